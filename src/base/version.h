@@ -1,0 +1,9 @@
+#pragma once
+
+#include <string>
+
+namespace muster {
+
+std::string version();
+
+}  // namespace muster

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <numeric>
+#include <optional>
+#include <string_view>
+
+namespace muster {
+
+/// Stored by number. When one test yields several results, the greatest wins.
+enum class Outcome : std::uint8_t { not_run, skipped, passed, flaky, failed, timed_out, crashed };
+
+inline constexpr std::array<std::string_view, 7> outcome_names{"not_run", "skipped",   "passed", "flaky",
+                                                               "failed",  "timed_out", "crashed"};
+
+constexpr std::string_view name_of(Outcome outcome) { return outcome_names.at(static_cast<std::size_t>(outcome)); }
+
+constexpr std::optional<Outcome> outcome_named(std::string_view name) {
+  for (std::size_t index = 0; index < outcome_names.size(); ++index) {
+    if (outcome_names.at(index) == name) return static_cast<Outcome>(index);
+  }
+  return std::nullopt;
+}
+
+constexpr bool is_failure(Outcome outcome) { return outcome >= Outcome::failed; }
+
+/// How many tests ended with each outcome.
+class Tally {
+ public:
+  void add(Outcome outcome) { ++counts_.at(static_cast<std::size_t>(outcome)); }
+  std::size_t operator[](Outcome outcome) const { return counts_.at(static_cast<std::size_t>(outcome)); }
+  std::size_t total() const { return std::accumulate(counts_.begin(), counts_.end(), std::size_t{0}); }
+  std::size_t failures() const {
+    return (*this)[Outcome::failed] + (*this)[Outcome::timed_out] + (*this)[Outcome::crashed];
+  }
+
+ private:
+  std::array<std::size_t, outcome_names.size()> counts_{};
+};
+
+}  // namespace muster

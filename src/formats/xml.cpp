@@ -1,0 +1,72 @@
+#include "formats/xml.h"
+
+#include <fmt/core.h>
+#include <libxml/parser.h>
+
+#include <mutex>
+
+#include "base/error.h"
+#include "base/text.h"
+
+namespace muster {
+namespace {
+
+constexpr std::uintmax_t most_bytes = std::uintmax_t{1} << 30;
+
+std::string take(xmlChar* text) {
+  const std::unique_ptr<xmlChar, xmlFreeFunc> owner(text, xmlFree);
+  return text != nullptr ? reinterpret_cast<const char*>(text) : "";
+}
+
+std::string read_bounded(const fs::path& file) {
+  std::error_code error;
+  const std::uintmax_t size = fs::file_size(file, error);
+  if (error) throw InputError(fmt::format("cannot read {}: {}", file.string(), error.message()));
+  if (size > most_bytes) throw InputError(file.string() + " is over the limit of 1 GiB for an XML file");
+  return read_file(file);
+}
+
+}  // namespace
+
+std::string_view XmlElement::name() const { return reinterpret_cast<const char*>(node_->name); }
+
+std::string XmlElement::text() const { return take(xmlNodeGetContent(node_)); }
+
+std::string XmlElement::attribute(const char* name) const {
+  return take(xmlGetProp(node_, reinterpret_cast<const xmlChar*>(name)));
+}
+
+std::vector<XmlElement> XmlElement::children(std::string_view name) const {
+  std::vector<XmlElement> found;
+  for (const xmlNode* node = node_->children; node != nullptr; node = node->next) {
+    if (node->type == XML_ELEMENT_NODE && (name.empty() || XmlElement(node).name() == name)) found.emplace_back(node);
+  }
+  return found;
+}
+
+std::optional<XmlElement> XmlElement::child(std::string_view name) const {
+  const std::vector<XmlElement> found = children(name);
+  return found.empty() ? std::nullopt : std::optional(found.front());
+}
+
+XmlDocument::XmlDocument(const fs::path& file) : XmlDocument(read_bounded(file), file.string()) {}
+
+XmlDocument::XmlDocument(std::string_view bytes, const std::string& origin) : document_(nullptr, xmlFreeDoc) {
+  static std::once_flag initialised;
+  std::call_once(initialised, xmlInitParser);
+  const std::unique_ptr<xmlParserCtxt, void (*)(xmlParserCtxt*)> parser(xmlNewParserCtxt(), xmlFreeParserCtxt);
+  document_.reset(xmlCtxtReadMemory(parser.get(), bytes.data(), static_cast<int>(bytes.size()), nullptr, nullptr,
+                                    XML_PARSE_NONET | XML_PARSE_NOERROR | XML_PARSE_NOWARNING));
+  if (!document_) {
+    const xmlError* error = xmlCtxtGetLastError(parser.get());
+    if (error == nullptr || error->message == nullptr) throw InputError(origin + " is empty");
+    throw InputError(fmt::format("{}:{}: malformed XML: {}", origin, error->line, trim(error->message)));
+  }
+  if (document_->intSubset != nullptr && document_->intSubset->entities != nullptr) {
+    throw InputError(origin + " declares XML entities", "write their values in place");
+  }
+}
+
+XmlElement XmlDocument::root() const { return XmlElement(xmlDocGetRootElement(document_.get())); }
+
+}  // namespace muster

@@ -1,0 +1,78 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "platform/io.h"
+
+namespace muster::platform {
+
+struct Command {
+  Strings arguments;   ///< The first is the program; a bare name is looked up in the environment's PATH.
+  fs::path directory;  ///< Empty for the current one.
+  StringMap environment;
+  fs::path input;  ///< A file for standard input; empty for none.
+};
+
+struct ExitStatus {
+  int code = 0;
+  int signal = 0;       ///< The signal that ended it, or 0.
+  bool leaked = false;  ///< It left processes running, which were killed.
+
+  bool succeeded() const { return code == 0 && signal == 0; }
+};
+
+/// "exited with status 3", "was killed by SIGSEGV".
+std::string describe(const ExitStatus& status);
+
+/// A program and all that it starts. None of them outlives the first one, this object or Muster itself.
+class Process {
+ public:
+  /// Throws Error when the program cannot be started.
+  explicit Process(const Command& command);
+  Process(const Process&) = delete;
+  Process& operator=(const Process&) = delete;
+  ~Process();
+
+  /// Standard output and standard error, in the order written.
+  Stream& output() { return output_; }
+
+  /// What to wait on for more output or for the end.
+  Handles handles() const;
+
+  /// Set once the whole tree has gone. Output may still be unread.
+  std::optional<ExitStatus> status();
+
+  /// Ends the whole tree and waits for that.
+  ExitStatus kill();
+
+  int id() const { return id_; }
+
+ private:
+  ExitStatus receive_status();
+
+  Handle supervisor_;
+  Stream output_;
+  int id_ = 0;
+  std::optional<ExitStatus> status_;
+};
+
+struct Completed {
+  ExitStatus status;
+  std::string output;
+  bool timed_out = false;
+};
+
+/// Runs a helper program to its end and keeps all its output.
+Completed run_to_end(const Command& command, Seconds limit = never);
+
+/// Every `main` calls this first: supervisors are copies of the running program. Does not return in a supervisor.
+void become_supervisor_if_asked(int argc, char** argv);
+
+/// Supervisors are reused from one process to the next. This ends those not in use.
+void dismiss_idle_supervisors();
+
+}  // namespace muster::platform

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstdint>
+#include <cstdio>
+#include <functional>
+#include <optional>
+#include <string>
+
+#include "base/file.h"
+#include "base/text.h"
+
+namespace muster::platform {
+
+StringMap environment();
+
+/// Nothing when the variable is unset or empty.
+std::optional<std::string> variable(const std::string& name);
+
+std::string host_name();
+std::string user_name();
+std::string os_name();
+std::string architecture();
+unsigned usable_cpus();
+std::uint64_t memory_bytes();
+
+/// The user's folder for Muster's history, caches and log-in.
+fs::path muster_home();
+
+/// The width of the terminal behind `stream`, or nothing if there is none.
+std::optional<unsigned> terminal_width(std::FILE* stream);
+
+/// Call before starting any thread. From then on Ctrl-C and requests to terminate go to `set_interrupt_handler`'s
+/// function, on a thread of their own; without one they end the program.
+void prepare_process();
+void set_interrupt_handler(std::function<void()> handler);
+
+/// Gives memory that is no longer in use back to the system.
+void release_free_memory();
+
+/// Replaces this process with a fresh start of the program.
+[[noreturn]] void restart_program(const Strings& arguments);
+
+}  // namespace muster::platform

@@ -1,0 +1,140 @@
+#pragma once
+
+// The agent's side of a test framework. A runner lists tests and reports what a host process says of them. Time limits,
+// blame for a crash and running the rest of a broken batch are the same for all frameworks, and live in the agent.
+
+#include <cstddef>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/file.h"
+#include "core/events.h"
+#include "core/plan.h"
+#include "files/path_map.h"
+#include "platform/process.h"
+
+namespace muster {
+
+/// One suite in one configuration, as this agent sees it.
+struct SuiteContext {
+  Suite suite;     ///< Its target, directory, arguments and environment already hold this agent's paths.
+  PathMap paths;   ///< For any other path that came from the client.
+  fs::path cache;  ///< A folder that outlives runs. All suites of this agent share it.
+};
+
+/// The place where one host runs.
+struct Slot {
+  unsigned index = 0;  ///< From 0.
+  unsigned count = 1;  ///< How many the agent has.
+  StringMap environment;
+  fs::path scratch;  ///< This host's own folder, until the run ends.
+};
+
+/// What a runner may do while it works for the agent.
+class Job {
+ public:
+  virtual ~Job() = default;
+
+  /// Blocks until one of `handles` can be read, or for `at_most`. False means that a time limit has passed or the run
+  /// was cancelled: kill the host, report what it had already said, and return.
+  [[nodiscard]] virtual bool wait(platform::Handles handles, Seconds at_most) = 0;
+  [[nodiscard]] bool wait(platform::Handles handles) { return wait(std::move(handles), never); }
+
+  /// A failure that belongs to no test. It fails the run.
+  virtual void fail(std::string message, std::string output) = 0;
+
+  /// Tells the user something once, without changing the result.
+  virtual void note(std::string message) = 0;
+};
+
+/// A framework's word on one test.
+struct TestResult {
+  Outcome outcome = Outcome::failed;
+  std::optional<Seconds> duration_s;  ///< The agent's own measure is used without it.
+  std::string message;
+  Seconds setup_s = 0;  ///< Spent before it on set-up that its group shares.
+  bool leaked = false;
+};
+
+/// Tests to run in one host, known by their index in the batch.
+class Batch : public Job {
+ public:
+  /// Hands over the next test. From then on it cannot be recalled, and it needs a result.
+  virtual std::optional<std::size_t> take_next() = 0;
+
+  /// For a host that must be told all its tests at its start.
+  std::vector<std::size_t> take_all();
+
+  /// Without its properties and constraints.
+  virtual const TestCase& test(std::size_t index) const = 0;
+
+  /// How many slots the batch holds, and so how many threads the framework may use.
+  virtual unsigned slots() const = 0;
+
+  /// Starts the test's time limit, and makes it the suspect if the host dies.
+  virtual void started(std::size_t index) = 0;
+  virtual void printed(std::size_t index, std::string_view bytes) = 0;
+
+  /// Sends a file back with the run. The file must last until `Host::run` returns.
+  virtual void attach(std::optional<std::size_t> index, const fs::path& file) = 0;
+
+  /// Final at once. A failure reported later for the same test fails the run.
+  virtual void finished(std::size_t index, TestResult result) = 0;
+
+  /// Says that the tests that follow run in another process than those before. It goes without saying for each
+  /// `Host::run`, unless the host is `persistent`.
+  virtual void new_process() = 0;
+};
+
+struct HostEnd {
+  /// The framework said that it had finished. A taken test with no result then fails as missing.
+  /// Otherwise the agent blames the started test and gives the rest to a new host.
+  bool orderly = true;
+  std::string how;     ///< If not orderly: "exited with status 0", "was killed by SIGSEGV".
+  std::string output;  ///< What the host printed outside any test.
+};
+
+/// Runs batches in one slot, one after another. It is destroyed after an end that was not orderly.
+class Host {
+ public:
+  virtual ~Host() = default;
+
+  /// Runs tests until the batch gives no more or the process ends. Throws Error if this agent cannot run the suite.
+  virtual HostEnd run(Batch& batch) = 0;
+
+  /// Whether one process serves batch after batch.
+  virtual bool persistent() const { return false; }
+
+  /// Ends a persistent process in good order, reporting failures of its tear-down.
+  virtual void close(Job& /*job*/) {}
+};
+
+struct Discovery {
+  std::vector<TestCase> tests;
+  bool one_at_a_time = false;  ///< Hosts call `take_next` only when they are ready to start a test.
+};
+
+/// Lives from an agent's first lease of a suite to the end of the run. Several slots call it at once.
+class Runner {
+ public:
+  virtual ~Runner() = default;
+
+  /// Runs on one agent only. Reports a broken suite with `job.fail`; throws Error if this agent cannot run it.
+  virtual Discovery discover(const Slot& slot, Job& job) = 0;
+
+  virtual std::unique_ptr<Host> open_host(const Slot& slot) = 0;
+
+  /// Called once, after every host has closed.
+  virtual void close(Job& /*job*/) {}
+};
+
+/// Runs a helper program, such as a listing, under the job's time limit, and keeps the two ends of its output.
+platform::Completed run_in_job(const platform::Command& command, Job& job);
+
+/// Runs `command` as the whole of one test, passing its output on. Nothing if the agent stopped it.
+std::optional<platform::ExitStatus> run_as_test(const platform::Command& command, Batch& batch, std::size_t index);
+
+}  // namespace muster
