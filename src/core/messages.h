@@ -37,6 +37,7 @@ struct Lease {
   std::uint32_t attempt = 1;
   std::uint32_t slots = 1;
   std::vector<LeasedTest> tests;
+  std::uint32_t agent_slots = 1;
 };
 
 /// Asks for half of a lease's unstarted work back.

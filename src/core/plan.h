@@ -54,7 +54,11 @@ struct Rule {
 struct NamedTest {
   std::string source;
   StringMap configuration;
-  std::string name;
+  std::string name;  ///< Empty for all that the filter selects, in every configuration.
+
+  bool is_in(const std::string& suite, const StringMap& values) const {
+    return source == suite && (name.empty() || configuration == values);
+  }
 };
 
 struct Timing {
@@ -105,6 +109,10 @@ struct Plan {
 
 /// "browser=chrome,os=linux".
 std::string describe(const StringMap& configuration);
+
+/// These read the words of the command line and of plan files. They throw InputError.
+Isolation isolation_named(const std::string& name);
+Slicing slicing_named(const std::string& name);
 
 /// Throws InputError unless a scheduler can work with `plan`.
 void validate(const Plan& plan);

@@ -38,6 +38,9 @@ void set_modified_time(const fs::path& path, std::int64_t modified_ns);
 /// Replaces a file in one step, readable by its owner alone.
 void write_private_file(const fs::path& path, std::string_view bytes);
 
+/// As `write_private_file`, but leaves an existing file as it is.
+void create_private_file(const fs::path& path, std::string_view bytes);
+
 /// Makes a folder, with its parents, that only its owner can enter. An existing one is left as it is.
 void create_private_folder(const fs::path& path);
 

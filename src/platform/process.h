@@ -14,7 +14,8 @@ struct Command {
   Strings arguments;   ///< The first is the program; a bare name is looked up in the environment's PATH.
   fs::path directory;  ///< Empty for the current one.
   StringMap environment;
-  fs::path input;  ///< A file for standard input; empty for none.
+  fs::path input;   ///< A file for standard input; empty for none.
+  fs::path errors;  ///< A file for standard error; empty to join it to standard output.
 };
 
 struct ExitStatus {
@@ -42,6 +43,7 @@ class Process {
 
   /// What to wait on for more output or for the end.
   Handles handles() const;
+  NativeHandle end_handle() const { return supervisor_.get(); }
 
   /// Set once the whole tree has gone. Output may still be unread.
   std::optional<ExitStatus> status();

@@ -34,6 +34,9 @@ std::optional<unsigned> terminal_width(std::FILE* stream);
 void prepare_process();
 void set_interrupt_handler(std::function<void()> handler);
 
+/// Lets this process hold as many connections as the system allows.
+void raise_open_file_limit();
+
 /// Gives memory that is no longer in use back to the system.
 void release_free_memory();
 

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/attributes.h"
+
+namespace muster {
+
+/// An index into the Fleet.
+using AgentId = std::uint32_t;
+
+struct AgentProfile {
+  std::string name;
+  std::uint32_t slots = 1;
+  std::uint32_t weight = 100;
+  Attributes attributes;
+  bool offline = false;
+};
+
+struct Member {
+  AgentProfile profile;
+  bool connected = false;
+  bool removed = false;
+  std::uint32_t used_slots = 0;
+  double slowness = 1;  ///< Its tests' durations against their history.
+
+  bool takes_work() const { return connected && !profile.offline; }
+  bool has_free_slot() const { return takes_work() && used_slots < profile.slots; }
+  std::string_view state() const;
+};
+
+using Fleet = std::vector<Member>;
+
+/// Says what the agents that come closest to `requirements` lack, and what to do about it.
+std::string explain_no_match(const Fleet& fleet, const Strings& requirements);
+
+}  // namespace muster

@@ -1,0 +1,171 @@
+#include "core/intake.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <unordered_map>
+
+namespace muster {
+
+Intake::Intake(const Plan& plan, std::vector<History> history, Lab lab, Ledger& ledger, Backlog& backlog, Units& units)
+    : plan_(plan), lab_(lab), ledger_(ledger), backlog_(backlog), units_(units), selector_(plan) {
+  for (History& known : history) history_[{known.source, known.configuration}] = std::move(known.tests);
+  for (std::uint32_t suite = 0; suite < plan.suites.size(); ++suite) {
+    for (const Configuration& configuration : plan.suites[suite].configurations) add_sources(suite, configuration);
+  }
+  unlisted_ = sources_.size();
+  for (const Source& source : sources_) listings_.push_back({source.title, source.require});
+  for (SourceId id = 0; id < sources_.size(); ++id) {
+    const std::vector<TestCase>& tests = plan.suites[sources_[id].suite].tests;
+    if (tests.empty()) {
+      units.add_discovery(id, sources_[id].require);
+    } else {
+      listed(id, tests, true);
+    }
+  }
+}
+
+void Intake::add_sources(std::uint32_t suite, const Configuration& configuration) {
+  const std::string& name = plan_.suites[suite].name;
+  Strings require = plan_.suites[suite].require;
+  require.insert(require.end(), configuration.require.begin(), configuration.require.end());
+  const auto add = [&](const StringMap& values, Strings requirements) {
+    const auto is_named = [&](const NamedTest& test) { return test.is_in(name, values); };
+    if (!plan_.only.empty() && std::ranges::none_of(plan_.only, is_named)) return;
+    const std::string title = values.empty() ? name : fmt::format("{} [{}]", name, describe(values));
+    sources_.push_back({suite, values, title, std::move(requirements)});
+  };
+  bool replicated = false;
+  for (const Member& member : lab_.fleet) {
+    if (!plan_.every_agent || !member.takes_work() || !meets_all(member.profile.attributes, require)) continue;
+    StringMap values = configuration.values;
+    values["agent"] = member.profile.name;
+    Strings there = require;
+    there.push_back("name=" + member.profile.name);
+    add(values, std::move(there));
+    replicated = true;
+  }
+  if (!replicated) add(configuration.values, require);
+}
+
+void Intake::recall_history(SourceId source, std::vector<SelectedTest>& tests) {
+  const Source& origin = sources_[source];
+  const std::vector<TestHistory>& past = history_[{plan_.suites[origin.suite].name, describe(origin.configuration)}];
+  std::unordered_map<std::string_view, const TestHistory*> by_name(past.size());
+  for (const TestHistory& test : past) by_name.emplace(test.name, &test);
+  std::unordered_map<std::string_view, Seconds> timings;
+  for (const Timing& timing : plan_.timings) timings.emplace(timing.name, timing.duration_s);
+  for (SelectedTest& selected : tests) {
+    const auto& constraints = selected.test.constraints;
+    if (constraints && constraints->cost_s > 0) selected.expected_s = constraints->cost_s;
+    if (const auto known = by_name.find(selected.test.name); known != by_name.end()) {
+      selected.expected_s = known->second->duration_s;
+      selected.setup_s = known->second->setup_s;
+      selected.failed_last = known->second->failed_last;
+    }
+    if (const auto given = timings.find(selected.test.name); given != timings.end())
+      selected.expected_s = given->second;
+  }
+}
+
+bool Intake::divides_in_advance() const {
+  return plan_.slicing.mode != Slicing::automatic || plan_.shard.count > 1 || plan_.purpose != Purpose::run;
+}
+
+void Intake::listed(SourceId source, std::vector<TestCase> found, bool one_at_a_time) {
+  const Source& origin = sources_[source];
+  const Suite& suite = plan_.suites[origin.suite];
+  if (suite.configurations.size() > 1 || plan_.every_agent) found_for_siblings_.try_emplace(origin.suite, found);
+  backlog_.pace(source).recallable =
+      one_at_a_time || suite.isolation == Isolation::test || suite.isolation == Isolation::group;
+  listings_[source].tests = selector_.select(suite, origin.configuration, std::move(found));
+  recall_history(source, listings_[source].tests);
+  if (!divides_in_advance()) admit(source, {});
+  if (--unlisted_ > 0) return;
+
+  history_.clear();
+  found_for_siblings_.clear();
+  for (const std::string& property : selector_.unseen_properties()) {
+    ledger_.report({Severity::note, "", fmt::format("the filter names \"{}\", a property that no test has", property)});
+  }
+  if (divides_in_advance()) divide();
+}
+
+void Intake::unreachable(SourceId source, const std::string& reason) {
+  unreachable_[source] = reason;
+  const auto sibling = found_for_siblings_.find(sources_[source].suite);
+  listed(source, sibling != found_for_siblings_.end() ? sibling->second : std::vector<TestCase>(), false);
+}
+
+void Intake::divide() {
+  if (plan_.shard.count > 1) {
+    const Sharded sharded = keep_shard(listings_, plan_);
+    tests_in_all_shards_ = sharded.tests_in_all;
+    ledger_.publish(sharded);
+  }
+  // A shard is already its slice, and one machine's slots share work best without pins.
+  const bool pinned = plan_.slicing.mode != Slicing::automatic && !lab_.is_private;
+  std::vector<PinId> slices;
+  if (pinned || plan_.purpose == Purpose::dry_run) {
+    Division division = assign_slices(listings_, plan_.slicing, lab_.fleet, lab_.is_private);
+    slices.reserve(division.agents.size());
+    for (const std::optional<AgentId> agent : division.agents) slices.push_back(backlog_.pin_for_slice(agent));
+    ledger_.publish(std::move(division.summary));
+  }
+  for (SourceId source = 0; source < sources_.size(); ++source) admit(source, slices);
+}
+
+void Intake::flush() {
+  // Without every source, there is no telling which tests belong to this shard.
+  if (plan_.shard.count > 1) return;
+  for (SourceId source = 0; source < sources_.size(); ++source) admit(source, {});
+}
+
+void Intake::admit(SourceId source, const std::vector<PinId>& slices) {
+  std::vector<SelectedTest> tests = std::exchange(listings_[source].tests, {});
+  if (tests.empty()) return;
+  const Source& origin = sources_[source];
+  const auto unreachable = unreachable_.find(source);
+  for (std::uint32_t round = 1; round <= plan_.repeat; ++round) {
+    const std::uint32_t repetition = plan_.repeat > 1 ? round : 0;
+    TestsListed event{plan_.suites[origin.suite].name, origin.configuration};
+    event.tests.reserve(tests.size());
+    for (const SelectedTest& selected : tests) {
+      event.tests.push_back({selected.test.name, selected.test.group, repetition, selected.quarantined});
+    }
+    ledger_.publish(std::move(event));
+    if (plan_.purpose != Purpose::run || unreachable != unreachable_.end()) {
+      for (const SelectedTest& selected : tests) {
+        const TestId test = ledger_.add({.test = selected.test, .source = source});
+        if (plan_.purpose == Purpose::run) ledger_.settle(test, unreachable->second);
+      }
+      continue;
+    }
+    std::vector<SelectedTest> spare = round < plan_.repeat ? tests : std::vector<SelectedTest>();
+    units_.add_tests({.source = source, .repetition = repetition}, origin.require,
+                     std::exchange(tests, std::move(spare)), slices);
+  }
+}
+
+std::vector<History> Intake::results() const {
+  std::vector<History> results;
+  results.reserve(sources_.size());
+  for (const Source& source : sources_) {
+    results.push_back({plan_.suites[source.suite].name, describe(source.configuration)});
+  }
+  for (TestId test = 0; test < ledger_.size(); ++test) {
+    const Ledger::Entry& entry = ledger_[test];
+    if (entry.attempts == 0) continue;
+    results[entry.source].tests.push_back({.name = entry.test.name,
+                                           .duration_s = entry.duration_s,
+                                           .setup_s = entry.setup_s,
+                                           .failed_last = entry.outcome >= Outcome::flaky,
+                                           .runs = 1,
+                                           .failures = is_failure(entry.outcome) ? 1U : 0U,
+                                           .flakes = entry.outcome == Outcome::flaky ? 1U : 0U});
+  }
+  std::erase_if(results, [](const History& history) { return history.tests.empty(); });
+  return results;
+}
+
+}  // namespace muster

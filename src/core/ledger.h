@@ -1,0 +1,65 @@
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "base/error.h"
+#include "core/backlog.h"
+#include "core/messages.h"
+
+namespace muster {
+
+/// The account of one run: every listed test gets exactly one verdict, and the exit code follows from the account.
+class Ledger {
+ public:
+  struct Entry {
+    TestCase test;
+    SourceId source = 0;
+    GroupId group = 0;
+    UnitId unit = 0;
+    LeaseId lease = 0;  ///< The only lease whose word on it counts; 0 for none.
+    std::optional<float> expected_s;
+    float duration_s = 0;  ///< Of its latest attempt.
+    float setup_s = 0;
+    std::uint16_t attempts = 0;
+    Outcome outcome = Outcome::not_run;  ///< What its verdict would be now.
+    bool settled = false;
+    bool quarantined = false;
+    bool failed_last = false;
+  };
+
+  TestId add(Entry entry);
+  Entry& operator[](TestId test) { return entries_[test]; }
+  const Entry& operator[](TestId test) const { return entries_[test]; }
+  TestId size() const { return static_cast<TestId>(entries_.size()); }
+
+  void record(TestId test, Attempt attempt);
+
+  /// Gives the test the verdict that its attempts have earned. Throws std::logic_error if it has one.
+  void settle(TestId test, std::string reason = {});
+  void settle_as(TestId test, Outcome outcome, std::string reason);
+
+  /// The same message about the same source is kept once.
+  void report(Problem problem);
+  void publish(RunEvent event) { events_.push_back(std::move(event)); }
+  std::vector<RunEvent> take_events() { return std::exchange(events_, {}); }
+
+  /// Leaves out quarantined failures.
+  const Tally& tally() const { return tally_; }
+  bool has_failed() const { return failed_ || tally_.failures() > 0; }
+  ExitCode exit_code() const;
+
+ private:
+  std::deque<Entry> entries_;
+  std::vector<RunEvent> events_;
+  std::set<std::string> reported_;
+  Tally tally_;
+  bool failed_ = false;
+  bool incomplete_ = false;
+};
+
+}  // namespace muster

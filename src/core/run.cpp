@@ -1,0 +1,337 @@
+#include "core/run.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <bit>
+#include <limits>
+
+namespace muster {
+namespace {
+
+constexpr Seconds wait_for_lost_agent_s = 10;
+constexpr std::uint32_t most_agents_lost_by_a_unit = 3;
+constexpr std::size_t most_running_tests_shown = 8;
+
+// Shorter tests say more about noise than about the machine.
+constexpr Seconds shortest_speed_sample_s = 0.02;
+
+}  // namespace
+
+Run::Run(Submission submission, Fleet& fleet, bool private_lab, Seconds now)
+    : id_(submission.id),
+      plan_(std::move(submission.plan)),
+      fleet_(fleet),
+      private_lab_(private_lab),
+      started_at_(now),
+      backlog_(id_, fleet, private_lab && fleet.size() == 1 && fleet.front().profile.slots == 1),
+      intake_(plan_, std::move(submission.history), {fleet, private_lab}, ledger_, backlog_, units_) {}
+
+Seconds Run::in_flight_s(Seconds now) const {
+  return std::max(0.0, due_sum_ - (now * static_cast<double>(leases_.size())));
+}
+
+std::size_t Run::retry_allowance(LaneId lane) {
+  const std::optional<AgentId> failed_on = backlog_.terms(lane).avoid;
+  if (!failed_on) return std::numeric_limits<std::size_t>::max();
+  const std::size_t allowance = retries_.allowance(*failed_on, ledger_.size());
+  // Retries under way may yet show that the agent was sick, which frees the budget.
+  const auto is_retry = [&](const auto& lease) { return backlog_.terms(lease.second.lane).avoid.has_value(); };
+  if (allowance == 0 && std::ranges::none_of(leases_, is_retry)) {
+    ledger_.report({Severity::note, "", retries_.refusal(ledger_.size())});
+    for (const WorkItem& item : backlog_.take_all(lane)) units_.settle(units_[item.unit].tests.front());
+  }
+  return allowance;
+}
+
+std::optional<Lease> Run::grant(LeaseId id, LaneId lane, AgentId agent, Seconds now) {
+  const std::size_t most_tests = retry_allowance(lane);
+  if (most_tests == 0) return std::nullopt;
+  const LaneTerms& terms = backlog_.terms(lane);
+  const Source& source = intake_.source(terms.source);
+  const bool recallable = backlog_.pace(terms.source).recallable;
+  Backlog::Taken taken = backlog_.take(lane, agent, in_flight_s(now), most_tests);
+  if (!recallable) std::ranges::sort(taken.items, {}, &WorkItem::unit);
+
+  Lease lease{.id = id, .run = id_, .suite = source.suite, .configuration = source.configuration};
+  lease.attempt = terms.attempt;
+  Held held{.lane = lane, .agent = agent, .granted_at = now, .due_at = now + taken.expected_s};
+  for (const WorkItem& item : taken.items) {
+    held.units.push_back(item.unit);
+    for (const TestId test : units_[item.unit].tests) {
+      Ledger::Entry& entry = ledger_[test];
+      entry.lease = id;
+      const Seconds own_limit_s = entry.test.constraints ? entry.test.constraints->timeout_s : 0;
+      lease.tests.push_back({test,
+                             item.unit,
+                             own_limit_s > 0 ? own_limit_s : plan_.suites[source.suite].timeout_s,
+                             {entry.test.name, entry.test.selector, entry.test.group, entry.test.together}});
+    }
+  }
+  held.unfinished = lease.tests.size();
+  if (terms.avoid) retries_.spend(*terms.avoid, static_cast<std::ptrdiff_t>(held.unfinished));
+  const bool shareable = !terms.alone && std::ranges::all_of(terms.locks, [](const Lock& lock) {
+    return lock.amount < lock.capacity || lock.scope == LockScope::agent;
+  });
+  if (recallable && shareable && held.units.size() > 1) recalls_[terms.pool].candidates.insert(id);
+  due_sum_ += held.due_at;
+  leases_.emplace(id, std::move(held));
+  stalled_since_.reset();
+  return lease;
+}
+
+std::optional<LeaseId> Run::lease_to_recall(AgentId agent) {
+  if (is_stopped()) return std::nullopt;
+  for (const PoolId pool : backlog_.pools_of(agent)) {
+    Recalls& recalls = recalls_[pool];
+    if (recalls.asked) continue;
+    std::size_t most = 1;
+    for (const LeaseId id : recalls.candidates) {
+      const Held& held = leases_.at(id);
+      if (held.unfinished <= most || !backlog_.can_serve(held.lane, agent) || backlog_.is_waiting(held.lane)) continue;
+      most = held.unfinished;
+      recalls.asked = id;
+    }
+    if (recalls.asked) return recalls.asked;
+  }
+  return std::nullopt;
+}
+
+void Run::receive(TestsFound found) {
+  TestsFound& all = leases_.at(found.lease).found;
+  all.one_at_a_time = found.one_at_a_time;
+  all.tests.insert(all.tests.end(), std::make_move_iterator(found.tests.begin()),
+                   std::make_move_iterator(found.tests.end()));
+}
+
+void Run::receive(const TestStarted& started, Seconds now) {
+  if (!holds(started.lease, started.test)) return;
+  Held& held = leases_.at(started.lease);
+  held.running = started.test;
+  held.running_since = now;
+}
+
+void Run::receive(TestEnded ended) {
+  if (!holds(ended.lease, ended.test)) return;
+  Held& held = leases_.at(ended.lease);
+  Ledger::Entry& entry = ledger_[ended.test];
+  entry.lease = 0;
+  --held.unfinished;
+  if (held.running == ended.test) held.running.reset();
+  held.accounted_s += ended.attempt.duration_s + ended.attempt.setup_s;
+  if (const std::optional<PinId> pin = backlog_.terms(held.lane).pin) backlog_.mark_used(*pin);
+  learn(held, entry, ended.attempt);
+
+  ended.attempt.agent = fleet_[held.agent].profile.name;
+  if (const std::optional<AgentId> sick = retries_.observe(ended.test, held.agent, ended.attempt.outcome)) {
+    backlog_.bench(*sick);
+    const std::string& name = fleet_[*sick].profile.name;
+    ledger_.report({.severity = Severity::note,
+                    .message = name + " is benched for this run: tests that fail there pass on other agents",
+                    .agent = name});
+  }
+  ledger_.record(ended.test, std::move(ended.attempt));
+  judge(ended.test, held.agent);
+}
+
+void Run::learn(const Held& held, const Ledger::Entry& entry, const Attempt& attempt) {
+  Pace& pace = backlog_.pace(entry.source);
+  pace.add_test(entry.group, attempt.duration_s, attempt.setup_s);
+  if (std::has_single_bit(pace.samples(entry.group))) backlog_.reconsider(held.lane, entry.group);
+  if (attempt.outcome == Outcome::passed && entry.expected_s && *entry.expected_s >= shortest_speed_sample_s) {
+    double& slowness = fleet_[held.agent].slowness;
+    slowness += (std::clamp(attempt.duration_s / *entry.expected_s, 0.2, 5.0) - slowness) / 8;
+  }
+}
+
+void Run::judge(TestId test, AgentId agent) {
+  const Ledger::Entry& entry = ledger_[test];
+  if (is_failure(entry.outcome) && entry.attempts <= plan_.retry.retries && !is_stopped()) {
+    units_.add_retry(test, agent);
+  } else {
+    units_.settle(test, "its framework did not run it");
+  }
+}
+
+void Run::receive(const TestsReturned& returned) {
+  Held& held = leases_.at(returned.lease);
+  Recalls& recalls = recalls_[backlog_.terms(held.lane).pool];
+  if (recalls.asked == returned.lease) recalls.asked.reset();
+  if (returned.tests.empty()) recalls.candidates.erase(returned.lease);
+  backlog_.announce();
+
+  std::set<UnitId> units;
+  for (const TestId test : returned.tests) {
+    if (holds(returned.lease, test)) units.insert(ledger_[test].unit);
+  }
+  Held taken_back{.lane = held.lane};
+  std::erase_if(held.units, [&](UnitId unit) {
+    if (units.contains(unit)) taken_back.units.push_back(unit);
+    return units.contains(unit);
+  });
+  for (const UnitId unit : units) held.unfinished -= units_[unit].tests.size();
+  requeue(returned.lease, taken_back);
+}
+
+Run::Held Run::release(LeaseId id) {
+  Held held = std::move(leases_.extract(id).mapped());
+  due_sum_ = leases_.empty() ? 0 : due_sum_ - held.due_at;
+  const LaneTerms& terms = backlog_.terms(held.lane);
+  Recalls& recalls = recalls_[terms.pool];
+  recalls.candidates.erase(id);
+  if (recalls.asked == id) {
+    recalls.asked.reset();
+    backlog_.announce();
+  }
+  if (terms.avoid) backlog_.announce();
+  return held;
+}
+
+void Run::requeue(LeaseId id, const Held& held) {
+  const LaneTerms& terms = backlog_.terms(held.lane);
+  for (auto unit = held.units.rbegin(); unit != held.units.rend(); ++unit) {
+    auto& tests = units_[*unit].tests;
+    tests.erase(std::ranges::remove_if(tests, [&](TestId test) { return !holds(id, test); }).begin(), tests.end());
+    for (const TestId test : tests) ledger_[test].lease = 0;
+    if (terms.avoid) retries_.spend(*terms.avoid, -static_cast<std::ptrdiff_t>(tests.size()));
+    if (terms.discovery || !tests.empty()) units_.put_back(*unit);
+  }
+}
+
+void Run::receive(const LeaseEnded& ended, Seconds now) {
+  Held held = release(ended.lease);
+  const LaneTerms& terms = backlog_.terms(held.lane);
+  Pace& pace = backlog_.pace(terms.source);
+  const Seconds idle_s = now - held.granted_at - ended.preparing_s - held.accounted_s;
+  if (is_stopped()) return;
+  if (!ended.unable.empty() || held.unfinished > 0) {
+    const std::string& agent = fleet_[held.agent].profile.name;
+    const std::string why = ended.unable.empty() ? "it ended a lease without reporting every test" : ended.unable;
+    const std::string& title = intake_.source(terms.source).title;
+    inability_[terms.source] = {Severity::failure, title, why, ended.output, agent};
+    backlog_.exclude(terms.source, held.agent);
+    requeue(ended.lease, held);
+    if (backlog_.has_candidate(held.lane)) {
+      ledger_.report({Severity::note, title, fmt::format("{} is left out: {}", agent, why), ended.output, agent});
+    }
+  } else if (terms.discovery) {
+    intake_.listed(terms.source, std::move(held.found.tests), held.found.one_at_a_time);
+    pace.add_lease(idle_s, 0);  // Listing starts a host too, so it is a first measure of that cost.
+  } else {
+    pace.add_lease(idle_s, held.units.size());
+    backlog_.reconsider(held.lane, 0);
+  }
+}
+
+void Run::lease_lost(LeaseId id) {
+  const Held held = release(id);
+  lost_an_agent_ = true;
+  if (held.running && ++units_[ledger_[*held.running].unit].agents_lost >= most_agents_lost_by_a_unit) {
+    ledger_[*held.running].lease = 0;
+    units_.settle_as(*held.running, Outcome::crashed,
+                     fmt::format("{} agents were lost while they ran it", most_agents_lost_by_a_unit));
+  }
+  requeue(id, held);
+}
+
+void Run::stop(std::string reason, bool cancelled) {
+  if (!stop_reason_) stop_reason_ = std::move(reason);
+  cancelled_ |= cancelled;
+}
+
+Problem Run::no_agent_for(LaneId lane, Severity severity) const {
+  const LaneTerms& terms = backlog_.terms(lane);
+  const Strings& requirements = backlog_.requirements(terms.pool);
+  const std::string message =
+      requirements.empty() ? "no agent is available" : "no available agent has " + join(requirements, ", ");
+  return {severity, intake_.source(terms.source).title, message, explain_no_match(fleet_, requirements)};
+}
+
+void Run::abandon(LaneId lane) {
+  const LaneTerms& terms = backlog_.terms(lane);
+  const auto unable = inability_.find(terms.source);
+  Problem problem = no_agent_for(lane, Severity::incomplete);
+  if (backlog_.is_broken(lane)) {
+    problem.message = "the agent that had set up the fixture was lost";
+    problem.output.clear();
+  } else if (unable != inability_.end() && !backlog_.agents_of(terms.pool).empty()) {
+    problem = unable->second;
+  }
+  ledger_.report(problem);
+  for (const WorkItem& item : backlog_.take_all(lane)) {
+    if (terms.discovery) intake_.unreachable(terms.source, problem.message);
+    for (const TestId test : units_[item.unit].tests) units_.settle(test, problem.message);
+  }
+}
+
+void Run::review(Seconds now) {
+  if (plan_.fail_fast && ledger_.has_failed()) stop("the run stopped at its first failure", false);
+  while (!is_done() && leases_.empty()) {
+    const std::vector<LaneId> lanes = backlog_.waiting_lanes();
+    if (std::ranges::any_of(lanes, [&](LaneId lane) { return backlog_.has_candidate(lane); })) {
+      stalled_since_.reset();
+      break;
+    }
+    const Seconds since = stalled_since_.value_or(now);
+    stalled_since_ = since;
+    if (now < since + std::max(plan_.wait_s, lost_an_agent_ && !private_lab_ ? wait_for_lost_agent_s : 0)) break;
+    for (const LaneId lane : lanes) abandon(lane);
+  }
+  if (is_stopped()) return;
+  for (const LaneId lane : backlog_.starved_lanes()) {
+    if (announced_.insert(backlog_.terms(lane).pool).second) ledger_.report(no_agent_for(lane, Severity::note));
+  }
+}
+
+ExitCode Run::exit_code() {
+  const Tally& tally = ledger_.tally();
+  const std::size_t ran = tally.total() - tally[Outcome::skipped] - tally[Outcome::not_run];
+  const std::size_t counted_tests = plan_.shard.count > 1 ? intake_.tests_in_all_shards() : ran;
+  if (plan_.purpose == Purpose::run && !is_stopped() && counted_tests < plan_.minimum_tests) {
+    ledger_.report({.message = fmt::format("{} ran, but at least {} were expected", counted(counted_tests, "test"),
+                                           plan_.minimum_tests)});
+  }
+  if (plan_.retry.fail_on_flaky && tally[Outcome::flaky] > 0) {
+    ledger_.report({.message = counted(tally[Outcome::flaky], "flaky test") + ", which this run counts as failure"});
+  }
+  if (cancelled_) return ExitCode::cancelled;
+  const ExitCode code = ledger_.exit_code();
+  // With more shards than tests, some are rightly empty.
+  return code == ExitCode::no_tests && intake_.tests_in_all_shards() > 0 ? ExitCode::passed : code;
+}
+
+std::vector<History> Run::finish(Seconds now) {
+  if (!is_stopped() && units_.any_held()) ledger_.report({.message = "some tests wait for one another in a circle"});
+  intake_.flush();
+  for (TestId test = 0; plan_.purpose == Purpose::run && test < ledger_.size(); ++test) {
+    if (!ledger_[test].settled) ledger_.settle(test, stop_reason_.value_or("it waits for a test that waits for it"));
+  }
+  ledger_.publish(RunEnded{static_cast<std::int32_t>(exit_code()), now - started_at_});
+  return intake_.results();
+}
+
+Progress Run::progress(Seconds now) const {
+  Progress progress;
+  std::set<AgentId> busy;
+  Seconds last_due_s = 0;
+  Seconds in_flight = 0;
+  for (const auto& [id, held] : leases_) {
+    busy.insert(held.agent);
+    last_due_s = std::max(last_due_s, held.due_at - now);
+    in_flight += std::max(0.0, held.due_at - now);
+    if (held.running) {
+      progress.longest_running.push_back({*held.running, fleet_[held.agent].profile.name, now - held.running_since});
+    }
+  }
+  std::ranges::sort(progress.longest_running, std::greater(), &RunningTest::for_s);
+  progress.longest_running.resize(std::min(progress.longest_running.size(), most_running_tests_shown));
+  progress.busy_agents = static_cast<std::uint32_t>(busy.size());
+  if (leases_.empty() && !is_done()) {
+    progress.waiting_for = stalled_since_ ? "a matching agent" : "a free slot or lock";
+  } else if (backlog_.has_timings()) {
+    progress.left_s = std::max(last_due_s, backlog_.horizon_s(in_flight));
+  }
+  return progress;
+}
+
+}  // namespace muster

@@ -1,0 +1,114 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "core/intake.h"
+#include "core/retries.h"
+
+namespace muster {
+
+struct Submission {
+  RunId id = 0;
+  std::string user;
+  Plan plan;
+  std::vector<History> history;
+};
+
+/// One run's work, from queued to settled. The Scheduler owns agents, slots and locks, and says when to hand work out.
+class Run {
+ public:
+  Run(Submission submission, Fleet& fleet, bool private_lab, Seconds now);
+  Run(const Run&) = delete;
+  Run& operator=(const Run&) = delete;
+
+  const Plan& plan() const { return plan_; }
+  Backlog& backlog() { return backlog_; }
+  Ledger& ledger() { return ledger_; }
+
+  /// Hands out a batch from `lane`. Nothing if the lane turns out to have none to give.
+  std::optional<Lease> grant(LeaseId id, LaneId lane, AgentId agent, Seconds now);
+
+  /// A lease with unstarted work that the idle `agent` could do.
+  std::optional<LeaseId> lease_to_recall(AgentId agent);
+
+  /// The Scheduler has checked that the sender holds the lease.
+  void receive(TestsFound found);
+  void receive(const TestStarted& started, Seconds now);
+  void receive(TestEnded ended);
+  void receive(const TestsReturned& returned);
+  void receive(const LeaseEnded& ended, Seconds now);
+  void lease_lost(LeaseId id);
+
+  /// Hands out no more work. The tests without a verdict get `reason`.
+  void stop(std::string reason, bool cancelled);
+  bool is_stopped() const { return stop_reason_.has_value(); }
+
+  /// Reports work that no agent can take, and gives it up once waiting is over.
+  void review(Seconds now);
+
+  /// Whether no more work will be handed out.
+  bool is_done() const { return is_stopped() || (leases_.empty() && backlog_.empty()); }
+
+  /// Settles what is left and publishes the end. Returns the additions to history.
+  std::vector<History> finish(Seconds now);
+
+  Progress progress(Seconds now) const;
+
+ private:
+  struct Held {
+    LaneId lane = 0;
+    AgentId agent = 0;
+    std::vector<UnitId> units;
+    std::size_t unfinished = 0;  ///< Tests.
+    Seconds granted_at = 0;
+    Seconds due_at = 0;
+    Seconds accounted_s = 0;  ///< By its tests and their set-up.
+    std::optional<TestId> running;
+    Seconds running_since = 0;
+    TestsFound found;
+  };
+
+  struct Recalls {
+    std::set<LeaseId> candidates;
+    std::optional<LeaseId> asked;
+  };
+
+  bool holds(LeaseId lease, TestId test) const { return test < ledger_.size() && ledger_[test].lease == lease; }
+  Seconds in_flight_s(Seconds now) const;
+  std::size_t retry_allowance(LaneId lane);
+  void learn(const Held& held, const Ledger::Entry& entry, const Attempt& attempt);
+  void judge(TestId test, AgentId agent);
+  Held release(LeaseId id);
+  void requeue(LeaseId id, const Held& held);
+  void abandon(LaneId lane);
+  Problem no_agent_for(LaneId lane, Severity severity) const;
+  ExitCode exit_code();
+
+  RunId id_;
+  Plan plan_;
+  Fleet& fleet_;
+  bool private_lab_;
+  Seconds started_at_;
+  Ledger ledger_;
+  Backlog backlog_;
+  Units units_{ledger_, backlog_};
+  Intake intake_;
+  Retries retries_{plan_.retry};
+  std::unordered_map<LeaseId, Held> leases_;
+  std::map<PoolId, Recalls> recalls_;
+  std::map<SourceId, Problem> inability_;
+  std::set<PoolId> announced_;
+  Seconds due_sum_ = 0;  ///< Over `leases_`.
+  std::optional<Seconds> stalled_since_;
+  std::optional<std::string> stop_reason_;
+  bool cancelled_ = false;
+  bool lost_an_agent_ = false;
+};
+
+}  // namespace muster

@@ -1,0 +1,174 @@
+#include "core/units.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace muster {
+
+UnitId Units::add_unit(Unit unit) {
+  units_.push_back(std::move(unit));
+  return static_cast<UnitId>(units_.size() - 1);
+}
+
+void Units::add_discovery(SourceId source, const Strings& requirements) {
+  put_back(add_unit(
+      {.lane = backlog_.lane_for({.source = source, .pool = backlog_.pool_for(requirements), .discovery = true})}));
+}
+
+void Units::add_tests(LaneTerms terms, const Strings& requirements, std::vector<SelectedTest> tests,
+                      const std::vector<PinId>& slices) {
+  const auto first_unit = static_cast<UnitId>(units_.size());
+  std::unordered_map<std::string, GroupId> groups;
+  std::unordered_map<std::string, UnitId> bonded;
+  std::unordered_map<std::uint32_t, TestId> by_position;
+  std::unordered_map<UnitId, Constraints> constrained;
+  std::vector<std::optional<std::uint32_t>> slice_of;
+  const bool any_order = std::ranges::any_of(tests, [](const SelectedTest& selected) {
+    const auto& constraints = selected.test.constraints;
+    return constraints && !(constraints->after.empty() && constraints->needs.empty());
+  });
+
+  for (SelectedTest& selected : tests) {
+    const GroupId group = groups.try_emplace(selected.test.group, groups.size()).first->second;
+    const TestId id = ledger_.add({.test = std::move(selected.test),
+                                   .source = terms.source,
+                                   .group = group,
+                                   .expected_s = selected.expected_s,
+                                   .quarantined = selected.quarantined,
+                                   .failed_last = selected.failed_last});
+    const TestCase& test = ledger_[id].test;
+    if (test.constraints && !test.constraints->skip_reason.empty()) {
+      ledger_.settle_as(id, Outcome::skipped, test.constraints->skip_reason);
+      continue;
+    }
+    if (selected.expected_s) backlog_.pace(terms.source).add_test(group, *selected.expected_s, selected.setup_s);
+    if (any_order) by_position.emplace(selected.position, id);
+
+    auto unit = static_cast<UnitId>(units_.size());
+    if (!test.together.empty()) unit = bonded.try_emplace(test.together, unit).first->second;
+    if (unit == units_.size()) {
+      add_unit({});
+      slice_of.push_back(selected.slice);
+    }
+    units_[unit].tests.push_back(id);
+    ledger_[id].unit = unit;
+    if (test.constraints) tighten(constrained[unit], *test.constraints);
+  }
+
+  terms.pool = backlog_.pool_for(requirements);
+  const LaneId plain = backlog_.lane_for(terms);
+  std::unordered_map<std::string, PinId> fixtures;
+  for (UnitId unit = first_unit; unit < units_.size(); ++unit) {
+    const auto needs = constrained.find(unit);
+    const std::optional<std::uint32_t>& slice = slice_of[unit - first_unit];
+    LaneTerms own = terms;
+    if (slice && !slices.empty()) own.pin = slices[*slice];
+    if (needs != constrained.end()) {
+      Constraints& constraints = needs->second;
+      tighten(constraints, {.require = requirements});
+      std::ranges::sort(constraints.locks);
+      own.pool = backlog_.pool_for(constraints.require);
+      own.slots = constraints.slots;
+      own.alone = constraints.alone;
+      own.locks = constraints.locks;
+      if (!constraints.colocate.empty()) {
+        if (!fixtures.contains(constraints.colocate)) fixtures[constraints.colocate] = backlog_.pin_for_fixture();
+        own.pin = fixtures[constraints.colocate];
+      }
+    }
+    units_[unit].lane = own == terms ? plain : backlog_.lane_for(own);
+    if (any_order) link(unit, by_position);
+  }
+  for (UnitId unit = first_unit; unit < units_.size(); ++unit) {
+    if (units_[unit].waiting_for > 0) {
+      ++held_;
+    } else {
+      backlog_.add(units_[unit].lane, item_for(unit));
+    }
+  }
+  backlog_.arrange();
+}
+
+void Units::link(UnitId id, const std::unordered_map<std::uint32_t, TestId>& by_position) {
+  const auto wait_for = [&](const std::vector<std::uint32_t>& positions, bool needs_success) {
+    for (const std::uint32_t position : positions) {
+      const auto earlier = by_position.find(position);
+      if (earlier == by_position.end() || ledger_[earlier->second].unit == id) continue;
+      dependents_[earlier->second].push_back({id, needs_success});
+      units_[ledger_[earlier->second].unit].awaited = true;
+      ++units_[id].waiting_for;
+    }
+  };
+  for (const TestId test : units_[id].tests) {
+    if (const auto& constraints = ledger_[test].test.constraints) {
+      wait_for(constraints->after, false);
+      wait_for(constraints->needs, true);
+    }
+  }
+}
+
+WorkItem Units::item_for(UnitId id) const {
+  const Unit& unit = units_[id];
+  WorkItem item{.unit = id, .tests = static_cast<std::uint32_t>(unit.tests.size()), .urgent = unit.awaited};
+  for (const TestId test : unit.tests) {
+    const Ledger::Entry& entry = ledger_[test];
+    item.group = entry.group;
+    item.urgent |= entry.failed_last;
+    if (entry.expected_s) {
+      item.known_s += std::max(*entry.expected_s, static_cast<float>(Pace::shortest_test_s));
+    } else {
+      ++item.unknown;
+    }
+  }
+  return item;
+}
+
+void Units::add_retry(TestId test, AgentId failed_on) {
+  Ledger::Entry& entry = ledger_[test];
+  LaneTerms terms = backlog_.terms(units_[entry.unit].lane);
+  terms.attempt = entry.attempts + 1U;
+  terms.avoid = failed_on;
+  if (!entry.test.constraints || entry.test.constraints->colocate.empty()) terms.pin.reset();
+  entry.expected_s = std::max(entry.expected_s.value_or(0), entry.duration_s);
+  entry.unit = add_unit({.tests = {test}, .lane = backlog_.lane_for(terms)});
+  put_back(entry.unit);
+}
+
+void Units::put_back(UnitId unit) { backlog_.put_back(units_[unit].lane, item_for(unit)); }
+
+void Units::settle(TestId test, const std::string& reason) {
+  ledger_.settle(test, reason);
+  release_dependents(test);
+}
+
+void Units::settle_as(TestId test, Outcome outcome, const std::string& reason) {
+  ledger_.settle_as(test, outcome, reason);
+  release_dependents(test);
+}
+
+void Units::release_dependents(TestId settled) {
+  if (dependents_.empty()) return;
+  for (std::vector<TestId> pending{settled}; !pending.empty();) {
+    const Ledger::Entry& earlier = ledger_[pending.back()];
+    const auto waiting = dependents_.extract(pending.back());
+    pending.pop_back();
+    if (!waiting) continue;
+    const bool succeeded = !is_failure(earlier.outcome) && earlier.outcome != Outcome::not_run;
+    for (const Dependent& dependent : waiting.mapped()) {
+      Unit& unit = units_[dependent.unit];
+      if (dependent.needs_success && !succeeded) {
+        for (const TestId test : std::exchange(unit.tests, {})) {
+          if (ledger_[test].settled) continue;
+          ledger_.settle(test, fmt::format("it needs {}, which did not pass", earlier.test.name));
+          pending.push_back(test);
+        }
+      }
+      if (--unit.waiting_for > 0) continue;
+      --held_;
+      if (!unit.tests.empty()) put_back(dependent.unit);
+    }
+  }
+}
+
+}  // namespace muster

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <boost/container/small_vector.hpp>
+#include <cstdint>
+#include <deque>
+#include <optional>
+#include <unordered_map>
+#include <vector>
+
+#include "core/backlog.h"
+#include "core/ledger.h"
+#include "core/selection.h"
+
+namespace muster {
+
+/// Tests that go to one host together. A unit with none stands for its source's discovery.
+struct Unit {
+  boost::container::small_vector<TestId, 1> tests;
+  LaneId lane = 0;
+  std::uint32_t waiting_for = 0;
+  std::uint32_t agents_lost = 0;
+  bool awaited = false;
+};
+
+/// Turns selected tests into units, and moves units into the backlog once nothing holds them back.
+class Units {
+ public:
+  Units(Ledger& ledger, Backlog& backlog) : ledger_(ledger), backlog_(backlog) {}
+
+  Unit& operator[](UnitId unit) { return units_[unit]; }
+
+  void add_discovery(SourceId source, const Strings& requirements);
+
+  /// Enters `tests` in the ledger and queues them. `slices` has the pin of each slice.
+  void add_tests(LaneTerms terms, const Strings& requirements, std::vector<SelectedTest> tests,
+                 const std::vector<PinId>& slices);
+
+  /// Queues one test again, by itself.
+  void add_retry(TestId test, AgentId failed_on);
+
+  /// Queues a unit that came back from an agent.
+  void put_back(UnitId unit);
+
+  /// Gives a test its verdict, and lets go of the units that waited for it.
+  void settle(TestId test, const std::string& reason = {});
+  void settle_as(TestId test, Outcome outcome, const std::string& reason);
+
+  /// Whether some units wait for other tests.
+  bool any_held() const { return held_ > 0; }
+
+ private:
+  struct Dependent {
+    UnitId unit = 0;
+    bool needs_success = false;
+  };
+
+  UnitId add_unit(Unit unit);
+  WorkItem item_for(UnitId id) const;
+  void link(UnitId id, const std::unordered_map<std::uint32_t, TestId>& by_position);
+  void release_dependents(TestId settled);
+
+  Ledger& ledger_;
+  Backlog& backlog_;
+  std::deque<Unit> units_;
+  std::unordered_map<TestId, std::vector<Dependent>> dependents_;
+  std::size_t held_ = 0;
+};
+
+}  // namespace muster

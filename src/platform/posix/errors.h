@@ -1,0 +1,23 @@
+#pragma once
+
+#include <cerrno>
+#include <string>
+#include <system_error>
+
+#include "base/error.h"
+
+namespace muster::platform {
+
+[[noreturn]] inline void fail(const std::string& action, int error = errno) {
+  throw Error("cannot " + action + ": " + std::generic_category().message(error));
+}
+
+/// Repeats a system call that a signal interrupted.
+template <class Call>
+auto uninterrupted(Call call) {
+  auto result = call();
+  while (result == -1 && errno == EINTR) result = call();
+  return result;
+}
+
+}  // namespace muster::platform

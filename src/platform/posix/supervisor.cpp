@@ -1,0 +1,186 @@
+#include "platform/posix/supervisor.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/prctl.h>
+#include <sys/signalfd.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <csignal>
+#include <cstring>
+
+#include "platform/posix/errors.h"
+#include "platform/process.h"
+
+namespace muster::platform {
+namespace {
+
+struct Request {
+  SupervisorRequest header;
+  Handle output;
+  std::string strings;
+};
+
+std::optional<Request> receive_request() {
+  Request request;
+  iovec part{&request.header, sizeof request.header};
+  alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(int))> control{};
+  msghdr message{.msg_iov = &part, .msg_iovlen = 1, .msg_control = control.data(), .msg_controllen = control.size()};
+  if (recvmsg(supervisor_socket, &message, MSG_WAITALL | MSG_CMSG_CLOEXEC) != sizeof request.header) return {};
+  if (request.header.bytes == 0) return request;
+  const cmsghdr* passed = CMSG_FIRSTHDR(&message);
+  if (passed == nullptr) return {};
+  int output = no_handle;
+  std::memcpy(&output, CMSG_DATA(passed), sizeof output);
+  request.output = Handle(output);
+  request.strings.resize(request.header.bytes);
+  if (recv(supervisor_socket, request.strings.data(), request.header.bytes, MSG_WAITALL) != request.header.bytes) {
+    return {};
+  }
+  return request;
+}
+
+template <class Reply>
+void reply(const Reply& value) {
+  send(supervisor_socket, &value, sizeof value, MSG_NOSIGNAL);
+}
+
+/// Runs between vfork and exec, and returns only on failure.
+void execute(char** strings, char** environment, int output) {
+  const int input = open(*strings[1] != '\0' ? strings[1] : "/dev/null", O_RDONLY | O_CLOEXEC);
+  const int errors = *strings[2] != '\0' ? open(strings[2], O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600) : output;
+  if (input < 0 || errors < 0 || (*strings[0] != '\0' && chdir(strings[0]) != 0)) return;
+  dup2(input, STDIN_FILENO);
+  dup2(output, STDOUT_FILENO);
+  dup2(errors, STDERR_FILENO);
+  setpgid(0, 0);
+  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  sigset_t none;
+  sigemptyset(&none);
+  pthread_sigmask(SIG_SETMASK, &none, nullptr);
+  execve(strings[3], strings + 4, environment);
+}
+
+[[gnu::noinline]] SupervisorStarted spawn(char** strings, char** environment, int output) {
+  // posix_spawn cannot ask for the child to die with its parent.
+  volatile int error = 0;
+  const pid_t child = vfork();  // NOLINT(clang-analyzer-security.insecureAPI.vfork)
+  if (child == 0) {
+    // NOLINTBEGIN(clang-analyzer-unix.Vfork)
+    execute(strings, environment, output);
+    error = errno;
+    _exit(127);
+    // NOLINTEND(clang-analyzer-unix.Vfork)
+  }
+  if (child < 0) return {.error = errno};
+  if (error != 0) waitpid(child, nullptr, 0);
+  return {child, error};
+}
+
+SupervisorStarted start(Request request) {
+  std::vector<char*> strings;
+  for (std::size_t at = 0; at < request.strings.size(); at = request.strings.find('\0', at) + 1) {
+    strings.push_back(request.strings.data() + at);
+  }
+  const std::ptrdiff_t arguments_end = 4 + static_cast<std::ptrdiff_t>(request.header.arguments);
+  strings.insert(strings.begin() + arguments_end, nullptr);
+  strings.push_back(nullptr);
+  return spawn(strings.data(), strings.data() + arguments_end + 1, request.output.get());
+}
+
+/// Until they are reaped their ids cannot be reused, so signalling these never hits a stranger.
+std::vector<pid_t> children() {
+  std::vector<pid_t> found;
+  std::error_code ignored;
+  for (const fs::directory_entry& entry : fs::directory_iterator("/proc", ignored)) {
+    const std::optional<double> id = parse_number(entry.path().filename().string());
+    siginfo_t unused;
+    if (id && waitid(P_PID, static_cast<id_t>(*id), &unused, WEXITED | WNOHANG | WNOWAIT) == 0) {
+      found.push_back(static_cast<pid_t>(*id));
+    }
+  }
+  return found;
+}
+
+/// Reaps whatever has exited, and says whether anything still runs.
+bool reap(pid_t program, std::optional<int>& program_status) {
+  for (;;) {
+    int status = 0;
+    const pid_t ended = waitpid(-1, &status, WNOHANG);
+    if (ended <= 0) return ended == 0;
+    if (ended == program) program_status = status;
+  }
+}
+
+void kill_tree(pid_t program, std::optional<int>& program_status) {
+  while (reap(program, program_status)) {
+    bool killed = false;
+    for (const pid_t child : children()) {
+      ::kill(-child, SIGKILL);
+      killed |= ::kill(child, SIGKILL) == 0;
+    }
+    if (!killed) return;  // What is left belongs to another user.
+    siginfo_t unused;
+    waitid(P_ALL, 0, &unused, WEXITED | WNOWAIT);
+  }
+}
+
+enum class Event : std::uint8_t { request, child_exited, terminate };
+
+Event next_event(int signals) {
+  std::array<pollfd, 2> watched{{{supervisor_socket, POLLIN, 0}, {signals, POLLIN, 0}}};
+  uninterrupted([&] { return poll(watched.data(), watched.size(), -1); });
+  if (watched[1].revents == 0) return Event::request;
+  signalfd_siginfo signal{};
+  return read(signals, &signal, sizeof signal) > 0 && signal.ssi_signo == SIGCHLD ? Event::child_exited
+                                                                                  : Event::terminate;
+}
+
+/// Watches one program to its end. False when the supervisor should exit.
+bool watch(pid_t program, int signals) {
+  std::optional<int> status;
+  bool others_remain = false;
+  Event event = next_event(signals);
+  for (; event == Event::child_exited; event = next_event(signals)) {
+    others_remain = reap(program, status);
+    if (status) break;
+  }
+  const bool leaked = status && others_remain;
+  kill_tree(program, status);
+  if (event == Event::terminate) return false;
+  reply(SupervisorEnded{status.value_or(SIGKILL), leaked ? 1 : 0});
+  return true;
+}
+
+void supervise() {
+  prctl(PR_SET_CHILD_SUBREAPER, 1);
+  prctl(PR_SET_NAME, "test-supervisor");
+  fcntl(supervisor_socket, F_SETFD, FD_CLOEXEC);
+  sigset_t handled;
+  sigemptyset(&handled);
+  for (const int signal : {SIGCHLD, SIGTERM, SIGINT, SIGHUP}) sigaddset(&handled, signal);
+  pthread_sigmask(SIG_SETMASK, &handled, nullptr);
+  const int signals = signalfd(-1, &handled, SFD_CLOEXEC);
+  for (Event event = next_event(signals); event != Event::terminate; event = next_event(signals)) {
+    if (event == Event::child_exited) continue;
+    std::optional<Request> request = receive_request();
+    if (!request) return;
+    if (request->header.bytes == 0) continue;
+    const SupervisorStarted started = start(std::move(*request));
+    reply(started);
+    if (started.error == 0 && !watch(started.id, signals)) return;
+  }
+}
+
+}  // namespace
+
+void become_supervisor_if_asked(int argc, char** argv) {
+  if (argc != 2 || argv[1] != supervisor_argument) return;
+  supervise();
+  _exit(0);
+}
+
+}  // namespace muster::platform

@@ -1,0 +1,139 @@
+#include "platform/system.h"
+
+#include <malloc.h>
+#include <pwd.h>
+#include <sched.h>
+#include <sys/ioctl.h>
+#include <sys/resource.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <csignal>
+#include <mutex>
+#include <thread>
+
+#include "platform/posix/errors.h"
+
+namespace muster::platform {
+namespace {
+
+struct Interrupts {
+  std::mutex mutex;
+  std::function<void()> handler;
+};
+
+Interrupts& interrupts() {
+  static auto* const never_destroyed = new Interrupts;  // Its thread runs until the process ends.
+  return *never_destroyed;
+}
+
+utsname system_names() {
+  utsname names{};
+  uname(&names);
+  return names;
+}
+
+}  // namespace
+
+StringMap environment() {
+  StringMap variables;
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    const std::string_view text = *entry;
+    const std::size_t equals = text.find('=');
+    if (equals != std::string_view::npos) variables.emplace(text.substr(0, equals), text.substr(equals + 1));
+  }
+  return variables;
+}
+
+std::optional<std::string> variable(const std::string& name) {
+  const char* value = std::getenv(name.c_str());
+  if (value == nullptr || *value == '\0') return std::nullopt;
+  return value;
+}
+
+std::string host_name() { return system_names().nodename; }
+
+std::string user_name() {
+  if (const std::optional<std::string> name = variable("USER")) return *name;
+  passwd entry{};
+  passwd* found = nullptr;
+  std::array<char, 4096> storage{};
+  getpwuid_r(geteuid(), &entry, storage.data(), storage.size(), &found);
+  return found != nullptr ? found->pw_name : std::to_string(geteuid());
+}
+
+std::string os_name() { return lower(system_names().sysname); }
+
+std::string architecture() { return system_names().machine; }
+
+unsigned usable_cpus() {
+  cpu_set_t usable;
+  if (sched_getaffinity(0, sizeof usable, &usable) != 0) return std::max(1U, std::thread::hardware_concurrency());
+  return static_cast<unsigned>(CPU_COUNT(&usable));
+}
+
+std::uint64_t memory_bytes() {
+  return static_cast<std::uint64_t>(sysconf(_SC_PHYS_PAGES)) * static_cast<std::uint64_t>(sysconf(_SC_PAGESIZE));
+}
+
+fs::path muster_home() {
+  if (const auto home = variable("MUSTER_HOME")) return fs::absolute(*home);
+  if (const auto state = variable("XDG_STATE_HOME")) return fs::path(*state) / "muster";
+  if (const auto home = variable("HOME")) return fs::path(*home) / ".local/state/muster";
+  throw InputError("there is no home folder for Muster's history", "set MUSTER_HOME");
+}
+
+std::optional<unsigned> terminal_width(std::FILE* stream) {
+  winsize size{};
+  if (ioctl(fileno(stream), TIOCGWINSZ, &size) != 0) return std::nullopt;
+  return size.ws_col > 0 ? size.ws_col : 80;
+}
+
+void prepare_process() {
+  static_cast<void>(std::signal(SIGPIPE, SIG_IGN));
+  sigset_t handled;
+  sigemptyset(&handled);
+  for (const int signal : {SIGINT, SIGTERM}) {
+    // A shell starts background jobs with SIGINT ignored, which would hide it from sigwait.
+    static_cast<void>(std::signal(signal, SIG_DFL));
+    sigaddset(&handled, signal);
+  }
+  pthread_sigmask(SIG_BLOCK, &handled, nullptr);
+  std::thread([handled] {
+    for (int signal = 0; sigwait(&handled, &signal) == 0;) {
+      const std::scoped_lock lock(interrupts().mutex);
+      if (!interrupts().handler) _exit(static_cast<int>(ExitCode::cancelled));
+      interrupts().handler();
+    }
+  }).detach();
+}
+
+void set_interrupt_handler(std::function<void()> handler) {
+  const std::scoped_lock lock(interrupts().mutex);
+  interrupts().handler = std::move(handler);
+}
+
+void raise_open_file_limit() {
+  rlimit limit{};
+  if (getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
+  limit.rlim_cur = limit.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+void release_free_memory() { malloc_trim(0); }
+
+void restart_program(const Strings& arguments) {
+  std::vector<char*> pointers;
+  pointers.reserve(arguments.size() + 1);
+  for (const std::string& argument : arguments) pointers.push_back(const_cast<char*>(argument.c_str()));
+  pointers.push_back(nullptr);
+  // Starting by path picks up a program that was upgraded in place.
+  const std::string path = replace_all(fs::read_symlink("/proc/self/exe").string(), " (deleted)", "");
+  closefrom(STDERR_FILENO + 1);
+  execv(path.c_str(), pointers.data());
+  fail("restart " + path);
+}
+
+}  // namespace muster::platform

@@ -1,0 +1,81 @@
+#pragma once
+
+// Whole messages and stored records. Add members at the end only (protocol/codec.h).
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/attributes.h"
+#include "core/history.h"
+#include "core/messages.h"
+
+namespace muster {
+
+/// Rises when an older program would misread a newer one's messages.
+inline constexpr int protocol_version = 1;
+inline constexpr std::uint16_t default_port = 6901;
+
+/// What an agent says of itself on connecting.
+struct Hello {
+  std::uint32_t slots = 1;
+  std::uint32_t weight = 100;
+  Attributes attributes;
+};
+
+struct AgentMessage {
+  std::optional<Hello> hello;
+  std::vector<Report> reports;
+};
+
+struct ControllerMessage {
+  std::vector<Order> orders;
+};
+
+struct AgentRecord {
+  std::string name;
+  Hello declared;
+  // What an administrator has set:
+  std::optional<std::uint32_t> slots;
+  std::optional<std::uint32_t> weight;
+  Strings added;
+  Strings removed;
+  bool offline = false;
+};
+
+struct SubmitRequest {
+  Plan plan;
+  bool detach = false;
+};
+
+/// Either a new run, or the content to upload before asking again.
+struct SubmitReply {
+  RunId run = 0;
+  Strings missing;
+};
+
+struct RunRecord {
+  RunId id = 0;
+  std::string project;
+  std::string user;
+  std::string title;
+  Seconds created_at = 0;
+  std::optional<std::int32_t> exit_code;  ///< Nothing while it is live.
+  Seconds duration_s = 0;
+  std::uint32_t tests = 0;
+  std::uint32_t settled = 0;
+  std::uint32_t failures = 0;
+};
+
+struct EventBatch {
+  std::vector<RunEvent> events;
+};
+
+struct RunPage {
+  RunRecord run;
+  Strings batches;  ///< Encoded EventBatches, as they are stored.
+  std::optional<Progress> progress;
+};
+
+}  // namespace muster
