@@ -32,7 +32,7 @@ muster_layer(base PUBLIC fmt::fmt Boost::headers Threads::Threads PRIVATE spdlog
 muster_layer(core PUBLIC muster_base)
 muster_layer(platform PUBLIC muster_base)
 muster_layer(protocol PUBLIC muster_core)
-muster_layer(net PUBLIC muster_platform PRIVATE OpenSSL::SSL)
+muster_layer(net PUBLIC muster_platform PRIVATE OpenSSL::SSL nlohmann_json::nlohmann_json)
 muster_layer(formats PUBLIC muster_core muster_platform nlohmann_json::nlohmann_json
              PRIVATE LibXml2::LibXml2 tomlplusplus::tomlplusplus)
 muster_layer(files PUBLIC muster_protocol muster_platform PRIVATE PkgConfig::zstd)

@@ -10,6 +10,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/error.h"
 #include "base/file.h"
 #include "core/events.h"
 #include "core/plan.h"
@@ -81,12 +82,26 @@ class Batch : public Job {
   /// Sends a file back with the run. The file must last until `Host::run` returns.
   virtual void attach(std::optional<std::size_t> index, const fs::path& file) = 0;
 
+  /// For a test whose result comes later: stops its time limit, and clears it of blame.
+  virtual void ended(std::size_t index) = 0;
+
   /// Final at once. A failure reported later for the same test fails the run.
   virtual void finished(std::size_t index, TestResult result) = 0;
 
   /// Says that the tests that follow run in another process than those before. It goes without saying for each
   /// `Host::run`, unless the host is `persistent`.
   virtual void new_process() = 0;
+};
+
+/// An Error that comes with what a program printed.
+class HostFailure : public Error {
+ public:
+  HostFailure(const std::string& message, std::string output) : Error(message), output_(std::move(output)) {}
+
+  const std::string& output() const { return output_; }
+
+ private:
+  std::string output_;
 };
 
 struct HostEnd {

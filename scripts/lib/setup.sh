@@ -1,0 +1,50 @@
+# shellcheck shell=bash
+# Installs what the other scripts need. Sourced from the repository's root.
+
+tools=${MUSTER_TOOLS:-${XDG_CACHE_HOME:-$HOME/.cache}/muster-tools}
+
+build_packages=(
+  g++ cmake ninja-build ccache mold pkg-config
+  libboost1.81-dev libssl-dev libsqlite3-dev libzstd-dev libxml2-dev libpcre2-dev libprotozero-dev
+  libfmt-dev libspdlog-dev nlohmann-json3-dev libcli11-dev libtomlplusplus-dev
+  libgtest-dev librapidcheck-dev
+)
+test_packages=(
+  git googletest libgmock-dev util-linux
+  python3-pytest python3-pytest-xdist python3-lxml python3-psutil
+)
+lint_packages=(clang-format-19 clang-tidy-19 shellcheck)
+
+install_packages() {
+  if ! command -v dpkg-query >/dev/null; then
+    echo "This is not Debian, so install the equivalents of these yourself: $*" >&2
+    return
+  fi
+  local missing=() package sudo=()
+  for package in "$@"; do
+    [[ $(dpkg-query -W -f='${db:Status-Status}' "$package" 2>/dev/null) == installed ]] || missing+=("$package")
+  done
+  ((${#missing[@]} > 0)) || return 0
+  ((EUID == 0)) || sudo=(sudo)
+  echo "Installing ${missing[*]}" >&2
+  "${sudo[@]}" apt-get update -qq >&2
+  "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+install_build_packages() { install_packages "${build_packages[@]}"; }
+install_test_packages() { install_packages "${test_packages[@]}"; }
+install_lint_packages() { install_packages "${lint_packages[@]}"; }
+
+# Installs conda-forge packages that Debian lacks in $tools/NAME. Outside CI a machine without micromamba goes without.
+install_from_conda_forge() {
+  local name=$1
+  shift
+  [[ $(cat "$tools/$name/.installed" 2>/dev/null) != "$*" ]] || return 0
+  if ! command -v micromamba >/dev/null; then
+    echo "Skipping what needs $*: install micromamba (https://mamba.readthedocs.io) to get it." >&2
+    [[ -z ${CI:-} ]]
+    return
+  fi
+  micromamba create -y -q -p "$tools/$name" -c conda-forge "$@" >&2
+  echo "$*" >"$tools/$name/.installed"
+}

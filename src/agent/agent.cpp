@@ -1,0 +1,90 @@
+#include "agent/agent.h"
+
+#include <fmt/core.h>
+
+#include <random>
+
+#include "agent/probe.h"
+#include "agent/session.h"
+#include "base/log.h"
+#include "platform/files.h"
+#include "platform/system.h"
+
+namespace muster {
+namespace {
+
+constexpr Seconds first_pause_s = 0.1;
+constexpr Seconds longest_pause_s = 3;
+
+Hello introduce(const Identity& identity) {
+  Hello hello{identity.slots.value_or(platform::usable_cpus()), identity.weight, basic_attributes()};
+  add_installed_software(hello.attributes);
+  state_attributes(hello.attributes, identity.attributes);
+  return hello;
+}
+
+}  // namespace
+
+bool Agent::run() {
+  platform::create_private_folder(options_.data_folder);
+  const std::optional<platform::Handle> lock = platform::try_lock(options_.data_folder / "agent.lock");
+  if (!lock)
+    throw InputError("another agent is using " + options_.data_folder.string(), "give each agent its own --data");
+
+  Identity identity;
+  if (!persist([&] { identity = establish_identity(options_); })) return false;
+  const net::Endpoint controller = endpoint_of(identity.credential);
+  const Site site{identity.name, fs::absolute(options_.data_folder), environment_for_tests(),
+                  [controller] { return net::http_client(controller); }};
+  const Hello hello = introduce(identity);
+  const std::string target = fmt::format("/api/v1/link?protocol={}", protocol_version);
+
+  std::shared_ptr<net::Link> link;
+  while (persist([&] { link = net::dial_link(network_, controller, target); })) {
+    {
+      const std::scoped_lock guard(mutex_);
+      link_ = link;
+      if (stopping_) link->close();
+    }
+    Session session(site, hello, link);
+    log_info(fmt::format("{} is connected to {} with {}", site.name, controller.address.text(),
+                         counted(hello.slots, "slot")));
+    platform::release_free_memory();
+    const Session::End end = session.wait();
+    if (end.restart) return true;
+    if (!pause(first_pause_s)) break;
+    log_warning("lost the controller: " + end.reason);
+  }
+  return false;
+}
+
+bool Agent::persist(const std::function<void()>& attempt) {
+  std::string last_failure;
+  for (Seconds pause_s = first_pause_s;; pause_s = std::min(2 * pause_s, longest_pause_s)) {
+    try {
+      attempt();
+      return true;
+    } catch (const Error& error) {
+      if (error.code() == ExitCode::bad_input) throw;
+      if (std::exchange(last_failure, error.what()) != error.what()) log_warning(last_failure + "; trying again");
+    }
+    if (!pause(pause_s)) return false;
+  }
+}
+
+bool Agent::pause(Seconds duration) {
+  // The jitter keeps a whole lab from dialling a restarted controller at once.
+  std::random_device seed;
+  const std::chrono::duration<Seconds> jittered(duration * std::uniform_real_distribution(0.5, 1.5)(seed));
+  std::unique_lock lock(mutex_);
+  return !stopped_.wait_for(lock, jittered, [&] { return stopping_; });
+}
+
+void Agent::stop() {
+  const std::scoped_lock lock(mutex_);
+  stopping_ = true;
+  if (link_) link_->close();
+  stopped_.notify_all();
+}
+
+}  // namespace muster

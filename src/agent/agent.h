@@ -1,0 +1,35 @@
+#pragma once
+
+#include <condition_variable>
+#include <memory>
+#include <mutex>
+
+#include "agent/identity.h"
+
+namespace muster {
+
+/// An agent of a controller across the network. It dials out, and dials again whenever the connection is lost.
+class Agent {
+ public:
+  explicit Agent(AgentOptions options) : options_(std::move(options)) {}
+
+  /// Works until `stop`. Returns true if the controller asked for a restart; throws Error if it turns the agent away.
+  bool run();
+
+  /// Any thread may call it. The controller gives unfinished work to other agents at once.
+  void stop();
+
+ private:
+  /// Calls `attempt` until it gets through. False if the agent was stopped first.
+  bool persist(const std::function<void()>& attempt);
+  bool pause(Seconds duration);
+
+  AgentOptions options_;
+  net::Loop network_;
+  std::mutex mutex_;
+  std::condition_variable stopped_;
+  bool stopping_ = false;
+  std::shared_ptr<net::Link> link_;
+};
+
+}  // namespace muster

@@ -1,0 +1,88 @@
+#include "agent/identity.h"
+
+#include <fmt/core.h>
+
+#include <nlohmann/json.hpp>
+
+#include "core/attributes.h"
+#include "platform/files.h"
+#include "platform/system.h"
+#include "protocol/wire.h"
+
+namespace muster {
+namespace {
+
+using nlohmann::json;
+
+std::optional<Identity> load(const fs::path& file) {
+  if (!fs::exists(file)) return std::nullopt;
+  try {
+    const json saved = json::parse(read_file(file));
+    Identity identity{saved.at("name"), Token::parse(saved.at("credential").get<std::string>())};
+    if (saved.contains("slots")) identity.slots = saved["slots"].get<std::uint32_t>();
+    identity.weight = saved.at("weight");
+    identity.attributes = saved.at("attributes").get<Strings>();
+    return identity;
+  } catch (const json::exception&) {
+    throw InputError(file.string() + " is damaged", "delete it, and join again with --join TOKEN");
+  }
+}
+
+void save(const fs::path& file, const Identity& identity) {
+  json saved{{"name", identity.name},
+             {"credential", identity.credential.text()},
+             {"weight", identity.weight},
+             {"attributes", identity.attributes}};
+  if (identity.slots) saved["slots"] = *identity.slots;
+  platform::write_private_file(file, saved.dump(2, ' ', false, json::error_handler_t::replace) + "\n");
+}
+
+void enrol(Identity& identity, const Token& token) {
+  const bool exact = !identity.name.empty();
+  const json asked{{"name", valid_utf8(exact ? identity.name : platform::host_name())}, {"exact", exact}};
+  const json given = json::parse(net::http_client(endpoint_of(token))->call("POST", "/api/v1/agents", asked.dump()));
+  identity.name = given.at("name");
+  identity.credential = {token.address, token.fingerprint, given.at("secret")};
+}
+
+}  // namespace
+
+net::Endpoint endpoint_of(const Token& token) {
+  return {net::Address::parse(token.address, default_port), token.fingerprint, token.secret};
+}
+
+Identity establish_identity(const AgentOptions& options) {
+  Attributes checked;
+  for (const std::string& assignment : options.attributes) add_attribute(checked, assignment);
+  const fs::path file = options.data_folder / "agent.json";
+  const std::optional<Identity> saved = load(file);
+  const std::optional<Token> token =
+      options.join_token ? std::optional(Token::parse(*options.join_token)) : std::nullopt;
+  Identity identity = saved.value_or(Identity());
+
+  if (!saved || options.rejoin) {
+    if (!token) {
+      throw InputError("this agent needs a token to join a controller",
+                       "get one with `muster token create --role agent`, and pass it in MUSTER_TOKEN or --join");
+    }
+    identity.name = options.name.value_or(identity.name);
+    enrol(identity, *token);
+  } else if (token && token->fingerprint != identity.credential.fingerprint) {
+    throw InputError(fmt::format("this agent belongs to the controller at {}, and the token is for another",
+                                 identity.credential.address),
+                     "add --rejoin to move it, or choose another --data");
+  } else if (options.name && *options.name != identity.name) {
+    throw InputError(fmt::format("{} belongs to the agent \"{}\"", options.data_folder.string(), identity.name),
+                     "choose another --data, or add --rejoin and a token to rename it");
+  } else if (token) {
+    identity.credential.address = token->address;  // The same controller may have moved.
+  }
+
+  if (options.slots) identity.slots = options.slots;
+  identity.weight = options.weight.value_or(identity.weight);
+  if (!options.attributes.empty()) identity.attributes = options.attributes;
+  save(file, identity);
+  return identity;
+}
+
+}  // namespace muster

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "net/client.h"
+#include "protocol/token.h"
+
+namespace muster {
+
+/// What `muster agent` was told. Whatever is absent stays as it was at the last start.
+struct AgentOptions {
+  fs::path data_folder;
+  std::optional<std::string> join_token;
+  bool rejoin = false;  ///< Enrols afresh, even with another controller.
+  std::optional<std::string> name;
+  std::optional<std::uint32_t> slots;
+  std::optional<std::uint32_t> weight;
+  Strings attributes;
+};
+
+/// What an agent remembers between starts.
+struct Identity {
+  std::string name;
+  Token credential;
+  std::optional<std::uint32_t> slots;
+  std::uint32_t weight = 100;
+  Strings attributes;
+};
+
+net::Endpoint endpoint_of(const Token& token);
+
+/// Reads the agent's identity, enrolling it first if it has none, and saves the options given.
+Identity establish_identity(const AgentOptions& options);
+
+}  // namespace muster

@@ -1,0 +1,270 @@
+#include "agent/lease_worker.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+namespace muster {
+namespace {
+
+constexpr int most_fruitless_rounds = 3;
+constexpr std::size_t tests_in_a_message = 10'000;
+
+std::string capped(std::string text) {
+  if (text.size() <= 2 * Capture::kept_at_each_end) return text;
+  Capture capture;
+  capture.append(text);
+  return capture.take();
+}
+
+}  // namespace
+
+LeaseWorker::LeaseWorker(Lease lease, unsigned slot, RunContext& run)
+    : lease_(std::move(lease)), slot_(slot), run_(run), entries_(lease_.tests.size()) {
+  for (std::size_t index = 0; index < entries_.size(); ++index) queue_.push_back(index);
+  if (!lease_.tests.empty()) current_unit_ = lease_.tests.front().unit;
+}
+
+LeaseEnded LeaseWorker::work() {
+  LeaseEnded ended{.lease = lease_.id};
+  std::unique_ptr<Seat> seat;
+  try {
+    const Seconds began = steady_now();
+    seat = run_.take_seat(lease_, slot_);
+    seat_ = seat.get();
+    ended.preparing_s = steady_now() - began;
+    if (lease_.tests.empty()) {
+      discover(*seat);
+    } else {
+      run_tests(*seat, ended);
+    }
+    run_.keep_seat(std::move(seat));
+  } catch (const std::exception& error) {
+    ended.unable = error.what();
+    if (const auto* advised = dynamic_cast<const Error*>(&error); advised != nullptr && !advised->hint().empty()) {
+      ended.output = "hint: " + advised->hint();
+    }
+    if (const auto* failure = dynamic_cast<const HostFailure*>(&error)) ended.output = capped(failure->output());
+    if (seat) run_.close_host(*seat, false);
+  }
+  return ended;
+}
+
+void LeaseWorker::discover(Seat& seat) {
+  SideJob job(run_, seat.suite, "listing the tests");
+  Discovery discovery = seat.suite.runner->discover(seat.slot, job);
+  for (auto next = discovery.tests.begin(); next != discovery.tests.end();) {
+    const auto first = next;
+    next += std::min<std::ptrdiff_t>(tests_in_a_message, discovery.tests.end() - first);
+    run_.outbox().send_now(TestsFound{
+        lease_.id, {std::make_move_iterator(first), std::make_move_iterator(next)}, discovery.one_at_a_time});
+    run_.outbox().wait_for_room();
+  }
+}
+
+bool LeaseWorker::has_work() {
+  const std::scoped_lock lock(queue_mutex_);
+  return !queue_.empty() && !run_.is_aborted();
+}
+
+void LeaseWorker::run_tests(Seat& seat, LeaseEnded& ended) {
+  const Isolation isolation = seat.suite.suite.isolation;
+  const bool isolated = isolation == Isolation::test || isolation == Isolation::group;
+  while (has_work()) {
+    if (!seat.host || !seat.host->persistent()) seat.process = run_.next_process();
+    if (!seat.host) seat.host = seat.suite.runner->open_host(seat.slot);
+    // After a host that ran nothing, one unit at a time shows whether a test or the whole suite is at fault.
+    round_ = {.exclusive = isolated || fruitless_rounds_ > 0};
+    last_event_at_ = steady_now();
+    const HostEnd end = seat.host->run(*this);
+    const bool orderly = end.orderly && !round_.expired_at && !run_.is_aborted();
+    if (round_.finished > 0) fruitless_rounds_ = 0;
+
+    bool able = true;
+    if (orderly && !round_.taken.empty()) {
+      for (const std::size_t index : unfinished()) {
+        finished(index, {.message = "its framework listed it, but gave no result for it"});
+      }
+    } else if (!run_.is_aborted() && !blame_running_tests(end)) {
+      able = blame_host(end);
+    }
+    requeue();
+    if (!orderly || (isolated && seat.host->persistent())) {
+      run_.close_host(seat, orderly);
+    } else {
+      run_.send_artifacts(seat);
+    }
+    if (!able) {
+      ended.unable = round_.expired_at ? "the test host hung before running any test"
+                                       : fmt::format("the test host {} before running any test, {} times",
+                                                     end.orderly ? "ended" : end.how, most_fruitless_rounds);
+      ended.output = capped(end.output);
+      return;
+    }
+  }
+}
+
+std::vector<std::size_t> LeaseWorker::unfinished() const {
+  std::vector<std::size_t> indexes = round_.taken;
+  std::erase_if(indexes, [&](std::size_t index) { return entries_[index].state == State::done; });
+  return indexes;
+}
+
+/// False if no test was running.
+bool LeaseWorker::blame_running_tests(const HostEnd& end) {
+  if (running_.empty()) return false;
+  const std::map<std::size_t, Running> suspects = running_;
+  for (const auto& [index, running] : suspects) {
+    if (round_.expired_at) {
+      if (running.deadline > *round_.expired_at) continue;
+      finished(index, {.outcome = Outcome::timed_out,
+                       .message = "timed out after " + format_duration(lease_.tests[index].timeout_s)});
+    } else if (suspects.size() == 1 || entries_[index].alone) {
+      printed(index, end.output);
+      finished(index, {.outcome = Outcome::crashed, .message = "the process " + end.how + " during this test"});
+    } else {
+      entries_[index].alone = true;
+    }
+  }
+  return true;
+}
+
+/// The host ended outside any test. False if this agent should give the suite up.
+bool LeaseWorker::blame_host(const HostEnd& end) {
+  const std::string how = round_.expired_at ? "hung" : end.how;
+  if (round_.finished > 0) {
+    // A test may have ended in the moment between its limit and the kill.
+    const bool stalled = round_.expired_at && *round_.expired_at >= last_event_at_;
+    if (stalled || !round_.expired_at) fail(fmt::format("the test host {} outside any test", how), end.output);
+    return true;
+  }
+  if (++fruitless_rounds_ < most_fruitless_rounds && !round_.expired_at) return true;
+  if (!seat_->suite.has_run_a_test || round_.taken.empty()) return false;
+  for (const std::size_t index : unfinished()) {
+    if (lease_.tests[index].unit != lease_.tests[round_.taken.front()].unit) break;
+    printed(index, end.output);
+    finished(index, {.outcome = round_.expired_at ? Outcome::timed_out : Outcome::crashed,
+                     .message = fmt::format("the process {} while setting this test up", how)});
+  }
+  fruitless_rounds_ = 0;
+  return true;
+}
+
+void LeaseWorker::requeue() {
+  const std::vector<std::size_t> indexes = unfinished();
+  running_.clear();
+  outputs_.clear();
+  const std::scoped_lock lock(queue_mutex_);
+  for (const std::size_t index : indexes) entries_[index].state = State::waiting;
+  queue_.insert(queue_.begin(), indexes.begin(), indexes.end());
+}
+
+std::optional<std::size_t> LeaseWorker::take_next() {
+  const std::scoped_lock lock(queue_mutex_);
+  if (queue_.empty() || run_.is_aborted() || round_.expired_at) return std::nullopt;
+  const std::size_t index = queue_.front();
+  const std::uint32_t unit = lease_.tests[index].unit;
+  if (!round_.taken.empty() &&
+      (entries_[index].alone || entries_[round_.taken.front()].alone || (round_.exclusive && unit != current_unit_))) {
+    return std::nullopt;
+  }
+  queue_.pop_front();
+  current_unit_ = unit;
+  entries_[index].state = State::taken;
+  round_.taken.push_back(index);
+  return index;
+}
+
+void LeaseWorker::recall() {
+  TestsReturned returned{lease_.id};
+  const std::scoped_lock lock(queue_mutex_);
+  std::set<std::uint32_t> units;
+  for (const std::size_t index : queue_) units.insert(lease_.tests[index].unit);
+  if (current_unit_) units.erase(*current_unit_);
+  for (std::size_t left = (units.size() + 1) / 2; left > 0 && !queue_.empty(); --left) {
+    const std::uint32_t unit = lease_.tests[queue_.back()].unit;
+    if (unit == current_unit_) break;
+    for (; !queue_.empty() && lease_.tests[queue_.back()].unit == unit; queue_.pop_back()) {
+      returned.tests.push_back(lease_.tests[queue_.back()].id);
+    }
+  }
+  // Sent under the lock, so that it comes before the lease's end.
+  run_.outbox().send_now(std::move(returned));
+}
+
+Seconds LeaseWorker::deadline() const {
+  if (running_.empty()) return last_event_at_ + limit_outside_tests(seat_->suite.suite);
+  return std::ranges::min_element(running_, {}, [](const auto& entry) { return entry.second.deadline; })
+      ->second.deadline;
+}
+
+bool LeaseWorker::wait(platform::Handles handles, Seconds at_most) {
+  if (round_.expired_at || !run_.wait(std::move(handles), std::min(deadline(), steady_now() + at_most))) return false;
+  const Seconds now = steady_now();
+  if (now >= deadline()) round_.expired_at = now;
+  return !round_.expired_at;
+}
+
+void LeaseWorker::fail(std::string message, std::string output) {
+  run_.report(seat_->suite, Severity::failure, capped(std::move(message)), capped(std::move(output)));
+}
+
+void LeaseWorker::note(std::string message) { run_.report(seat_->suite, Severity::note, std::move(message)); }
+
+void LeaseWorker::started(std::size_t index) {
+  if (entries_.at(index).state != State::taken) return;
+  entries_[index].state = State::running;
+  last_event_at_ = steady_now();
+  const LeasedTest& leased = lease_.tests[index];
+  running_[index] = {last_event_at_, unix_now(), leased.timeout_s > 0 ? last_event_at_ + leased.timeout_s : never};
+  seat_->suite.has_run_a_test = true;
+  run_.outbox().add(TestStarted{lease_.id, leased.id});
+}
+
+void LeaseWorker::printed(std::size_t index, std::string_view bytes) {
+  if (!bytes.empty() && entries_.at(index).state != State::done) outputs_[index].append(bytes);
+}
+
+void LeaseWorker::attach(std::optional<std::size_t> index, const fs::path& file) {
+  seat_->tray.attach(index ? std::optional(lease_.tests.at(*index).id) : std::nullopt, file);
+}
+
+void LeaseWorker::ended(std::size_t index) {
+  running_.erase(index);
+  last_event_at_ = steady_now();
+}
+
+void LeaseWorker::finished(std::size_t index, TestResult result) {
+  Entry& entry = entries_.at(index);
+  const LeasedTest& leased = lease_.tests[index];
+  if (entry.state == State::done || entry.state == State::waiting) {
+    if (is_failure(result.outcome)) fail(leased.test.name + " failed apart from its result", std::move(result.message));
+    return;
+  }
+  entry.state = State::done;
+  ++round_.finished;
+  seat_->suite.has_run_a_test = true;
+  const auto running = running_.extract(index);
+  const Seconds measured_s = running ? steady_now() - running.mapped().since : 0;
+  Attempt attempt{.outcome = result.outcome,
+                  .duration_s = std::max(result.duration_s.value_or(measured_s), 0.0),
+                  .message = capped(std::move(result.message)),
+                  .slot = slot_,
+                  .host = seat_->process,
+                  .setup_s = result.setup_s,
+                  .leaked = result.leaked};
+  attempt.started_at = running ? running.mapped().started_at : unix_now() - attempt.duration_s;
+  if (const auto output = outputs_.extract(index)) attempt.output = output.mapped().take();
+  seat_->tray.test_ran(leased.id, attempt.started_at, unix_now());
+  run_.outbox().add(TestEnded{lease_.id, leased.id, std::move(attempt)});
+  run_.outbox().wait_for_room();
+  last_event_at_ = steady_now();
+}
+
+void LeaseWorker::new_process() {
+  if (round_.finished > 0) run_.send_artifacts(*seat_);
+  seat_->process = run_.next_process();
+}
+
+}  // namespace muster

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "base/text.h"
+#include "core/attributes.h"
+
+namespace muster {
+
+/// This process's variables, less Muster's secrets and whatever an outer run of Muster set.
+StringMap environment_for_tests();
+
+/// What is known without starting a program: version, os, arch, cpus, memory_gb and runners.
+Attributes basic_attributes();
+
+/// Adds the runtimes and browsers that really start on this machine, with their versions.
+void add_installed_software(Attributes& attributes);
+
+/// Applies `--attr`. What the machine's owner says of a name replaces what was found.
+void state_attributes(Attributes& attributes, const Strings& assignments);
+
+}  // namespace muster

@@ -1,0 +1,216 @@
+#include "agent/run_context.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cctype>
+#include <thread>
+
+#include "base/error.h"
+#include "protocol/codec.h"
+#include "runners/framework.h"
+
+namespace muster {
+namespace {
+
+constexpr Seconds shortest_limit_outside_tests_s = 60;
+constexpr std::size_t most_idle_hosts_in_a_slot = 3;
+
+std::string variable_for(const std::string& key) {
+  std::string name = upper(key);
+  std::ranges::replace_if(name, [](char c) { return std::isalnum(static_cast<unsigned char>(c)) == 0; }, '_');
+  return "MUSTER_CONFIG_" + name;
+}
+
+/// Gives a suite this agent's paths, and its configuration's values in place of "{key}".
+Suite localise(Suite suite, const PathMap& paths, const StringMap& configuration) {
+  const auto localised = [&](std::string text) {
+    for (const auto& [key, value] : configuration) text = replace_all(std::move(text), "{" + key + "}", value);
+    return paths.rewrite(text);
+  };
+  if (!suite.target.empty() && !platform::is_system_path(suite.target))
+    suite.target = paths.locate(suite.target).string();
+  suite.directory = paths.locate(suite.directory).string();
+  for (std::string& folder : suite.library_folders) folder = paths.locate(folder).string();
+  for (std::string& argument : suite.arguments) argument = localised(argument);
+  for (auto& [name, value] : suite.environment) value = localised(value);
+  return suite;
+}
+
+}  // namespace
+
+Seconds limit_outside_tests(const Suite& suite) {
+  return suite.timeout_s > 0 ? std::max(suite.timeout_s, shortest_limit_outside_tests_s) : never;
+}
+
+RunContext::RunContext(OpenRun run, const Site& site, Outbox& outbox)
+    : id_(run.run), plan_(std::move(run.plan)), site_(site), outbox_(outbox) {}
+
+void RunContext::lay_out_files() {
+  const BlobStore blobs(site_.folder / "blobs");
+  std::unique_ptr<net::Transport> controller;
+  const auto download = [&](const Strings& hashes) {
+    download_blobs(hashes, blobs, [&](std::string query) {
+      if (is_aborted()) throw Error("the run was stopped");
+      if (!controller) controller = site_.connect();
+      return controller->call("POST", "/api/v1/blobs/fetch", std::move(query), net::binary_type);
+    });
+  };
+  if (!blobs.has(plan_.manifest)) download({plan_.manifest});
+  Workspace& workspace = workspace_.emplace(site_.folder / "work", plan_.suites.at(0).directory);
+  workspace.lay_out(decode<Manifest>(read_file(blobs.path_of(plan_.manifest))), blobs,
+                    [&](const Manifest& absent) { download(blobs.missing(absent)); });
+  paths_ = PathMap(workspace.root(), plan_.shipped_roots);
+}
+
+LiveSuite& RunContext::live_suite(std::uint32_t index, const StringMap& configuration) {
+  const std::scoped_lock lock(suites_mutex_);
+  if (!scratch_) scratch_.emplace();
+  LiveSuite& live = suites_[{index, configuration}];
+  if (live.runner) return live;
+  const Suite& planned = plan_.suites.at(index);
+  if (!planned.preinstalled && !plan_.manifest.empty() && paths_.in_place()) {
+    if (lay_out_failure_) std::rethrow_exception(lay_out_failure_);
+    try {
+      lay_out_files();
+    } catch (...) {
+      lay_out_failure_ = std::current_exception();
+      throw;
+    }
+  }
+  const PathMap paths = planned.preinstalled ? PathMap() : paths_;
+  live.suite = localise(planned, paths, configuration);
+  if (!paths.in_place()) fs::create_directories(live.suite.directory);
+  if (!fs::is_directory(live.suite.directory)) throw Error("there is no folder " + live.suite.directory);
+
+  live.environment = site_.environment;
+  live.environment["PWD"] = live.suite.directory;
+  for (const auto& [name, value] : live.suite.environment) live.environment[name] = value;
+  for (const auto& [key, value] : configuration) live.environment[variable_for(key)] = value;
+  live.environment["MUSTER_AGENT"] = site_.name;
+  platform::prefer_library_folders(live.environment, live.suite.library_folders);
+  fs::create_directories(site_.folder / "cache");
+  live.runner = framework_named(planned.runner).make_runner({live.suite, paths, site_.folder / "cache"});
+  return live;
+}
+
+std::unique_ptr<Seat> RunContext::take_seat(const Lease& lease, unsigned slot) {
+  LiveSuite& suite = live_suite(lease.suite, lease.configuration);
+  {
+    const std::scoped_lock lock(seats_mutex_);
+    auto& seats = idle_seats_[slot];
+    const auto idle = std::ranges::find_if(seats, [&](const auto& seat) { return &seat->suite == &suite; });
+    // A retry deserves a fresh process.
+    if (idle != seats.end() && lease.attempt == 1) {
+      std::unique_ptr<Seat> seat = std::move(*idle);
+      seats.erase(idle);
+      return seat;
+    }
+  }
+  const std::string number = std::to_string(lease.id);
+  const fs::path folder = scratch_.value().path() / number;
+  auto seat = std::make_unique<Seat>(Seat{.suite = suite,
+                                          .attempt = lease.attempt,
+                                          .slot = {slot, lease.agent_slots, suite.environment, folder},
+                                          .tray = ArtifactTray(folder / "artifacts", site_.name + "-" + number)});
+  seat->slot.environment["MUSTER_SLOT"] = std::to_string(slot);
+  seat->slot.environment["MUSTER_ATTEMPT"] = std::to_string(lease.attempt);
+  seat->slot.environment["MUSTER_ARTIFACTS"] = seat->tray.folder().string();
+  return seat;
+}
+
+void RunContext::keep_seat(std::unique_ptr<Seat> seat) {
+  if (seat->attempt == 1) {
+    const std::scoped_lock lock(seats_mutex_);
+    auto& seats = idle_seats_[seat->slot.index];
+    seats.push_front(std::move(seat));
+    if (seats.size() <= most_idle_hosts_in_a_slot) return;
+    seat = std::move(seats.back());
+    seats.pop_back();
+  }
+  close_host(*seat, true);
+}
+
+void RunContext::close_host(Seat& seat, bool orderly) {
+  SideJob job(*this, seat.suite, "closing a test host");
+  try {
+    if (seat.host && orderly && !is_aborted()) seat.host->close(job);
+  } catch (const std::exception& error) {
+    job.fail(error.what(), {});
+  }
+  seat.host.reset();
+  send_artifacts(seat);
+}
+
+void RunContext::send_artifacts(Seat& seat) {
+  try {
+    // A host that lives on may still be writing to its folder.
+    for (Artifact& artifact : seat.tray.send(site_, !seat.host || !seat.host->persistent())) {
+      outbox_.add(ArtifactSaved{id_, std::move(artifact)});
+    }
+  } catch (const std::exception& error) {
+    report(seat.suite, Severity::note, fmt::format("some artifacts were not saved: {}", error.what()));
+  }
+}
+
+void RunContext::close() {
+  {
+    std::vector<std::jthread> closing;
+    for (auto& [slot, seats] : idle_seats_) {
+      for (std::unique_ptr<Seat>& seat : seats) {
+        if (seat->host && seat->host->persistent()) {
+          closing.emplace_back([this, &seat] { close_host(*seat, true); });
+        } else {
+          close_host(*seat, true);
+        }
+      }
+    }
+  }
+  idle_seats_.clear();
+  for (auto& [key, live] : suites_) {
+    SideJob job(*this, live, "cleaning up");
+    try {
+      if (live.runner && !is_aborted()) live.runner->close(job);
+    } catch (const std::exception& error) {
+      job.fail(error.what(), {});
+    }
+  }
+  suites_.clear();
+  workspace_.reset();
+  scratch_.reset();
+}
+
+void RunContext::abort() {
+  aborted_ = true;
+  abort_flag_.raise();
+}
+
+bool RunContext::wait(platform::Handles handles, Seconds deadline) const {
+  handles.push_back(abort_flag_.handle());
+  platform::wait_for_any(handles, deadline);
+  return !is_aborted();
+}
+
+void RunContext::report(const LiveSuite& suite, Severity severity, std::string message, std::string output) {
+  // Whatever a host says while it is being killed is no news about the tests.
+  if (!is_aborted()) outbox_.add(ProblemSeen{id_, {severity, suite.suite.name, std::move(message), std::move(output)}});
+}
+
+SideJob::SideJob(RunContext& run, const LiveSuite& suite, std::string activity)
+    : run_(run),
+      suite_(suite),
+      activity_(std::move(activity)),
+      deadline_(steady_now() + limit_outside_tests(suite.suite)) {}
+
+bool SideJob::wait(platform::Handles handles, Seconds at_most) {
+  if (!run_.wait(std::move(handles), std::min(deadline_, steady_now() + at_most))) return false;
+  if (steady_now() < deadline_) return true;
+  fail(fmt::format("{} took over {}", activity_, format_duration(limit_outside_tests(suite_.suite))), {});
+  return false;
+}
+
+void SideJob::fail(std::string message, std::string output) {
+  run_.report(suite_, Severity::failure, std::move(message), std::move(output));
+}
+
+}  // namespace muster

@@ -1,0 +1,106 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <list>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+
+#include "agent/artifacts.h"
+#include "agent/outbox.h"
+#include "files/workspace.h"
+#include "platform/files.h"
+#include "runners/runner.h"
+
+namespace muster {
+
+/// One suite in one configuration.
+struct LiveSuite {
+  Suite suite;
+  StringMap environment;
+  std::unique_ptr<Runner> runner;
+  std::atomic<bool> has_run_a_test = false;
+};
+
+/// A host with its slot's folders. The host is opened when it is needed.
+struct Seat {
+  LiveSuite& suite;
+  std::uint32_t attempt = 1;
+  Slot slot;
+  ArtifactTray tray;
+  std::unique_ptr<Host> host;
+  std::uint64_t process = 0;
+};
+
+/// What an agent keeps for one run: its files, its runners and its idle hosts. Several slots use it at once.
+class RunContext {
+ public:
+  RunContext(OpenRun run, const Site& site, Outbox& outbox);
+
+  Outbox& outbox() { return outbox_; }
+
+  /// Lays the files out on first use. Throws if this agent cannot run the suite.
+  std::unique_ptr<Seat> take_seat(const Lease& lease, unsigned slot);
+  void keep_seat(std::unique_ptr<Seat> seat);
+
+  /// Ends a seat's host, in good order if `orderly`.
+  void close_host(Seat& seat, bool orderly);
+  void send_artifacts(Seat& seat);
+
+  /// Ends every host and runner.
+  void close();
+
+  /// Makes every `wait` return false.
+  void abort();
+  bool is_aborted() const { return aborted_; }
+  bool wait(platform::Handles handles, Seconds deadline) const;
+
+  void report(const LiveSuite& suite, Severity severity, std::string message, std::string output = {});
+  std::uint64_t next_process() { return ++processes_; }
+
+ private:
+  LiveSuite& live_suite(std::uint32_t index, const StringMap& configuration);
+  void lay_out_files();
+
+  RunId id_;
+  Plan plan_;
+  const Site& site_;
+  Outbox& outbox_;
+  platform::Flag abort_flag_;
+  std::atomic<bool> aborted_ = false;
+  std::atomic<std::uint64_t> processes_ = 0;
+
+  std::mutex suites_mutex_;
+  std::optional<platform::TemporaryFolder> scratch_;
+  std::optional<Workspace> workspace_;
+  std::exception_ptr lay_out_failure_;
+  PathMap paths_;
+  std::map<std::pair<std::uint32_t, StringMap>, LiveSuite> suites_;
+
+  std::mutex seats_mutex_;
+  std::map<unsigned, std::list<std::unique_ptr<Seat>>> idle_seats_;  ///< For each slot, the latest first.
+};
+
+/// A job outside any test, such as discovery or a host's tear-down.
+class SideJob final : public Job {
+ public:
+  SideJob(RunContext& run, const LiveSuite& suite, std::string activity);
+
+  bool wait(platform::Handles handles, Seconds at_most) override;
+  void fail(std::string message, std::string output) override;
+  void note(std::string message) override { run_.report(suite_, Severity::note, std::move(message)); }
+
+ private:
+  RunContext& run_;
+  const LiveSuite& suite_;
+  std::string activity_;
+  Seconds deadline_;
+};
+
+/// How long a host may take outside any test. A short limit for each test must not cut off a slow start.
+Seconds limit_outside_tests(const Suite& suite);
+
+}  // namespace muster

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "net/http.h"
+
+namespace muster {
+
+/// What an agent has, whichever run it works on.
+struct Site {
+  std::string name;
+  fs::path folder;        ///< For its blobs, workspaces and caches.
+  StringMap environment;  ///< What its tests inherit.
+  std::function<std::unique_ptr<net::Transport>()> connect;
+};
+
+}  // namespace muster

@@ -1,0 +1,190 @@
+// The commands for tokens and agents.
+
+#include <fmt/core.h>
+
+#include <iostream>
+#include <nlohmann/json.hpp>
+
+#include "cli/commands.h"
+#include "cli/lab.h"
+#include "cli/output.h"
+#include "platform/files.h"
+#include "platform/system.h"
+
+namespace muster::cli {
+namespace {
+
+using nlohmann::json;
+
+json ask(Lab& lab, const std::string& method, const std::string& path, const json& body = nullptr) {
+  return json::parse(
+      lab.call(method, path, body.is_null() ? "" : body.dump(-1, ' ', false, json::error_handler_t::replace)));
+}
+
+/// The controller's folder if that is given or is here, and otherwise the remembered controller.
+json ask_about_tokens(const TokenOptions& options, const std::string& method, const std::string& path,
+                      const json& body = nullptr) {
+  const fs::path folder =
+      options.data_folder.empty() ? platform::muster_home() / "controller" : fs::path(options.data_folder);
+  const bool has_run = fs::exists(folder / "controller.lock");
+  if (options.data_folder.empty() && (options.remote || platform::variable("MUSTER_TOKEN") || !has_run)) {
+    if (!options.remote && !remembered_token()) {
+      throw InputError("no controller has run from " + folder.string() + ", and there is no token for another",
+                       "give the controller's --data folder, or `muster login` with an admin token");
+    }
+    Lab lab(true);
+    return ask(lab, method, path, body);
+  }
+  if (!has_run && !fs::exists(folder) && path + method != "tokensPOST")
+    throw InputError("there is no folder " + folder.string());
+  if (!has_run)
+    print_error_text(
+        fmt::format("note: no controller has run from {} yet, so its address is a guess unless you give --address",
+                    folder.string()));
+  Lab lab(folder);
+  return ask(lab, method, path, body);
+}
+
+json ask_about_agent(const std::string& method, const std::string& name, const std::string& action = {},
+                     const json& body = nullptr) {
+  Lab lab(true);
+  return ask(lab, method, "agents/" + percent_encode(name) + action, body);
+}
+
+std::string slots_of(const json& agent) {
+  return fmt::format("{}/{}", agent.at("busy_slots").dump(), agent.at("slots").dump());
+}
+
+void print_agent(const json& agent) {
+  std::vector<Strings> rows{{agent.at("name"), agent.at("state")},
+                            {"slots in use", slots_of(agent)},
+                            {"weight", agent.at("weight").dump()},
+                            {"speed", fmt::format("{:.2f} times history", agent.at("speed").get<double>())},
+                            {"attributes", ""}};
+  for (const auto& item : agent.at("attributes").items())
+    rows.push_back({"  " + item.key(), join(item.value().get<Strings>(), ", ")});
+  print_table(rows);
+}
+
+}  // namespace
+
+ExitCode create_token(const TokenOptions& options) {
+  role_named(options.role);
+  json body{{"role", options.role}, {"name", options.name}, {"project", options.project}};
+  if (!options.address.empty()) body["address"] = options.address;
+  print_line(ask_about_tokens(options, "POST", "tokens", body).at("token").get<std::string>());
+  return ExitCode::passed;
+}
+
+ExitCode list_tokens(const TokenOptions& options, bool as_json) {
+  const json tokens = ask_about_tokens(options, "GET", "tokens");
+  std::vector<Strings> rows{{"ID", "ROLE", "NAME", "PROJECT", "CREATED", "STATE"}};
+  for (const json& token : tokens) {
+    rows.push_back({token.at("id").dump(), token.at("role"), token.at("name"), token.at("project"),
+                    token.at("created_at").get<std::string>().substr(0, 10),
+                    token.at("revoked").get<bool>() ? "revoked" : "valid"});
+  }
+  if (as_json) {
+    print_line(tokens.dump(2, ' ', true));
+  } else {
+    print_table(rows);
+  }
+  return ExitCode::passed;
+}
+
+ExitCode revoke_token(const TokenOptions& options) {
+  const json which = options.name.starts_with("muster:") ? json{{"secret", Token::parse(options.name).secret}}
+                                                         : json{{"name", options.name}};
+  for (const json& token : ask_about_tokens(options, "POST", "tokens/revoke", which)) {
+    print_line(fmt::format("Revoked token {} ({}).", token.at("id").dump(), token.at("name").get<std::string>()));
+  }
+  return ExitCode::passed;
+}
+
+ExitCode log_in(const std::string& token) {
+  std::string text = token;
+  if (text == "-") std::getline(std::cin, text);
+  const Token parsed = Token::parse(text);
+  Lab lab(parsed);
+  const json me = ask(lab, "GET", "me");
+  platform::write_private_file(login_file(), parsed.text() + "\n");
+  print_line(fmt::format("Logged in to {} as {} ({}).", parsed.address, me.at("name").get<std::string>(),
+                         me.at("role").get<std::string>()));
+  return ExitCode::passed;
+}
+
+ExitCode log_out() {
+  print_line(fs::remove(login_file()) ? "Logged out." : "You were not logged in.");
+  return ExitCode::passed;
+}
+
+ExitCode list_agents(bool as_json) {
+  Lab lab(true);
+  const json agents = ask(lab, "GET", "agents");
+  std::vector<Strings> rows{{"NAME", "STATE", "SLOTS", "WEIGHT", "ATTRIBUTES"}};
+  for (const json& agent : agents) {
+    Strings attributes;
+    for (const auto& item : agent.at("attributes").items()) {
+      if (item.key() != "name" && item.key() != "runners" && item.key() != "version") {
+        attributes.push_back(describe_attribute(item.key(), item.value().get<Strings>()));
+      }
+    }
+    rows.push_back(
+        {agent.at("name"), agent.at("state"), slots_of(agent), agent.at("weight").dump(), join(attributes, " ")});
+  }
+  if (as_json) {
+    print_line(agents.dump(2, ' ', true));
+  } else if (agents.empty()) {
+    print_line(
+        "No agent has joined. Make a token with `muster token create --role agent`, and run `muster agent --join "
+        "TOKEN`.");
+  } else {
+    print_table(rows);
+  }
+  return ExitCode::passed;
+}
+
+ExitCode show_agent(const std::string& name, bool as_json) {
+  const json agent = ask_about_agent("GET", name);
+  if (as_json) {
+    print_line(agent.dump(2, ' ', true));
+  } else {
+    print_agent(agent);
+  }
+  return ExitCode::passed;
+}
+
+ExitCode change_agent(const std::string& name, const AgentChange& change) {
+  json body = json::object();
+  if (!change.set.empty()) body["set"] = change.set;
+  if (!change.add.empty()) body["add"] = change.add;
+  if (!change.remove.empty()) body["remove"] = change.remove;
+  if (change.slots) body["slots"] = *change.slots;
+  if (change.weight) body["weight"] = *change.weight;
+  if (change.offline) body["offline"] = *change.offline;
+  if (body.empty())
+    throw InputError("nothing to change", "give attributes such as gpu=yes, or --unset, --weight or --slots");
+  const json agent = ask_about_agent("PATCH", name, "", body);
+  if (!change.offline) {
+    print_agent(agent);
+  } else {
+    const bool draining = *change.offline && agent.at("busy_slots") != 0;
+    print_line(fmt::format("{} is {}{}.", name, agent.at("state").get<std::string>(),
+                           draining ? ", and is finishing the tests that it has" : ""));
+  }
+  return ExitCode::passed;
+}
+
+ExitCode restart_agent(const std::string& name) {
+  ask_about_agent("POST", name, "/restart");
+  print_line(name + " restarts once the runs that it is working on have ended.");
+  return ExitCode::passed;
+}
+
+ExitCode remove_agent(const std::string& name) {
+  ask_about_agent("DELETE", name);
+  print_line(name + " is removed.");
+  return ExitCode::passed;
+}
+
+}  // namespace muster::cli

@@ -1,0 +1,165 @@
+#include "cli/following.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <atomic>
+#include <cctype>
+#include <set>
+#include <thread>
+
+#include "files/blobs.h"
+#include "platform/files.h"
+#include "platform/system.h"
+#include "protocol/codec.h"
+#include "reports/reports.h"
+
+namespace muster::cli {
+namespace {
+
+constexpr Seconds wait_for_lost_controller_s = 20;
+constexpr std::chrono::milliseconds redial_pause{250};
+constexpr std::size_t longest_folder_name = 100;
+
+/// While it lives, the first Ctrl-C is only noted. A second one ends the program, whose tests die with it.
+class Interruption {
+ public:
+  Interruption() {
+    platform::set_interrupt_handler([this] {
+      if (happened_.exchange(true)) std::_Exit(static_cast<int>(ExitCode::cancelled));
+    });
+  }
+  Interruption(const Interruption&) = delete;
+  Interruption& operator=(const Interruption&) = delete;
+  ~Interruption() { platform::set_interrupt_handler({}); }
+
+  bool happened() const { return happened_; }
+
+ private:
+  std::atomic<bool> happened_ = false;
+};
+
+void apply_batch(const std::string& batch, RunView& view, Terminal* terminal) {
+  for (RunEvent& event : decode<EventBatch>(batch).events) {
+    void (Terminal::*show)(TestId) = nullptr;
+    TestId test = 0;
+    if (const auto* verdict = std::get_if<Verdict>(&event)) {
+      show = &Terminal::test_settled;
+      test = verdict->test;
+    } else if (const auto* attempt = std::get_if<AttemptEnded>(&event)) {
+      show = &Terminal::attempt_ended;
+      test = attempt->test;
+    }
+    view.apply(std::move(event));
+    if (terminal != nullptr && show != nullptr) (terminal->*show)(test);
+  }
+}
+
+std::string folder_name_for(std::string name) {
+  name.resize(std::min(name.size(), longest_folder_name));
+  std::ranges::replace_if(
+      name, [](char c) { return std::isalnum(static_cast<unsigned char>(c)) == 0 && c != '.' && c != '-'; }, '_');
+  return name.starts_with('.') ? "_" + name : name;
+}
+
+}  // namespace
+
+void follow(Lab& lab, const std::string& run, Follow how, RunView& view, Terminal* terminal) {
+  std::optional<Interruption> interruption;
+  if (how == Follow::own) interruption.emplace();
+  std::string path = "runs/" + percent_encode(run);
+  bool cancelled = false;
+  std::size_t position = 0;
+  for (Seconds heard_at = steady_now(); !view.end;) {
+    const bool interrupted = interruption && interruption->happened();
+    RunPage page;
+    try {
+      if (interrupted && !cancelled) lab.call("POST", path + "/cancel");
+      cancelled = interrupted;
+      page = decode<RunPage>(
+          lab.call("GET", fmt::format("{}/events?from={}&wait={:d}", path, position, how != Follow::stored)));
+    } catch (const Error& error) {
+      if (how == Follow::stored || (how == Follow::watch && view.run.id == 0)) throw;
+      if (!lab.is_remote() || interrupted || error.code() == ExitCode::bad_input ||
+          steady_now() > heard_at + wait_for_lost_controller_s) {
+        view.cut_short(error.what());
+        if (interrupted && view.end) view.end->exit_code = static_cast<int>(ExitCode::cancelled);
+        return;
+      }
+      if (terminal != nullptr) terminal->update(Progress{.waiting_for = "the controller"});
+      std::this_thread::sleep_for(redial_pause);
+      continue;
+    }
+    view.run = page.run;
+    path = fmt::format("runs/{}", page.run.id);
+    for (const std::string& batch : page.batches) apply_batch(batch, view, terminal);
+    position += page.batches.size();
+    if (terminal != nullptr) terminal->update(page.progress);
+    if (how == Follow::stored && page.batches.empty()) return;
+    heard_at = steady_now();
+  }
+}
+
+std::optional<fs::path> save_artifacts(Lab& lab, RunView& view, const std::string& chosen_folder) {
+  if (view.artifacts.empty()) return std::nullopt;
+  const fs::path results = "muster-results";
+  const fs::path folder = chosen_folder.empty()
+                              ? results / fmt::format("{}-{}", lab.is_remote() ? "remote" : "run", view.run.id)
+                              : fs::path(chosen_folder);
+  fs::create_directories(folder);
+  if (chosen_folder.empty()) write_file(results / ".gitignore", "*\n");
+
+  const platform::TemporaryFolder downloads(folder);
+  const BlobStore blobs(downloads.path());
+  std::set<std::string> hashes;
+  for (const Artifact& artifact : view.artifacts) hashes.insert(artifact.hash);
+  download_blobs({hashes.begin(), hashes.end()}, blobs, [&](std::string query) {
+    return lab.call("POST", "blobs/fetch", std::move(query), net::binary_type);
+  });
+
+  std::set<fs::path> used;
+  for (const Artifact& artifact : view.artifacts) {
+    if (!is_plain_relative_path(artifact.path)) throw Error("an artifact has a bad name: " + artifact.path);
+    TestView* test = artifact.test && *artifact.test < view.tests.size() ? &view.tests[*artifact.test] : nullptr;
+    // A path starts with its host's label, which is needed only where two files of one test have the same name.
+    const fs::path own = test != nullptr ? folder / folder_name_for(view.title(*test)) : folder;
+    fs::path path = own / artifact.path.substr(artifact.path.find('/') + 1);
+    if (test == nullptr || !used.insert(path).second) path = own / artifact.path;
+    fs::create_directories(path.parent_path());
+    fs::copy_file(blobs.path_of(artifact.hash), path, fs::copy_options::overwrite_existing);
+    (test != nullptr ? test->artifacts : view.run_artifacts).push_back(fs::absolute(path).string());
+  }
+  return folder;
+}
+
+Detail detail_of(const RunOptions& options) {
+  if (options.verbose) return Detail::verbose;
+  return options.quiet ? Detail::quiet : Detail::normal;
+}
+
+void prepare_reports(const RunOptions& options) {
+  for (const std::string& report : options.reports) prepare_report(report);
+}
+
+ExitCode present(Lab& lab, const std::string& run, Follow how, const RunOptions& options) {
+  RunView view;
+  Screen screen(stdout);
+  Terminal terminal(view, screen, detail_of(options), lab.is_remote());
+  follow(lab, run, how, view, how != Follow::stored || options.verbose ? &terminal : nullptr);
+  try {
+    if (how != Follow::stored || !options.artifacts.empty()) {
+      if (const auto folder = save_artifacts(lab, view, options.artifacts)) {
+        view.apply(
+            Problem{Severity::note, "",
+                    fmt::format("{} saved in {}", counted(view.artifacts.size(), "artifact"), folder->string())});
+      }
+    }
+  } catch (const std::exception& error) {
+    view.apply(Problem{Severity::note, "", fmt::format("the artifacts were not saved: {}", error.what())});
+  }
+  terminal.summarise();
+  for (const std::string& report : options.reports) write_report(view, report);
+  return view.exit_code();
+}
+
+}  // namespace muster::cli

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "base/file.h"
+#include "cli/options.h"
+#include "core/plan.h"
+#include "net/http.h"
+#include "protocol/token.h"
+
+namespace muster {
+class Controller;
+}
+
+namespace muster::cli {
+
+fs::path login_file();
+
+/// MUSTER_TOKEN, or else what `muster login` remembered.
+std::optional<Token> remembered_token();
+
+/// The controller that a command talks to: one across the network, or one within this process.
+class Lab {
+ public:
+  /// The remembered controller, or the one of this user's local runs.
+  explicit Lab(bool remote);
+  explicit Lab(const Token& token);
+  explicit Lab(const fs::path& data_folder);
+  Lab(const Lab&) = delete;
+  Lab& operator=(const Lab&) = delete;
+  ~Lab();
+
+  bool is_remote() const { return !controller_; }
+
+  /// Makes this machine the only agent of a local lab. It looks for installed software only if `plan` may need it.
+  void add_this_machine(const Plan& plan, const RunOptions& options);
+
+  /// `path` follows /api/v1/. Returns the reply's body, and throws Error for a refusal.
+  std::string call(const std::string& method, const std::string& path, std::string body = {},
+                   std::string_view content_type = net::json_type);
+
+ private:
+  struct LocalAgent;
+
+  void open(const fs::path& data_folder);
+
+  std::unique_ptr<Controller> controller_;
+  std::unique_ptr<net::Transport> transport_;
+  std::unique_ptr<LocalAgent> agent_;
+};
+
+}  // namespace muster::cli

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "base/file.h"
+#include "cli/options.h"
+#include "core/plan.h"
+
+namespace muster::cli {
+
+struct Project {
+  Plan plan;
+  fs::path folder;  ///< The plan file's, or the current one.
+};
+
+/// Joins the command line, the plan file and what the targets turn out to be. Throws InputError.
+Project make_plan(const PlanOptions& options);
+
+}  // namespace muster::cli

@@ -1,0 +1,186 @@
+// The commands that start a run.
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <iostream>
+
+#include "cli/commands.h"
+#include "cli/following.h"
+#include "cli/output.h"
+#include "cli/submitting.h"
+#include "protocol/codec.h"
+#include "reports/reports.h"
+
+namespace muster::cli {
+namespace {
+
+void check(const RunOptions& options) {
+  if (options.remote && options.jobs) throw InputError("-j is for local runs", "a lab's agents have their own --slots");
+  if (options.remote && !options.attributes.empty())
+    throw InputError("--attr is for local runs", "use `muster agents set`");
+}
+
+std::string submit(Lab& lab, const Plan& plan, Cargo cargo, const RunOptions& options) {
+  if (!lab.is_remote()) lab.add_this_machine(plan, options);
+  const RunId run = cargo.submit(lab, plan);
+  if (cargo.files_sent() > 0 && plan.purpose == Purpose::run) {
+    print_line(fmt::format("{:>10} {}, {:.1f} MiB", "Sent", counted(cargo.files_sent(), "file"),
+                           static_cast<double>(cargo.bytes_sent()) / (1U << 20U)));
+  }
+  return std::to_string(run);
+}
+
+std::string submit(Lab& lab, Project& project, const RunOptions& options) {
+  Cargo cargo = lab.is_remote() ? Cargo(project) : Cargo();
+  return submit(lab, project.plan, std::move(cargo), options);
+}
+
+void print_problems(const RunView& view) {
+  for (const Problem& problem : view.problems) {
+    const std::string text =
+        fmt::format("{}{}{}\n{}", problem.source, problem.source.empty() ? "" : ": ", problem.message, problem.output);
+    if (problem.severity == Severity::note) {
+      print_error_text("note: " + std::string(trim(text)));
+    } else {
+      print_error(trim(text), {});
+    }
+  }
+  if (view.exit_code() == ExitCode::no_tests) print_error("no tests were found, or the filter selects none", {});
+}
+
+/// An earlier run, and its plan.
+Plan recall(Lab& lab, const std::string& run, RunView& view) {
+  follow(lab, run, Follow::stored, view, nullptr);
+  if (!view.end)
+    throw InputError(fmt::format("run {} has not ended", view.run.id), "wait for it with `muster runs watch`");
+  return decode<Plan>(lab.call("GET", fmt::format("runs/{}/plan", view.run.id)));
+}
+
+/// Makes a plan run just some named tests, once each.
+void narrow(Plan& plan, std::vector<NamedTest> tests) {
+  plan.only = std::move(tests);
+  plan.shard = {};
+  plan.slicing = {};
+  plan.repeat = 1;
+  plan.minimum_tests = 0;
+}
+
+NamedTest named(const RunView& view, const TestView& test) {
+  return {view.sources[test.source].name, view.sources[test.source].configuration, test.listed.name};
+}
+
+/// The tests that failed or did not run, and every test of a source that had an error, since no test stands for that.
+std::vector<NamedTest> unsuccessful(const RunView& view, const Plan& plan) {
+  std::vector<NamedTest> tests;
+  for (const TestView& test : view.tests) {
+    const bool fails_as_flaky = test.outcome() == Outcome::flaky && plan.retry.fail_on_flaky;
+    if (is_failure(test.outcome()) || test.outcome() == Outcome::not_run || fails_as_flaky)
+      tests.push_back(named(view, test));
+  }
+  for (const Suite& suite : plan.suites) {
+    const auto is_of_suite = [&](const auto& source) { return source.name == suite.name; };
+    const bool unlisted =
+        view.exit_code() != ExitCode::passed && plan.only.empty() && std::ranges::none_of(view.sources, is_of_suite);
+    if (unlisted || std::ranges::any_of(view.problems, [&](const Problem& problem) {
+          return problem.severity != Severity::note &&
+                 (problem.source == suite.name || problem.source.starts_with(suite.name + " ["));
+        })) {
+      tests.push_back({suite.name});
+    }
+  }
+  return tests;
+}
+
+const TestView& find_test(const RunView& view, const std::string& name) {
+  const TestView* found = nullptr;
+  for (const TestView& test : view.tests) {
+    if (test.listed.name != name && view.title(test) != name) continue;
+    if (found == nullptr || test.outcome() > found->outcome()) found = &test;
+  }
+  if (found == nullptr) throw InputError(fmt::format("run {} has no test \"{}\"", view.run.id, name));
+  return *found;
+}
+
+}  // namespace
+
+ExitCode run_tests(const PlanOptions& plan, const RunOptions& options) {
+  check(options);
+  if (plan.dry_run && !options.reports.empty()) throw InputError("a dry run writes no report");
+  prepare_reports(options);
+  Lab lab(options.remote);
+  Project project = make_plan(plan);
+  const std::string run = submit(lab, project, options);
+  if (!plan.dry_run) return present(lab, run, Follow::own, options);
+
+  RunView view;
+  follow(lab, run, Follow::own, view, nullptr);
+  print_problems(view);
+  Screen screen(stdout);
+  if (view.sliced) Terminal(view, screen, Detail::normal, lab.is_remote()).show_slices(*view.sliced);
+  return view.exit_code();
+}
+
+ExitCode list_tests(const PlanOptions& plan, const RunOptions& options, bool json) {
+  check(options);
+  Lab lab(options.remote);
+  Project project = make_plan(plan);
+  project.plan.purpose = Purpose::list;
+  RunView view;
+  follow(lab, submit(lab, project, options), Follow::own, view, nullptr);
+  print_problems(view);
+  if (json) {
+    write_json(view, std::cout);
+    return view.exit_code();
+  }
+  // Sources are discovered in any order, and a name comes once however many configurations it runs in.
+  std::map<std::string, std::vector<const TestView*>> by_source;
+  for (const TestView& test : view.tests) by_source[view.sources[test.source].name].push_back(&test);
+  Screen screen(stdout);
+  for (const Suite& suite : project.plan.suites) {
+    std::map<std::string_view, std::size_t> first_seen_in;
+    for (const TestView* test : std::exchange(by_source[suite.name], {})) {
+      if (first_seen_in.try_emplace(test->listed.name, test->source).first->second == test->source) {
+        screen.print(printable_line(test->listed.name));
+      }
+    }
+  }
+  return view.exit_code();
+}
+
+ExitCode rerun(const std::string& run, const RunOptions& options, bool failed_only) {
+  check(options);
+  prepare_reports(options);
+  Lab lab(options.remote);
+  RunView view;
+  Plan plan = recall(lab, run, view);
+  if (failed_only) {
+    std::vector<NamedTest> tests = unsuccessful(view, plan);
+    if (tests.empty()) throw Error(fmt::format("no test of run {} failed", view.run.id), {}, ExitCode::no_tests);
+    narrow(plan, std::move(tests));
+    plan.replay = false;
+  }
+  return present(lab, submit(lab, plan, {}, options), Follow::own, options);
+}
+
+ExitCode replay(const std::string& run, const std::string& test, const RunOptions& options, bool alone) {
+  check(options);
+  prepare_reports(options);
+  Lab lab(options.remote);
+  RunView view;
+  Plan plan = recall(lab, run, view);
+  const TestView& last = find_test(view, test);
+  std::vector<NamedTest> tests;
+  if (const std::optional<AttemptId> attempt = view.evidence_id(last); attempt && !alone) {
+    for (const TestId earlier : view.tests_before(*attempt, view.tests.size()))
+      tests.push_back(named(view, view.tests[earlier]));
+  }
+  tests.push_back(named(view, last));
+  narrow(plan, std::move(tests));
+  plan.replay = true;
+  plan.retry = {};
+  plan.fail_fast = false;
+  return present(lab, submit(lab, plan, {}, options), Follow::own, options);
+}
+
+}  // namespace muster::cli

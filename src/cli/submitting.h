@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+
+#include "cli/lab.h"
+#include "cli/planning.h"
+#include "core/events.h"
+
+namespace muster::cli {
+
+/// The content of a remote run, ready to send whatever the controller lacks.
+class Cargo {
+ public:
+  /// For a plan whose content the controller already has, or that runs in place.
+  Cargo() = default;
+
+  /// Finds and hashes the files that the plan's suites need, and records them in the plan.
+  explicit Cargo(Project& project);
+
+  /// Returns the new run.
+  RunId submit(Lab& lab, const Plan& plan);
+
+  std::size_t files_sent() const { return files_sent_; }
+  std::uint64_t bytes_sent() const { return bytes_sent_; }
+
+ private:
+  std::string manifest_;
+  std::map<std::string, std::string> paths_;
+  std::size_t files_sent_ = 0;
+  std::uint64_t bytes_sent_ = 0;
+};
+
+}  // namespace muster::cli

@@ -1,0 +1,119 @@
+#include "cli/targets.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "files/glob.h"
+
+namespace muster::cli {
+namespace {
+
+std::string name_for(const fs::path& target, const fs::path& project) {
+  if (target == project) return ".";
+  return (is_within(target, project) ? target.lexically_relative(project) : target).generic_string();
+}
+
+[[noreturn]] void refuse_missing(const fs::path& target, const fs::path& project) {
+  Strings neighbours;
+  std::error_code no_folder;
+  for (const auto& entry : fs::directory_iterator(target.parent_path(), no_folder))
+    neighbours.push_back(entry.path().filename().string());
+  const std::string hint = suggestion(target.filename().string(), neighbours);
+  throw InputError("there is no file or folder " + name_for(target, project),
+                   hint.ends_with('?') ? hint : "build it first, or correct the path");
+}
+
+const Framework* recognise(const fs::path& target) {
+  for (const Framework& framework : frameworks()) {
+    if (framework.recognises != nullptr && framework.recognises(target)) return &framework;
+  }
+  return nullptr;
+}
+
+void check_options(const Suite& suite, const Framework& framework) {
+  for (const auto& [key, value] : suite.options) {
+    if (std::ranges::count(framework.options, key) == 0) {
+      throw InputError(fmt::format("\"{}\" means nothing to the runner {}", key, framework.name), "remove it");
+    }
+  }
+}
+
+class Resolver {
+ public:
+  Resolver(const fs::path& project, const TargetOptions& options) : project_(project), options_(options) {}
+
+  /// A target such as "build/{os}/tests" is another file in each configuration.
+  void add_configured(const Suite& suite) {
+    std::map<std::string, Suite> by_target;
+    for (const Configuration& configuration : suite.configurations) {
+      std::string target = suite.target;
+      for (const auto& [key, value] : configuration.values)
+        target = replace_all(std::move(target), "{" + key + "}", value);
+      const auto [entry, is_new] = by_target.try_emplace(target, suite);
+      if (is_new) entry->second.configurations.clear();
+      entry->second.target = target;
+      entry->second.configurations.push_back(configuration);
+    }
+    for (const auto& [target, configured] : by_target) add_matches(configured);
+  }
+
+  std::vector<Suite> suites;
+
+ private:
+  void add_matches(const Suite& suite) {
+    const bool exists = !suite.tests.empty() || fs::exists(suite.target);
+    if (exists || (suite.preinstalled && !suite.runner.empty())) {
+      add(suite, exists);
+      return;
+    }
+    if (suite.preinstalled)
+      throw InputError(suite.target + " is not on this machine, so its framework is unknown", "name it with `runner`");
+    if (!has_wildcard(suite.target)) refuse_missing(suite.target, project_);
+    const std::size_t before = suites.size();
+    for (const fs::path& match : glob(suite.target)) {
+      Suite matched = suite;
+      matched.target = match.string();
+      matched.name.clear();
+      // A pattern also matches files that hold no tests.
+      if (!suite.runner.empty() || recognise(match) != nullptr) add(matched, true);
+    }
+    if (suites.size() == before) throw InputError("no tests match " + name_for(suite.target, project_));
+  }
+
+  void add(Suite suite, bool is_here) {
+    const Framework* framework = suite.runner.empty() ? recognise(suite.target) : &framework_named(suite.runner);
+    if (framework == nullptr) {
+      throw InputError(fmt::format("{} holds no tests that Muster recognises",
+                                   suite.target == project_ ? "this folder" : name_for(suite.target, project_)),
+                       "name a test program, assembly or project; any other command can be a [[test]] in muster.toml");
+    }
+    check_options(suite, *framework);
+    suite.runner = framework->name;
+    for (Suite& part :
+         is_here && framework->expand != nullptr ? framework->expand(suite, options_) : std::vector{suite}) {
+      if (part.name.empty()) part.name = name_for(part.target, project_);
+      suites.push_back(std::move(part));
+    }
+  }
+
+  const fs::path& project_;
+  const TargetOptions& options_;
+};
+
+}  // namespace
+
+std::vector<Suite> resolve_targets(const SuiteRequest& request, const fs::path& project, const TargetOptions& options) {
+  try {
+    Suite suite = request.suite;
+    suite.configurations = expand(request.matrix);
+    Resolver resolver(project, options);
+    resolver.add_configured(suite);
+    return std::move(resolver.suites);
+  } catch (const InputError& error) {
+    if (request.place.empty()) throw;
+    throw InputError(fmt::format("{}: {}", request.place, error.what()), error.hint());
+  }
+}
+
+}  // namespace muster::cli

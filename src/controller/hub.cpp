@@ -1,0 +1,254 @@
+#include "controller/hub.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "base/log.h"
+#include "core/run.h"
+#include "protocol/codec.h"
+
+namespace muster {
+namespace {
+
+constexpr Seconds tick_s = 0.25;
+constexpr Seconds wait_for_vanished_client_s = 60;
+
+}  // namespace
+
+Hub::Hub(Store& store, bool private_lab, Listeners listeners)
+    : private_lab_(private_lab), listeners_(std::move(listeners)), scheduler_(private_lab), journal_(store) {
+  for (AgentRecord& record : private_lab ? std::vector<AgentRecord>() : store.agents()) {
+    Agent& agent = agents_[record.name];
+    agent.id = scheduler_.set_agent(profile_of(record), steady_now());
+    agent.record = std::move(record);
+  }
+  loop_.after(tick_s, [this] { tick(); });
+}
+
+Hub::~Hub() {
+  loop_.stop();
+  for (auto& [name, agent] : agents_) {
+    if (agent.link) agent.link->close();
+  }
+}
+
+Hub::Agent& Hub::agent_named(const std::string& name) {
+  if (const auto found = agents_.find(name); found != agents_.end()) return found->second;
+  Strings names;
+  for (const auto& [known, agent] : agents_) names.push_back(known);
+  throw InputError(fmt::format("there is no agent \"{}\"", name), suggestion(name, names));
+}
+
+Hub::Agent* Hub::agent_on(const std::string& name, const net::Link* link) {
+  const auto found = agents_.find(name);
+  return found != agents_.end() && link != nullptr && found->second.link.get() == link ? &found->second : nullptr;
+}
+
+void Hub::update(Agent& agent) {
+  AgentProfile profile = profile_of(agent.record);
+  profile.offline |= agent.restarting;
+  agent.id = scheduler_.set_agent(std::move(profile), steady_now());
+  if (!private_lab_) journal_.write([record = agent.record](Store& store) { store.save_agent(record); });
+}
+
+std::string Hub::enrol(const std::string& name, bool exact) {
+  validate_agent_name(name);
+  std::string given = call([&] {
+    // Requirements ignore case, so names must differ in more than that.
+    const auto holder = [&](const std::string& wanted) {
+      return std::ranges::find_if(agents_, [&](const auto& entry) { return equal_ignoring_case(entry.first, wanted); });
+    };
+    std::string free = name;
+    for (int number = 2; !exact && holder(free) != agents_.end(); ++number) free = fmt::format("{}-{}", name, number);
+    if (const auto old = holder(free); old != agents_.end() && (old->second.link || old->first != free)) {
+      throw InputError(fmt::format("an agent named \"{}\" is already in this lab", old->first),
+                       "choose another --name");
+    }
+    Agent& agent = agents_[free];
+    agent.record.name = free;
+    update(agent);
+    return free;
+  });
+  if (!private_lab_) journal_.flush();
+  return given;
+}
+
+void Hub::attach(const std::string& name, std::shared_ptr<net::Link> link) {
+  loop_.post([this, name, link = std::move(link)] {
+    const auto found = agents_.find(name);
+    if (found == agents_.end()) {
+      link->close();
+      return;
+    }
+    Agent& agent = found->second;
+    if (agent.link) drop(agent, "it connected again");
+    agent.link = link;
+    agent.received = 0;
+    const auto on_loop = [this, name, weak = std::weak_ptr(link)](auto handle) {
+      return [this, name, weak, handle](std::string text) {
+        loop_.post([this, name, weak, handle, text = std::move(text)] {
+          if (Agent* current = agent_on(name, weak.lock().get())) (this->*handle)(*current, text);
+        });
+      };
+    };
+    link->start({on_loop(&Hub::receive), on_loop(&Hub::drop)});
+  });
+}
+
+void Hub::receive(Agent& agent, const std::string& bytes) {
+  AgentMessage message;
+  try {
+    message = decode<AgentMessage>(bytes);
+    if (message.hello.has_value() != (agent.received == 0)) throw InputError("a greeting out of turn");
+    if (message.hello) apply(agent.record, std::move(*message.hello));
+  } catch (const InputError& error) {
+    drop(agent, error.what());
+    return;
+  }
+  if (++agent.received == 1) {
+    update(agent);
+    scheduler_.agent_connected(agent.id, steady_now());
+    log_info(agent.record.name + " connected");
+  }
+  scheduler_.receive(agent.id, std::move(message.reports), steady_now());
+  carry_out(&agent);
+}
+
+void Hub::drop(Agent& agent, const std::string& reason) {
+  std::exchange(agent.link, nullptr)->close();
+  agent.restarting = false;
+  log_info(fmt::format("{} disconnected: {}", agent.record.name, reason));
+  scheduler_.agent_lost(agent.id, steady_now());
+  carry_out();
+}
+
+void Hub::change_agent(const std::string& name, const AgentChange& change) {
+  call([&] {
+    Agent& agent = agent_named(name);
+    apply(agent.record, change);
+    update(agent);
+  });
+  journal_.flush();
+}
+
+void Hub::restart_agent(const std::string& name) {
+  call([&] {
+    Agent& agent = agent_named(name);
+    if (!agent.link) throw InputError(name + " is disconnected", "start `muster agent` on its machine");
+    agent.restarting = true;
+    update(agent);
+    agent.link->send(encode(ControllerMessage{{Restart{}}}));
+  });
+}
+
+void Hub::remove_agent(const std::string& name) {
+  call([&] {
+    Agent& agent = agent_named(name);
+    if (agent.link && !agent.record.offline) {
+      throw InputError(name + " is in service", "first run `muster agents offline " + shell_quote(name) + "`");
+    }
+    if (scheduler_.fleet()[agent.id].used_slots > 0) {
+      throw InputError(name + " is still finishing its tests", "try again when they are done");
+    }
+    if (agent.link) drop(agent, "it was removed");
+    scheduler_.remove_agent(agent.id);
+    agents_.erase(name);
+    journal_.write([name](Store& store) { store.remove_agent(name); });
+  });
+  journal_.flush();
+}
+
+Fleet Hub::fleet() {
+  Fleet fleet = call([&] { return scheduler_.fleet(); });
+  std::erase_if(fleet, [](const Member& member) { return member.removed; });
+  std::ranges::sort(fleet, {}, [](const Member& member) { return member.profile.name; });
+  return fleet;
+}
+
+void Hub::submit(Submission submission, bool detached) {
+  call([&] {
+    runs_[submission.id].looked_at = detached || private_lab_ ? std::nullopt : std::optional(steady_now());
+    scheduler_.submit(std::move(submission), steady_now());
+  });
+}
+
+bool Hub::cancel(RunId run, const std::string& reason) {
+  return call([&] { return scheduler_.cancel(run, reason, steady_now()); });
+}
+
+Hub::Snapshot Hub::look_at(RunId run) {
+  return call([&] {
+    const auto live = runs_.find(run);
+    if (live != runs_.end() && live->second.looked_at) live->second.looked_at = steady_now();
+    return Snapshot{commits_, scheduler_.progress(run, steady_now())};
+  });
+}
+
+void Hub::watch(RunId run, const Snapshot& seen, std::function<void()> wake) {
+  loop_.post([this, run, commits = seen.commits, wake = std::move(wake)] {
+    if (commits == commits_) {
+      watchers_.emplace(run, wake);
+    } else {
+      wake();
+    }
+  });
+}
+
+void Hub::carry_out(const Agent* to_acknowledge) {
+  Effects effects = scheduler_.take_effects();
+  std::map<AgentId, ControllerMessage> messages;
+  for (auto& [agent, order] : effects.orders) {
+    const auto* opened = std::get_if<OpenRun>(&order);
+    if (opened != nullptr && !std::exchange(runs_[opened->run].started, true)) listeners_.run_started(opened->run);
+    messages[agent].orders.push_back(std::move(order));
+  }
+  for (const auto& [id, message] : messages) {
+    const auto agent = agents_.find(scheduler_.fleet()[id].profile.name);
+    if (agent != agents_.end() && agent->second.link) agent->second.link->send(encode(message));
+  }
+
+  if (effects.updates.empty() && to_acknowledge == nullptr) return;
+  std::vector<RunId> changed;
+  std::vector<RunId> ended;
+  for (const RunUpdate& update : effects.updates) {
+    changed.push_back(update.run);
+    if (std::holds_alternative<RunEnded>(update.events.back())) ended.push_back(update.run);
+  }
+  const std::weak_ptr<net::Link> link = to_acknowledge != nullptr ? to_acknowledge->link : nullptr;
+  const std::uint64_t received = to_acknowledge != nullptr ? to_acknowledge->received : 0;
+  journal_.append(std::move(effects.updates), [this, changed, ended, link, received] {
+    loop_.post([this, changed, ended, link, received] {
+      committed(changed, ended);
+      if (const auto open = link.lock()) open->send(encode(ControllerMessage{{Acknowledge{received}}}));
+    });
+  });
+}
+
+void Hub::committed(const std::vector<RunId>& changed, const std::vector<RunId>& ended) {
+  for (const RunId run : changed) {
+    ++commits_;
+    while (const auto watcher = watchers_.extract(run)) watcher.mapped()();
+  }
+  for (const RunId run : ended) {
+    runs_.erase(run);
+    listeners_.run_ended(run);
+  }
+}
+
+void Hub::tick() {
+  const Seconds now = steady_now();
+  for (const auto& [id, run] : runs_) {
+    if (run.looked_at && now > *run.looked_at + wait_for_vanished_client_s) {
+      scheduler_.cancel(id, "the run was cancelled because its client had gone", now);
+    }
+  }
+  scheduler_.tick(now);
+  carry_out();
+  for (const auto& [run, wake] : std::exchange(watchers_, {})) wake();
+  if (!runs_.empty()) listeners_.tick();
+  loop_.after(tick_s, [this] { tick(); });
+}
+
+}  // namespace muster

@@ -1,0 +1,103 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <future>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "controller/journal.h"
+#include "controller/roster.h"
+#include "core/scheduler.h"
+#include "net/link.h"
+#include "net/loop.h"
+
+namespace muster {
+
+/// The loop that owns a controller's live state. It feeds the scheduler, and carries its effects to agents and to the
+/// store. Any other thread may call it; calls that return something block.
+class Hub {
+ public:
+  struct Listeners {
+    std::function<void(RunId)> run_started;
+    std::function<void(RunId)> run_ended;  ///< Once that is stored.
+    std::function<void()> tick;
+  };
+
+  struct Snapshot {
+    std::uint64_t commits = 0;
+    std::optional<Progress> progress;
+  };
+
+  Hub(Store& store, bool private_lab, Listeners listeners);
+  Hub(const Hub&) = delete;
+  Hub& operator=(const Hub&) = delete;
+  ~Hub();
+
+  /// Returns the name given. With `exact` it is `name`, and replaces a disconnected agent; otherwise a free one like
+  /// it.
+  std::string enrol(const std::string& name, bool exact);
+  void attach(const std::string& name, std::shared_ptr<net::Link> link);
+  void change_agent(const std::string& name, const AgentChange& change);
+  void restart_agent(const std::string& name);
+  void remove_agent(const std::string& name);
+  Fleet fleet();
+
+  /// Unless `detached`, the run is cancelled when nobody has looked at it for a while.
+  void submit(Submission submission, bool detached);
+  bool cancel(RunId run, const std::string& reason);
+  Snapshot look_at(RunId run);
+
+  /// Calls `wake` when `run` may have news that `seen` had not, or after a moment in any case.
+  void watch(RunId run, const Snapshot& seen, std::function<void()> wake);
+
+  std::string store_trouble() { return journal_.trouble(); }
+
+ private:
+  struct Agent {
+    AgentRecord record;
+    AgentId id = 0;
+    std::shared_ptr<net::Link> link;
+    std::uint64_t received = 0;
+    bool restarting = false;
+  };
+
+  struct Watched {
+    std::optional<Seconds> looked_at;  ///< Nothing for a detached run.
+    bool started = false;
+  };
+
+  template <class Task>
+  auto call(Task task) {
+    const auto packaged = std::make_shared<std::packaged_task<decltype(task())()>>(std::move(task));
+    loop_.post([this, packaged] {
+      (*packaged)();
+      carry_out();
+    });
+    return packaged->get_future().get();
+  }
+
+  Agent& agent_named(const std::string& name);
+  Agent* agent_on(const std::string& name, const net::Link* link);
+  void update(Agent& agent);
+  void receive(Agent& agent, const std::string& bytes);
+  void drop(Agent& agent, const std::string& reason);
+  void carry_out(const Agent* to_acknowledge = nullptr);
+  void committed(const std::vector<RunId>& changed, const std::vector<RunId>& ended);
+  void tick();
+
+  bool private_lab_;
+  Listeners listeners_;
+  Scheduler scheduler_;
+  std::map<std::string, Agent> agents_;
+  std::map<RunId, Watched> runs_;
+  std::multimap<RunId, std::function<void()>> watchers_;
+  std::uint64_t commits_ = 0;
+  net::Loop loop_;
+  Journal journal_;
+};
+
+}  // namespace muster

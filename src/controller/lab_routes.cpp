@@ -1,0 +1,131 @@
+// The API for agents and tokens.
+
+#include <fmt/core.h>
+
+#include "base/log.h"
+#include "controller/api.h"
+#include "controller/controller.h"
+#include "controller/json.h"
+#include "platform/system.h"
+
+namespace muster {
+namespace {
+
+constexpr std::size_t longest_label = 200;
+
+template <class Value>
+std::optional<Value> optional_member(const Json& object, const char* key) {
+  return object.contains(key) ? std::optional(object[key].get<Value>()) : std::nullopt;
+}
+
+void who_am_i(Services& /*services*/, Call& call) { call.respond({200, dump(json_of(call.caller))}); }
+
+void create_token(Services& services, Call& call) {
+  const Json asked = parse_object(call.body, {"role", "name", "project", "address"});
+  const TokenRecord token{.role = role_named(asked.value("role", "")),
+                          .name = asked.value("name", ""),
+                          .project = asked.value("project", "")};
+  if (!token.project.empty() && token.role != Role::user && token.role != Role::viewer) {
+    throw InputError("only a user's or a viewer's token can be limited to a project");
+  }
+  if (token.name.size() > longest_label || token.project.size() > longest_label) {
+    throw InputError(fmt::format("a token's name and project have at most {} bytes", longest_label));
+  }
+  const std::string known = services.reader.setting(address_setting).value_or(platform::host_name());
+  const std::string address = net::Address::parse(asked.value("address", known), default_port).text();
+  const std::string fingerprint = net::Authority(services.data_folder / authority_file).fingerprint();
+  const Token made{address, fingerprint, services.writer.add_token(token)};
+  log_info(fmt::format("{} created a token of the role {}", call.caller.name, name_of(token.role)));
+  call.respond({200, dump({{"token", made.text()}})});
+}
+
+void list_tokens(Services& services, Call& call) {
+  Json tokens = Json::array();
+  for (const TokenRecord& token : services.reader.tokens()) tokens.push_back(json_of(token));
+  call.respond({200, dump(tokens)});
+}
+
+void revoke_tokens(Services& services, Call& call) {
+  const Json asked = parse_object(call.body, {"name", "secret"});
+  const std::string name = asked.value("name", "");
+  const std::optional<TokenRecord> by_secret = services.reader.find_token(asked.value("secret", ""));
+  Json revoked = Json::array();
+  for (const TokenRecord& token : services.reader.tokens()) {
+    if (by_secret ? token.id != by_secret->id : token.name != name && std::to_string(token.id) != name) continue;
+    services.writer.revoke_token(token.id);
+    log_info(fmt::format("{} revoked the token of {}", call.caller.name, token.name));
+    revoked.push_back(json_of(token));
+  }
+  if (revoked.empty()) throw Refusal(404, "there is no such token", "`muster token list` shows their ids and names");
+  call.respond({200, dump(revoked)});
+}
+
+void enrol(Services& services, Call& call) {
+  const Json asked = parse_object(call.body, {"name", "exact"});
+  const std::string name = services.hub.enrol(asked.value("name", ""), asked.value("exact", true));
+  services.writer.revoke_agent_credentials(name);
+  const std::string secret = services.writer.add_token({.role = Role::enrolled, .name = name});
+  log_info(fmt::format("{} joined with the token {}", name, call.caller.name));
+  call.respond({200, dump({{"name", name}, {"secret", secret}})});
+}
+
+void list_agents(Services& services, Call& call) {
+  Json agents = Json::array();
+  for (const Member& agent : services.hub.fleet()) agents.push_back(json_of(agent));
+  call.respond({200, dump(agents)});
+}
+
+void show_agent(Services& services, Call& call) {
+  Strings names;
+  for (const Member& agent : services.hub.fleet()) {
+    if (agent.profile.name == call.item) {
+      call.respond({200, dump(json_of(agent))});
+      return;
+    }
+    names.push_back(agent.profile.name);
+  }
+  throw Refusal(404, fmt::format("there is no agent \"{}\"", call.item), suggestion(call.item, names));
+}
+
+void change_agent(Services& services, Call& call) {
+  const Json asked = parse_object(call.body, {"slots", "weight", "offline", "set", "add", "remove"});
+  services.hub.change_agent(call.item, {.slots = optional_member<std::uint32_t>(asked, "slots"),
+                                        .weight = optional_member<std::uint32_t>(asked, "weight"),
+                                        .offline = optional_member<bool>(asked, "offline"),
+                                        .set = asked.value("set", Strings()),
+                                        .add = asked.value("add", Strings()),
+                                        .remove = asked.value("remove", Strings())});
+  log_info(fmt::format("{} changed {}: {}", call.caller.name, call.item, dump(asked)));
+  show_agent(services, call);
+}
+
+void restart_agent(Services& services, Call& call) {
+  services.hub.restart_agent(call.item);
+  log_info(fmt::format("{} restarted {}", call.caller.name, call.item));
+  show_agent(services, call);
+}
+
+void remove_agent(Services& services, Call& call) {
+  services.hub.remove_agent(call.item);
+  log_info(fmt::format("{} removed {}", call.caller.name, call.item));
+  call.respond({200, "{}"});
+}
+
+}  // namespace
+
+std::vector<Route> lab_routes() {
+  const std::vector readers{Role::viewer, Role::user, Role::admin};
+  const std::vector admins{Role::admin};
+  return {{"GET", "me", readers, who_am_i},
+          {"POST", "tokens", admins, create_token},
+          {"GET", "tokens", admins, list_tokens},
+          {"POST", "tokens/revoke", admins, revoke_tokens},
+          {"POST", "agents", {Role::agent}, enrol},
+          {"GET", "agents", readers, list_agents},
+          {"GET", "agents/*", readers, show_agent},
+          {"PATCH", "agents/*", admins, change_agent},
+          {"POST", "agents/*/restart", admins, restart_agent},
+          {"DELETE", "agents/*", admins, remove_agent}};
+}
+
+}  // namespace muster

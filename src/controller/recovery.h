@@ -1,0 +1,30 @@
+#pragma once
+
+#include <string>
+
+#include "base/file.h"
+#include "platform/io.h"
+#include "store/store.h"
+
+namespace muster {
+
+/// Marks this process as alive to the others that share its data folder, as local runs do.
+class Ownership {
+ public:
+  explicit Ownership(const fs::path& data_folder);
+  Ownership(const Ownership&) = delete;
+  Ownership& operator=(const Ownership&) = delete;
+  ~Ownership();
+
+  const std::string& name() const { return name_; }
+
+  /// Ends the runs whose owner died. What they had stored stands, and their other tests are not run.
+  void end_orphaned_runs(Store& store) const;
+
+ private:
+  fs::path folder_;
+  std::string name_;
+  platform::Handle lock_;
+};
+
+}  // namespace muster

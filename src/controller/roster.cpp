@@ -1,0 +1,85 @@
+#include "controller/roster.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/error.h"
+
+namespace muster {
+namespace {
+
+constexpr std::size_t longest_name = 100;
+
+void check_range(std::optional<std::uint32_t> value, std::string_view what, std::uint32_t most) {
+  if (value && (*value < 1 || *value > most)) throw InputError(fmt::format("{} must be from 1 to {}", what, most));
+}
+
+std::string name_in(const std::string& assignment) {
+  Attributes parsed;
+  add_attribute(parsed, assignment);
+  if (parsed.contains("name")) throw InputError("an agent's name is fixed when it joins");
+  return parsed.begin()->first;
+}
+
+void remove(AgentRecord& record, const std::string& assignment) {
+  const std::string name = name_in(assignment);
+  std::erase_if(record.added, [&](const std::string& added) {
+    return contains(assignment, "=") ? equal_ignoring_case(added, assignment) : name_in(added) == name;
+  });
+  Attributes declared = record.declared.attributes;
+  if (remove_attribute(declared, assignment) && std::ranges::count(record.removed, assignment) == 0) {
+    record.removed.push_back(assignment);
+  }
+}
+
+}  // namespace
+
+void apply(AgentRecord& record, const AgentChange& change) {
+  check_range(change.slots, "slots", most_slots);
+  check_range(change.weight, "weight", most_weight);
+  AgentRecord changed = record;
+  if (change.slots) changed.slots = change.slots;
+  if (change.weight) changed.weight = change.weight;
+  changed.offline = change.offline.value_or(changed.offline);
+  for (const std::string& assignment : change.remove) {
+    Attributes current = profile_of(changed).attributes;
+    if (!remove_attribute(current, assignment)) throw InputError(fmt::format("{} has no {}", record.name, assignment));
+    remove(changed, assignment);
+  }
+  for (const std::string& assignment : change.set) remove(changed, name_in(assignment));
+  for (const Strings* assignments : {&change.set, &change.add}) {
+    for (const std::string& assignment : *assignments) {
+      name_in(assignment);
+      if (std::ranges::count(changed.added, assignment) == 0) changed.added.push_back(assignment);
+    }
+  }
+  record = std::move(changed);
+}
+
+void apply(AgentRecord& record, Hello hello) {
+  check_range(hello.slots, "slots", most_slots);
+  check_range(hello.weight, "weight", most_weight);
+  if (hello.slots != record.declared.slots) record.slots.reset();
+  if (hello.weight != record.declared.weight) record.weight.reset();
+  record.declared = std::move(hello);
+}
+
+void validate_agent_name(const std::string& name) {
+  const bool is_plain = printable_line(name) == name && name.find_first_of("/\\=<>!,") == std::string::npos;
+  if (name.empty() || name.size() > longest_name || !is_plain || trim(name) != name) {
+    throw InputError(fmt::format("\"{}\" cannot be an agent's name", name.substr(0, longest_name)),
+                     fmt::format("use up to {} letters, digits, dots and dashes", longest_name));
+  }
+}
+
+AgentProfile profile_of(const AgentRecord& record) {
+  AgentProfile profile{record.name, record.slots.value_or(record.declared.slots),
+                       record.weight.value_or(record.declared.weight), record.declared.attributes, record.offline};
+  for (const std::string& assignment : record.removed) remove_attribute(profile.attributes, assignment);
+  for (const std::string& assignment : record.added) add_attribute(profile.attributes, assignment);
+  profile.attributes["name"] = {record.name};
+  return profile;
+}
+
+}  // namespace muster

@@ -1,0 +1,91 @@
+#include "files/manifest.h"
+
+#include <string_view>
+#include <unordered_set>
+
+#include "base/crypto.h"
+#include "base/error.h"
+#include "base/time.h"
+#include "files/file_index.h"
+
+namespace muster {
+namespace {
+
+using platform::FileKind;
+
+constexpr std::size_t read_size = std::size_t{256} * 1024;
+
+/// A file changed within one tick of its disk's clock could change again and look the same.
+bool has_settled(const platform::FileStamp& stamp, Seconds now) {
+  const bool whole_seconds = stamp.changed_ns % 1'000'000'000 == 0;
+  return now - (static_cast<double>(stamp.changed_ns) / 1e9) > (whole_seconds ? 2 : 0.02);
+}
+
+/// An absolute link to something shipped must lead to the agent's copy.
+std::string link_target(const Shipment& shipment, const fs::path& link) {
+  const fs::path target = fs::read_symlink(link);
+  if (target.is_relative()) return target.string();
+  const std::string name = target.lexically_normal().string();
+  const auto below = shipment.entries().lower_bound(name + "/");
+  const bool shipped =
+      shipment.entries().contains(name) || (below != shipment.entries().end() && below->first.starts_with(name + "/"));
+  return shipped ? fs::path(name).lexically_relative(link.parent_path()).string() : target.string();
+}
+
+}  // namespace
+
+std::string hash_file(const fs::path& path) {
+  Sha256 hash;
+  const std::uint64_t size = fs::file_size(path);
+  for (std::uint64_t offset = 0; offset < size; offset += read_size) {
+    hash.add(read_file_part(path, offset, std::min<std::uint64_t>(read_size, size - offset)));
+  }
+  return hash.finish();
+}
+
+Manifest make_manifest(const Shipment& shipment, const fs::path& index_file) {
+  const KnownFiles known = load_index(index_file);
+  Manifest manifest;
+  FileIndex index;
+  bool learned = false;
+  for (const auto& [path, stamp] : shipment.entries()) {
+    ManifestEntry& entry = manifest.entries.emplace_back(ManifestEntry{.path = path.substr(1)});
+    if (stamp.kind == FileKind::folder) {
+      entry.kind = EntryKind::folder;
+    } else if (stamp.kind == FileKind::link) {
+      entry.kind = EntryKind::link;
+      entry.content = link_target(shipment, path);
+    } else if (const auto old = known.find(entry.path); old != known.end() && is_unchanged(old->second, stamp)) {
+      entry = old->second.entry;
+      index.files.push_back(old->second);
+    } else {
+      const bool settled = has_settled(stamp, unix_now());
+      entry = {entry.path, EntryKind::file, stamp.mode, stamp.size, stamp.modified_ns, hash_file(path)};
+      if (settled) index.files.push_back(remember(entry, stamp));
+      learned |= settled;
+    }
+  }
+  if (learned) save_index(index_file, index);
+  return manifest;
+}
+
+void validate(const Manifest& manifest) {
+  std::unordered_set<std::string_view> leaves(manifest.entries.size());
+  for (const ManifestEntry& entry : manifest.entries) {
+    const bool is_sound = is_plain_relative_path(entry.path) && entry.kind <= EntryKind::link &&
+                          (entry.kind != EntryKind::file || is_sha256(entry.content));
+    if (!is_sound || (entry.kind != EntryKind::folder && !leaves.insert(entry.path).second)) {
+      throw InputError("the list of files has a bad entry: " + entry.path);
+    }
+  }
+  for (const ManifestEntry& entry : manifest.entries) {
+    const std::string_view path = entry.path;
+    bool below_leaf = entry.kind == EntryKind::folder && leaves.contains(path);
+    for (std::size_t slash = path.find('/'); slash != std::string_view::npos; slash = path.find('/', slash + 1)) {
+      below_leaf |= leaves.contains(path.substr(0, slash));
+    }
+    if (below_leaf) throw InputError("the list of files has an entry below a file or link: " + entry.path);
+  }
+}
+
+}  // namespace muster

@@ -1,0 +1,244 @@
+#include "formats/plan_file.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+#include "base/error.h"
+#include "core/attributes.h"
+#include "core/filter.h"
+#include "formats/toml_table.h"
+
+namespace muster {
+namespace {
+
+constexpr std::int32_t large = 1'000'000'000;
+
+Strings operator+(Strings left, const Strings& right) {
+  left.insert(left.end(), right.begin(), right.end());
+  return left;
+}
+
+/// [run], [[suite]] and [[test]] all have these.
+Strings suite_keys() {
+  return {"timeout", "isolate",          "require",        "files",        "env",      "matrix",
+          "exclude", "environment_only", "configurations", "preinstalled", "directory"};
+}
+
+Strings constraint_keys() { return {"lock", "uses", "alone", "slots"}; }
+
+Strings requirements_in(const TomlTable& table) {
+  Strings requirements = table.texts("require");
+  table.at("require", [&] {
+    for (const std::string& text : requirements) static_cast<void>(Requirement(text));
+  });
+  return requirements;
+}
+
+std::string filter_in(const TomlTable& table) {
+  std::string filter = table.text("filter").value_or("");
+  table.at("filter", [&] { static_cast<void>(Filter(filter)); });
+  return filter;
+}
+
+std::uint32_t count_in(const TomlTable& table, const std::string& key, std::int32_t least, std::int32_t most) {
+  return static_cast<std::uint32_t>(table.integer(key, least, most).value_or(0));
+}
+
+class Reader {
+ public:
+  Reader(const fs::path& file, Strings runner_options)
+      : root_(TomlTable::load(file)),
+        name_(file.filename().string()),
+        folder_(fs::canonical(fs::absolute(file).parent_path())),
+        runner_options_(std::move(runner_options)) {}
+
+  PlanFile read() {
+    root_.allow({"run", "suite", "test", "rule", "resource", "configuration"});
+    for (const TomlTable& table : root_.tables("resource")) read_resource(table);
+    for (const TomlTable& table : root_.tables("configuration")) read_configuration(table);
+    result_.defaults.suite.directory = folder_.string();
+    result_.defaults.matrix.named = configurations_;
+    if (const std::optional<TomlTable> run = root_.table("run")) read_run(*run);
+    for (const TomlTable& table : root_.tables("suite")) read_suite(table);
+    for (const TomlTable& table : root_.tables("test")) read_test(table);
+    for (const TomlTable& table : root_.tables("rule")) read_rule(table);
+    return std::move(result_);
+  }
+
+ private:
+  void read_resource(const TomlTable& table) {
+    table.allow({"name", "count", "per"});
+    table.require("name");
+    const std::string per = table.text("per").value_or("lab");
+    if (per != "lab" && per != "agent") table.fail("per", "per must be \"lab\" or \"agent\"");
+    const Lock lock{table.text("name").value_or(""), per == "lab" ? LockScope::lab : LockScope::agent,
+                    std::max(count_in(table, "count", 1, large), 1U)};
+    if (!resources_.emplace(lock.name, lock).second) table.fail("name", "there are two resources named " + lock.name);
+  }
+
+  void read_configuration(const TomlTable& table) {
+    table.allow({"name", "values", "require"});
+    table.require("name");
+    const std::string name = table.text("name").value_or("");
+    if (std::ranges::count(configuration_names_, name) > 0)
+      table.fail("name", "there are two configurations named " + name);
+    configuration_names_.push_back(name);
+    configurations_.push_back({table.text_table("values"), requirements_in(table)});
+    configurations_.back().values[configuration_name_key] = name;
+  }
+
+  void read_run(const TomlTable& table) {
+    table.allow(suite_keys() + Strings{"filter", "project", "priority", "fail_fast", "retries", "retry_budget",
+                                       "fail_on_flaky", "slice", "slice_size", "slice_time", "wait", "minimum_tests",
+                                       "every_agent"});
+    read_shared(table, result_.defaults);
+    Plan& plan = result_.plan;
+    plan.filter = filter_in(table);
+    plan.project = table.text("project").value_or("");
+    plan.priority = table.integer("priority", -large, large).value_or(0);
+    plan.fail_fast = table.flag("fail_fast").value_or(false);
+    plan.retry = {count_in(table, "retries", 0, 100), count_in(table, "retry_budget", 1, large),
+                  table.flag("fail_on_flaky").value_or(false)};
+    const std::string slice = table.text("slice").value_or("auto");
+    table.at("slice", [&] { plan.slicing.mode = slicing_named(slice); });
+    plan.slicing.size = count_in(table, "slice_size", 1, large);
+    plan.slicing.time_s = table.duration("slice_time").value_or(0);
+    plan.wait_s = table.duration("wait").value_or(0);
+    plan.minimum_tests = count_in(table, "minimum_tests", 0, large);
+    plan.every_agent = table.flag("every_agent").value_or(false);
+  }
+
+  void read_shared(const TomlTable& table, SuiteRequest& request) const {
+    Suite& suite = request.suite;
+    suite.timeout_s = table.duration("timeout").value_or(suite.timeout_s);
+    suite.preinstalled = table.flag("preinstalled").value_or(suite.preinstalled);
+    if (const auto name = table.text("isolate")) table.at("isolate", [&] { suite.isolation = isolation_named(*name); });
+    if (const auto directory = table.text("directory")) suite.directory = resolve_path(folder_, *directory);
+    suite.require = suite.require + requirements_in(table);
+    for (const std::string& pattern : table.texts("files")) suite.files.push_back(resolve_path(folder_, pattern));
+    for (const auto& [name, value] : table.text_table("env")) suite.environment[name] = value;
+    read_matrix(table, request.matrix);
+  }
+
+  void read_matrix(const TomlTable& table, Matrix& matrix) const {
+    if (const std::optional<TomlTable> axes = table.table("matrix")) {
+      for (const std::string& key : axes->keys()) {
+        matrix.axes[key] = axes->texts(key);
+        if (matrix.axes[key].empty()) axes->fail(key, key + " has no values");
+      }
+    }
+    if (table.has("configurations")) matrix.named.clear();
+    for (const std::string& name : table.texts("configurations")) {
+      const auto found = std::ranges::find(configuration_names_, name);
+      if (found == configuration_names_.end()) {
+        table.fail("configurations", "there is no [[configuration]] named " + name,
+                   suggestion(name, configuration_names_));
+      }
+      matrix.named.push_back(configurations_[static_cast<std::size_t>(found - configuration_names_.begin())]);
+    }
+    for (const TomlTable& excluded : table.tables("exclude")) matrix.exclude.push_back(excluded.text_table());
+    matrix.environment_only = matrix.environment_only + table.texts("environment_only");
+  }
+
+  Constraints read_constraints(const TomlTable& table) const {
+    Constraints constraints{.slots = std::max(count_in(table, "slots", 1, 4096), 1U),
+                            .alone = table.flag("alone").value_or(false)};
+    for (const std::string& name : table.texts("lock")) {
+      const auto declared = resources_.find(name);
+      constraints.locks.push_back(declared != resources_.end() ? declared->second : Lock{name});
+    }
+    if (const std::optional<TomlTable> uses = table.table("uses")) {
+      for (const std::string& name : uses->keys()) {
+        const auto declared = resources_.find(name);
+        if (declared == resources_.end())
+          uses->fail(name, "there is no [[resource]] named " + name, "declare it with its count");
+        Lock& lock = constraints.locks.emplace_back(declared->second);
+        lock.amount = count_in(*uses, name, 1, static_cast<std::int32_t>(lock.capacity));
+      }
+    }
+    return constraints;
+  }
+
+  void read_suite(const TomlTable& table) {
+    table.allow(suite_keys() + Strings{"target", "name", "runner", "args"} + runner_options_);
+    if (!table.has("runner")) table.require("target");
+    SuiteRequest& request = result_.suites.emplace_back(result_.defaults);
+    read_shared(table, request);
+    request.place = table.place("target");
+    request.suite.target = resolve_path(folder_, table.text("target").value_or("."));
+    request.suite.name = table.text("name").value_or("");
+    request.suite.runner = table.text("runner").value_or("");
+    request.suite.arguments = table.texts("args");
+    for (const std::string& key : runner_options_) {
+      if (table.has(key)) request.suite.options[key] = join(table.texts(key), "\n");
+    }
+  }
+
+  void read_test(const TomlTable& table) {
+    table.allow(suite_keys() + constraint_keys() + Strings{"name", "command", "categories"});
+    table.require("name");
+    table.require("command");
+    TestCase test{.name = table.text("name").value_or("")};
+    if (test.name.empty() || !test_names_.insert(test.name).second) {
+      table.fail("name", fmt::format("each [[test]] needs a name of its own, and \"{}\" is not one", test.name));
+    }
+    const Strings words = table.texts("command");
+    if (words.empty() || words.front().empty()) table.fail("command", "the command is empty");
+    test.selector = join(table.is_list("command") ? words : Strings{"sh", "-c", words.front()}, {"\0", 1});
+    for (const std::string& category : table.texts("categories")) test.properties.push_back({"TestCategory", category});
+    const auto is_present = [&](const std::string& key) { return table.has(key); };
+    if (std::ranges::any_of(constraint_keys(), is_present)) test.constrain() = read_constraints(table);
+
+    SuiteRequest request = result_.defaults;
+    read_shared(table, request);
+    // Tests that differ only in their commands share a suite, which keeps a long plan cheap.
+    const bool is_plain = std::ranges::none_of(suite_keys(), is_present);
+    if (!is_plain || !plain_tests_) {
+      request.place = table.place();
+      request.suite.name = name_;
+      request.suite.runner = "command";
+      result_.suites.push_back(std::move(request));
+      if (is_plain) plain_tests_ = result_.suites.size() - 1;
+    }
+    result_.suites[is_plain ? plain_tests_.value_or(0) : result_.suites.size() - 1].suite.tests.push_back(
+        std::move(test));
+  }
+
+  void read_rule(const TomlTable& table) {
+    table.allow(constraint_keys() + Strings{"filter", "require", "timeout", "quarantine"});
+    table.require("filter");
+    Rule rule{filter_in(table), read_constraints(table), table.flag("quarantine").value_or(false)};
+    rule.constraints.require = requirements_in(table);
+    rule.constraints.timeout_s = table.duration("timeout").value_or(0);
+    if (table.has("timeout") && rule.constraints.timeout_s == 0)
+      table.fail("timeout", "a rule's timeout must be over 0");
+    result_.plan.rules.push_back(std::move(rule));
+  }
+
+  TomlTable root_;
+  std::string name_;
+  fs::path folder_;
+  Strings runner_options_;
+  std::map<std::string, Lock> resources_;
+  std::vector<Configuration> configurations_;
+  Strings configuration_names_;
+  std::set<std::string> test_names_;
+  std::optional<std::size_t> plain_tests_;
+  PlanFile result_;
+};
+
+}  // namespace
+
+PlanFile read_plan_file(const fs::path& file, const Strings& runner_options) {
+  return Reader(file, runner_options).read();
+}
+
+std::string resolve_path(const fs::path& base, const std::string& written) {
+  std::string path = (base / replace_all(written, "\\", "/")).lexically_normal().string();
+  if (path.size() > 1 && path.ends_with('/')) path.pop_back();
+  return path;
+}
+
+}  // namespace muster

@@ -1,0 +1,9 @@
+#include "cli/commands.h"
+#include "platform/process.h"
+#include "platform/system.h"
+
+int main(int argc, char** argv) {
+  muster::platform::become_supervisor_if_asked(argc, argv);
+  muster::platform::prepare_process();
+  return static_cast<int>(muster::cli::run_command_line({argv, argv + argc}));
+}

@@ -1,0 +1,153 @@
+#include "net/channel.h"
+
+#include <fmt/core.h>
+
+#include <boost/asio/connect.hpp>
+#include <boost/asio/ssl/context.hpp>
+#include <boost/asio/ssl/stream.hpp>
+#include <boost/asio/steady_timer.hpp>
+#include <optional>
+
+#include "net/certificates.h"
+
+namespace muster::net {
+
+struct TlsContext {
+  asio::ssl::context context;
+  std::string fingerprint;
+};
+
+namespace {
+
+std::shared_ptr<TlsContext> client_context(const Endpoint& endpoint) {
+  auto tls = std::make_shared<TlsContext>(
+      TlsContext{asio::ssl::context(asio::ssl::context::tls_client), endpoint.fingerprint});
+  SSL_CTX* native = tls->context.native_handle();
+  SSL_CTX_set_min_proto_version(native, TLS1_2_VERSION);
+  tls->context.set_verify_mode(asio::ssl::verify_peer);
+  if (endpoint.fingerprint.empty()) {
+    tls->context.set_default_verify_paths();
+  } else {
+    pin_authority(native, tls->fingerprint);
+  }
+  return tls;
+}
+
+}  // namespace
+
+std::shared_ptr<TlsContext> server_context(const Authority& authority, const std::string& host) {
+  auto tls = std::make_shared<TlsContext>(TlsContext{asio::ssl::context(asio::ssl::context::tlsv13_server)});
+  SSL_CTX_set_num_tickets(tls->context.native_handle(), 0);
+  authority.equip_server(tls->context.native_handle(), host);
+  return tls;
+}
+
+struct Channel::State {
+  explicit State(asio::io_context& context) : socket(context), resolver(context), timer(context) {}
+
+  void close() {
+    error_code ignored;
+    resolver.cancel();
+    timer.cancel();
+    static_cast<void>(socket.close(ignored));
+  }
+
+  void shake_hands(std::shared_ptr<TlsContext> context, asio::ssl::stream_base::handshake_type side,
+                   const std::string& host, Done done) {
+    error_code ignored;
+    static_cast<void>(socket.set_option(asio::ip::tcp::no_delay(true), ignored));
+    tls = std::move(context);
+    if (!tls) {
+      done({});
+      return;
+    }
+    SSL* native = secured.emplace(socket, tls->context).native_handle();
+    if (!host.empty() && tls->fingerprint.empty()) {
+      SSL_set1_host(native, host.c_str());
+      SSL_set_tlsext_host_name(native, host.c_str());
+    }
+    secured->async_handshake(side, std::move(done));
+  }
+
+  Socket socket;
+  asio::ip::tcp::resolver resolver;
+  asio::steady_timer timer;
+  std::shared_ptr<TlsContext> tls;
+  std::optional<asio::ssl::stream<Socket&>> secured;
+  bool timed_out = false;
+};
+
+Channel::Channel(asio::io_context& context) : state_(std::make_shared<State>(context)) {}
+
+Channel::Socket& Channel::socket() { return state_->socket; }
+
+void Channel::async_dial(const Endpoint& endpoint, Done done) {
+  const auto connected = [state = state_, endpoint, done](error_code error, const asio::ip::tcp::endpoint& /*peer*/) {
+    if (error) {
+      done(error);
+      return;
+    }
+    state->shake_hands(endpoint.tls ? client_context(endpoint) : nullptr, asio::ssl::stream_base::client,
+                       endpoint.address.host, done);
+  };
+  state_->resolver.async_resolve(
+      endpoint.address.host, std::to_string(endpoint.address.port),
+      [state = state_, connected, done = std::move(done)](error_code error, const auto& addresses) {
+        if (error) {
+          done(error);
+        } else {
+          asio::async_connect(state->socket, addresses, connected);
+        }
+      });
+}
+
+void Channel::async_greet_client(std::shared_ptr<TlsContext> tls, Done done) {
+  state_->shake_hands(std::move(tls), asio::ssl::stream_base::server, {}, std::move(done));
+}
+
+void Channel::expire_after(Seconds limit) {
+  state_->timer.cancel();
+  if (limit == never) return;
+  state_->timer.expires_after(std::chrono::milliseconds(static_cast<std::int64_t>(limit * 1000)));
+  state_->timer.async_wait([weak = std::weak_ptr(state_)](error_code error) {
+    const std::shared_ptr<State> state = weak.lock();
+    if (error || !state) return;
+    state->timed_out = true;
+    state->close();
+  });
+}
+
+bool Channel::timed_out() const { return state_->timed_out; }
+
+void Channel::close() { state_->close(); }
+
+Error Channel::failure(const Endpoint& endpoint, error_code error) const {
+  const std::string where = endpoint.address.text();
+  const std::string cause = state_->timed_out ? "no answer in time" : error.message();
+  if (endpoint.fingerprint.empty()) return Error(fmt::format("cannot reach {}: {}", where, cause));
+  if (state_->secured && SSL_get_verify_result(state_->secured->native_handle()) != X509_V_OK) {
+    return Error(fmt::format("the certificate of {} does not match the token's fingerprint", where),
+                 "the token is from another controller, or something else answers at that address; get a new token",
+                 ExitCode::bad_input);
+  }
+  return Error(fmt::format("cannot reach the controller at {}: {}", where, cause),
+               "check that `muster controller` runs there and that its port is open");
+}
+
+void Channel::read(asio::mutable_buffer buffer, Transferred done) {
+  if (state_->secured) {
+    state_->secured->async_read_some(buffer, std::move(done));
+  } else {
+    state_->socket.async_read_some(buffer, std::move(done));
+  }
+}
+
+void Channel::write(const Pieces& pieces, Transferred done) {
+  if (state_->secured) {
+    state_->secured->async_write_some(pieces, std::move(done));
+  } else {
+    state_->socket.async_write_some(pieces, std::move(done));
+  }
+}
+
+}  // namespace muster::net

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "base/error.h"
+#include "base/time.h"
+#include "net/http.h"
+#include "net/link.h"
+#include "net/loop.h"
+
+namespace muster::net {
+
+struct Endpoint {
+  Address address;
+  std::string fingerprint;  ///< The authority to trust; empty for the system's.
+  std::string secret;
+  bool tls = true;
+};
+
+/// When a request is given up.
+struct Patience {
+  Seconds silence_s = 60;
+  Seconds in_all_s = never;
+};
+
+/// An HTTP client that keeps its connection.
+std::unique_ptr<Transport> http_client(Endpoint endpoint, Patience patience = {});
+
+/// Opens a WebSocket that `loop`, of one thread, then serves. Blocks, and throws Error.
+std::shared_ptr<Link> dial_link(Loop& loop, const Endpoint& endpoint, const std::string& target);
+
+}  // namespace muster::net

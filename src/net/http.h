@@ -1,0 +1,60 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <string_view>
+
+namespace muster::net {
+
+/// The most that one request, reply or WebSocket message may hold.
+inline constexpr std::size_t most_message_bytes = std::size_t{256} << 20;
+
+inline constexpr std::string_view json_type = "application/json";
+inline constexpr std::string_view binary_type = "application/x-protobuf";
+
+struct Request {
+  std::string method;
+  std::string target;
+  std::string body;
+  std::string_view content_type = json_type;
+  std::string secret;  ///< The bearer token.
+};
+
+struct Response {
+  int status = 200;
+  std::string body;
+  std::string_view content_type = json_type;
+};
+
+/// May be called from any thread, once.
+using Respond = std::function<void(Response)>;
+
+/// A way to ask a controller something, over the network or within this process. For one thread at a time.
+class Transport {
+ public:
+  virtual ~Transport() = default;
+
+  /// Throws Error when there is no answer.
+  virtual Response send(Request request) = 0;
+
+  /// The body of a successful reply. Throws the Error that any other reply describes.
+  std::string call(std::string method, std::string target, std::string body = {},
+                   std::string_view content_type = json_type);
+};
+
+/// `{"error": ..., "hint": ...}`.
+Response error_response(int status, const std::string& message, const std::string& hint = {});
+[[noreturn]] void throw_refusal(const Response& response);
+
+struct Address {
+  std::string host;
+  std::uint16_t port = 0;
+
+  /// Reads "host:port", "[::1]:port" or "host". Throws InputError.
+  static Address parse(std::string_view text, std::uint16_t default_port);
+  std::string text() const;
+};
+
+}  // namespace muster::net

@@ -1,0 +1,105 @@
+#include <nlohmann/json.hpp>
+
+#include "reports/reports.h"
+
+namespace muster {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+constexpr std::size_t most_predecessors = 50;
+
+std::string dump(const Json& value) { return value.dump(-1, ' ', false, Json::error_handler_t::replace); }
+
+void set_if_any(Json& object, const char* key, const std::string& text) {
+  if (!text.empty()) object[key] = text;
+}
+
+Json describe_attempt(const Attempt& attempt) {
+  Json object{{"outcome", name_of(attempt.outcome)},
+              {"duration_s", attempt.duration_s},
+              {"agent", attempt.agent},
+              {"slot", attempt.slot},
+              {"started_at", attempt.started_at}};
+  set_if_any(object, "message", attempt.message);
+  set_if_any(object, "output", attempt.output);
+  return object;
+}
+
+Json describe_test(const RunView& view, const TestView& test) {
+  const SourceView& source = view.sources[test.source];
+  const Attempt evidence = view.evidence(test);
+  const Attempt& last = test.attempts.empty() ? evidence : view.attempt(test.attempts.back());
+  Json object{{"name", test.listed.name},        {"source", source.name},
+              {"configuration", Json::object()}, {"outcome", name_of(test.outcome())},
+              {"duration_s", last.duration_s},   {"agent", test.attempts.empty() ? Json() : Json(last.agent)},
+              {"attempts", test.attempts.size()}};
+  for (const auto& [key, value] : source.configuration) object["configuration"][key] = value;
+  set_if_any(object, "class", test.listed.group);
+  if (!test.attempts.empty()) {
+    object["slot"] = last.slot;
+    object["started_at"] = last.started_at;
+  }
+  set_if_any(object, "message", evidence.message);
+  set_if_any(object, "output", evidence.output);
+  if (last.leaked) object["leaked"] = true;
+  if (test.listed.quarantined) object["quarantined"] = true;
+  if (test.listed.repetition > 0) object["repetition"] = test.listed.repetition;
+  if (!test.artifacts.empty()) object["artifacts"] = test.artifacts;
+  if (const std::optional<AttemptId> id = view.evidence_id(test); id && is_failure(evidence.outcome)) {
+    for (const TestId earlier : view.tests_before(*id, most_predecessors)) {
+      object["ran_after"].push_back(view.tests[earlier].listed.name);
+    }
+  }
+  if (test.attempts.size() > 1) {
+    for (const AttemptId id : test.attempts)
+      object["attempt_log"].push_back(describe_attempt(view.attempt_in_full(id)));
+  }
+  return object;
+}
+
+Json describe_run(const RunView& view) {
+  Json run{{"id", view.run.id},
+           {"project", view.run.project},
+           {"user", view.run.user},
+           {"title", view.run.title},
+           {"started_at", view.run.created_at},
+           {"duration_s", view.end ? view.end->duration_s : 0},
+           {"exit_code", static_cast<int>(view.exit_code())},
+           {"summary", Json::object()},
+           {"errors", Json::array()},
+           {"notes", Json::array()},
+           {"artifacts", view.run_artifacts}};
+  for (std::size_t index = 0; index < outcome_names.size(); ++index) {
+    run["summary"][std::string(outcome_names.at(index))] = view.tally[static_cast<Outcome>(index)];
+  }
+  for (const Problem& problem : view.problems) {
+    Json object{
+        {"message", problem.message}, {"source", problem.source}, {"agent", problem.agent}, {"output", problem.output}};
+    if (problem.severity != Severity::note)
+      object["kind"] = problem.severity == Severity::failure ? "failure" : "incomplete";
+    run[problem.severity == Severity::note ? "notes" : "errors"].push_back(std::move(object));
+  }
+  if (const std::optional<Sharded>& shard = view.sharded) {
+    run["shard"] = {{"index", shard->index},
+                    {"count", shard->count},
+                    {"tests_in_all", shard->tests_in_all},
+                    {"fingerprint", shard->fingerprint}};
+  }
+  return run;
+}
+
+}  // namespace
+
+void write_json(const RunView& view, std::ostream& out) {
+  // One test at a time, so that a large run's output is never all in memory.
+  out << "{\n";
+  const Json run = describe_run(view);
+  for (const auto& item : run.items()) out << "  \"" << item.key() << "\": " << dump(item.value()) << ",\n";
+  out << "  \"tests\": [";
+  const char* separator = "\n    ";
+  for (const TestView& test : view.tests) out << std::exchange(separator, ",\n    ") << dump(describe_test(view, test));
+  out << "\n  ]\n}\n";
+}
+
+}  // namespace muster

@@ -1,0 +1,84 @@
+#include "reports/json_reader.h"
+
+#include <fmt/core.h>
+
+#include <nlohmann/json.hpp>
+
+namespace muster {
+namespace {
+
+using nlohmann::json;
+
+constexpr std::uintmax_t most_bytes = std::uintmax_t{2} << 30;
+
+Outcome outcome_in(const json& object) {
+  const std::string name = object.at("outcome");
+  const std::optional<Outcome> outcome = outcome_named(name);
+  if (!outcome) throw InputError(fmt::format("\"{}\" is not an outcome", name));
+  return *outcome;
+}
+
+Attempt attempt_in(const json& object) {
+  return {.outcome = outcome_in(object),
+          .duration_s = object.value("duration_s", 0.0),
+          .message = object.value("message", ""),
+          .output = object.value("output", ""),
+          .agent = object.contains("agent") && object["agent"].is_string() ? object["agent"].get<std::string>() : "",
+          .slot = object.value("slot", 0U),
+          .started_at = object.value("started_at", 0.0),
+          .leaked = object.value("leaked", false)};
+}
+
+void add_test(const json& test, RunView& view) {
+  const auto id = static_cast<TestId>(view.tests.size());
+  view.apply(TestsListed{
+      test.value("source", ""),
+      test.value("configuration", StringMap()),
+      {{test.at("name"), test.value("class", ""), test.value("repetition", 0U), test.value("quarantined", false)}}});
+  if (test.contains("attempt_log")) {
+    for (const json& attempt : test["attempt_log"]) view.apply(AttemptEnded{id, attempt_in(attempt)});
+  } else if (test.value("attempts", 1) > 0) {
+    view.apply(AttemptEnded{id, attempt_in(test)});
+  }
+  view.apply(Verdict{id, outcome_in(test), view.tests.back().attempts.empty() ? test.value("message", "") : ""});
+  view.tests.back().artifacts = test.value("artifacts", Strings());
+}
+
+ReportedRun add_report(const json& report, RunView& view) {
+  for (const json& test : report.at("tests")) add_test(test, view);
+  for (const char* list : {"errors", "notes"}) {
+    for (const json& problem : report.value(list, json::array())) {
+      Severity severity = problem.value("kind", "") == "incomplete" ? Severity::incomplete : Severity::failure;
+      if (list == std::string_view("notes")) severity = Severity::note;
+      view.apply(Problem{severity, problem.value("source", ""), problem.at("message"), problem.value("output", ""),
+                         problem.value("agent", "")});
+    }
+  }
+  ReportedRun reported{{.project = report.value("project", ""),
+                        .user = report.value("user", ""),
+                        .title = report.value("title", ""),
+                        .created_at = report.value("started_at", 0.0),
+                        .exit_code = report.value("exit_code", static_cast<int>(ExitCode::incomplete)),
+                        .duration_s = report.value("duration_s", 0.0)}};
+  if (report.contains("shard")) {
+    const json& shard = report["shard"];
+    reported.shard = {shard.at("index"), shard.at("count"), shard.at("tests_in_all"), shard.at("fingerprint")};
+  }
+  return reported;
+}
+
+}  // namespace
+
+ReportedRun read_json_report(const fs::path& file, RunView& view) {
+  const std::string text = read_text_file(file, most_bytes);
+  try {
+    return add_report(json::parse(text), view);
+  } catch (const std::exception& error) {
+    const std::string_view cause = error.what();
+    throw InputError(
+        fmt::format("{} is not a JSON report of Muster's: {}", file.string(), trim(cause.substr(cause.find(']') + 1))),
+        "write one with --report FILE.json");
+  }
+}
+
+}  // namespace muster

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <optional>
+
+#include "base/file.h"
+#include "reports/run_view.h"
+
+namespace muster {
+
+struct ReportedRun {
+  RunRecord run;
+  std::optional<Sharded> shard;
+};
+
+/// Adds the tests and problems of a JSON report to `view`. Throws InputError.
+ReportedRun read_json_report(const fs::path& file, RunView& view);
+
+}  // namespace muster

@@ -1,0 +1,131 @@
+// The subset of JUnit XML that both Ant's schema and Jenkins's accept. In it a test's output is part of its failure.
+
+#include <fmt/core.h>
+
+#include "formats/xml_writer.h"
+#include "reports/reports.h"
+
+namespace muster {
+namespace {
+
+constexpr std::size_t longest_summary = 300;
+
+std::string seconds(Seconds duration) { return fmt::format("{:.3f}", duration); }
+
+std::string summary_of(const std::string& message) {
+  return message.substr(0, std::min(message.find("\n\n"), longest_summary));
+}
+
+std::string details(const std::string& message, const std::string& output) {
+  return output.empty() ? message : fmt::format("{}\n\n{}", message, output);
+}
+
+struct Counts {
+  std::size_t tests = 0;
+  std::size_t failures = 0;
+  std::size_t errors = 0;
+  std::size_t skipped = 0;
+  Seconds time_s = 0;
+};
+
+class JUnitWriter {
+ public:
+  JUnitWriter(const RunView& view, std::ostream& out) : view_(view), xml_(out) {}
+
+  void write() {
+    std::vector<std::vector<const TestView*>> by_source(view_.sources.size());
+    for (const TestView& test : view_.tests) by_source[test.source].push_back(&test);
+    xml_.element("testsuites", {}, [&] {
+      for (std::size_t source = 0; source < by_source.size(); ++source)
+        write_source(view_.sources[source], by_source[source]);
+      write_errors(errors_for_ci(view_));
+    });
+  }
+
+ private:
+  Seconds time_of(const TestView& test) const {
+    return test.attempts.empty() ? 0 : view_.attempt(test.attempts.back()).duration_s;
+  }
+
+  void write_suite(const SourceView& source, const Counts& counts, const std::function<void()>& cases) {
+    const std::string name = source.configuration.empty()
+                                 ? source.name
+                                 : fmt::format("{} [{}]", source.name, describe(source.configuration));
+    xml_.element("testsuite",
+                 {{"name", name},
+                  {"package", source.name},
+                  {"id", std::to_string(suites_++)},
+                  {"timestamp", format_utc(view_.run.created_at)},
+                  {"hostname", "muster"},
+                  {"tests", std::to_string(counts.tests)},
+                  {"failures", std::to_string(counts.failures)},
+                  {"errors", std::to_string(counts.errors)},
+                  {"skipped", std::to_string(counts.skipped)},
+                  {"time", seconds(counts.time_s)}},
+                 [&] {
+                   xml_.element("properties", {}, [&] {
+                     for (const auto& [key, value] : source.configuration)
+                       xml_.element("property", {{"name", key}, {"value", value}});
+                   });
+                   cases();
+                   xml_.element("system-out", {});
+                   xml_.element("system-err", {});
+                 });
+  }
+
+  void write_source(const SourceView& source, const std::vector<const TestView*>& tests) {
+    Counts counts{tests.size()};
+    for (const TestView* test : tests) {
+      const Outcome outcome = outcome_for_ci(*test);
+      counts.failures += outcome == Outcome::failed ? 1 : 0;
+      counts.errors += outcome > Outcome::failed ? 1 : 0;
+      counts.skipped += outcome <= Outcome::skipped ? 1 : 0;
+      counts.time_s += time_of(*test);
+    }
+    write_suite(source, counts, [&] {
+      for (const TestView* test : tests) write_test(source, *test);
+    });
+  }
+
+  void write_test(const SourceView& source, const TestView& test) {
+    const std::string& group = test.listed.group.empty() ? source.name : test.listed.group;
+    xml_.element(
+        "testcase", {{"name", view_.title(test)}, {"classname", group}, {"time", seconds(time_of(test))}}, [&] {
+          const Outcome outcome = outcome_for_ci(test);
+          if (outcome == Outcome::passed || outcome == Outcome::flaky) return;
+          const Attempt evidence = view_.evidence(test);
+          if (is_failure(outcome)) {
+            xml_.text_element(outcome == Outcome::failed ? "failure" : "error",
+                              {{"message", summary_of(evidence.message)}, {"type", std::string(name_of(outcome))}},
+                              details(evidence.message, evidence.output));
+            return;
+          }
+          std::string kind = is_failure(test.outcome()) ? "quarantined: " : "";
+          if (outcome == Outcome::not_run) kind = "not run: ";
+          xml_.element("skipped", {{"message", kind + summary_of(evidence.message)}});
+        });
+  }
+
+  void write_errors(const std::vector<Problem>& errors) {
+    if (errors.empty()) return;
+    write_suite({"muster"}, {.tests = errors.size(), .errors = errors.size()}, [&] {
+      for (const Problem& error : errors) {
+        const std::string group = error.source.empty() ? "muster" : error.source;
+        xml_.element("testcase", {{"name", summary_of(error.message)}, {"classname", group}, {"time", "0"}}, [&] {
+          xml_.text_element("error", {{"message", summary_of(error.message)}, {"type", "error"}},
+                            details(error.message, error.output));
+        });
+      }
+    });
+  }
+
+  const RunView& view_;
+  XmlWriter xml_;
+  int suites_ = 0;
+};
+
+}  // namespace
+
+void write_junit(const RunView& view, std::ostream& out) { JUnitWriter(view, out).write(); }
+
+}  // namespace muster

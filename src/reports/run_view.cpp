@@ -1,0 +1,132 @@
+#include "reports/run_view.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/overloaded.h"
+#include "protocol/codec.h"
+
+namespace muster {
+namespace {
+
+constexpr std::size_t longest_text_in_memory = 256;
+
+void check_spool(bool succeeded) {
+  if (!succeeded) throw Error("cannot keep the tests' output in a temporary file", "free some space in /tmp");
+}
+
+}  // namespace
+
+TestView& RunView::test_numbered(TestId id) {
+  if (id >= tests.size() || tests[id].verdict) throw Error("the run's events are out of order");
+  return tests[id];
+}
+
+void RunView::apply(RunEvent event) {
+  std::visit(
+      Overloaded{[&](TestsListed& listed) {
+                   const auto same = std::ranges::find_if(sources, [&](const SourceView& source) {
+                     return source.name == listed.source && source.configuration == listed.configuration;
+                   });
+                   const auto source = static_cast<std::size_t>(same - sources.begin());
+                   if (same == sources.end()) sources.push_back({listed.source, listed.configuration});
+                   for (ListedTest& test : listed.tests) tests.push_back({std::move(test), source});
+                 },
+                 [&](AttemptEnded& ended) { add(std::move(ended)); },
+                 [&](Verdict& verdict) {
+                   TestView& test = test_numbered(verdict.test);
+                   test.verdict = verdict.outcome;
+                   test.reason = std::move(verdict.reason);
+                   tally.add(verdict.outcome);
+                 },
+                 [&](Problem& problem) { problems.push_back(std::move(problem)); },
+                 [&](Artifact& artifact) { artifacts.push_back(std::move(artifact)); },
+                 [&](Sliced& slices) { sliced = std::move(slices); },
+                 [&](Sharded& shard) { sharded = std::move(shard); }, [&](const RunEnded& ended) { end = ended; }},
+      event);
+}
+
+void RunView::add(AttemptEnded ended) {
+  test_numbered(ended.test).attempts.push_back(attempts_.size());
+  StoredAttempt stored{std::move(ended.attempt), ended.test};
+  const auto [last, is_first] = last_in_process_.try_emplace({stored.attempt.agent, stored.attempt.host});
+  if (!is_first && stored.attempt.host != 0) {
+    stored.previous = last->second;
+    stored.position = attempts_[last->second].position + 1;
+  }
+  last->second = attempts_.size();
+
+  if (stored.attempt.message.size() + stored.attempt.output.size() > longest_text_in_memory) {
+    if (!spool_) spool_.reset(std::tmpfile());
+    const std::string bytes = encode(stored.attempt);
+    check_spool(spool_ && std::fseek(spool_.get(), 0, SEEK_END) == 0);
+    stored.spooled_at = std::ftell(spool_.get());
+    stored.spooled_size = bytes.size();
+    check_spool(std::fwrite(bytes.data(), bytes.size(), 1, spool_.get()) == 1);
+    std::string().swap(stored.attempt.message);
+    std::string().swap(stored.attempt.output);
+  }
+  attempts_.push_back(std::move(stored));
+}
+
+void RunView::cut_short(const std::string& reason) {
+  problems.push_back({Severity::incomplete, "", reason});
+  for (TestId id = 0; id < tests.size(); ++id) {
+    if (tests[id].verdict) continue;
+    const std::optional<AttemptId> failure = evidence_id(tests[id]);
+    const bool failed = failure && is_failure(attempt(*failure).outcome);
+    apply(failed ? Verdict{id, attempt(*failure).outcome} : Verdict{id, Outcome::not_run, reason});
+  }
+  const bool failed = std::ranges::any_of(tests, &TestView::fails_run) ||
+                      std::ranges::count(problems, Severity::failure, &Problem::severity) > 0;
+  end = {static_cast<std::int32_t>(failed ? ExitCode::failed : ExitCode::incomplete), unix_now() - run.created_at};
+}
+
+Attempt RunView::attempt_in_full(AttemptId id) const {
+  const StoredAttempt& stored = attempts_[id];
+  if (stored.spooled_size == 0) return stored.attempt;
+  std::string bytes(stored.spooled_size, '\0');
+  check_spool(std::fseek(spool_.get(), stored.spooled_at, SEEK_SET) == 0 &&
+              std::fread(bytes.data(), bytes.size(), 1, spool_.get()) == 1);
+  return decode<Attempt>(bytes);
+}
+
+std::optional<AttemptId> RunView::evidence_id(const TestView& test) const {
+  if (test.attempts.empty()) return std::nullopt;
+  const auto failure = std::find_if(test.attempts.rbegin(), test.attempts.rend(),
+                                    [&](AttemptId id) { return is_failure(attempt(id).outcome); });
+  return failure != test.attempts.rend() ? *failure : test.attempts.back();
+}
+
+Attempt RunView::evidence(const TestView& test) const {
+  const std::optional<AttemptId> id = evidence_id(test);
+  Attempt shown = id ? attempt_in_full(*id) : Attempt{.outcome = test.outcome(), .started_at = run.created_at};
+  if (shown.message.empty()) shown.message = test.reason;
+  return shown;
+}
+
+std::vector<TestId> RunView::tests_before(AttemptId id, std::size_t most) const {
+  std::vector<TestId> before;
+  for (auto earlier = attempts_[id].previous; earlier && before.size() < most; earlier = attempts_[*earlier].previous) {
+    before.push_back(attempts_[*earlier].test);
+  }
+  std::ranges::reverse(before);
+  return before;
+}
+
+std::string RunView::title(const TestView& test) const {
+  std::string text = test.listed.name;
+  const StringMap& configuration = sources[test.source].configuration;
+  if (!configuration.empty()) text += fmt::format(" [{}]", describe(configuration));
+  if (test.listed.repetition > 0) text += fmt::format(" #{}", test.listed.repetition);
+  return text;
+}
+
+std::vector<Problem> RunView::errors() const {
+  std::vector<Problem> found = problems;
+  std::erase_if(found, [](const Problem& problem) { return problem.severity == Severity::note; });
+  return found;
+}
+
+}  // namespace muster

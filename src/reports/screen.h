@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstdint>
+#include <cstdio>
+#include <string>
+#include <string_view>
+
+#include "base/text.h"
+
+namespace muster {
+
+enum class Colour : std::uint8_t { plain, bold, dim, green, yellow, red, cyan };
+
+/// A stream of lines that, on a terminal, keeps some redrawn lines at the bottom.
+class Screen {
+ public:
+  explicit Screen(std::FILE* stream);
+  Screen(const Screen&) = delete;
+  Screen& operator=(const Screen&) = delete;
+  ~Screen();
+
+  bool is_live() const { return live_; }
+  std::string paint(Colour colour, std::string_view text) const;
+
+  /// Nothing shows until `flush`.
+  void print(std::string_view line);
+
+  /// `status` is plain text; each line is cut to the terminal's width.
+  void flush(const Strings& status = {});
+
+ private:
+  std::FILE* stream_;
+  bool live_;
+  bool coloured_;
+  std::string pending_;
+  std::size_t status_lines_ = 0;
+};
+
+}  // namespace muster

@@ -1,0 +1,80 @@
+#include "runners/command/command.h"
+
+#include "base/error.h"
+
+namespace muster {
+namespace {
+
+TestResult judge(const platform::ExitStatus& status) {
+  if (status.succeeded()) return {.outcome = Outcome::passed, .leaked = status.leaked};
+  return {.outcome = status.signal != 0 ? Outcome::crashed : Outcome::failed,
+          .message = "the command " + describe(status),
+          .leaked = status.leaked};
+}
+
+class CommandHost final : public Host {
+ public:
+  CommandHost(const SuiteContext& context, const Slot& slot)
+      : context_(context), command_{.directory = context.suite.directory, .environment = slot.environment} {}
+
+  HostEnd run(Batch& batch) override {
+    while (const std::optional<std::size_t> index = batch.take_next()) {
+      command_.arguments = split(batch.test(*index).selector, '\0');
+      for (std::string& word : command_.arguments) word = context_.paths.rewrite(word);
+      const Strings& extra = context_.suite.arguments;
+      command_.arguments.insert(command_.arguments.end(), extra.begin(), extra.end());
+      try {
+        const std::optional<platform::ExitStatus> status = run_as_test(command_, batch, *index);
+        if (!status) return {.orderly = false};
+        batch.finished(*index, judge(*status));
+      } catch (const Error& error) {
+        batch.finished(*index, {.message = error.what()});
+      }
+    }
+    return {};
+  }
+
+ private:
+  const SuiteContext& context_;
+  platform::Command command_;
+};
+
+class CommandRunner final : public Runner {
+ public:
+  explicit CommandRunner(SuiteContext context) : context_(std::move(context)) {}
+
+  Discovery discover(const Slot& /*slot*/, Job& job) override {
+    job.fail("the runner \"command\" is for [[test]] entries, and has no tests to discover", {});
+    return {};
+  }
+
+  std::unique_ptr<Host> open_host(const Slot& slot) override { return std::make_unique<CommandHost>(context_, slot); }
+
+ private:
+  SuiteContext context_;
+};
+
+/// Ships the program, and each argument that names a file of the project, as in ["python3", "check.py"].
+void ship(const Suite& suite, Shipment& shipment) {
+  for (const TestCase& test : suite.tests) {
+    bool is_program = true;
+    for (const std::string& word : split(test.selector, '\0')) {
+      const fs::path path = fs::path(suite.directory) / word;
+      std::error_code not_a_path;
+      const bool ours = fs::is_regular_file(path, not_a_path) &&
+                        (is_within(path.lexically_normal(), suite.directory) || (is_program && !word.starts_with('/')));
+      if (ours && (!is_program || contains(word, "/"))) shipment.add_program(path);
+      is_program = false;
+    }
+  }
+}
+
+}  // namespace
+
+Framework command_framework() {
+  return {.name = "command", .ship = ship, .make_runner = [](SuiteContext context) -> std::unique_ptr<Runner> {
+            return std::make_unique<CommandRunner>(std::move(context));
+          }};
+}
+
+}  // namespace muster

@@ -1,0 +1,26 @@
+#include "runners/framework.h"
+
+#include "base/error.h"
+#include "runners/command/command.h"
+#include "runners/googletest/googletest.h"
+
+namespace muster {
+
+const std::vector<Framework>& frameworks() {
+  static const std::vector<Framework> all{
+      googletest_framework(),
+      command_framework(),
+  };
+  return all;
+}
+
+const Framework& framework_named(const std::string& name) {
+  Strings names;
+  for (const Framework& framework : frameworks()) {
+    if (framework.name == name) return framework;
+    names.push_back(framework.name);
+  }
+  throw InputError("there is no runner \"" + name + "\"", suggestion(name, names));
+}
+
+}  // namespace muster

@@ -1,0 +1,103 @@
+#include <fmt/core.h>
+
+#include <list>
+
+#include "runners/googletest/googletest.h"
+#include "runners/googletest/transcript.h"
+
+namespace muster {
+namespace {
+
+// Waking for each line would cost more than the quickest tests do, so a busy program is left to fill its pipe a while.
+constexpr Seconds busy_pause_s = 0.001;
+constexpr std::size_t small_read = 4096;
+
+/// GoogleTest's result socket. A death test that starts the program afresh dials it too, and must get through.
+class EventSocket {
+ public:
+  std::uint16_t port() const { return listener_.port(); }
+
+  void add_handles(platform::Handles& handles) const {
+    handles.push_back(listener_.handle());
+    for (const platform::Stream& stream : streams_) handles.push_back(stream.handle());
+  }
+
+  /// Reads all that has arrived.
+  void read(std::string& events) {
+    while (std::optional<platform::Stream> stream = listener_.accept()) streams_.push_back(std::move(*stream));
+    if (streams_.empty()) return;
+    while (streams_.front().read(events) == platform::Stream::read_size) {
+    }
+    std::string ignored;
+    for (auto other = std::next(streams_.begin()); other != streams_.end();) {
+      other->read(ignored);
+      other = other->is_open() ? std::next(other) : streams_.erase(other);
+    }
+  }
+
+ private:
+  platform::Listener listener_;
+  std::list<platform::Stream> streams_;
+};
+
+class GoogleTestHost final : public Host {
+ public:
+  GoogleTestHost(platform::Command program, const fs::path& scratch)
+      : program_(std::move(program)), flags_(scratch / "flags"), report_(scratch / "report.json") {
+    program_.environment.erase("GTEST_BRIEF");
+    // A file, because one argument cannot hold thousands of names; and last, so that it wins.
+    program_.arguments.push_back("--gtest_flagfile=" + flags_.string());
+  }
+
+  HostEnd run(Batch& batch) override {
+    const std::vector<std::size_t> indexes = batch.take_all();
+    if (indexes.empty()) return {};
+    EventSocket socket;
+    write_flags(batch, indexes, socket.port());
+    googletest::Transcript transcript(batch, indexes);
+    platform::Process process(program_);
+    while (!process.status()) {
+      platform::Handles handles = process.handles();
+      socket.add_handles(handles);
+      if (!batch.wait(handles)) break;
+      socket.read(transcript.events());
+      const std::size_t printed = process.output().read(transcript.output());
+      transcript.advance();
+      if (indexes.size() > 1 && printed < small_read && !batch.wait({process.end_handle()}, busy_pause_s)) break;
+    }
+    const platform::ExitStatus status = process.kill();
+    socket.read(transcript.events());
+    while (process.output().read(transcript.output()) > 0) {
+    }
+    if (status.leaked) {
+      batch.note(fmt::format("{} leaked processes, which were killed",
+                             indexes.size() == 1 ? batch.test(indexes.front()).name : "a test"));
+    }
+    return transcript.finish(status, report_);
+  }
+
+ private:
+  void write_flags(const Batch& batch, const std::vector<std::size_t>& indexes, std::uint16_t port) const {
+    std::string flags = "--gtest_filter=";
+    for (const std::size_t index : indexes) flags += googletest::filter_pattern(batch.test(index).name) + ':';
+    flags.back() = '\n';
+    flags += fmt::format("--gtest_stream_result_to=127.0.0.1:{}\n--gtest_output=json:{}\n", port, report_.string());
+    flags += "--gtest_color=no\n";
+    // New files: replacing a file's content makes some file systems write it to disk at once.
+    fs::remove(flags_);
+    fs::remove(report_);
+    write_file(flags_, flags);
+  }
+
+  platform::Command program_;
+  fs::path flags_;
+  fs::path report_;
+};
+
+}  // namespace
+
+std::unique_ptr<Host> googletest_host(platform::Command program, const fs::path& scratch) {
+  return std::make_unique<GoogleTestHost>(std::move(program), scratch);
+}
+
+}  // namespace muster

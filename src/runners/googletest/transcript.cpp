@@ -1,0 +1,209 @@
+#include "runners/googletest/transcript.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "files/glob.h"
+#include "runners/googletest/json_report.h"
+
+namespace muster::googletest {
+namespace {
+
+constexpr std::string_view run_marker = "[ RUN      ] ";
+constexpr std::string_view ok_marker = "[       OK ] ";
+constexpr std::string_view failed_marker = "[  FAILED  ] ";
+constexpr std::string_view skipped_marker = "[  SKIPPED ] ";
+
+// Output can be ahead of the events by one read, so that much is held back in case it has markers.
+constexpr std::size_t held_back = 2 * platform::Stream::read_size;
+constexpr std::size_t longest_message = 2 * Capture::kept_at_each_end;
+
+/// One field of "event=TestEnd&passed=1&elapsed_time=0ms".
+std::string_view field(std::string_view line, std::string_view key) {
+  std::size_t start = line.find(key);
+  if (start == std::string_view::npos) return {};
+  start += key.size();
+  return line.substr(start, line.find('&', start) - start);
+}
+
+void add_part(std::string& message, std::string_view line) {
+  if (message.size() > longest_message) return;
+  if (!message.empty()) message += '\n';
+  const std::string file = percent_decode(field(line, "&file="));
+  if (!file.empty()) message += fmt::format("{}:{}: ", file, field(line, "&line="));
+  message += trim(percent_decode(field(line, "&message=")));
+}
+
+/// Whether GoogleTest printed this line to mark its progress.
+bool is_banner(std::string_view line) {
+  return line.empty() || line.starts_with("Note: Google Test filter") || line.starts_with("[----------]") ||
+         line.starts_with("[==========]") || line.starts_with("Running main() from") ||
+         line.starts_with("[  PASSED  ]");
+}
+
+}  // namespace
+
+std::string filter_pattern(std::string name) {
+  std::ranges::replace_if(name, [](char c) { return contains(":-*\n", {&c, 1}); }, '?');
+  return name;
+}
+
+Transcript::Transcript(Batch& batch, const std::vector<std::size_t>& indexes)
+    : batch_(batch), expected_(indexes.size()) {
+  for (const std::size_t index : indexes) expected_.emplace(batch.test(index).name, index);
+}
+
+void Transcript::advance() {
+  std::string_view rest = events_;
+  for (std::size_t end = rest.find('\n'); end != std::string_view::npos; end = rest.find('\n')) {
+    on_event(rest.substr(0, end));
+    rest.remove_prefix(end + 1);
+  }
+  events_.erase(0, events_.size() - rest.size());
+  if (current_ && current_->ended) close_test(false);
+  if (output_.size() - output_used_ > 2 * held_back) pass_output(output_.size() - held_back);
+  output_.erase(0, std::exchange(output_used_, 0));
+}
+
+void Transcript::on_event(std::string_view line) {
+  const std::string_view event = field(line, "event=");
+  if (current_ && current_->ended) close_test(true);
+  if (event == "TestCaseStart") {
+    suite_ = field(line, "&name=");
+    suite_started_ = steady_now();
+  } else if (event == "TestStart") {
+    start_test(fmt::format("{}.{}", suite_, line.substr(line.find("&name=") + 6)));
+  } else if (event == "TestPartResult") {
+    add_part(current_ ? current_->result.message : outside_messages_, line);
+  } else if (event == "TestEnd" && current_) {
+    current_->ended = true;
+    current_->passed = field(line, "&passed=") == "1";
+    const std::string_view elapsed = field(line, "&elapsed_time=");
+    current_->result.duration_s = parse_number(elapsed.substr(0, elapsed.find('m'))).value_or(0) / 1000;
+  } else if (event == "TestProgramStart") {
+    program_ended_ = false;
+  } else if (event == "TestProgramEnd" && !current_) {
+    program_ended_ = true;
+    program_passed_ = field(line, "&passed=") == "1";
+  }
+}
+
+void Transcript::start_test(const std::string& name) {
+  // Events from a test's forked child must not hide that the test itself never ended.
+  if (current_) return;
+  ++tests_started_;
+  Current test{.name = name};
+  if (const auto expected = expected_.find(name); expected != expected_.end()) {
+    test.index = expected->second;
+    batch_.started(expected->second);
+  } else if (std::ranges::none_of(expected_, [&](const auto& asked) {
+               return name_matches(filter_pattern(std::string(asked.first)), name);
+             })) {
+    batch_.fail("the program ran tests that were not asked for; its main must not replace --gtest_filter", name);
+  }
+  if (suite_started_) test.result.setup_s = steady_now() - *suite_started_;
+  suite_started_.reset();
+
+  const std::string marker = fmt::format("{}{}\n", run_marker, name);
+  const std::size_t found = output_.find(marker, output_used_);
+  test.marked = found != std::string::npos;
+  if (test.marked) {
+    any_marked_ = true;
+    pass_output(found);
+    output_used_ += marker.size();
+  }
+  current_ = std::move(test);
+}
+
+/// The end marker is printed just after the end event, so it is certain only once the next event has come.
+void Transcript::close_test(bool marker_is_overdue) {
+  if (!current_) return;
+  Current& test = *current_;
+  std::optional<Outcome> outcome = test.passed ? std::optional(Outcome::passed) : std::nullopt;
+  const std::string tail = "] " + test.name;
+  const std::size_t prefix = ok_marker.size() - 2;
+  bool found = false;
+  for (std::size_t at = test.marked ? output_.find(tail, output_used_ + prefix) : std::string::npos;
+       at != std::string::npos && !found; at = output_.find(tail, at + 1)) {
+    const std::string_view marker = std::string_view(output_).substr(at - prefix, ok_marker.size());
+    const std::size_t line_end = output_.find('\n', at);
+    found = line_end != std::string::npos && contains(" ,\n", {&output_[at + tail.size()], 1}) &&
+            (test.passed ? marker == ok_marker : marker == failed_marker || marker == skipped_marker);
+    if (!found) continue;
+    if (!test.passed) outcome = marker == skipped_marker ? Outcome::skipped : Outcome::failed;
+    pass_output(at - prefix);
+    output_used_ = line_end + 1;
+  }
+  if (!found && test.marked && !marker_is_overdue) return;
+  if (!test.marked) pass_output(output_.size());
+
+  any_failed_ |= outcome == Outcome::failed;
+  if (test.passed) test.result.message.clear();
+  test.result.outcome = outcome.value_or(Outcome::failed);
+  if (test.index && outcome) {
+    batch_.finished(*test.index, std::move(test.result));
+  } else if (test.index) {
+    batch_.ended(*test.index);
+    undecided_[test.name] = {*test.index, std::move(test.result)};
+  }
+  current_.reset();
+}
+
+/// Gives the output up to `end` to the current test, or keeps it as the program's own.
+void Transcript::pass_output(std::size_t end) {
+  const std::string_view text = std::string_view(output_).substr(output_used_, end - output_used_);
+  output_used_ = end;
+  if (current_ && current_->index) {
+    batch_.printed(*current_->index, text);
+    return;
+  }
+  if (text.empty()) return;
+  for (const std::string& line : split(text, '\n')) {
+    if (!is_banner(line)) outside_.append(line + "\n");
+  }
+}
+
+/// With no markers, only the report tells a skip from a failure. Without that too, a failure is assumed.
+void Transcript::settle_undecided(const fs::path& report) {
+  if (undecided_.empty()) return;
+  if (program_ended_ && fs::exists(report)) {
+    for (const ReportedTest& test : read_json_report(read_file(report))) {
+      const auto undecided = undecided_.find(test.suite + "." + test.name);
+      if (undecided != undecided_.end() && test.skipped) undecided->second.second.outcome = Outcome::skipped;
+    }
+  }
+  for (auto& [name, test] : undecided_) {
+    any_failed_ |= test.second.outcome == Outcome::failed;
+    batch_.finished(test.first, std::move(test.second));
+  }
+}
+
+HostEnd Transcript::finish(const platform::ExitStatus& status, const fs::path& report) {
+  advance();
+  if (current_ && current_->ended) close_test(true);
+  pass_output(output_.size());
+  settle_undecided(report);
+  std::string outside = outside_.take();
+  if (!program_ended_) return {false, describe(status), current_ ? "" : std::move(outside)};
+
+  const bool failed_outside = !outside_messages_.empty() && !program_passed_ &&
+                              (!any_failed_ || !any_marked_ || contains(outside, ": Failure\n"));
+  if (failed_outside) {
+    batch_.fail("set-up or tear-down failed: " + outside_messages_, outside);
+  } else if (status.signal != 0 || (status.code != 0 && (!any_failed_ || status.code != 1))) {
+    batch_.fail(fmt::format("the program {} after its tests had ended", describe(status)), outside);
+  } else if (!program_passed_ && !any_failed_) {
+    batch_.fail("GoogleTest reported a failure that belongs to no test", outside);
+  }
+  // A global environment that skips or fails keeps every test from starting.
+  if (tests_started_ == 0 && !outside_messages_.empty()) {
+    for (const auto& [name, index] : expected_) {
+      batch_.finished(index,
+                      {.outcome = program_passed_ ? Outcome::skipped : Outcome::not_run, .message = outside_messages_});
+    }
+  }
+  return {};
+}
+
+}  // namespace muster::googletest

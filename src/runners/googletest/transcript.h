@@ -1,0 +1,70 @@
+#pragma once
+
+#include <cstddef>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+#include <vector>
+
+#include "base/capture.h"
+#include "runners/runner.h"
+
+namespace muster::googletest {
+
+/// Follows one run of a GoogleTest program, and tells a Batch what became of its tests.
+///
+/// The events on GoogleTest's result socket say which test runs and whether it passed; no test can print those. They do
+/// not tell a skip from a failure, and they carry no output. Both come from the markers in the program's output, which
+/// are looked for only where an event says that one is due.
+class Transcript {
+ public:
+  Transcript(Batch& batch, const std::vector<std::size_t>& indexes);
+
+  /// Append to these, then call `advance`. Read the socket first: the output must be at least as recent.
+  std::string& events() { return events_; }
+  std::string& output() { return output_; }
+  void advance();
+
+  /// The program has gone, and all that it wrote has been appended. `report` is its JSON report, if it wrote one.
+  HostEnd finish(const platform::ExitStatus& status, const fs::path& report);
+
+ private:
+  struct Current {
+    std::string name;
+    std::optional<std::size_t> index;
+    bool marked = false;  ///< Its start marker was printed, so its end marker will be.
+    bool ended = false;
+    bool passed = false;
+    TestResult result;
+  };
+
+  void on_event(std::string_view line);
+  void start_test(const std::string& name);
+  void close_test(bool marker_is_overdue);
+  void pass_output(std::size_t end);
+  void settle_undecided(const fs::path& report);
+
+  Batch& batch_;
+  std::unordered_map<std::string_view, std::size_t> expected_;
+  std::string events_;
+  std::string output_;
+  std::size_t output_used_ = 0;
+  Capture outside_;
+  std::string outside_messages_;
+  std::string suite_;
+  std::optional<Seconds> suite_started_;
+  std::optional<Current> current_;
+  std::map<std::string, std::pair<std::size_t, TestResult>> undecided_;
+  std::size_t tests_started_ = 0;
+  bool any_marked_ = false;
+  bool any_failed_ = false;
+  bool program_ended_ = false;
+  bool program_passed_ = false;
+};
+
+/// GoogleTest's filter has no escapes, so "?" stands in for each character that is special there.
+std::string filter_pattern(std::string name);
+
+}  // namespace muster::googletest

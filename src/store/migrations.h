@@ -1,0 +1,10 @@
+#pragma once
+
+#include "store/sqlite.h"
+
+namespace muster {
+
+/// Brings a store up to this version's schema. Throws Error, changing nothing, if it is from a newer version.
+void migrate(Database& database);
+
+}  // namespace muster

@@ -1,0 +1,79 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/scheduler.h"
+#include "protocol/token.h"
+#include "protocol/wire.h"
+#include "store/sqlite.h"
+
+namespace muster {
+
+struct TokenRecord {
+  std::int64_t id = 0;
+  Role role = Role::viewer;
+  std::string name;     ///< Who it stands for: a person, a pipeline or an agent.
+  std::string project;  ///< The only project that it may use; empty for all.
+  Seconds created_at = 0;
+  bool revoked = false;
+};
+
+struct LiveRunRecord {
+  RunId id = 0;
+  std::string owner;
+  bool cancel_requested = false;
+};
+
+/// Everything that outlives a controller, but for blobs. Any thread may call it, and a write is on disk when it
+/// returns. In the queries an empty project means all of them.
+class Store {
+ public:
+  explicit Store(const fs::path& data_folder);
+
+  std::optional<std::string> setting(const std::string& name);
+  void set_setting(const std::string& name, const std::string& value);
+
+  /// Returns the new secret, of which only a hash is kept. A token with no name is named after its role and id.
+  std::string add_token(const TokenRecord& token);
+  std::optional<TokenRecord> find_token(const std::string& secret);
+  std::vector<TokenRecord> tokens();
+  bool revoke_token(std::int64_t id);
+
+  std::vector<AgentRecord> agents();
+  void save_agent(const AgentRecord& agent);
+  void remove_agent(const std::string& name);
+  void revoke_agent_credentials(const std::string& name);
+
+  /// `owner` names the controller process that runs it.
+  RunRecord add_run(const Plan& plan, const std::string& user, const std::string& owner);
+  std::optional<RunRecord> run(RunId id);
+
+  /// The newest first.
+  std::vector<RunRecord> runs(const std::string& project, std::size_t most);
+  Plan plan(RunId id);
+  std::vector<LiveRunRecord> live_runs();
+  void request_cancel(RunId id);
+
+  /// Commits all of `updates` or none.
+  void append(std::vector<RunUpdate>& updates);
+
+  /// Encoded EventBatches from position `first`, stopping once they pass `enough_bytes`.
+  Strings batches(RunId id, std::uint64_t first, std::size_t enough_bytes);
+
+  std::vector<History> history(const std::string& project, const std::string& source);
+  void for_each_history(const std::string& project, const std::function<void(const History&)>& visit);
+
+ private:
+  void append(RunId id, const EventBatch& batch);
+  void add_results(RunId id, const std::vector<History>& results);
+
+  std::mutex mutex_;
+  Database database_;
+};
+
+}  // namespace muster
