@@ -18,6 +18,7 @@ std::optional<std::string> variable(const std::string& name);
 
 std::string host_name();
 std::string user_name();
+int process_id();
 std::string os_name();
 std::string architecture();
 unsigned usable_cpus();

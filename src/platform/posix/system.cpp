@@ -55,6 +55,8 @@ std::optional<std::string> variable(const std::string& name) {
 
 std::string host_name() { return system_names().nodename; }
 
+int process_id() { return getpid(); }
+
 std::string user_name() {
   if (const std::optional<std::string> name = variable("USER")) return *name;
   passwd entry{};
