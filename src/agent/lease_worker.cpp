@@ -231,7 +231,7 @@ void LeaseWorker::attach(std::optional<std::size_t> index, const fs::path& file)
 }
 
 void LeaseWorker::ended(std::size_t index) {
-  running_.erase(index);
+  if (running_.erase(index) > 0) entries_[index].state = State::taken;
   last_event_at_ = steady_now();
 }
 

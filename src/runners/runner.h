@@ -82,7 +82,7 @@ class Batch : public Job {
   /// Sends a file back with the run. The file must last until `Host::run` returns.
   virtual void attach(std::optional<std::size_t> index, const fs::path& file) = 0;
 
-  /// For a test whose result comes later: stops its time limit, and clears it of blame.
+  /// For a test whose result comes later: stops its time limit, and clears it of blame. It may be started again.
   virtual void ended(std::size_t index) = 0;
 
   /// Final at once. A failure reported later for the same test fails the run.
