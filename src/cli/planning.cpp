@@ -137,7 +137,7 @@ Project make_plan(const PlanOptions& options) {
   for (SuiteRequest& request : asked.suites) override_suite(request, options);
 
   const TargetOptions target_options{!options.no_build, options.settings.empty() ? "" : fs::absolute(options.settings),
-                                     print_error_text};
+                                     print_error_text, project.folder};
   for (const SuiteRequest& request : asked.suites) {
     for (Suite& suite : resolve_targets(request, project.folder, target_options)) {
       if (std::ranges::none_of(plan.suites, [&](const Suite& earlier) { return is_repeat(suite, earlier); })) {

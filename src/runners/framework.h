@@ -16,6 +16,7 @@ struct TargetOptions {
   bool build = true;                             ///< False under `--no-build`.
   fs::path settings;                             ///< From `--settings`.
   std::function<void(const std::string&)> tell;  ///< Shows the user a line of progress.
+  fs::path project;                              ///< A suite's directory, unless the user chose another.
 };
 
 struct Framework {
