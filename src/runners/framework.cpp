@@ -2,12 +2,14 @@
 
 #include "base/error.h"
 #include "runners/command/command.h"
+#include "runners/dotnet/dotnet.h"
 #include "runners/googletest/googletest.h"
 
 namespace muster {
 
 const std::vector<Framework>& frameworks() {
   static const std::vector<Framework> all{
+      dotnet_framework(),
       googletest_framework(),
       command_framework(),
   };

@@ -1,0 +1,28 @@
+#pragma once
+
+// Projects and solutions, which only MSBuild can turn into assemblies.
+
+#include <string>
+#include <vector>
+
+#include "runners/framework.h"
+
+namespace muster::dotnet {
+
+bool is_project_or_solution(const fs::path& file);
+
+/// The solutions in a folder or, if it has none, its projects.
+std::vector<fs::path> projects_in(const fs::path& folder);
+
+/// A test project, for one of its target frameworks.
+struct ProjectOutput {
+  fs::path project;
+  std::string framework;  ///< "net8.0".
+  fs::path assembly;
+  fs::path settings;  ///< Its RunSettingsFilePath.
+};
+
+/// Builds `suite`'s project, solution or folder, unless told not to, and finds its test assemblies. Throws Error.
+std::vector<ProjectOutput> build_test_projects(const Suite& suite, const TargetOptions& options);
+
+}  // namespace muster::dotnet

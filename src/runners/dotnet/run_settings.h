@@ -1,0 +1,40 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "base/file.h"
+#include "base/text.h"
+
+struct _xmlDoc;  // NOLINT(bugprone-reserved-identifier): libxml2's name
+
+namespace muster::dotnet {
+
+/// A .runsettings document that can be changed. What Muster does not know reaches the adapter untouched.
+/// Paths are written as on the command line of `dotnet test`: "RunConfiguration.BatchSize".
+class RunSettings {
+ public:
+  /// An empty path gives empty settings. Throws InputError for a malformed file.
+  explicit RunSettings(const fs::path& file = {});
+  RunSettings(const RunSettings& other);
+  RunSettings& operator=(const RunSettings&) = delete;
+  ~RunSettings();
+
+  /// Empty when absent.
+  std::string get(std::string_view path) const;
+  void set(std::string_view path, const std::string& value);
+  void remove(std::string_view path);
+
+  /// Takes `NUnit.Where=x` or `TestRunParameters.Parameter(name="a", value="b")`. Throws InputError for the rest.
+  void apply_argument(const std::string& argument);
+
+  StringMap environment() const;
+  Strings sections() const;
+  Strings enabled_collectors() const;
+  std::string xml() const;
+
+ private:
+  _xmlDoc* document_ = nullptr;
+};
+
+}  // namespace muster::dotnet
