@@ -72,6 +72,8 @@ void Transcript::on_event(std::string_view line) {
   if (event == "TestCaseStart") {
     suite_ = field(line, "&name=");
     suite_started_ = steady_now();
+  } else if (event == "TestCaseEnd") {
+    suite_started_.reset();
   } else if (event == "TestStart") {
     start_test(fmt::format("{}.{}", suite_, line.substr(line.find("&name=") + 6)));
   } else if (event == "TestPartResult") {
@@ -179,12 +181,22 @@ void Transcript::settle_undecided(const fs::path& report) {
   }
 }
 
+/// The program ended in a suite's set-up, which the suite's first test would have needed.
+void Transcript::blame_set_up() {
+  std::optional<std::size_t> first;
+  for (const auto& [name, index] : expected_) {
+    if (batch_.test(index).group == suite_) first = std::min(first.value_or(index), index);
+  }
+  if (first) batch_.started(*first);
+}
+
 HostEnd Transcript::finish(const platform::ExitStatus& status, const fs::path& report) {
   advance();
   if (current_ && current_->ended) close_test(true);
   pass_output(output_.size());
   settle_undecided(report);
   std::string outside = outside_.take();
+  if (!program_ended_ && suite_started_) blame_set_up();
   if (!program_ended_) return {false, describe(status), current_ ? "" : std::move(outside)};
 
   const bool failed_outside = !outside_messages_.empty() && !program_passed_ &&

@@ -44,6 +44,7 @@ class Transcript {
   void start_test(const std::string& name);
   void close_test(bool marker_is_overdue);
   void pass_output(std::size_t end);
+  void blame_set_up();
   void settle_undecided(const fs::path& report);
 
   Batch& batch_;
