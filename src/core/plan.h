@@ -83,6 +83,25 @@ struct SlicePolicy {
   Seconds time_s = 0;      ///< Time in a slice, for `time`; 0 makes one slice for each agent.
 };
 
+struct CollectorSettings {
+  std::string kind;
+  StringMap options;
+};
+
+/// Machines that run no tests, and only collect data while they run.
+struct CollectingRole {
+  std::string name;
+  Strings require;
+  std::vector<CollectorSettings> collectors;
+};
+
+/// Each is a command's words, or empty. Clean-up follows set-up whatever happens between.
+struct Scripts {
+  Strings setup;
+  Strings cleanup;
+  Seconds timeout_s = 0;
+};
+
 /// Everything that a run is to do.
 struct Plan {
   std::string project;
@@ -103,8 +122,13 @@ struct Plan {
   std::uint32_t repeat = 1;
   std::uint32_t minimum_tests = 0;
   bool every_agent = false;
-  std::vector<NamedTest> only;  ///< When not empty, selects just these.
-  bool replay = false;          ///< Runs `only` in one host, in that order.
+  std::vector<NamedTest> only;                ///< When not empty, selects just these.
+  bool replay = false;                        ///< Runs `only` in one host, in that order.
+  Scripts agent_scripts;                      ///< On each agent that runs tests.
+  Scripts run_scripts;                        ///< Once, on one agent.
+  std::vector<CollectorSettings> collectors;  ///< On each agent that runs tests.
+  std::vector<CollectingRole> roles;
+  Seconds timeout_s = 0;  ///< For the whole run; 0 is no limit.
 };
 
 /// "browser=chrome,os=linux".
