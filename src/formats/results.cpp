@@ -1,0 +1,200 @@
+#include "formats/results.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <unordered_map>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "formats/xml.h"
+
+namespace muster {
+namespace {
+
+using Results = std::vector<ReportedResult>;
+
+void add_paragraph(std::string& text, std::string_view more) {
+  more = trim(more);
+  if (more.empty()) return;
+  if (!text.empty()) text += '\n';
+  text += more;
+}
+
+std::string either(std::string first, const std::string& second) { return first.empty() ? second : std::move(first); }
+
+/// Old Surefire groups thousands, as in "1,234.5", and some tools follow the locale, as in "0,25".
+std::optional<Seconds> junit_time(const std::string& written) {
+  const std::optional<double> time = parse_number(trim(replace_all(written, ",", contains(written, ".") ? "" : ".")));
+  return time && *time >= 0 ? time : std::nullopt;
+}
+
+/// A remark's text usually repeats its `message`, or the first line of it.
+void add_remark(std::string& message, const XmlElement& remark) {
+  const std::string summary = remark.attribute("message");
+  const std::string text = remark.text();
+  if (!contains(text, trim(std::string_view(summary).substr(0, summary.find('\n'))))) {
+    add_paragraph(message, summary);
+  }
+  add_paragraph(message, text);
+}
+
+/// Some tools give the outcome as an attribute, with or without a child element that says the same.
+Outcome junit_status(const XmlElement& test) {
+  const std::string status = lower(test.attribute("status"));
+  if (status.starts_with("fail") || status == "error") return Outcome::failed;
+  const bool skipped = status == "notrun" || status == "disabled" || status == "skipped";
+  return skipped || test.attribute("result") == "skipped" ? Outcome::skipped : Outcome::passed;
+}
+
+ReportedResult read_junit_case(const XmlElement& test, const std::string& file) {
+  ReportedResult result{.name = test.attribute("name"),
+                        .class_name = test.attribute("classname"),
+                        .file = either(test.attribute("file"), file),
+                        .outcome = junit_status(test),
+                        .duration_s = junit_time(test.attribute("time"))};
+  for (const XmlElement& child : test.children()) {
+    const std::string_view kind = child.name();
+    if (kind == "system-out" || kind == "system-err") {
+      add_paragraph(result.output, child.text());
+      continue;
+    }
+    if (kind == "failure" || kind == "error") {
+      result.outcome = Outcome::failed;
+    } else if (kind == "skipped" || kind == "flakyFailure" || kind == "flakyError") {
+      if (result.outcome == Outcome::passed) result.outcome = kind == "skipped" ? Outcome::skipped : Outcome::flaky;
+    } else {
+      continue;
+    }
+    add_remark(result.message, child);
+  }
+  return result;
+}
+
+void read_junit_suite(const XmlElement& suite, const std::string& outer_file, Results& results) {
+  const std::string file = either(suite.attribute("file"), either(suite.attribute("filepath"), outer_file));
+  for (const XmlElement& child : suite.children()) {
+    const std::string_view kind = child.name();
+    if (kind == "testcase") {
+      results.push_back(read_junit_case(child, file));
+    } else if (kind == "testsuite" || kind == "testsuites") {
+      read_junit_suite(child, file, results);
+    } else if (kind == "failure" || kind == "error") {
+      // A suite that could not be set up has no case to carry its failure.
+      results.push_back({.name = suite.attribute("name"), .file = file, .outcome = Outcome::failed});
+      add_remark(results.back().message, child);
+    }
+  }
+}
+
+/// "[d.]hh:mm:ss[.fffffff]".
+std::optional<Seconds> trx_time(const std::string& written) {
+  const Strings parts = split(written, ':');
+  if (parts.size() != 3) return std::nullopt;
+  const Strings days_and_hours = split(parts[0], '.');
+  const std::optional<double> days = days_and_hours.size() == 2 ? parse_number(days_and_hours.front()) : 0;
+  const std::optional<double> hours = parse_number(days_and_hours.back());
+  const std::optional<double> minutes = parse_number(parts[1]);
+  const std::optional<double> seconds = parse_number(parts[2]);
+  if (!days || !hours || !minutes || !seconds) return std::nullopt;
+  return std::max(((*days * 24 + *hours) * 60 + *minutes) * 60 + *seconds, 0.0);
+}
+
+std::vector<XmlElement> children_of(const XmlElement& parent, std::string_view list) {
+  const std::optional<XmlElement> found = parent.child(list);
+  return found ? found->children() : std::vector<XmlElement>();
+}
+
+class TrxReader {
+ public:
+  explicit TrxReader(const XmlElement& run) : run_(run) {
+    for (const XmlElement& test : children_of(run, "TestDefinitions"))
+      tests_.emplace(lower(test.attribute("id")), test);
+    const std::optional<XmlElement> summary = run.child("ResultSummary");
+    const std::string outcome = summary ? lower(summary->attribute("outcome")) : "";
+    cut_short_ = outcome == "error" || outcome == "aborted" || outcome == "timeout";
+  }
+
+  Results read() const {
+    Results results;
+    for (const XmlElement& element : children_of(run_, "Results")) add(element, results);
+    return results;
+  }
+
+ private:
+  Outcome outcome_of(const std::string& word, bool has_reason) const {
+    if (word == "passed" || word == "passedbutrunaborted" || word == "completed" || word == "warning") {
+      return Outcome::passed;
+    }
+    // One word serves for a test that was skipped and for one that an aborted run never reached.
+    if (word == "notexecuted") return cut_short_ && !has_reason ? Outcome::not_run : Outcome::skipped;
+    if (word == "inconclusive") return Outcome::skipped;
+    if (word == "pending" || word == "inprogress" || word == "disconnected") return Outcome::not_run;
+    if (word == "timeout") return Outcome::timed_out;
+    return word == "aborted" ? Outcome::crashed : Outcome::failed;
+  }
+
+  ReportedResult read_one(const XmlElement& element) const {
+    ReportedResult result{.name = element.attribute("testName"), .duration_s = trx_time(element.attribute("duration"))};
+    if (const auto test = tests_.find(lower(element.attribute("testId"))); test != tests_.end()) {
+      result.name = either(result.name, test->second.attribute("name"));
+      result.file = test->second.attribute("storage");
+      if (const std::optional<XmlElement> method = test->second.child("TestMethod")) {
+        const std::string type = method->attribute("className");
+        // The commas of a generic class's arguments come before the one that starts its assembly.
+        const std::size_t arguments_end = type.find_last_of(">)]");
+        result.class_name = type.substr(0, type.find(',', arguments_end == std::string::npos ? 0 : arguments_end));
+        result.file = either(method->attribute("codeBase"), result.file);
+      }
+    }
+    for (const XmlElement& part : children_of(element, "Output")) {
+      if (part.name() != "ErrorInfo") {
+        add_paragraph(result.output, part.text());
+        continue;
+      }
+      for (const XmlElement& detail : part.children()) add_paragraph(result.message, detail.text());
+    }
+    result.outcome = outcome_of(lower(element.attribute("outcome")), !result.message.empty());
+    return result;
+  }
+
+  /// Counts one level only: inner results that have names of their own, or else their parent.
+  void add(const XmlElement& element, Results& results) const {
+    ReportedResult parent = read_one(element);
+    Results rows;
+    for (const XmlElement& inner : children_of(element, "InnerResults")) add(inner, rows);
+    if (std::ranges::all_of(rows, [&](const ReportedResult& row) { return row.name == parent.name; })) {
+      for (const ReportedResult& row : rows) {
+        parent.outcome = std::max(parent.outcome, row.outcome);
+        add_paragraph(parent.message, row.message);
+        add_paragraph(parent.output, row.output);
+      }
+      results.push_back(std::move(parent));
+      return;
+    }
+    const bool explained = std::ranges::any_of(rows, is_failure, &ReportedResult::outcome);
+    std::ranges::move(rows, std::back_inserter(results));
+    if (is_failure(parent.outcome) && !explained) results.push_back(std::move(parent));
+  }
+
+  XmlElement run_;
+  std::unordered_map<std::string, XmlElement> tests_;
+  bool cut_short_ = false;
+};
+
+}  // namespace
+
+std::vector<ReportedResult> read_results(const fs::path& file) {
+  const XmlDocument document(file);
+  const XmlElement root = document.root();
+  if (root.name() == "TestRun") return TrxReader(root).read();
+  if (root.name() != "testsuites" && root.name() != "testsuite") {
+    throw InputError(fmt::format("{} is neither JUnit XML nor TRX: its root is <{}>", file.string(), root.name()),
+                     "have the tool write one of those two formats");
+  }
+  Results results;
+  read_junit_suite(root, {}, results);
+  return results;
+}
+
+}  // namespace muster

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/file.h"
+#include "base/time.h"
+#include "core/outcome.h"
+
+namespace muster {
+
+/// One test in another tool's report. Names can repeat.
+struct ReportedResult {
+  std::string name;        ///< As written, which may or may not include the class.
+  std::string class_name;  ///< Without its assembly.
+  std::string file;        ///< Its source file or assembly, if the report says.
+  Outcome outcome = Outcome::not_run;
+  std::optional<Seconds> duration_s;
+  std::string message;
+  std::string output;
+};
+
+/// Reads JUnit XML or TRX, told apart by content. Throws InputError.
+std::vector<ReportedResult> read_results(const fs::path& file);
+
+}  // namespace muster
