@@ -50,6 +50,13 @@ target_link_libraries(muster PRIVATE muster_cli)
 install(TARGETS muster)
 
 if(MUSTER_TESTS)
+  file(GLOB bench_tools CONFIGURE_DEPENDS bench/tools/*.cpp)
+  foreach(source IN LISTS bench_tools)
+    get_filename_component(tool ${source} NAME_WE)
+    add_executable(bench_${tool} EXCLUDE_FROM_ALL ${source})
+    target_link_libraries(bench_${tool} PRIVATE muster_agent)
+  endforeach()
+
   find_package(GTest REQUIRED)
   find_package(rapidcheck REQUIRED)
   file(GLOB unit_tests CONFIGURE_DEPENDS tests/unit/*.cpp)

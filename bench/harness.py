@@ -69,44 +69,58 @@ def heavy_tail(seed: int = 1) -> list[float]:
     return durations
 
 
-@dataclass
+def resident_mib(pid: int, peak: bool = False) -> float:
+    status = Path(f"/proc/{pid}/status").read_text()
+    return int(status.split("VmHWM:" if peak else "VmRSS:")[1].split()[0]) / 1024
+
+
 class Lab:
-    env: dict[str, str]
-    agents: list[subprocess.Popen[bytes]]
+    """A controller and agents. Commands that are given its `env` use it."""
+
+    def __init__(self, folder: Path) -> None:
+        folder.mkdir(parents=True, exist_ok=True)
+        self.folder = folder
+        self.address = "127.0.0.1:0"
+        self.agents: list[subprocess.Popen[bytes]] = []
+        self.start_controller()
+        self.env = environment(folder / "home", MUSTER_TOKEN=self.token("user"))
+
+    def start(self, *arguments: object, output: int = subprocess.DEVNULL) -> subprocess.Popen[bytes]:
+        command = [str(word) for word in (MUSTER, *arguments)]
+        return subprocess.Popen(command, stdout=output, stderr=subprocess.DEVNULL, env=environment(self.folder))
+
+    def start_controller(self) -> None:
+        options = "--data", self.folder / "controller", "--listen", self.address
+        self.controller = self.start("controller", *options, output=subprocess.PIPE)
+        assert self.controller.stdout
+        self.address = self.controller.stdout.readline().decode().split("listening on ")[1].strip()
+
+    def token(self, role: str) -> str:
+        command = [str(MUSTER), "token", "create", "--role", role, "--data", str(self.folder / "controller")]
+        return subprocess.check_output(command, text=True).strip()
+
+    def wait_for_agents(self, count: int) -> None:
+        deadline = time.monotonic() + 120
+        while time.monotonic() < deadline:
+            listed = json.loads(subprocess.check_output([MUSTER, "agents", "list", "--json"], env=self.env))
+            if sum(agent["state"] == "ready" for agent in listed) == count:
+                return
+            time.sleep(0.2)
+        raise RuntimeError("the agents did not connect")
 
 
 @contextmanager
 def lab(folder: Path, agents: int, slots: int = 1) -> Iterator[Lab]:
-    """A controller and agents. Commands that are given the result's `env` use it."""
-    folder.mkdir(parents=True, exist_ok=True)
-    data = folder / "controller"
-    started: list[subprocess.Popen[bytes]] = []
-
-    def start(*arguments: object, output: int = subprocess.DEVNULL) -> subprocess.Popen[bytes]:
-        command = [str(word) for word in (MUSTER, *arguments)]
-        started.append(subprocess.Popen(command, stdout=output, stderr=subprocess.DEVNULL, env=environment(folder)))
-        return started[-1]
-
-    def token(role: str) -> str:
-        return subprocess.check_output([MUSTER, "token", "create", "--role", role, "--data", data], text=True).strip()
-
+    made = Lab(folder)
     try:
-        controller = start("controller", "--data", data, "--listen", "127.0.0.1:0", output=subprocess.PIPE)
-        assert controller.stdout and b"listening on" in controller.stdout.readline()
-        join = token("agent")
-        for number in range(agents):
-            start("agent", "--data", folder / f"a{number}", "--name", f"a{number}", "--slots", slots, "--join", join)
-        env = environment(folder / "home", MUSTER_TOKEN=token("user"))
-        deadline = time.monotonic() + 120
-        while time.monotonic() < deadline:
-            listed = json.loads(subprocess.check_output([MUSTER, "agents", "list", "--json"], env=env))
-            if sum(agent["state"] == "ready" for agent in listed) == agents:
-                break
-            time.sleep(0.2)
-        else:
-            raise RuntimeError("the agents did not connect")
-        yield Lab(env, started[1:])
+        join = made.token("agent")
+        for name in (f"a{number}" for number in range(agents)):
+            made.agents.append(
+                made.start("agent", "--data", folder / name, "--name", name, "--slots", slots, "--join", join)
+            )
+        made.wait_for_agents(agents)
+        yield made
     finally:
-        for process in reversed(started):
+        for process in [*made.agents, made.controller]:
             process.terminate()
             process.wait()

@@ -10,7 +10,7 @@ build_packages=(
   libgtest-dev librapidcheck-dev
 )
 test_packages=(
-  git googletest libgmock-dev util-linux
+  git googletest libgmock-dev util-linux procps iproute2
   python3-pytest python3-pytest-xdist python3-lxml python3-psutil
 )
 lint_packages=(clang-format-19 clang-tidy-19 shellcheck)

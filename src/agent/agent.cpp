@@ -5,7 +5,6 @@
 #include <random>
 
 #include "agent/probe.h"
-#include "agent/session.h"
 #include "base/log.h"
 #include "platform/files.h"
 #include "platform/system.h"
@@ -14,7 +13,7 @@ namespace muster {
 namespace {
 
 constexpr Seconds first_pause_s = 0.1;
-constexpr Seconds longest_pause_s = 3;
+constexpr Seconds longest_pause_s = 2;
 
 Hello introduce(const Identity& identity) {
   Hello hello{identity.slots.value_or(platform::usable_cpus()), identity.weight, basic_attributes()};
@@ -37,25 +36,41 @@ bool Agent::run() {
   const Site site{identity.name, fs::absolute(options_.data_folder), environment_for_tests(),
                   [controller] { return net::http_client(controller); }};
   const Hello hello = introduce(identity);
-  const std::string target = fmt::format("/api/v1/link?protocol={}", protocol_version);
-
-  std::shared_ptr<net::Link> link;
-  while (persist([&] { link = net::dial_link(network_, controller, target); })) {
-    {
-      const std::scoped_lock guard(mutex_);
-      link_ = link;
-      if (stopping_) link->close();
-    }
-    Session session(site, hello, link);
-    log_info(fmt::format("{} is connected to {} with {}", site.name, controller.address.text(),
-                         counted(hello.slots, "slot")));
-    platform::release_free_memory();
-    const Session::End end = session.wait();
-    if (end.restart) return true;
-    if (!pause(first_pause_s)) break;
-    log_warning("lost the controller: " + end.reason);
+  const std::string introduction =
+      fmt::format("{} is connected to {} with {}", site.name, controller.address.text(), counted(hello.slots, "slot"));
+  for (bool follows_expired = false;; follows_expired = true) {
+    Session session(site, hello, follows_expired);
+    const std::unique_ptr<Agent, void (*)(Agent*)> forget_session(this,
+                                                                  [](Agent* agent) { agent->set_session(nullptr); });
+    set_session(&session);
+    const Session::End end = serve(session, controller, introduction);
+    if (end != Session::End::expired) return end == Session::End::restart;
   }
-  return false;
+}
+
+Session::End Agent::serve(Session& session, const net::Endpoint& controller, const std::string& introduction) {
+  const std::string target = fmt::format("/api/v1/link?protocol={}", protocol_version);
+  for (;;) {
+    std::shared_ptr<net::Link> link;
+    const auto dial = [&] {
+      if (!session.has_expired()) link = net::dial_link(network_, controller, target);
+    };
+    if (!persist(dial)) return Session::End::left;
+    if (!link) return Session::End::expired;
+    std::future<Session::Parting> parted = session.use(link);
+    log_info(introduction);
+    platform::release_free_memory();
+    const Session::Parting parting = parted.get();
+    if (parting.end != Session::End::disconnected) return parting.end;
+    log_warning("lost the controller: " + parting.reason);
+    if (!pause(first_pause_s)) return Session::End::left;
+  }
+}
+
+void Agent::set_session(Session* session) {
+  const std::scoped_lock lock(mutex_);
+  session_ = session;
+  if (session != nullptr && stopping_) session->leave();
 }
 
 bool Agent::persist(const std::function<void()>& attempt) {
@@ -83,7 +98,7 @@ bool Agent::pause(Seconds duration) {
 void Agent::stop() {
   const std::scoped_lock lock(mutex_);
   stopping_ = true;
-  if (link_) link_->close();
+  if (session_ != nullptr) session_->leave();
   stopped_.notify_all();
 }
 

@@ -5,6 +5,7 @@
 #include <mutex>
 
 #include "agent/identity.h"
+#include "agent/session.h"
 
 namespace muster {
 
@@ -22,6 +23,8 @@ class Agent {
  private:
   /// Calls `attempt` until it gets through. False if the agent was stopped first.
   bool persist(const std::function<void()>& attempt);
+  Session::End serve(Session& session, const net::Endpoint& controller, const std::string& introduction);
+  void set_session(Session* session);
   bool pause(Seconds duration);
 
   AgentOptions options_;
@@ -29,7 +32,7 @@ class Agent {
   std::mutex mutex_;
   std::condition_variable stopped_;
   bool stopping_ = false;
-  std::shared_ptr<net::Link> link_;
+  Session* session_ = nullptr;
 };
 
 }  // namespace muster

@@ -29,6 +29,7 @@ LeaseWorker::LeaseWorker(Lease lease, unsigned slot, RunContext& run)
 LeaseEnded LeaseWorker::work() {
   LeaseEnded ended{.lease = lease_.id};
   std::unique_ptr<Seat> seat;
+  if (run_.is_aborted() || run_.pause_if_disk_is_full()) return {.lease = lease_.id, .handed_back = true};
   try {
     const Seconds began = steady_now();
     seat = run_.take_seat(lease_, slot_);
@@ -48,11 +49,12 @@ LeaseEnded LeaseWorker::work() {
     if (const auto* failure = dynamic_cast<const HostFailure*>(&error)) ended.output = capped(failure->output());
     if (seat) run_.close_host(*seat, false);
   }
+  ended.handed_back = stop_.is_raised() || run_.is_aborted() || (!ended.unable.empty() && run_.pause_if_disk_is_full());
   return ended;
 }
 
 void LeaseWorker::discover(Seat& seat) {
-  SideJob job(run_, seat.suite, "listing the tests");
+  SideJob job(run_, seat.suite, "listing the tests", stop_);
   Discovery discovery = seat.suite.runner->discover(seat.slot, job);
   for (auto next = discovery.tests.begin(); next != discovery.tests.end();) {
     const auto first = next;
@@ -65,7 +67,7 @@ void LeaseWorker::discover(Seat& seat) {
 
 bool LeaseWorker::has_work() {
   const std::scoped_lock lock(queue_mutex_);
-  return !queue_.empty() && !run_.is_aborted();
+  return !queue_.empty() && !stop_.is_raised();
 }
 
 void LeaseWorker::run_tests(Seat& seat, LeaseEnded& ended) {
@@ -78,7 +80,7 @@ void LeaseWorker::run_tests(Seat& seat, LeaseEnded& ended) {
     round_ = {.exclusive = isolated || fruitless_rounds_ > 0};
     last_event_at_ = steady_now();
     const HostEnd end = seat.host->run(*this);
-    const bool orderly = end.orderly && !round_.expired_at && !run_.is_aborted();
+    const bool orderly = end.orderly && !round_.expired_at && !stop_.is_raised();
     if (round_.finished > 0) fruitless_rounds_ = 0;
 
     bool able = true;
@@ -86,7 +88,7 @@ void LeaseWorker::run_tests(Seat& seat, LeaseEnded& ended) {
       for (const std::size_t index : unfinished()) {
         finished(index, {.message = "its framework listed it, but gave no result for it"});
       }
-    } else if (!run_.is_aborted() && !blame_running_tests(end)) {
+    } else if (!stop_.is_raised() && !blame_running_tests(end)) {
       able = blame_host(end);
     }
     requeue();
@@ -162,7 +164,7 @@ void LeaseWorker::requeue() {
 
 std::optional<std::size_t> LeaseWorker::take_next() {
   const std::scoped_lock lock(queue_mutex_);
-  if (queue_.empty() || run_.is_aborted() || round_.expired_at) return std::nullopt;
+  if (queue_.empty() || stop_.is_raised() || round_.expired_at) return std::nullopt;
   const std::size_t index = queue_.front();
   const std::uint32_t unit = lease_.tests[index].unit;
   if (!round_.taken.empty() &&
@@ -200,13 +202,14 @@ Seconds LeaseWorker::deadline() const {
 }
 
 bool LeaseWorker::wait(platform::Handles handles, Seconds at_most) {
-  if (round_.expired_at || !run_.wait(std::move(handles), std::min(deadline(), steady_now() + at_most))) return false;
+  if (round_.expired_at || !stop_.wait(std::move(handles), std::min(deadline(), steady_now() + at_most))) return false;
   const Seconds now = steady_now();
   if (now >= deadline()) round_.expired_at = now;
   return !round_.expired_at;
 }
 
 void LeaseWorker::fail(std::string message, std::string output) {
+  if (stop_.is_raised()) return;
   run_.report(seat_->suite, Severity::failure, capped(std::move(message)), capped(std::move(output)));
 }
 
@@ -242,6 +245,8 @@ void LeaseWorker::finished(std::size_t index, TestResult result) {
     if (is_failure(result.outcome)) fail(leased.test.name + " failed apart from its result", std::move(result.message));
     return;
   }
+  if (is_failure(result.outcome) && run_.pause_if_disk_is_full()) stop();
+  if (stop_.is_raised() && result.outcome != Outcome::passed) return;
   entry.state = State::done;
   ++round_.finished;
   seat_->suite.has_run_a_test = true;

@@ -24,6 +24,9 @@ class LeaseWorker final : private Batch {
   /// Gives back about half of the tests that no host has taken. Any thread may call it.
   void recall();
 
+  /// Kills its tests, which get no result. Any thread may call it.
+  void stop() { stop_.raise(); }
+
  private:
   enum class State : std::uint8_t { waiting, taken, running, done };
 
@@ -71,6 +74,7 @@ class LeaseWorker final : private Batch {
   Lease lease_;
   unsigned slot_;
   RunContext& run_;
+  StopSignal stop_;
   Seat* seat_ = nullptr;
   std::vector<Entry> entries_;
   std::map<std::size_t, Running> running_;

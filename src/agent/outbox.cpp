@@ -1,5 +1,6 @@
 #include "agent/outbox.h"
 
+#include "platform/process.h"
 #include "protocol/codec.h"
 
 namespace muster {
@@ -9,47 +10,93 @@ constexpr Seconds gathering_time_s = 0.002;
 constexpr std::size_t most_pending_bytes = std::size_t{1} << 20;
 constexpr std::size_t most_unacknowledged_bytes = std::size_t{8} << 20;
 
+// Supervisors act only if the agent has failed to, as when it is frozen.
+constexpr Seconds deadman_margin_s = 1;
+
 }  // namespace
 
-Outbox::Outbox(net::Link& link, net::Loop& loop, Hello hello) : link_(link), loop_(loop), pending_{std::move(hello)} {
-  flush();
+Outbox::Outbox(net::Loop& loop, Tenancy tenancy, bool leases_expire)
+    : loop_(loop), tenancy_(std::move(tenancy)), leases_expire_(leases_expire) {
+  if (leases_expire) platform::reset_deadman();
+}
+
+void Outbox::use_link(std::shared_ptr<net::Link> link, const Hello& hello) {
+  const std::scoped_lock lock(mutex_);
+  link_ = std::move(link);
+  if (!link_ || is_over()) return;
+  link_->send(encode(AgentMessage{hello, tenancy_.resumption()}));
+  for (const std::shared_ptr<Bulletin>& bulletin : tenancy_.unacknowledged())
+    link_->send(encode(AgentMessage{.bulletin = bulletin}));
+  send_heartbeat();
+}
+
+bool Outbox::observe(const Order& order) {
+  const std::scoped_lock lock(mutex_);
+  if (is_over()) return false;
+  tenancy_.observe(order);
+  while (unacknowledged_.size() > tenancy_.unacknowledged().size()) {
+    unacknowledged_bytes_ -= unacknowledged_.front();
+    unacknowledged_.pop_front();
+    room_.notify_all();
+  }
+  if (std::holds_alternative<Lease>(order) || std::holds_alternative<Renew>(order)) set_deadman();
+  return !is_over();
 }
 
 void Outbox::add(Report report) {
   const std::scoped_lock lock(mutex_);
   if (const auto* ended = std::get_if<TestEnded>(&report)) {
     pending_bytes_ += ended->attempt.output.size() + ended->attempt.message.size();
-    const auto* started = pending_.reports.empty() ? nullptr : std::get_if<TestStarted>(&pending_.reports.back());
-    if (started != nullptr && started->lease == ended->lease && started->test == ended->test)
-      pending_.reports.pop_back();
+    const auto* started = pending_.empty() ? nullptr : std::get_if<TestStarted>(&pending_.back());
+    if (started != nullptr && started->lease == ended->lease && started->test == ended->test) pending_.pop_back();
   }
-  pending_.reports.push_back(std::move(report));
+  pending_.push_back(std::move(report));
   if (pending_bytes_ > most_pending_bytes || steady_now() - flushed_at_ > gathering_time_s) {
     flush();
   } else if (!std::exchange(timer_set_, true)) {
     loop_.after(gathering_time_s, [this] {
       const std::scoped_lock inner(mutex_);
       timer_set_ = false;
-      if (!pending_.reports.empty()) flush();
+      if (!pending_.empty()) flush();
     });
   }
 }
 
 void Outbox::send_now(Report report) {
   const std::scoped_lock lock(mutex_);
-  pending_.reports.push_back(std::move(report));
+  pending_.push_back(std::move(report));
   flush();
+  set_deadman();
 }
 
 void Outbox::flush() {
-  std::string bytes = encode(std::exchange(pending_, {}));
+  std::vector<Report> reports = std::exchange(pending_, {});
   pending_bytes_ = 0;
   flushed_at_ = steady_now();
-  if (shut_) return;
-  ++sent_;
+  if (is_over()) return;
+  std::string bytes = encode(AgentMessage{.bulletin = tenancy_.seal(std::move(reports), paused_because_, flushed_at_)});
   unacknowledged_.push_back(bytes.size());
   unacknowledged_bytes_ += bytes.size();
-  link_.send(std::move(bytes));
+  if (link_) link_->send(std::move(bytes));
+}
+
+void Outbox::send_heartbeat() {
+  if (link_ && !is_over())
+    link_->send(encode(AgentMessage{.bulletin = tenancy_.seal({}, paused_because_, steady_now())}));
+}
+
+void Outbox::heartbeat() {
+  const std::scoped_lock lock(mutex_);
+  send_heartbeat();
+}
+
+void Outbox::pause(std::string reason) {
+  const std::scoped_lock lock(mutex_);
+  if (std::exchange(paused_because_, std::move(reason)) != paused_because_) send_heartbeat();
+}
+
+void Outbox::set_deadman() {
+  if (leases_expire_) platform::set_deadman(shut_ ? never : tenancy_.deadline() + deadman_margin_s);
 }
 
 void Outbox::wait_for_room() {
@@ -57,18 +104,25 @@ void Outbox::wait_for_room() {
   room_.wait(lock, [&] { return shut_ || unacknowledged_bytes_ <= most_unacknowledged_bytes; });
 }
 
-void Outbox::acknowledged(std::uint64_t messages) {
+bool Outbox::is_all_stored() {
   const std::scoped_lock lock(mutex_);
-  while (!unacknowledged_.empty() && sent_ - unacknowledged_.size() < messages) {
-    unacknowledged_bytes_ -= unacknowledged_.front();
-    unacknowledged_.pop_front();
-  }
-  room_.notify_all();
+  return pending_.empty() && unacknowledged_.empty();
+}
+
+bool Outbox::is_over() {
+  shut_ |= leases_expire_ && (steady_now() > tenancy_.deadline() || platform::deadman_has_acted());
+  return shut_;
+}
+
+bool Outbox::is_shut() {
+  const std::scoped_lock lock(mutex_);
+  return is_over();
 }
 
 void Outbox::shut() {
   const std::scoped_lock lock(mutex_);
   shut_ = true;
+  set_deadman();
   room_.notify_all();
 }
 

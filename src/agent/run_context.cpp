@@ -6,6 +6,7 @@
 #include <cctype>
 #include <thread>
 
+#include "agent/disks.h"
 #include "base/error.h"
 #include "protocol/codec.h"
 #include "runners/framework.h"
@@ -74,7 +75,7 @@ LiveSuite& RunContext::live_suite(std::uint32_t index, const StringMap& configur
     try {
       lay_out_files();
     } catch (...) {
-      lay_out_failure_ = std::current_exception();
+      if (!pause_if_disk_is_full()) lay_out_failure_ = std::current_exception();
       throw;
     }
   }
@@ -107,12 +108,13 @@ std::unique_ptr<Seat> RunContext::take_seat(const Lease& lease, unsigned slot) {
       return seat;
     }
   }
-  const std::string number = std::to_string(lease.id);
-  const fs::path folder = scratch_.value().path() / number;
+  const std::string number = std::to_string(static_cast<std::uint32_t>(lease.id));
+  const fs::path folder = scratch_.value().path() / std::to_string(lease.id);
   auto seat = std::make_unique<Seat>(Seat{.suite = suite,
                                           .attempt = lease.attempt,
                                           .slot = {slot, lease.agent_slots, suite.environment, folder},
                                           .tray = ArtifactTray(folder / "artifacts", site_.name + "-" + number)});
+  for (const auto& [name, value] : lease.variables) seat->slot.environment[name] = value;
   seat->slot.environment["MUSTER_SLOT"] = std::to_string(slot);
   seat->slot.environment["MUSTER_ATTEMPT"] = std::to_string(lease.attempt);
   seat->slot.environment["MUSTER_ARTIFACTS"] = seat->tray.folder().string();
@@ -132,7 +134,7 @@ void RunContext::keep_seat(std::unique_ptr<Seat> seat) {
 }
 
 void RunContext::close_host(Seat& seat, bool orderly) {
-  SideJob job(*this, seat.suite, "closing a test host");
+  SideJob job(*this, seat.suite, "closing a test host", aborted_);
   try {
     if (seat.host && orderly && !is_aborted()) seat.host->close(job);
   } catch (const std::exception& error) {
@@ -168,7 +170,7 @@ void RunContext::close() {
   }
   idle_seats_.clear();
   for (auto& [key, live] : suites_) {
-    SideJob job(*this, live, "cleaning up");
+    SideJob job(*this, live, "cleaning up", aborted_);
     try {
       if (live.runner && !is_aborted()) live.runner->close(job);
     } catch (const std::exception& error) {
@@ -180,15 +182,15 @@ void RunContext::close() {
   scratch_.reset();
 }
 
-void RunContext::abort() {
-  aborted_ = true;
-  abort_flag_.raise();
+DutyDone RunContext::perform(const Duty& duty) {
+  outbox_.add(ProblemSeen{id_, {.message = "this agent cannot run scripts or collectors"}});
+  return {duty.run, duty.kind, duty.role, true};
 }
 
-bool RunContext::wait(platform::Handles handles, Seconds deadline) const {
-  handles.push_back(abort_flag_.handle());
-  platform::wait_for_any(handles, deadline);
-  return !is_aborted();
+bool RunContext::pause_if_disk_is_full() {
+  const std::string trouble = full_disk(site_.folder);
+  if (!trouble.empty()) outbox_.pause(trouble);
+  return !trouble.empty();
 }
 
 void RunContext::report(const LiveSuite& suite, Severity severity, std::string message, std::string output) {
@@ -196,21 +198,22 @@ void RunContext::report(const LiveSuite& suite, Severity severity, std::string m
   if (!is_aborted()) outbox_.add(ProblemSeen{id_, {severity, suite.suite.name, std::move(message), std::move(output)}});
 }
 
-SideJob::SideJob(RunContext& run, const LiveSuite& suite, std::string activity)
+SideJob::SideJob(RunContext& run, const LiveSuite& suite, std::string activity, const StopSignal& stop)
     : run_(run),
       suite_(suite),
       activity_(std::move(activity)),
+      stop_(stop),
       deadline_(steady_now() + limit_outside_tests(suite.suite)) {}
 
 bool SideJob::wait(platform::Handles handles, Seconds at_most) {
-  if (!run_.wait(std::move(handles), std::min(deadline_, steady_now() + at_most))) return false;
+  if (!stop_.wait(std::move(handles), std::min(deadline_, steady_now() + at_most))) return false;
   if (steady_now() < deadline_) return true;
   fail(fmt::format("{} took over {}", activity_, format_duration(limit_outside_tests(suite_.suite))), {});
   return false;
 }
 
 void SideJob::fail(std::string message, std::string output) {
-  run_.report(suite_, Severity::failure, std::move(message), std::move(output));
+  if (!stop_.is_raised()) run_.report(suite_, Severity::failure, std::move(message), std::move(output));
 }
 
 }  // namespace muster

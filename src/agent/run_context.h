@@ -11,6 +11,7 @@
 
 #include "agent/artifacts.h"
 #include "agent/outbox.h"
+#include "agent/stop_signal.h"
 #include "files/workspace.h"
 #include "platform/files.h"
 #include "runners/runner.h"
@@ -53,10 +54,15 @@ class RunContext {
   /// Ends every host and runner.
   void close();
 
-  /// Makes every `wait` return false.
-  void abort();
-  bool is_aborted() const { return aborted_; }
-  bool wait(platform::Handles handles, Seconds deadline) const;
+  /// Blocks until the duty is done. Never throws.
+  DutyDone perform(const Duty& duty);
+
+  void abort() { aborted_.raise(); }
+  bool is_aborted() const { return aborted_.is_raised(); }
+  const StopSignal& abort_signal() const { return aborted_; }
+
+  /// Pauses the agent if a disk is full, and says whether one is.
+  bool pause_if_disk_is_full();
 
   void report(const LiveSuite& suite, Severity severity, std::string message, std::string output = {});
   std::uint64_t next_process() { return ++processes_; }
@@ -69,8 +75,7 @@ class RunContext {
   Plan plan_;
   const Site& site_;
   Outbox& outbox_;
-  platform::Flag abort_flag_;
-  std::atomic<bool> aborted_ = false;
+  StopSignal aborted_;
   std::atomic<std::uint64_t> processes_ = 0;
 
   std::mutex suites_mutex_;
@@ -87,7 +92,7 @@ class RunContext {
 /// A job outside any test, such as discovery or a host's tear-down.
 class SideJob final : public Job {
  public:
-  SideJob(RunContext& run, const LiveSuite& suite, std::string activity);
+  SideJob(RunContext& run, const LiveSuite& suite, std::string activity, const StopSignal& stop);
 
   bool wait(platform::Handles handles, Seconds at_most) override;
   void fail(std::string message, std::string output) override;
@@ -97,6 +102,7 @@ class SideJob final : public Job {
   RunContext& run_;
   const LiveSuite& suite_;
   std::string activity_;
+  const StopSignal& stop_;
   Seconds deadline_;
 };
 

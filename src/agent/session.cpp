@@ -2,6 +2,9 @@
 
 #include <fmt/core.h>
 
+#include <random>
+
+#include "agent/disks.h"
 #include "agent/lease_worker.h"
 #include "base/log.h"
 #include "base/overloaded.h"
@@ -11,56 +14,93 @@
 namespace muster {
 namespace {
 
-constexpr Seconds tidy_after_s = 1;
+constexpr Seconds tick_s = 0.5;
+constexpr Seconds longest_goodbye_s = 2;
+
+std::uint64_t new_session() {
+  std::random_device source;
+  return std::uniform_int_distribution<std::uint64_t>(1)(source);
+}
 
 }  // namespace
 
-Session::Session(const Site& site, Hello hello, std::shared_ptr<net::Link> link)
-    : site_(site), link_(std::move(link)), outbox_(*link_, loop_, std::move(hello)) {
-  link_->start(
-      {[this](std::string bytes) { loop_.post([this, bytes = std::move(bytes)] { receive(bytes); }); },
-       [this](std::string reason) { loop_.post([this, reason = std::move(reason)] { link_closed(reason); }); }});
+Session::Session(const Site& site, Hello hello, bool follows_expired)
+    : site_(site),
+      hello_(std::move(hello)),
+      outbox_(loop_, Tenancy(new_session(), follows_expired, steady_now()), !site.is_local) {
+  loop_.after(tick_s, [this] { tick(); });
 }
 
 Session::~Session() {
-  link_->close();
-  end_.wait();
+  std::promise<void> quiet;
+  const std::future<void> done = quiet.get_future();
+  loop_.post([this, &quiet] {
+    quiet_ = std::move(quiet);
+    outbox_.shut();
+    stop_work(End::expired);
+  });
+  done.wait();
   loop_.stop();
+}
+
+std::future<Session::Parting> Session::use(std::shared_ptr<net::Link> link) {
+  std::promise<std::future<Parting>> started;
+  std::future<std::future<Parting>> result = started.get_future();
+  const auto owned = std::make_shared<decltype(started)>(std::move(started));
+  loop_.post([this, owned, link = std::move(link)] {
+    link_ = link;
+    parted_ = {};
+    link->start(
+        {[this](std::string bytes) { loop_.post([this, bytes = std::move(bytes)] { receive(bytes); }); },
+         [this](std::string reason) { loop_.post([this, reason = std::move(reason)] { link_closed(reason); }); }});
+    outbox_.use_link(link, hello_);
+    owned->set_value(parted_.get_future());
+    review();
+  });
+  return result.get();
+}
+
+void Session::leave() {
+  loop_.post([this] { stop_work(End::left); });
 }
 
 void Session::receive(const std::string& bytes) {
   try {
-    for (Order& order : decode<ControllerMessage>(bytes).orders) obey(std::move(order));
+    for (Order& order : decode<ControllerMessage>(bytes).orders) {
+      // An agent that is leaving starts nothing; the controller takes it all back at its goodbye.
+      const bool is_new_work = std::holds_alternative<OpenRun>(order) || std::holds_alternative<Lease>(order) ||
+                               std::holds_alternative<Duty>(order);
+      if (!(ending_ && is_new_work) && outbox_.observe(order)) obey(std::move(order));
+    }
   } catch (const std::exception& error) {
     log_warning(fmt::format("cannot follow the controller: {}", error.what()));
-    link_->close();
+    outbox_.shut();
   }
+  review();
 }
 
 void Session::obey(Order order) {
+  const auto worker_of = [&](LeaseId lease) { return work_.contains(lease) ? work_[lease].worker.get() : nullptr; };
   std::visit(Overloaded{[&](OpenRun& open) {
                           const RunId id = open.run;
                           log_info(fmt::format("working on run {}", id));
-                          auto context = std::make_unique<RunContext>(std::move(open), site_, outbox_);
-                          runs_.try_emplace(id, OpenedRun{std::move(context)});
+                          runs_[id].context = std::make_unique<RunContext>(std::move(open), site_, outbox_);
+                          needs_tidying_ = true;
                         },
-                        [&](Lease& lease) { start(std::move(lease)); },
+                        [&](Lease& lease) { start(std::move(lease)); }, [&](const Duty& duty) { start(duty); },
                         [&](const Recall& recall) {
-                          if (const auto work = work_.find(recall.lease); work != work_.end())
-                            work->second.worker->recall();
+                          if (LeaseWorker* worker = worker_of(recall.lease)) worker->recall();
                         },
+                        [&](const Revoke& revoke) {
+                          if (LeaseWorker* worker = worker_of(revoke.lease)) worker->stop();
+                        },
+                        [&](const AbortRun& order) { abort(order.run); },
                         [&](const CloseRun& close) {
-                          const auto run = runs_.find(close.run);
-                          if (run == runs_.end()) return;
-                          if (close.abort) run->second.context->abort();
-                          run->second.closing = true;
+                          if (!runs_.contains(close.run)) return;
+                          runs_[close.run].closing = true;
                           close_when_idle(close.run);
                         },
-                        [&](const Acknowledge& stored) { outbox_.acknowledged(stored.messages); },
-                        [&](const Restart&) {
-                          restart_ = true;
-                          review();
-                        }},
+                        [&](const Restart&) { restart_asked_ = true; }, [](const auto&) {}},
              order);
 }
 
@@ -68,7 +108,7 @@ void Session::start(Lease lease) {
   OpenedRun& run = runs_.at(lease.run);
   unsigned slot = 0;
   while (!busy_slots_.insert(slot).second) ++slot;
-  ++run.leases;
+  ++run.busy;
   Work& work = work_[lease.id];
   work.run = lease.run;
   work.slot = slot;
@@ -81,47 +121,97 @@ void Session::finish(const LeaseEnded& ended) {
   const auto work = work_.extract(ended.lease);
   busy_slots_.erase(work.mapped().slot);
   outbox_.send_now(ended);
-  --runs_.at(work.mapped().run).leases;
+  --runs_.at(work.mapped().run).busy;
   close_when_idle(work.mapped().run);
+}
+
+void Session::start(const Duty& duty) {
+  OpenedRun& run = runs_.at(duty.run);
+  Chore& chore = run.duties[{duty.kind, duty.role}];
+  if (chore.done) outbox_.send_now(*chore.done);
+  if (chore.thread.joinable()) return;
+  ++run.busy;
+  chore.thread = std::jthread([this, duty, &run, &chore] {
+    loop_.post([this, &run, &chore, done = run.context->perform(duty)] {
+      chore.done = done;
+      // A set-up that was cut short by the agent's own leaving has not failed; another agent will do it.
+      if (!(ending_ && done.failed)) outbox_.send_now(done);
+      --run.busy;
+      close_when_idle(done.run);
+    });
+  });
+}
+
+void Session::abort(RunId run) {
+  if (!runs_.contains(run)) return;
+  runs_[run].context->abort();
+  for (auto& [id, work] : work_) {
+    if (work.run == run) work.worker->stop();
+  }
 }
 
 void Session::close_when_idle(RunId id) {
   OpenedRun& run = runs_.at(id);
-  if (!run.closing || run.leases > 0 || run.closer.joinable()) return;
+  if (!run.closing || run.busy > 0 || run.closer.joinable()) return;
   run.closer = std::jthread([this, id, context = run.context.get()] {
     context->close();
-    outbox_.send_now(RunClosed{id});
     loop_.post([this, id] {
+      outbox_.send_now(RunClosed{id});
       runs_.erase(id);
       review();
     });
   });
 }
 
-void Session::link_closed(std::string reason) {
-  closed_because_ = std::move(reason);
-  outbox_.shut();
+void Session::stop_work(End why) {
+  if (!ending_) ending_ = why;
+  outbox_.pause("it is stopping");
   for (auto& [id, run] : runs_) {
-    run.context->abort();
+    abort(id);
     run.closing = true;
     close_when_idle(id);
   }
   review();
 }
 
+void Session::link_closed(const std::string& reason) {
+  link_.reset();
+  outbox_.use_link(nullptr, hello_);
+  parted_.set_value({ending_.value_or(End::disconnected), reason});
+  review();
+}
+
 void Session::review() {
+  if (!ending_ && outbox_.is_shut()) {
+    log_warning("the controller has not answered in time, so this agent's tests are stopped");
+    outbox_.shut();
+    stop_work(End::expired);
+    return;
+  }
   if (!runs_.empty()) return;
-  if (closed_because_) {
-    ended_.set_value({*closed_because_, restart_});
-  } else if (restart_) {
+  if (!ending_ && restart_asked_) ending_ = End::restart;
+  if (!ending_) return;
+  if (!said_goodbye_at_) {
+    said_goodbye_at_ = steady_now();
+    outbox_.send_now(Leaving{});
+  }
+  if (link_ && (outbox_.is_shut() || outbox_.is_all_stored() || steady_now() > *said_goodbye_at_ + longest_goodbye_s))
     link_->close();
-  } else {
-    loop_.after(tidy_after_s, [this] {
-      if (!runs_.empty()) return;
+  if (quiet_ && !link_) std::exchange(quiet_, std::nullopt)->set_value();
+}
+
+void Session::tick() {
+  if (!ending_) outbox_.pause(full_disk(site_.folder));
+  if (steady_now() - beat_at_ >= heartbeat_s - (tick_s / 2)) {
+    beat_at_ = steady_now();
+    outbox_.heartbeat();
+    if (runs_.empty() && std::exchange(needs_tidying_, false)) {
       platform::dismiss_idle_supervisors();
       platform::release_free_memory();
-    });
+    }
   }
+  review();
+  loop_.after(tick_s, [this] { tick(); });
 }
 
 }  // namespace muster

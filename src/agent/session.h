@@ -3,6 +3,7 @@
 #include <future>
 #include <map>
 #include <memory>
+#include <optional>
 #include <set>
 #include <string>
 #include <thread>
@@ -15,29 +16,43 @@ namespace muster {
 class LeaseWorker;
 class RunContext;
 
-/// An agent's work over one connection. When that ends the controller gives the leases away, so the work stops too.
+/// An agent's work for its controller, over as many connections as it takes. It ends when the agent leaves, or when
+/// its leases run out because the controller has not answered.
 class Session {
  public:
-  struct End {
+  enum class End : std::uint8_t { disconnected, expired, left, restart };
+
+  struct Parting {
+    End end = End::disconnected;
     std::string reason;
-    bool restart = false;
   };
 
-  Session(const Site& site, Hello hello, std::shared_ptr<net::Link> link);
+  Session(const Site& site, Hello hello, bool follows_expired);
   Session(const Session&) = delete;
   Session& operator=(const Session&) = delete;
 
-  /// Closes the link and waits for every test process to go.
+  /// Stops all work, and waits for every test process to go.
   ~Session();
 
-  /// Blocks until the link has closed and the work has stopped.
-  End wait() { return end_.get(); }
+  /// The result is ready once `link` has closed. The work goes on after `disconnected`, until the next call.
+  std::future<Parting> use(std::shared_ptr<net::Link> link);
+
+  bool has_expired() { return outbox_.is_shut(); }
+
+  /// Stops the tests and hands them back. Any thread may call it.
+  void leave();
 
  private:
+  struct Chore {
+    std::jthread thread;
+    std::optional<DutyDone> done;
+  };
+
   struct OpenedRun {
     std::unique_ptr<RunContext> context;
-    std::size_t leases = 0;
+    std::size_t busy = 0;  ///< Leases and duties under way.
     bool closing = false;
+    std::map<std::pair<DutyKind, std::uint32_t>, Chore> duties;
     std::jthread closer;
   };
 
@@ -51,22 +66,30 @@ class Session {
   void receive(const std::string& bytes);
   void obey(Order order);
   void start(Lease lease);
+  void start(const Duty& duty);
   void finish(const LeaseEnded& ended);
+  void abort(RunId run);
   void close_when_idle(RunId run);
-  void link_closed(std::string reason);
+  void stop_work(End why);
+  void link_closed(const std::string& reason);
   void review();
+  void tick();
 
   const Site& site_;
-  std::shared_ptr<net::Link> link_;
+  Hello hello_;
   net::Loop loop_;
   Outbox outbox_;
+  std::shared_ptr<net::Link> link_;
+  std::promise<Parting> parted_;
   std::map<RunId, OpenedRun> runs_;
   std::map<LeaseId, Work> work_;
   std::set<unsigned> busy_slots_;
-  std::optional<std::string> closed_because_;
-  bool restart_ = false;
-  std::promise<End> ended_;
-  std::shared_future<End> end_ = ended_.get_future();
+  bool restart_asked_ = false;
+  bool needs_tidying_ = false;
+  std::optional<End> ending_;
+  std::optional<Seconds> said_goodbye_at_;
+  Seconds beat_at_ = 0;
+  std::optional<std::promise<void>> quiet_;
 };
 
 }  // namespace muster

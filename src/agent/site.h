@@ -16,6 +16,7 @@ struct Site {
   fs::path folder;        ///< For its blobs, workspaces and caches.
   StringMap environment;  ///< What its tests inherit.
   std::function<std::unique_ptr<net::Transport>()> connect;
+  bool is_local = false;  ///< It shares its process with its controller.
 };
 
 }  // namespace muster

@@ -134,6 +134,7 @@ class CommandLine {
         command(app_, "run", "Run tests here, or on a controller's agents", [this] { return run_tests(plan_, run_); });
     add_place(run);
     add_selection(run);
+    run.add_flag("--detach", run_.detach, "Print the number of the remote run, and leave it running");
     run.add_flag("--fail-fast", plan_.fail_fast, "Stop at the first failure");
     option(run, "--retries", plan_.retries, "N", "Try a failed test up to N more times");
     option(run, "--retry-budget", plan_.retry_budget, "N", "The most retries in the whole run")

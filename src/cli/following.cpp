@@ -17,8 +17,6 @@
 namespace muster::cli {
 namespace {
 
-constexpr Seconds wait_for_lost_controller_s = 20;
-constexpr std::chrono::milliseconds redial_pause{250};
 constexpr std::size_t longest_folder_name = 100;
 
 /// While it lives, the first Ctrl-C is only noted. A second one ends the program, whose tests die with it.

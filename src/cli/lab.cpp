@@ -43,7 +43,9 @@ std::optional<Token> remembered_token() {
 
 struct Lab::LocalAgent {
   LocalAgent(Site where, Hello hello, std::shared_ptr<net::Link> link)
-      : site(std::move(where)), session(site, std::move(hello), std::move(link)) {}
+      : site(std::move(where)), session(site, std::move(hello), false) {
+    session.use(std::move(link));
+  }
 
   Site site;
   Session session;
@@ -81,9 +83,9 @@ void Lab::add_this_machine(const Plan& plan, const RunOptions& options) {
   if (asks_beyond(plan, known)) add_installed_software(hello.attributes);
   state_attributes(hello.attributes, options.attributes);
   const std::string name = platform::host_name();
-  agent_ = std::make_unique<LocalAgent>(
-      Site{name, platform::muster_home() / "local", environment_for_tests(), [this] { return controller_->connect(); }},
-      std::move(hello), controller_->link_agent(name));
+  agent_ = std::make_unique<LocalAgent>(Site{name, platform::muster_home() / "local", environment_for_tests(),
+                                             [this] { return controller_->connect(); }, true},
+                                        std::move(hello), controller_->link_agent(name));
 }
 
 std::string Lab::call(const std::string& method, const std::string& path, std::string body,

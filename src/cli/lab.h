@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <memory>
 #include <optional>
 #include <string>
@@ -15,6 +16,9 @@ class Controller;
 }
 
 namespace muster::cli {
+
+inline constexpr Seconds wait_for_lost_controller_s = 60;
+inline constexpr std::chrono::milliseconds redial_pause{250};
 
 fs::path login_file();
 

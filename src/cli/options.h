@@ -44,6 +44,7 @@ struct PlanOptions {
 /// Where to run it, and what to show of it.
 struct RunOptions {
   bool remote = false;
+  bool detach = false;
   std::optional<std::uint32_t> jobs;
   Strings attributes;  ///< Of this machine, for a local run.
   Strings reports;

@@ -16,6 +16,11 @@ namespace muster::cli {
 namespace {
 
 void check(const RunOptions& options) {
+  if (options.detach && !options.remote) throw InputError("--detach is for remote runs", "add --remote");
+  if (options.detach && !(options.reports.empty() && options.artifacts.empty())) {
+    throw InputError("a detached run writes no files here",
+                     "get them later with `muster runs watch --remote RUN --report FILE`");
+  }
   if (options.remote && options.jobs) throw InputError("-j is for local runs", "a lab's agents have their own --slots");
   if (options.remote && !options.attributes.empty())
     throw InputError("--attr is for local runs", "use `muster agents set`");
@@ -23,8 +28,8 @@ void check(const RunOptions& options) {
 
 std::string submit(Lab& lab, const Plan& plan, Cargo cargo, const RunOptions& options) {
   if (!lab.is_remote()) lab.add_this_machine(plan, options);
-  const RunId run = cargo.submit(lab, plan);
-  if (cargo.files_sent() > 0 && plan.purpose == Purpose::run) {
+  const RunId run = cargo.submit(lab, plan, options.detach);
+  if (cargo.files_sent() > 0 && plan.purpose == Purpose::run && !options.detach) {
     print_line(fmt::format("{:>10} {}, {:.1f} MiB", "Sent", counted(cargo.files_sent(), "file"),
                            static_cast<double>(cargo.bytes_sent()) / (1U << 20U)));
   }
@@ -111,6 +116,10 @@ ExitCode run_tests(const PlanOptions& plan, const RunOptions& options) {
   Lab lab(options.remote);
   Project project = make_plan(plan);
   const std::string run = submit(lab, project, options);
+  if (options.detach) {
+    print_line(run);
+    return ExitCode::passed;
+  }
   if (!plan.dry_run) return present(lab, run, Follow::own, options);
 
   RunView view;

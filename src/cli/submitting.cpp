@@ -1,6 +1,7 @@
 #include "cli/submitting.h"
 
 #include <algorithm>
+#include <thread>
 
 #include "base/crypto.h"
 #include "files/blobs.h"
@@ -15,6 +16,20 @@ namespace {
 
 // One round for the list of files, one for the files, and one to spare.
 constexpr int most_uploads = 3;
+
+/// The request's key makes it safe to ask again when the reply is lost.
+std::string ask_until_answered(Lab& lab, const std::string& request) {
+  std::optional<Seconds> deadline;
+  for (;; std::this_thread::sleep_for(redial_pause)) {
+    try {
+      return lab.call("POST", "runs", request, net::binary_type);
+    } catch (const Error& error) {
+      if (!deadline && dynamic_cast<const net::Interrupted*>(&error) != nullptr)
+        deadline = steady_now() + wait_for_lost_controller_s;
+      if (!deadline || steady_now() > *deadline || error.code() == ExitCode::bad_input) throw;
+    }
+  }
+}
 
 }  // namespace
 
@@ -37,10 +52,10 @@ Cargo::Cargo(Project& project) {
   }
 }
 
-RunId Cargo::submit(Lab& lab, const Plan& plan) {
-  const std::string request = encode(SubmitRequest{plan});
+RunId Cargo::submit(Lab& lab, const Plan& plan, bool detach) {
+  const std::string request = encode(SubmitRequest{plan, detach, lab.is_remote() ? random_hex(16) : ""});
   for (int uploads = 0;; ++uploads) {
-    const auto reply = decode<SubmitReply>(lab.call("POST", "runs", request, net::binary_type));
+    const auto reply = decode<SubmitReply>(ask_until_answered(lab, request));
     if (reply.missing.empty()) return reply.run;
     if (uploads == most_uploads || (manifest_.empty() && plan.manifest != sha256({}))) {
       throw Error("the controller does not have the files of this run", "start it afresh with `muster run --remote`");

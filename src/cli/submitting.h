@@ -20,7 +20,7 @@ class Cargo {
   explicit Cargo(Project& project);
 
   /// Returns the new run.
-  RunId submit(Lab& lab, const Plan& plan);
+  RunId submit(Lab& lab, const Plan& plan, bool detach);
 
   std::size_t files_sent() const { return files_sent_; }
   std::uint64_t bytes_sent() const { return bytes_sent_; }

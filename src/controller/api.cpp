@@ -79,6 +79,7 @@ net::Admission route(Services& services, const net::Request& head, const TokenRe
   }
   if (path == "link") {
     authorise(call.caller, {Role::enrolled});
+    services.hub.expect(call.caller.name);
     return {
         .with_link = [&services, name = call.caller.name](auto link) { services.hub.attach(name, std::move(link)); }};
   }

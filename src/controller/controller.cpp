@@ -58,6 +58,11 @@ struct Controller::Parts {
              [this] { look_for_cancellations(); }}),
         services{reader, writer, hub, blobs, hooks, workers, folder, ownership.name(), private_lab} {
     ownership.end_orphaned_runs(writer);
+    for (const LiveRunRecord& run : private_lab ? std::vector<LiveRunRecord>() : writer.live_runs()) {
+      log_info("resuming run " + std::to_string(run.id));
+      hub.submit(resumed_submission(writer, run.id), run.detached);
+      if (run.cancel_requested) hub.cancel(run.id, "the run was cancelled");
+    }
   }
 
   Parts(const Parts&) = delete;
@@ -131,7 +136,7 @@ std::unique_ptr<net::Transport> Controller::connect() { return std::make_unique<
 std::shared_ptr<net::Link> Controller::link_agent(const std::string& name) {
   auto [ours, theirs] = net::memory_link();
   parts_->hub.attach(parts_->hub.enrol(name, true), ours);
-  parts_->hub.fleet();  // Once this returns the hub is listening, so the agent's greeting comes before any run.
+  parts_->hub.fleet();  // Once this returns the hub is listening, so the greeting comes before any run.
   return theirs;
 }
 

@@ -6,22 +6,32 @@
 
 #include "base/error.h"
 #include "base/log.h"
-#include "core/run.h"
 #include "protocol/codec.h"
 
 namespace muster {
 namespace {
 
 constexpr Seconds tick_s = 0.25;
-constexpr Seconds wait_for_vanished_client_s = 60;
+constexpr Seconds wait_for_vanished_client_s = 30;
+
+std::uint32_t next_epoch(Store& store) {
+  const auto epoch = static_cast<std::uint32_t>(std::stoul(store.setting("epoch").value_or("0")) + 1);
+  store.set_setting("epoch", std::to_string(epoch));
+  return epoch;
+}
 
 }  // namespace
 
 Hub::Hub(Store& store, bool private_lab, Listeners listeners)
-    : private_lab_(private_lab), listeners_(std::move(listeners)), scheduler_(private_lab), journal_(store) {
+    : private_lab_(private_lab),
+      listeners_(std::move(listeners)),
+      scheduler_({private_lab, private_lab ? 0 : next_epoch(store)}),
+      journal_(store) {
   for (AgentRecord& record : private_lab ? std::vector<AgentRecord>() : store.agents()) {
     Agent& agent = agents_[record.name];
     agent.id = scheduler_.set_agent(profile_of(record), steady_now());
+    if (record.present) scheduler_.await_agent(agent.id, steady_now());
+    agent.saved = encode(record);
     agent.record = std::move(record);
   }
   loop_.after(tick_s, [this] { tick(); });
@@ -50,7 +60,22 @@ void Hub::update(Agent& agent) {
   AgentProfile profile = profile_of(agent.record);
   profile.offline |= agent.restarting;
   agent.id = scheduler_.set_agent(std::move(profile), steady_now());
-  if (!private_lab_) journal_.write([record = agent.record](Store& store) { store.save_agent(record); });
+  save(agent);
+}
+
+void Hub::save(Agent& agent) {
+  if (private_lab_ || std::exchange(agent.saved, encode(agent.record)) == agent.saved) return;
+  journal_.write([record = agent.record](Store& store) { store.save_agent(record); });
+}
+
+void Hub::expect(const std::string& name) {
+  const bool was_present = call([&] {
+    Agent& agent = agent_named(name);
+    const bool before = std::exchange(agent.record.present, true);
+    save(agent);
+    return before;
+  });
+  if (!was_present) journal_.flush();
 }
 
 std::string Hub::enrol(const std::string& name, bool exact) {
@@ -85,7 +110,7 @@ void Hub::attach(const std::string& name, std::shared_ptr<net::Link> link) {
     Agent& agent = found->second;
     if (agent.link) drop(agent, "it connected again");
     agent.link = link;
-    agent.received = 0;
+    agent.greeted = false;
     const auto on_loop = [this, name, weak = std::weak_ptr(link)](auto handle) {
       return [this, name, weak, handle](std::string text) {
         loop_.post([this, name, weak, handle, text = std::move(text)] {
@@ -101,26 +126,28 @@ void Hub::receive(Agent& agent, const std::string& bytes) {
   AgentMessage message;
   try {
     message = decode<AgentMessage>(bytes);
-    if (message.hello.has_value() != (agent.received == 0)) throw InputError("a greeting out of turn");
+    if (agent.greeted ? !message.bulletin || message.hello : !message.hello) throw InputError("a message out of turn");
     if (message.hello) apply(agent.record, std::move(*message.hello));
   } catch (const InputError& error) {
     drop(agent, error.what());
     return;
   }
-  if (++agent.received == 1) {
+  if (std::exchange(agent.greeted, true)) {
+    scheduler_.receive(agent.id, std::move(*message.bulletin), steady_now());
+  } else {
+    agent.record.present = true;
     update(agent);
-    scheduler_.agent_connected(agent.id, steady_now());
+    scheduler_.agent_connected(agent.id, message.resumption, steady_now());
     log_info(agent.record.name + " connected");
   }
-  scheduler_.receive(agent.id, std::move(message.reports), steady_now());
-  carry_out(&agent);
+  carry_out();
 }
 
 void Hub::drop(Agent& agent, const std::string& reason) {
   std::exchange(agent.link, nullptr)->close();
   agent.restarting = false;
   log_info(fmt::format("{} disconnected: {}", agent.record.name, reason));
-  scheduler_.agent_lost(agent.id, steady_now());
+  scheduler_.agent_disconnected(agent.id, steady_now());
   carry_out();
 }
 
@@ -153,7 +180,7 @@ void Hub::remove_agent(const std::string& name) {
       throw InputError(name + " is still finishing its tests", "try again when they are done");
     }
     if (agent.link) drop(agent, "it was removed");
-    scheduler_.remove_agent(agent.id);
+    scheduler_.remove_agent(agent.id, steady_now());
     agents_.erase(name);
     journal_.write([name](Store& store) { store.remove_agent(name); });
   });
@@ -167,9 +194,19 @@ Fleet Hub::fleet() {
   return fleet;
 }
 
+std::vector<Plan> Hub::plans_on(const std::string& name) {
+  return call([&] {
+    std::vector<Plan> plans;
+    for (const Plan* plan : scheduler_.plans_on(agent_named(name).id))
+      plans.push_back({.project = plan->project, .manifest = plan->manifest});
+    return plans;
+  });
+}
+
 void Hub::submit(Submission submission, bool detached) {
   call([&] {
     runs_[submission.id].looked_at = detached || private_lab_ ? std::nullopt : std::optional(steady_now());
+    runs_[submission.id].started = !submission.checkpoints.empty() || !submission.events.empty();
     scheduler_.submit(std::move(submission), steady_now());
   });
 }
@@ -196,32 +233,47 @@ void Hub::watch(RunId run, const Snapshot& seen, std::function<void()> wake) {
   });
 }
 
-void Hub::carry_out(const Agent* to_acknowledge) {
+void Hub::carry_out() {
   Effects effects = scheduler_.take_effects();
+  send(std::move(effects.orders));
+  if (effects.serial != 0) store(effects);
+  for (const AgentId id : effects.lost) {
+    const auto found = agents_.find(scheduler_.fleet()[id].profile.name);
+    if (found == agents_.end()) continue;
+    Agent& agent = found->second;
+    if (agent.link) drop(agent, "it left, or has not been heard for too long");
+    agent.record.present = false;
+    save(agent);
+  }
+}
+
+void Hub::send(std::vector<std::pair<AgentId, Order>> orders) {
   std::map<AgentId, ControllerMessage> messages;
-  for (auto& [agent, order] : effects.orders) {
+  for (auto& [agent, order] : orders) {
     const auto* opened = std::get_if<OpenRun>(&order);
     if (opened != nullptr && !std::exchange(runs_[opened->run].started, true)) listeners_.run_started(opened->run);
     messages[agent].orders.push_back(std::move(order));
   }
   for (const auto& [id, message] : messages) {
-    const auto agent = agents_.find(scheduler_.fleet()[id].profile.name);
-    if (agent != agents_.end() && agent->second.link) agent->second.link->send(encode(message));
+    const auto found = agents_.find(scheduler_.fleet()[id].profile.name);
+    if (found != agents_.end() && found->second.link && found->second.greeted)
+      found->second.link->send(encode(message));
   }
+}
 
-  if (effects.updates.empty() && to_acknowledge == nullptr) return;
+void Hub::store(Effects& effects) {
   std::vector<RunId> changed;
   std::vector<RunId> ended;
   for (const RunUpdate& update : effects.updates) {
+    if (update.events.empty()) continue;
     changed.push_back(update.run);
     if (std::holds_alternative<RunEnded>(update.events.back())) ended.push_back(update.run);
   }
-  const std::weak_ptr<net::Link> link = to_acknowledge != nullptr ? to_acknowledge->link : nullptr;
-  const std::uint64_t received = to_acknowledge != nullptr ? to_acknowledge->received : 0;
-  journal_.append(std::move(effects.updates), [this, changed, ended, link, received] {
-    loop_.post([this, changed, ended, link, received] {
+  journal_.append(std::move(effects.updates), [this, changed, ended, serial = effects.serial] {
+    loop_.post([this, changed, ended, serial] {
       committed(changed, ended);
-      if (const auto open = link.lock()) open->send(encode(ControllerMessage{{Acknowledge{received}}}));
+      scheduler_.committed(serial, steady_now());
+      carry_out();
     });
   });
 }
@@ -239,7 +291,9 @@ void Hub::committed(const std::vector<RunId>& changed, const std::vector<RunId>&
 
 void Hub::tick() {
   const Seconds now = steady_now();
-  for (const auto& [id, run] : runs_) {
+  const bool was_frozen = now - std::exchange(ticked_at_, now) > wait_for_vanished_client_s / 2;
+  for (auto& [id, run] : runs_) {
+    if (run.looked_at && was_frozen) run.looked_at = now;
     if (run.looked_at && now > *run.looked_at + wait_for_vanished_client_s) {
       scheduler_.cancel(id, "the run was cancelled because its client had gone", now);
     }

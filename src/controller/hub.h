@@ -40,11 +40,17 @@ class Hub {
   /// Returns the name given. With `exact` it is `name`, and replaces a disconnected agent; otherwise a free one like
   /// it.
   std::string enrol(const std::string& name, bool exact);
+
+  /// Call before accepting an agent's link.
+  void expect(const std::string& name);
   void attach(const std::string& name, std::shared_ptr<net::Link> link);
   void change_agent(const std::string& name, const AgentChange& change);
   void restart_agent(const std::string& name);
   void remove_agent(const std::string& name);
   Fleet fleet();
+
+  /// The plans of the runs that are open on an agent, without their suites.
+  std::vector<Plan> plans_on(const std::string& name);
 
   /// Unless `detached`, the run is cancelled when nobody has looked at it for a while.
   void submit(Submission submission, bool detached);
@@ -61,7 +67,8 @@ class Hub {
     AgentRecord record;
     AgentId id = 0;
     std::shared_ptr<net::Link> link;
-    std::uint64_t received = 0;
+    std::string saved;  ///< Its record as last stored.
+    bool greeted = false;
     bool restarting = false;
   };
 
@@ -85,7 +92,10 @@ class Hub {
   void update(Agent& agent);
   void receive(Agent& agent, const std::string& bytes);
   void drop(Agent& agent, const std::string& reason);
-  void carry_out(const Agent* to_acknowledge = nullptr);
+  void save(Agent& agent);
+  void carry_out();
+  void send(std::vector<std::pair<AgentId, Order>> orders);
+  void store(Effects& effects);
   void committed(const std::vector<RunId>& changed, const std::vector<RunId>& ended);
   void tick();
 
@@ -96,6 +106,7 @@ class Hub {
   std::map<RunId, Watched> runs_;
   std::multimap<RunId, std::function<void()>> watchers_;
   std::uint64_t commits_ = 0;
+  Seconds ticked_at_ = steady_now();
   net::Loop loop_;
   Journal journal_;
 };

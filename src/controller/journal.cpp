@@ -36,11 +36,13 @@ void Journal::append(std::vector<RunUpdate> updates, std::function<void()> commi
   const std::scoped_lock lock(mutex_);
   for (RunUpdate& update : updates) {
     pending_.urgent |= !update.events.empty() && std::holds_alternative<RunEnded>(update.events.back());
+    pending_.urgent |= !update.checkpoints.empty();
     const auto earlier = std::ranges::find(pending_.updates, update.run, &RunUpdate::run);
     if (earlier == pending_.updates.end()) {
       pending_.updates.push_back(std::move(update));
     } else {
       move_to_end(update.events, earlier->events);
+      move_to_end(update.checkpoints, earlier->checkpoints);
       move_to_end(update.results, earlier->results);
     }
   }

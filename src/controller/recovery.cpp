@@ -5,12 +5,9 @@
 #include "base/overloaded.h"
 #include "core/ledger.h"
 #include "platform/files.h"
-#include "protocol/codec.h"
 
 namespace muster {
 namespace {
-
-constexpr std::size_t page_bytes = std::size_t{4} << 20;
 
 void replay(RunEvent event, Ledger& ledger) {
   std::visit(Overloaded{[&](const TestsListed& listed) {
@@ -24,13 +21,10 @@ void replay(RunEvent event, Ledger& ledger) {
 
 void end_run(Store& store, RunId run) {
   Ledger ledger;
-  std::uint64_t position = 0;
-  for (Strings page; !(page = store.batches(run, position, page_bytes)).empty(); position += page.size()) {
-    for (const std::string& batch : page) {
-      for (RunEvent& event : decode<EventBatch>(batch).events) replay(std::move(event), ledger);
-    }
+  store.for_each_event(run, [&](RunEvent event) {
+    replay(std::move(event), ledger);
     ledger.take_events();
-  }
+  });
   const std::string reason = "Muster was stopped before the run ended";
   ledger.report({Severity::incomplete, "", reason});
   for (TestId test = 0; test < ledger.size(); ++test) {
@@ -43,6 +37,22 @@ void end_run(Store& store, RunId run) {
 
 }  // namespace
 
+Submission resumed_submission(Store& store, RunId id) {
+  const RunRecord record = store.run(id).value();
+  Submission submission{.id = id, .user = record.user, .plan = store.plan(id), .resumed = true};
+  submission.history = store.history(submission.plan);
+  submission.elapsed_s = std::max(0.0, unix_now() - record.created_at);
+  submission.checkpoints = store.checkpoints(id);
+  store.for_each_event(id, [&](RunEvent event) {
+    if (auto* ended = std::get_if<AttemptEnded>(&event)) {
+      std::string().swap(ended->attempt.output);
+      std::string().swap(ended->attempt.message);
+    }
+    if (!std::holds_alternative<TestsListed>(event)) submission.events.push_back(std::move(event));
+  });
+  return submission;
+}
+
 Ownership::Ownership(const fs::path& data_folder) : folder_(data_folder / "owners"), name_(random_hex(8)) {
   fs::create_directories(folder_);
   lock_ = platform::try_lock(folder_ / name_).value_or(platform::Handle());
@@ -52,6 +62,7 @@ Ownership::~Ownership() { remove_tree(folder_ / name_); }
 
 void Ownership::end_orphaned_runs(Store& store) const {
   for (const LiveRunRecord& run : store.live_runs()) {
+    if (run.owner.empty()) continue;
     const std::optional<platform::Handle> orphaned = platform::try_lock(folder_ / run.owner);
     if (!orphaned) continue;
     // Its owner may have ended it just before exiting.

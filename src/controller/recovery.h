@@ -8,6 +8,9 @@
 
 namespace muster {
 
+/// What the Scheduler needs to carry on with a run that an earlier controller began.
+Submission resumed_submission(Store& store, RunId id);
+
 /// Marks this process as alive to the others that share its data folder, as local runs do.
 class Ownership {
  public:
@@ -18,7 +21,7 @@ class Ownership {
 
   const std::string& name() const { return name_; }
 
-  /// Ends the runs whose owner died. What they had stored stands, and their other tests are not run.
+  /// Ends the local runs whose owner died. What they had stored stands, and their other tests are not run.
   void end_orphaned_runs(Store& store) const;
 
  private:

@@ -7,7 +7,6 @@
 #include "base/log.h"
 #include "controller/api.h"
 #include "controller/json.h"
-#include "core/run.h"
 #include "files/manifest.h"
 #include "protocol/codec.h"
 
@@ -46,7 +45,12 @@ Strings missing_content(const BlobStore& blobs, const std::string& manifest_hash
 }
 
 void submit(Services& services, Call& call) {
-  auto [plan, detach] = decode<SubmitRequest>(call.body);
+  auto request = decode<SubmitRequest>(call.body);
+  if (const std::optional<RunId> earlier = services.reader.run_with_key(request.key, call.caller.name)) {
+    call.respond(binary(SubmitReply{*earlier}));
+    return;
+  }
+  Plan& plan = request.plan;
   plan.project = call.project(plan.project);
   if (plan.project.empty()) plan.project = "default";
   validate(plan);
@@ -56,19 +60,18 @@ void submit(Services& services, Call& call) {
   }
   services.hooks.review(plan, call.caller.name);
 
-  Submission submission{.user = call.caller.name};
-  std::set<std::string> sources;
-  for (const Suite& suite : plan.suites) {
-    if (!sources.insert(suite.name).second) continue;
-    for (History& known : services.reader.history(plan.project, suite.name))
-      submission.history.push_back(std::move(known));
+  if (plan.every_agent) replicate(plan, services.hub.fleet());
+  std::vector<History> history = services.reader.history(plan);
+  std::optional<RunId> id =
+      services.writer.add_run(request, call.caller.name, services.private_lab ? services.owner : "");
+  if (id) {
+    log_info(fmt::format("run {} submitted by {}: {}", *id, call.caller.name, plan.title));
+    services.hub.submit({*id, call.caller.name, std::move(plan), std::move(history)}, request.detach);
+  } else {
+    id = services.reader.run_with_key(request.key, call.caller.name);
   }
-  const RunId id = services.writer.add_run(plan, call.caller.name, services.owner).id;
-  log_info(fmt::format("run {} submitted by {}: {}", id, call.caller.name, plan.title));
-  submission.id = id;
-  submission.plan = std::move(plan);
-  services.hub.submit(std::move(submission), detach);
-  call.respond(binary(SubmitReply{id}));
+  if (!id) throw InputError("the request's key belongs to another user's run");
+  call.respond(binary(SubmitReply{*id}));
 }
 
 void list_runs(Services& services, Call& call) {
@@ -112,8 +115,11 @@ void cancel_run(Services& services, Call& call) {
     throw Refusal(403, fmt::format("run {} belongs to {}", run.id, run.user),
                   "only they or an administrator can cancel it");
   }
-  // A local run lives in another process, which finds the request in the store.
-  if (!run.exit_code && !services.hub.cancel(run.id, "the run was cancelled")) services.writer.request_cancel(run.id);
+  // Stored too, for a controller that resumes the run and for a local run, which lives in another process.
+  if (!run.exit_code) {
+    services.hub.cancel(run.id, "the run was cancelled");
+    services.writer.request_cancel(run.id);
+  }
   call.respond({200, dump(json_of(run))});
 }
 

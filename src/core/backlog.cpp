@@ -11,7 +11,7 @@ constexpr int retry_tier = 4;
 constexpr int discovery_tier = 5;
 
 // Bounds the size of a message.
-constexpr std::size_t most_tests_in_a_batch = 20'000;
+constexpr std::size_t most_tests_in_a_batch = 200'000;
 
 }  // namespace
 
@@ -54,6 +54,12 @@ PinId Backlog::pin_for_fixture() {
 PinId Backlog::pin_for_slice(std::optional<AgentId> agent) {
   pins_.push_back({.is_slice = true, .agent = agent});
   return static_cast<PinId>(pins_.size() - 1);
+}
+
+void Backlog::restore_pin(PinId pin, std::optional<AgentId> agent, bool used) {
+  pins_[pin].agent = agent;
+  pins_[pin].used |= used;
+  pins_[pin].broken = !agent;
 }
 
 bool Backlog::is_broken(LaneId lane) const {
@@ -121,6 +127,7 @@ void Backlog::agent_lost(AgentId agent) {
 }
 
 void Backlog::bench(AgentId agent) {
+  if (agent >= matches_.size()) return;
   matches_[agent].benched = true;
   rematch(agent);
 }
@@ -224,7 +231,7 @@ Seconds Backlog::horizon_s(Seconds in_flight_s) const {
 Rank Backlog::rank_of(const Lane& lane) const {
   const LaneTerms& terms = lane.terms;
   if (terms.discovery) return {discovery_tier};
-  if (terms.attempt > 1) return {retry_tier};
+  if (terms.attempt > 1 || terms.suspect) return {retry_tier};
   if (one_slot_) return {};
   if (terms.pin && pins_[*terms.pin].is_slice) return {0, -static_cast<double>(*terms.pin)};
   Rank rank = lane.queue.rank();

@@ -31,7 +31,8 @@ struct LaneTerms {
   bool alone = false;
   std::vector<Lock> locks;
   std::optional<PinId> pin;
-  std::optional<AgentId> avoid;  ///< Where its tests last failed.
+  std::optional<AgentId> avoid;   ///< Where its tests last failed.
+  std::optional<UnitId> suspect;  ///< Its only unit, which may be what killed an agent.
 
   auto operator<=>(const LaneTerms&) const = default;
 };
@@ -58,6 +59,7 @@ class Backlog {
   /// A pin for a slice. It moves when its agent goes, and an agent takes one slice at a time.
   PinId pin_for_slice(std::optional<AgentId> agent);
   void mark_used(PinId pin) { pins_[pin].used = true; }
+  void restore_pin(PinId pin, std::optional<AgentId> agent, bool used);
   bool is_broken(LaneId lane) const;
 
   /// Items added in bulk count only after `arrange`.

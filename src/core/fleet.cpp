@@ -34,6 +34,11 @@ std::string_view Member::state() const {
   return used_slots > 0 ? "running" : "ready";
 }
 
+std::optional<AgentId> find_member(const Fleet& fleet, const std::string& name) {
+  const auto found = std::ranges::find_if(fleet, [&](const Member& member) { return member.profile.name == name; });
+  return found == fleet.end() ? std::nullopt : std::optional(static_cast<AgentId>(found - fleet.begin()));
+}
+
 std::string explain_no_match(const Fleet& fleet, const Strings& requirements) {
   std::vector<Candidate> candidates;
   for (const Member& member : fleet) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -25,14 +26,20 @@ struct Member {
   bool connected = false;
   bool removed = false;
   std::uint32_t used_slots = 0;
-  double slowness = 1;  ///< Its tests' durations against their history.
+  double slowness = 1;         ///< Its tests' durations against their history.
+  std::string paused_because;  ///< Runs wait for it, as for a busy one.
 
   bool takes_work() const { return connected && !profile.offline; }
-  bool has_free_slot() const { return takes_work() && used_slots < profile.slots; }
+  bool has_free_slot() const { return takes_work() && paused_because.empty() && used_slots < profile.slots; }
   std::string_view state() const;
 };
 
 using Fleet = std::vector<Member>;
+
+std::optional<AgentId> find_member(const Fleet& fleet, const std::string& name);
+
+/// How an agent came to lose a lease.
+enum class Loss : std::uint8_t { never_arrived, handed_back, silent, died };
 
 /// Says what the agents that come closest to `requirements` lack, and what to do about it.
 std::string explain_no_match(const Fleet& fleet, const Strings& requirements);

@@ -11,41 +11,39 @@ Intake::Intake(const Plan& plan, std::vector<History> history, Lab lab, Ledger& 
     : plan_(plan), lab_(lab), ledger_(ledger), backlog_(backlog), units_(units), selector_(plan) {
   for (History& known : history) history_[{known.source, known.configuration}] = std::move(known.tests);
   for (std::uint32_t suite = 0; suite < plan.suites.size(); ++suite) {
-    for (const Configuration& configuration : plan.suites[suite].configurations) add_sources(suite, configuration);
+    for (const Configuration& configuration : plan.suites[suite].configurations) add_source(suite, configuration);
   }
   unlisted_ = sources_.size();
   for (const Source& source : sources_) listings_.push_back({source.title, source.require});
   for (SourceId id = 0; id < sources_.size(); ++id) {
     const std::vector<TestCase>& tests = plan.suites[sources_[id].suite].tests;
-    if (tests.empty()) {
-      units.add_discovery(id, sources_[id].require);
-    } else {
-      listed(id, tests, true);
-    }
+    if (!tests.empty()) accept(id, tests, true);
   }
 }
 
-void Intake::add_sources(std::uint32_t suite, const Configuration& configuration) {
+void Intake::add_source(std::uint32_t suite, const Configuration& configuration) {
   const std::string& name = plan_.suites[suite].name;
+  const StringMap& values = configuration.values;
+  const auto is_named = [&](const NamedTest& test) { return test.is_in(name, values); };
+  if (!plan_.only.empty() && std::ranges::none_of(plan_.only, is_named)) return;
   Strings require = plan_.suites[suite].require;
   require.insert(require.end(), configuration.require.begin(), configuration.require.end());
-  const auto add = [&](const StringMap& values, Strings requirements) {
-    const auto is_named = [&](const NamedTest& test) { return test.is_in(name, values); };
-    if (!plan_.only.empty() && std::ranges::none_of(plan_.only, is_named)) return;
-    const std::string title = values.empty() ? name : fmt::format("{} [{}]", name, describe(values));
-    sources_.push_back({suite, values, title, std::move(requirements)});
-  };
-  bool replicated = false;
-  for (const Member& member : lab_.fleet) {
-    if (!plan_.every_agent || !member.takes_work() || !meets_all(member.profile.attributes, require)) continue;
-    StringMap values = configuration.values;
-    values["agent"] = member.profile.name;
-    Strings there = require;
-    there.push_back("name=" + member.profile.name);
-    add(values, std::move(there));
-    replicated = true;
+  sources_.push_back(
+      {suite, values, values.empty() ? name : fmt::format("{} [{}]", name, describe(values)), std::move(require)});
+}
+
+void Intake::queue_discovery() {
+  for (SourceId id = 0; id < sources_.size(); ++id) {
+    if (!sources_[id].is_listed) units_.add_discovery(id, sources_[id].require);
   }
-  if (!replicated) add(configuration.values, require);
+}
+
+void Intake::replay(SourceListed listed) {
+  if (listed.unreachable.empty()) {
+    accept(listed.source, std::move(listed.tests), listed.one_at_a_time);
+  } else {
+    unreachable(listed.source, listed.unreachable);
+  }
 }
 
 void Intake::recall_history(SourceId source, std::vector<SelectedTest>& tests) {
@@ -73,9 +71,15 @@ bool Intake::divides_in_advance() const {
 }
 
 void Intake::listed(SourceId source, std::vector<TestCase> found, bool one_at_a_time) {
+  if (ledger_.is_resumable()) ledger_.checkpoint(SourceListed{source, found, one_at_a_time});
+  accept(source, std::move(found), one_at_a_time);
+}
+
+void Intake::accept(SourceId source, std::vector<TestCase> found, bool one_at_a_time) {
+  sources_[source].is_listed = true;
   const Source& origin = sources_[source];
   const Suite& suite = plan_.suites[origin.suite];
-  if (suite.configurations.size() > 1 || plan_.every_agent) found_for_siblings_.try_emplace(origin.suite, found);
+  if (suite.configurations.size() > 1) found_for_siblings_.try_emplace(origin.suite, found);
   backlog_.pace(source).recallable =
       one_at_a_time || suite.isolation == Isolation::test || suite.isolation == Isolation::group;
   listings_[source].tests = selector_.select(suite, origin.configuration, std::move(found));
@@ -94,7 +98,8 @@ void Intake::listed(SourceId source, std::vector<TestCase> found, bool one_at_a_
 void Intake::unreachable(SourceId source, const std::string& reason) {
   unreachable_[source] = reason;
   const auto sibling = found_for_siblings_.find(sources_[source].suite);
-  listed(source, sibling != found_for_siblings_.end() ? sibling->second : std::vector<TestCase>(), false);
+  ledger_.checkpoint(SourceListed{.source = source, .unreachable = reason});
+  accept(source, sibling != found_for_siblings_.end() ? sibling->second : std::vector<TestCase>(), false);
 }
 
 void Intake::divide() {
@@ -103,8 +108,9 @@ void Intake::divide() {
     tests_in_all_shards_ = sharded.tests_in_all;
     ledger_.publish(sharded);
   }
-  // A shard is already its slice, and one machine's slots share work best without pins.
-  const bool pinned = plan_.slicing.mode != Slicing::automatic && !lab_.is_private;
+  // A shard is already its slice, and one machine's slots share work best without pins. A resumed run
+  // does not know its agents yet, so it shares the rest as `auto` does.
+  const bool pinned = plan_.slicing.mode != Slicing::automatic && !lab_.is_private && !units_.is_paused();
   std::vector<PinId> slices;
   if (pinned || plan_.purpose == Purpose::dry_run) {
     Division division = assign_slices(listings_, plan_.slicing, lab_.fleet, lab_.is_private);

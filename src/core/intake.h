@@ -17,6 +17,7 @@ struct Source {
   StringMap configuration;
   std::string title;  ///< "shop_tests [browser=edge]".
   Strings require;
+  bool is_listed = false;
 };
 
 /// Takes a run from its plan to queued tests: discovery, selection, history, shards and slices.
@@ -30,6 +31,10 @@ class Intake {
   Intake(const Plan& plan, std::vector<History> history, Lab lab, Ledger& ledger, Backlog& backlog, Units& units);
 
   const Source& source(SourceId source) const { return sources_[source]; }
+
+  /// Asks for the discovery of each source that is not listed yet.
+  void queue_discovery();
+  void replay(SourceListed listed);
 
   /// Discovery is over.
   void listed(SourceId source, std::vector<TestCase> found, bool one_at_a_time);
@@ -47,7 +52,8 @@ class Intake {
   std::vector<History> results() const;
 
  private:
-  void add_sources(std::uint32_t suite, const Configuration& configuration);
+  void add_source(std::uint32_t suite, const Configuration& configuration);
+  void accept(SourceId source, std::vector<TestCase> found, bool one_at_a_time);
   void recall_history(SourceId source, std::vector<SelectedTest>& tests);
   bool divides_in_advance() const;
   void divide();

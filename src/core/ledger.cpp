@@ -42,6 +42,14 @@ void Ledger::report(Problem problem) {
   if (reported_.insert(key).second) events_.emplace_back(std::move(problem));
 }
 
+void Ledger::add_artifact(Artifact artifact) {
+  if (artifacts_.insert(artifact.path).second) events_.emplace_back(std::move(artifact));
+}
+
+void Ledger::checkpoint(Checkpoint checkpoint) {
+  if (resumable_) checkpoints_.push_back(std::move(checkpoint));
+}
+
 ExitCode Ledger::exit_code() const {
   if (has_failed()) return ExitCode::failed;
   if (incomplete_ || tally_[Outcome::not_run] > 0) return ExitCode::incomplete;

@@ -9,13 +9,16 @@
 
 #include "base/error.h"
 #include "core/backlog.h"
-#include "core/messages.h"
+#include "core/checkpoints.h"
 
 namespace muster {
 
 /// The account of one run: every listed test gets exactly one verdict, and the exit code follows from the account.
 class Ledger {
  public:
+  /// A run that no other controller will resume keeps no checkpoints.
+  explicit Ledger(bool resumable = false) : resumable_(resumable) {}
+
   struct Entry {
     TestCase test;
     SourceId source = 0;
@@ -45,8 +48,14 @@ class Ledger {
 
   /// The same message about the same source is kept once.
   void report(Problem problem);
+  void add_artifact(Artifact artifact);
   void publish(RunEvent event) { events_.push_back(std::move(event)); }
   std::vector<RunEvent> take_events() { return std::exchange(events_, {}); }
+
+  bool is_resumable() const { return resumable_; }
+  void checkpoint(Checkpoint checkpoint);
+  bool has_checkpoints() const { return !checkpoints_.empty(); }
+  std::vector<Checkpoint> take_checkpoints() { return std::exchange(checkpoints_, {}); }
 
   /// Leaves out quarantined failures.
   const Tally& tally() const { return tally_; }
@@ -54,7 +63,10 @@ class Ledger {
   ExitCode exit_code() const;
 
  private:
+  bool resumable_;
   std::deque<Entry> entries_;
+  std::vector<Checkpoint> checkpoints_;
+  std::set<std::string> artifacts_;
   std::vector<RunEvent> events_;
   std::set<std::string> reported_;
   Tally tally_;

@@ -38,6 +38,8 @@ struct Lease {
   std::uint32_t slots = 1;
   std::vector<LeasedTest> tests;
   std::uint32_t agent_slots = 1;
+  std::vector<Lock> locks;
+  StringMap variables;  ///< From the run's set-up.
 };
 
 /// Asks for half of a lease's unstarted work back.
@@ -45,19 +47,43 @@ struct Recall {
   LeaseId lease = 0;
 };
 
-struct CloseRun {
-  RunId run = 0;
-  bool abort = false;  ///< Kills running tests.
+/// The lease has gone to another agent: stop its tests.
+struct Revoke {
+  LeaseId lease = 0;
 };
 
-/// Everything in the agent's first `messages` messages is stored.
+enum class DutyKind : std::uint8_t { set_up_run, watch, clean_up_run };
+
+/// Work for a run that is no test and takes no slot. An agent that is asked twice does it once, and answers twice.
+struct Duty {
+  RunId run = 0;
+  DutyKind kind = DutyKind::set_up_run;
+  std::uint32_t role = 0;  ///< For `watch`, an index into the plan's roles.
+  StringMap variables;     ///< From the run's set-up.
+};
+
+/// Kills the run's tests and set-up. Clean-up and collectors go on.
+struct AbortRun {
+  RunId run = 0;
+};
+
+struct CloseRun {
+  RunId run = 0;
+};
+
+/// The agent's bulletins up to this one are stored.
 struct Acknowledge {
-  std::uint64_t messages = 0;
+  std::uint64_t number = 0;
+};
+
+/// The agent's leases count anew from the moment at which it sent a bulletin.
+struct Renew {
+  Seconds sent_at = 0;
 };
 
 struct Restart {};
 
-using Order = std::variant<OpenRun, Lease, Recall, CloseRun, Acknowledge, Restart>;
+using Order = std::variant<OpenRun, Lease, Recall, Revoke, Duty, AbortRun, CloseRun, Acknowledge, Renew, Restart>;
 
 struct TestsFound {
   LeaseId lease = 0;
@@ -87,6 +113,7 @@ struct LeaseEnded {
   Seconds preparing_s = 0;  ///< Spent fetching files, which says nothing of the host's start-up cost.
   std::string unable;       ///< Why this agent cannot run the suite at all.
   std::string output;
+  bool handed_back = false;  ///< It was stopped, through no fault of its tests.
 };
 
 struct ProblemSeen {
@@ -103,7 +130,50 @@ struct RunClosed {
   RunId run = 0;
 };
 
-using Report =
-    std::variant<TestsFound, TestStarted, TestEnded, TestsReturned, LeaseEnded, ProblemSeen, ArtifactSaved, RunClosed>;
+struct DutyDone {
+  RunId run = 0;
+  DutyKind kind = DutyKind::set_up_run;
+  std::uint32_t role = 0;
+  bool failed = false;
+  StringMap values;  ///< What a set-up hands to the tests.
+};
+
+/// The agent is stopping, and holds nothing any more.
+struct Leaving {};
+
+using Report = std::variant<TestsFound, TestStarted, TestEnded, TestsReturned, LeaseEnded, ProblemSeen, ArtifactSaved,
+                            RunClosed, DutyDone, Leaving>;
+
+/// An agent's message. Those with reports are numbered from 1, and sent again until they are acknowledged.
+struct Bulletin {
+  std::uint64_t number = 0;
+  Seconds sent_at = 0;         ///< By the agent's own clock.
+  std::string paused_because;  ///< Why it wants no work for now. Only a heartbeat can clear it.
+  std::vector<Report> reports;
+};
+
+struct HeldLease {
+  LeaseId id = 0;
+  RunId run = 0;
+  std::uint32_t attempt = 1;
+  std::uint32_t slots = 1;
+  std::vector<Lock> locks;
+  std::vector<TestId> tests;
+  std::uint64_t ended_in = 0;  ///< The bulletin that reports its end, or 0.
+};
+
+struct HeldRun {
+  RunId run = 0;
+  bool closing = false;
+  std::uint64_t closed_in = 0;
+};
+
+/// What an agent holds as it connects.
+struct Resumption {
+  std::uint64_t session = 0;
+  bool gave_up = false;
+  std::vector<HeldLease> leases;
+  std::vector<HeldRun> runs;
+};
 
 }  // namespace muster

@@ -9,8 +9,11 @@
 namespace muster {
 namespace {
 
-constexpr Seconds wait_for_lost_agent_s = 10;
-constexpr std::uint32_t most_agents_lost_by_a_unit = 3;
+constexpr int most_interruptions = 10;
+
+// An agent reports a test's start a moment late, so when it dies, any test due within that moment is a suspect.
+constexpr Seconds unreported_s = 0.02;
+constexpr std::size_t most_suspects = 64;
 constexpr std::size_t most_running_tests_shown = 8;
 
 // Shorter tests say more about noise than about the machine.
@@ -18,14 +21,22 @@ constexpr Seconds shortest_speed_sample_s = 0.02;
 
 }  // namespace
 
-Run::Run(Submission submission, Fleet& fleet, bool private_lab, Seconds now)
+Run::Run(Submission& submission, Fleet& fleet, bool private_lab, Seconds now)
     : id_(submission.id),
       plan_(std::move(submission.plan)),
       fleet_(fleet),
       private_lab_(private_lab),
-      started_at_(now),
+      started_at_(now - submission.elapsed_s),
+      ledger_(!private_lab),
       backlog_(id_, fleet, private_lab && fleet.size() == 1 && fleet.front().profile.slots == 1),
-      intake_(plan_, std::move(submission.history), {fleet, private_lab}, ledger_, backlog_, units_) {}
+      units_(ledger_, backlog_, submission.resumed),
+      intake_(plan_, std::move(submission.history), {fleet, private_lab}, ledger_, backlog_, units_) {
+  if (submission.resumed) {
+    replay(submission);
+  } else {
+    intake_.queue_discovery();
+  }
+}
 
 Seconds Run::in_flight_s(Seconds now) const {
   return std::max(0.0, due_sum_ - (now * static_cast<double>(leases_.size())));
@@ -46,8 +57,11 @@ std::size_t Run::retry_allowance(LaneId lane) {
 
 std::optional<Lease> Run::grant(LeaseId id, LaneId lane, AgentId agent, Seconds now) {
   const std::size_t most_tests = retry_allowance(lane);
-  if (most_tests == 0) return std::nullopt;
   const LaneTerms& terms = backlog_.terms(lane);
+  const auto is_suspect_here = [&](const auto& lease) {
+    return lease.second.agent == agent && backlog_.terms(lease.second.lane).suspect;
+  };
+  if (most_tests == 0 || (terms.suspect && std::ranges::any_of(leases_, is_suspect_here))) return std::nullopt;
   const Source& source = intake_.source(terms.source);
   const bool recallable = backlog_.pace(terms.source).recallable;
   Backlog::Taken taken = backlog_.take(lane, agent, in_flight_s(now), most_tests);
@@ -123,15 +137,19 @@ void Run::receive(TestEnded ended) {
   learn(held, entry, ended.attempt);
 
   ended.attempt.agent = fleet_[held.agent].profile.name;
-  if (const std::optional<AgentId> sick = retries_.observe(ended.test, held.agent, ended.attempt.outcome)) {
+  record(ended.test, held.agent, std::move(ended.attempt));
+  judge(ended.test, held.agent);
+}
+
+void Run::record(TestId test, AgentId agent, Attempt attempt) {
+  if (const std::optional<AgentId> sick = retries_.observe(test, agent, attempt.outcome)) {
     backlog_.bench(*sick);
     const std::string& name = fleet_[*sick].profile.name;
     ledger_.report({.severity = Severity::note,
                     .message = name + " is benched for this run: tests that fail there pass on other agents",
                     .agent = name});
   }
-  ledger_.record(ended.test, std::move(ended.attempt));
-  judge(ended.test, held.agent);
+  ledger_.record(test, std::move(attempt));
 }
 
 void Run::learn(const Held& held, const Ledger::Entry& entry, const Attempt& attempt) {
@@ -183,7 +201,7 @@ Run::Held Run::release(LeaseId id) {
     recalls.asked.reset();
     backlog_.announce();
   }
-  if (terms.avoid) backlog_.announce();
+  if (terms.avoid || terms.suspect) backlog_.announce();
   return held;
 }
 
@@ -204,7 +222,10 @@ void Run::receive(const LeaseEnded& ended, Seconds now) {
   Pace& pace = backlog_.pace(terms.source);
   const Seconds idle_s = now - held.granted_at - ended.preparing_s - held.accounted_s;
   if (is_stopped()) return;
-  if (!ended.unable.empty() || held.unfinished > 0) {
+  if (ended.handed_back) {
+    weigh_loss(ended.lease, held, Loss::handed_back);
+    requeue(ended.lease, held);
+  } else if (!ended.unable.empty() || held.unfinished > 0) {
     const std::string& agent = fleet_[held.agent].profile.name;
     const std::string why = ended.unable.empty() ? "it ended a lease without reporting every test" : ended.unable;
     const std::string& title = intake_.source(terms.source).title;
@@ -217,21 +238,54 @@ void Run::receive(const LeaseEnded& ended, Seconds now) {
   } else if (terms.discovery) {
     intake_.listed(terms.source, std::move(held.found.tests), held.found.one_at_a_time);
     pace.add_lease(idle_s, 0);  // Listing starts a host too, so it is a first measure of that cost.
-  } else {
+  } else if (!held.adopted) {
     pace.add_lease(idle_s, held.units.size());
     backlog_.reconsider(held.lane, 0);
   }
 }
 
-void Run::lease_lost(LeaseId id) {
+void Run::lease_lost(LeaseId id, Loss loss) {
   const Held held = release(id);
-  lost_an_agent_ = true;
-  if (held.running && ++units_[ledger_[*held.running].unit].agents_lost >= most_agents_lost_by_a_unit) {
-    ledger_[*held.running].lease = 0;
-    units_.settle_as(*held.running, Outcome::crashed,
-                     fmt::format("{} agents were lost while they ran it", most_agents_lost_by_a_unit));
-  }
+  if (loss != Loss::never_arrived) weigh_loss(id, held, loss);
   requeue(id, held);
+}
+
+void Run::weigh_loss(LeaseId id, const Held& held, Loss loss) {
+  const auto give_up = [&](TestId test, Outcome outcome, const std::string& reason) {
+    ledger_[test].lease = 0;
+    units_.settle_as(test, std::max(outcome, ledger_[test].outcome), reason);
+  };
+  const LaneTerms& terms = backlog_.terms(held.lane);
+  if (terms.discovery && loss == Loss::died && ++units_[held.units.front()].interruptions >= most_interruptions) {
+    ledger_.report(
+        {Severity::failure, intake_.source(terms.source).title, "the agents that listed its tests kept dying"});
+    stop("agents kept dying", false);
+  }
+  std::size_t suspects = 0;
+  Seconds due_in_s = 0;
+  for (const UnitId unit : held.units) {
+    const auto& tests = units_[unit].tests;
+    const auto first = std::ranges::find_if(tests, [&](TestId test) { return holds(id, test); });
+    if (first == tests.end()) continue;
+    const TestId test = held.running && ledger_[*held.running].unit == unit ? *held.running : *first;
+    if (loss == Loss::died && terms.suspect) {
+      give_up(test, Outcome::crashed, "two agents died while they ran it");
+    } else if (suspects == 0 && ++units_[unit].interruptions >= most_interruptions) {
+      give_up(test, Outcome::not_run,
+              fmt::format("it was interrupted {} times by trouble with its agent", most_interruptions));
+    }
+    if (loss != Loss::died) return;
+    units_.make_suspect(unit);
+    // The first may have been at its very end.
+    if (suspects > 0)
+      due_in_s += ledger_[test].expected_s.value_or(backlog_.pace(terms.source).guess(ledger_[test].group));
+    if (++suspects == most_suspects || due_in_s > unreported_s) return;
+  }
+}
+
+void Run::forget_recall(LeaseId id) {
+  Recalls& recalls = recalls_[backlog_.terms(leases_.at(id).lane).pool];
+  if (recalls.asked == id) recalls.asked.reset();
 }
 
 void Run::stop(std::string reason, bool cancelled) {
@@ -266,6 +320,11 @@ void Run::abandon(LaneId lane) {
 
 void Run::review(Seconds now) {
   if (plan_.fail_fast && ledger_.has_failed()) stop("the run stopped at its first failure", false);
+  if (plan_.timeout_s > 0 && now > started_at_ + plan_.timeout_s && !is_done()) {
+    const std::string reason = "the run reached its time limit of " + format_duration(plan_.timeout_s);
+    ledger_.report({.message = reason});
+    stop(reason, false);
+  }
   while (!is_done() && leases_.empty()) {
     const std::vector<LaneId> lanes = backlog_.waiting_lanes();
     if (std::ranges::any_of(lanes, [&](LaneId lane) { return backlog_.has_candidate(lane); })) {
@@ -274,7 +333,7 @@ void Run::review(Seconds now) {
     }
     const Seconds since = stalled_since_.value_or(now);
     stalled_since_ = since;
-    if (now < since + std::max(plan_.wait_s, lost_an_agent_ && !private_lab_ ? wait_for_lost_agent_s : 0)) break;
+    if (now < since + std::max(plan_.wait_s, expects_agents_ && !private_lab_ ? wait_for_lost_agent_s : 0)) break;
     for (const LaneId lane : lanes) abandon(lane);
   }
   if (is_stopped()) return;
@@ -327,7 +386,8 @@ Progress Run::progress(Seconds now) const {
   progress.longest_running.resize(std::min(progress.longest_running.size(), most_running_tests_shown));
   progress.busy_agents = static_cast<std::uint32_t>(busy.size());
   if (leases_.empty() && !is_done()) {
-    progress.waiting_for = stalled_since_ ? "a matching agent" : "a free slot or lock";
+    progress.waiting_for = stalled_since_ ? "a matching agent" : "set-up, a free slot or a lock";
+    if (is_paused()) progress.waiting_for = "agents to reconnect";
   } else if (backlog_.has_timings()) {
     progress.left_s = std::max(last_due_s, backlog_.horizon_s(in_flight));
   }

@@ -10,20 +10,18 @@
 
 #include "core/intake.h"
 #include "core/retries.h"
+#include "core/submission.h"
 
 namespace muster {
 
-struct Submission {
-  RunId id = 0;
-  std::string user;
-  Plan plan;
-  std::vector<History> history;
-};
+/// How long work waits for a matching agent, when one has just been lost.
+inline constexpr Seconds wait_for_lost_agent_s = 20;
 
 /// One run's work, from queued to settled. The Scheduler owns agents, slots and locks, and says when to hand work out.
 class Run {
  public:
-  Run(Submission submission, Fleet& fleet, bool private_lab, Seconds now);
+  /// Takes the submission's plan and history.
+  Run(Submission& submission, Fleet& fleet, bool private_lab, Seconds now);
   Run(const Run&) = delete;
   Run& operator=(const Run&) = delete;
 
@@ -43,7 +41,20 @@ class Run {
   void receive(TestEnded ended);
   void receive(const TestsReturned& returned);
   void receive(const LeaseEnded& ended, Seconds now);
-  void lease_lost(LeaseId id);
+
+  /// Its tests return to the queue. That uses up no retry, but a test under which two agents die has crashed.
+  void lease_lost(LeaseId id, Loss loss);
+
+  /// A Recall may have been lost with a connection.
+  void forget_recall(LeaseId id);
+
+  /// Some agent is away and may come back, so work that only it can do is worth a wait.
+  void expect_agents() { expects_agents_ = true; }
+
+  /// A resumed run hands out nothing until `unpause`, and meanwhile adopts the leases that agents still hold.
+  bool is_paused() const { return units_.is_paused(); }
+  bool adopt(const HeldLease& lease, AgentId agent, Seconds now);
+  void unpause();
 
   /// Hands out no more work. The tests without a verdict get `reason`.
   void stop(std::string reason, bool cancelled);
@@ -53,7 +64,7 @@ class Run {
   void review(Seconds now);
 
   /// Whether no more work will be handed out.
-  bool is_done() const { return is_stopped() || (leases_.empty() && backlog_.empty()); }
+  bool is_done() const { return is_stopped() || (leases_.empty() && backlog_.empty() && !is_paused()); }
 
   /// Settles what is left and publishes the end. Returns the additions to history.
   std::vector<History> finish(Seconds now);
@@ -72,6 +83,7 @@ class Run {
     std::optional<TestId> running;
     Seconds running_since = 0;
     TestsFound found;
+    bool adopted = false;
   };
 
   struct Recalls {
@@ -83,6 +95,9 @@ class Run {
   Seconds in_flight_s(Seconds now) const;
   std::size_t retry_allowance(LaneId lane);
   void learn(const Held& held, const Ledger::Entry& entry, const Attempt& attempt);
+  void replay(Submission& submission);
+  void record(TestId test, AgentId agent, Attempt attempt);
+  void weigh_loss(LeaseId id, const Held& held, Loss loss);
   void judge(TestId test, AgentId agent);
   Held release(LeaseId id);
   void requeue(LeaseId id, const Held& held);
@@ -97,7 +112,7 @@ class Run {
   Seconds started_at_;
   Ledger ledger_;
   Backlog backlog_;
-  Units units_{ledger_, backlog_};
+  Units units_;
   Intake intake_;
   Retries retries_{plan_.retry};
   std::unordered_map<LeaseId, Held> leases_;
@@ -108,7 +123,7 @@ class Run {
   std::optional<Seconds> stalled_since_;
   std::optional<std::string> stop_reason_;
   bool cancelled_ = false;
-  bool lost_an_agent_ = false;
+  bool expects_agents_ = false;
 };
 
 }  // namespace muster

@@ -1,133 +1,96 @@
-#include "core/scheduler.h"
+// The Scheduler's runs, and the sharing of slots and locks among them.
 
 #include <algorithm>
 #include <cmath>
 
-#include "base/overloaded.h"
-#include "core/run.h"
+#include "core/live_run.h"
 
 namespace muster {
 
-Scheduler::Scheduler(bool private_lab) : private_lab_(private_lab) {}
+Scheduler::Scheduler(Options options) : private_lab_(options.private_lab), last_lease_(LeaseId{options.epoch} << 32U) {}
 
 Scheduler::~Scheduler() = default;
 
-AgentId Scheduler::set_agent(AgentProfile profile, Seconds now) {
-  const auto [known, is_new] = agent_ids_.try_emplace(profile.name, static_cast<AgentId>(fleet_.size()));
-  if (is_new) fleet_.emplace_back();
-  const AgentId agent = known->second;
-  fleet_[agent].profile = std::move(profile);
-  fleet_[agent].removed = false;
-  agent_changed(agent, now);
-  return agent;
-}
-
-void Scheduler::agent_connected(AgentId agent, Seconds now) {
-  fleet_[agent].connected = true;
-  agent_changed(agent, now);
-}
-
-void Scheduler::agent_lost(AgentId agent, Seconds now) {
-  fleet_[agent].connected = false;
-  std::set<LeaseId> lost;
-  for (const auto& [id, holding] : leases_) {
-    if (holding.holder.agent == agent) lost.insert(id);
-  }
-  for (const LeaseId id : lost) {
-    runs_.at(leases_.at(id).holder.run).run->lease_lost(id);
-    release(id);
-  }
-  for (auto& [id, live] : runs_) {
-    live.open_on.erase(agent);
-    live.run->backlog().agent_lost(agent);
-  }
-  agent_changed(agent, now);
-}
-
-void Scheduler::remove_agent(AgentId agent) { fleet_[agent].removed = true; }
-
-std::optional<AgentId> Scheduler::find_agent(const std::string& name) const {
-  const auto known = agent_ids_.find(name);
-  if (known == agent_ids_.end() || fleet_[known->second].removed) return std::nullopt;
-  return known->second;
-}
-
-void Scheduler::agent_changed(AgentId agent, Seconds now) {
-  for (auto& [id, live] : runs_) live.run->backlog().rematch(agent);
-  advance(agent, now);
-}
-
 void Scheduler::submit(Submission submission, Seconds now) {
-  const RunId id = submission.id;
-  LiveRun live{.user = submission.user};
-  live.run = std::make_unique<Run>(std::move(submission), fleet_, private_lab_, now);
-  runs_.emplace(id, std::move(live));
+  auto live = std::make_unique<LiveRun>(submission, *this, now);
+  if (submission.resumed || !awaited_.empty()) live->run.expect_agents();
+  runs_.emplace(submission.id, std::move(live));
   advance(std::nullopt, now);
 }
 
 bool Scheduler::cancel(RunId run, const std::string& reason, Seconds now) {
   const auto live = runs_.find(run);
   if (live == runs_.end()) return false;
-  live->second.run->stop(reason, true);
+  live->second->run.stop(reason, true);
   offer_to_all_ = true;  // It may have been holding an agent back for a wide test.
   advance(std::nullopt, now);
   return true;
 }
 
-void Scheduler::receive(AgentId agent, std::vector<Report> reports, Seconds now) {
-  for (Report& report : reports) receive(agent, std::move(report), now);
-  advance(agent, now);
+void Scheduler::committed(std::uint64_t serial, Seconds now) {
+  const bool awaited =
+      std::ranges::any_of(runs_, [&](const auto& live) { return live.second->needs_commit > committed_; });
+  committed_ = std::max(committed_, serial);
+  for (; !receipts_.empty() && receipts_.front().serial <= committed_; receipts_.pop_front()) {
+    const Receipt& receipt = receipts_.front();
+    if (contacts_[receipt.agent].session == receipt.session)
+      effects_.orders.emplace_back(receipt.agent, Acknowledge{receipt.number});
+  }
+  if (!awaited) return;
+  offer_to_all_ = true;
+  advance(std::nullopt, now);
 }
 
-void Scheduler::receive(AgentId agent, Report report, Seconds now) {
-  const auto leased = [&](LeaseId lease) -> Run* {
-    const auto holding = leases_.find(lease);
-    if (holding == leases_.end() || holding->second.holder.agent != agent) return nullptr;
-    return runs_.at(holding->second.holder.run).run.get();
-  };
-  const auto opened = [&](RunId run) -> LiveRun* {
-    const auto live = runs_.find(run);
-    return live != runs_.end() && live->second.open_on.contains(agent) ? &live->second : nullptr;
-  };
-  std::visit(Overloaded{[&](TestStarted& started) {
-                          if (Run* run = leased(started.lease)) run->receive(started, now);
-                        },
-                        [&](LeaseEnded& ended) {
-                          if (Run* run = leased(ended.lease)) {
-                            run->receive(ended, now);
-                            release(ended.lease);
-                          }
-                        },
-                        [&](ProblemSeen& seen) {
-                          seen.problem.agent = fleet_[agent].profile.name;
-                          if (LiveRun* live = opened(seen.run)) live->run->ledger().report(std::move(seen.problem));
-                        },
-                        [&](ArtifactSaved& saved) {
-                          if (LiveRun* live = opened(saved.run)) live->run->ledger().publish(std::move(saved.artifact));
-                        },
-                        [&](RunClosed& closed) {
-                          LiveRun* live = opened(closed.run);
-                          if (live != nullptr && live->closing) live->open_on.erase(agent);
-                        },
-                        [&](auto& about_lease) {
-                          if (Run* run = leased(about_lease.lease)) run->receive(std::move(about_lease));
-                        }},
-             report);
+void Scheduler::tick(Seconds now) {
+  if (!private_lab_) expire_agents(now);
+  offer_to_all_ = !runs_.empty();  // An agent may have been held back for a wide test that another has since taken.
+  advance(std::nullopt, now);
+}
+
+void Scheduler::hold(LeaseId lease, Holding holding) {
+  fleet_[holding.holder.agent].used_slots += holding.slots;
+  contacts_[holding.holder.agent].leases.insert(lease);
+  locks_.acquire(holding.locks, holding.holder);
+  if (!holding.revoked) {
+    LiveRun& live = *runs_.at(holding.holder.run);
+    ++live.leases;
+    for (Share* share : {&live.share, &users_[live.user]}) *share = {share->slots + holding.slots, last_lease_};
+  }
+  leases_.emplace(lease, std::move(holding));
 }
 
 void Scheduler::release(LeaseId lease) {
   const Holding holding = std::move(leases_.extract(lease).mapped());
-  LiveRun& live = runs_.at(holding.holder.run);
   fleet_[holding.holder.agent].used_slots -= holding.slots;
-  live.share.slots -= holding.slots;
-  users_[live.user].slots -= holding.slots;
+  contacts_[holding.holder.agent].leases.erase(lease);
   locks_.release(holding.locks, holding.holder);
   offer_to_all_ |= !holding.locks.empty();
+  if (holding.revoked) return;
+  LiveRun& live = *runs_.at(holding.holder.run);
+  --live.leases;
+  live.share.slots -= holding.slots;
+  users_[live.user].slots -= holding.slots;
 }
 
-void Scheduler::tick(Seconds now) {
-  offer_to_all_ = !runs_.empty();  // An agent may have been held back for a wide test that another has since taken.
-  advance(std::nullopt, now);
+/// Says whether the run has new work for agents.
+bool Scheduler::step(LiveRun& live, Seconds now) {
+  const auto is_held_up = [&] {
+    if (live.run.ledger().has_checkpoints()) live.needs_commit = serial_;
+    return live.needs_commit > committed_;
+  };
+  if (live.run.is_paused()) {
+    if (!awaited_.empty()) return false;
+    for (AgentId agent = 0; agent < fleet_.size(); ++agent) {
+      if (!live.staging.is_open_on(agent)) live.run.backlog().agent_lost(agent);
+    }
+    live.run.unpause();
+  }
+  live.run.review(now);
+  if (is_held_up()) return false;
+  const bool was_done = live.run.is_done();
+  live.staging.advance(live.leases > 0, now);
+  if (is_held_up()) return false;
+  return live.run.backlog().take_news() || live.run.is_done() != was_done;
 }
 
 void Scheduler::advance(std::optional<AgentId> freed, Seconds now) {
@@ -135,10 +98,7 @@ void Scheduler::advance(std::optional<AgentId> freed, Seconds now) {
   // Handing work out can settle tests and so release more, hence the loop.
   for (bool first = true;; first = false) {
     bool news = std::exchange(offer_to_all_, false);
-    for (auto& [id, live] : runs_) {
-      live.run->review(now);
-      news |= live.run->backlog().take_news();
-    }
+    for (auto& [id, live] : runs_) news |= step(*live, now);
     if (news) {
       dispatch({idle_.begin(), idle_.end()}, now);
     } else if (first && freed) {
@@ -147,17 +107,13 @@ void Scheduler::advance(std::optional<AgentId> freed, Seconds now) {
       break;
     }
   }
-  for (auto entry = runs_.begin(); entry != runs_.end();) {
-    auto& [id, live] = *entry;
-    if (live.run->is_done()) close(id, live);
-    if (!live.closing || !live.open_on.empty() || live.share.slots > 0) {
-      ++entry;
-      continue;
-    }
-    std::vector<History> results = live.run->finish(now);
-    effects_.updates.push_back({id, live.run->ledger().take_events(), std::move(results)});
-    entry = runs_.erase(entry);
-  }
+  std::erase_if(runs_, [&](const auto& entry) {
+    LiveRun& live = *entry.second;
+    if (!live.staging.is_over()) return false;
+    std::vector<History> results = live.run.finish(now);
+    effects_.updates.push_back({live.id, live.run.ledger().take_events(), std::move(results)});
+    return true;
+  });
 }
 
 void Scheduler::dispatch(std::vector<AgentId> agents, Seconds now) {
@@ -176,20 +132,20 @@ void Scheduler::dispatch(std::vector<AgentId> agents, Seconds now) {
 
 bool Scheduler::give_work(AgentId agent, Seconds now) {
   // The highest priority first; then the user, and the run, that holds least and has waited longest.
-  std::vector<std::pair<const RunId, LiveRun>*> order;
-  for (auto& entry : runs_) {
-    if (!entry.second.run->is_done()) order.push_back(&entry);
+  std::vector<LiveRun*> order;
+  for (auto& [id, live] : runs_) {
+    if (!live->run.is_done() && live->needs_commit <= committed_ && live->staging.may_test_on(agent))
+      order.push_back(live.get());
   }
-  std::ranges::stable_sort(order, {}, [&](const auto* entry) {
-    const LiveRun& live = entry->second;
-    return std::tuple(-std::int64_t{live.run->plan().priority}, users_[live.user], live.share);
+  std::ranges::stable_sort(order, {}, [&](const LiveRun* live) {
+    return std::tuple(-std::int64_t{live->run.plan().priority}, users_[live->user], live->share);
   });
-  for (auto* entry : order) {
-    const Offer result = offer(entry->first, entry->second, agent, now);
+  for (LiveRun* live : order) {
+    const Offer result = offer(*live, agent, now);
     if (result != Offer::declined) return result == Offer::taken;
   }
-  for (auto* entry : order) {
-    if (const std::optional<LeaseId> lease = entry->second.run->lease_to_recall(agent)) {
+  for (LiveRun* live : order) {
+    if (const std::optional<LeaseId> lease = live->run.lease_to_recall(agent)) {
       effects_.orders.emplace_back(leases_.at(*lease).holder.agent, Recall{*lease});
       break;
     }
@@ -197,57 +153,56 @@ bool Scheduler::give_work(AgentId agent, Seconds now) {
   return false;
 }
 
-Scheduler::Offer Scheduler::offer(RunId id, LiveRun& live, AgentId agent, Seconds now) {
-  Member& member = fleet_[agent];
-  Backlog& backlog = live.run->backlog();
+Scheduler::Offer Scheduler::offer(LiveRun& live, AgentId agent, Seconds now) {
+  const Member& member = fleet_[agent];
+  Backlog& backlog = live.run.backlog();
   std::set<LaneId> passed_over;
   while (const std::optional<LaneId> lane = backlog.choose(agent, locks_, passed_over)) {
     const LaneTerms& terms = backlog.terms(*lane);
     const std::uint32_t slots = terms.alone ? member.profile.slots : std::clamp(terms.slots, 1U, member.profile.slots);
     // Filling the free slots with narrow tests would keep a wide one waiting for ever.
     if (member.used_slots + slots > member.profile.slots) return Offer::reserved;
-    std::optional<Lease> lease = live.run->grant(last_lease_ + 1, *lane, agent, now);
+    const bool may_be_locked = !terms.locks.empty() && !awaited_.empty();
+    std::optional<Lease> lease = may_be_locked ? std::nullopt : live.run.grant(last_lease_ + 1, *lane, agent, now);
     if (!lease) {
       passed_over.insert(*lane);
       continue;
     }
+    hold(++last_lease_, {{live.id, agent}, slots, terms.locks});
     lease->slots = slots;
     lease->agent_slots = member.profile.slots;
-    leases_.emplace(++last_lease_, Holding{{id, agent}, slots, terms.locks});
-    locks_.acquire(terms.locks, {id, agent});
-    member.used_slots += slots;
-    for (Share* share : {&live.share, &users_[live.user]}) *share = {share->slots + slots, last_lease_};
-    if (live.open_on.insert(agent).second) {
-      const Plan& plan = live.run->plan();
-      OpenRun open{id, {.suites = plan.suites, .manifest = plan.manifest, .shipped_roots = plan.shipped_roots}};
-      for (Suite& suite : open.plan.suites) suite.tests.clear();
-      effects_.orders.emplace_back(agent, std::move(open));
-    }
+    lease->locks = terms.locks;
+    lease->variables = live.staging.variables();
+    live.staging.open_on(agent);
     effects_.orders.emplace_back(agent, std::move(*lease));
     return Offer::taken;
   }
   return Offer::declined;
 }
 
-void Scheduler::close(RunId id, LiveRun& live) {
-  const bool abort = live.run->is_stopped();
-  if (live.closing && live.aborting == abort) return;
-  live.closing = true;
-  live.aborting = abort;
-  for (const AgentId agent : live.open_on) effects_.orders.emplace_back(agent, CloseRun{id, abort});
-}
-
 Effects Scheduler::take_effects() {
   for (auto& [id, live] : runs_) {
-    std::vector<RunEvent> events = live.run->ledger().take_events();
-    if (!events.empty()) effects_.updates.push_back({id, std::move(events)});
+    Ledger& ledger = live->run.ledger();
+    if (ledger.has_checkpoints()) live->needs_commit = serial_;
+    RunUpdate update{.run = id, .events = ledger.take_events(), .checkpoints = ledger.take_checkpoints()};
+    if (!update.events.empty() || !update.checkpoints.empty()) effects_.updates.push_back(std::move(update));
   }
+  if (!effects_.updates.empty() || (!receipts_.empty() && receipts_.back().serial == serial_))
+    effects_.serial = serial_++;
   return std::exchange(effects_, {});
 }
 
 std::optional<Progress> Scheduler::progress(RunId run, Seconds now) const {
   const auto live = runs_.find(run);
-  return live == runs_.end() ? std::nullopt : std::optional(live->second.run->progress(now));
+  return live == runs_.end() ? std::nullopt : std::optional(live->second->run.progress(now));
+}
+
+std::vector<const Plan*> Scheduler::plans_on(AgentId agent) const {
+  std::vector<const Plan*> plans;
+  for (const auto& [id, live] : runs_) {
+    if (live->staging.is_open_on(agent)) plans.push_back(&live->run.plan());
+  }
+  return plans;
 }
 
 }  // namespace muster

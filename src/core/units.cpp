@@ -83,7 +83,7 @@ void Units::add_tests(LaneTerms terms, const Strings& requirements, std::vector<
   for (UnitId unit = first_unit; unit < units_.size(); ++unit) {
     if (units_[unit].waiting_for > 0) {
       ++held_;
-    } else {
+    } else if (!paused_) {
       backlog_.add(units_[unit].lane, item_for(unit));
     }
   }
@@ -129,13 +129,49 @@ void Units::add_retry(TestId test, AgentId failed_on) {
   LaneTerms terms = backlog_.terms(units_[entry.unit].lane);
   terms.attempt = entry.attempts + 1U;
   terms.avoid = failed_on;
+  terms.suspect.reset();
   if (!entry.test.constraints || entry.test.constraints->colocate.empty()) terms.pin.reset();
   entry.expected_s = std::max(entry.expected_s.value_or(0), entry.duration_s);
   entry.unit = add_unit({.tests = {test}, .lane = backlog_.lane_for(terms)});
   put_back(entry.unit);
 }
 
-void Units::put_back(UnitId unit) { backlog_.put_back(units_[unit].lane, item_for(unit)); }
+void Units::put_back(UnitId unit) {
+  if (!paused_) backlog_.put_back(units_[unit].lane, item_for(unit));
+}
+
+void Units::unpause() {
+  paused_ = false;
+  for (UnitId id = 0; id < units_.size(); ++id) {
+    auto& tests = units_[id].tests;
+    const auto has_left = [&](TestId test) { return ledger_[test].settled || ledger_[test].unit != id; };
+    tests.erase(std::ranges::remove_if(tests, has_left).begin(), tests.end());
+    const bool leased = std::ranges::any_of(tests, [&](TestId test) { return ledger_[test].lease != 0; });
+    if (!tests.empty() && !leased && units_[id].waiting_for == 0) backlog_.add(units_[id].lane, item_for(id));
+  }
+  backlog_.arrange();
+}
+
+std::vector<UnitId> Units::detach(const std::vector<TestId>& tests) {
+  std::vector<UnitId> detached;
+  std::optional<UnitId> origin;
+  for (const TestId test : tests) {
+    UnitId& unit = ledger_[test].unit;
+    auto& siblings = units_[unit].tests;
+    siblings.erase(std::ranges::find(siblings, test));
+    if (std::exchange(origin, unit) != unit) detached.push_back(add_unit({.lane = units_[unit].lane}));
+    unit = detached.back();
+    units_[unit].tests.push_back(test);
+  }
+  return detached;
+}
+
+void Units::make_suspect(UnitId unit) {
+  if (std::exchange(units_[unit].suspect, true)) return;
+  LaneTerms terms = backlog_.terms(units_[unit].lane);
+  terms.suspect = unit;
+  units_[unit].lane = backlog_.lane_for(terms);
+}
 
 void Units::settle(TestId test, const std::string& reason) {
   ledger_.settle(test, reason);

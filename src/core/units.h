@@ -18,14 +18,24 @@ struct Unit {
   boost::container::small_vector<TestId, 1> tests;
   LaneId lane = 0;
   std::uint32_t waiting_for = 0;
-  std::uint32_t agents_lost = 0;
+  std::uint8_t interruptions = 0;
+  bool suspect = false;  ///< An agent died while it may have been running.
   bool awaited = false;
 };
 
 /// Turns selected tests into units, and moves units into the backlog once nothing holds them back.
 class Units {
  public:
-  Units(Ledger& ledger, Backlog& backlog) : ledger_(ledger), backlog_(backlog) {}
+  /// While paused, nothing enters the backlog.
+  Units(Ledger& ledger, Backlog& backlog, bool paused) : ledger_(ledger), backlog_(backlog), paused_(paused) {}
+
+  bool is_paused() const { return paused_; }
+
+  /// Queues every test that has neither a verdict nor a lease.
+  void unpause();
+
+  /// Moves tests out of their units, into new ones that are not queued.
+  std::vector<UnitId> detach(const std::vector<TestId>& tests);
 
   Unit& operator[](UnitId unit) { return units_[unit]; }
 
@@ -40,6 +50,9 @@ class Units {
 
   /// Queues a unit that came back from an agent.
   void put_back(UnitId unit);
+
+  /// Has a unit run by itself from now on, and never beside another suspect.
+  void make_suspect(UnitId unit);
 
   /// Gives a test its verdict, and lets go of the units that waited for it.
   void settle(TestId test, const std::string& reason = {});
@@ -61,6 +74,7 @@ class Units {
 
   Ledger& ledger_;
   Backlog& backlog_;
+  bool paused_;
   std::deque<Unit> units_;
   std::unordered_map<TestId, std::vector<Dependent>> dependents_;
   std::size_t held_ = 0;

@@ -26,9 +26,11 @@ class HttpClient final : public Transport {
     deadline_ = steady_now() + patience_.in_all_s;
     if (!channel_ || steady_now() - last_used_ > longest_idle_s) {
       buffer_.clear();
+      dialled_ = false;
       Channel& fresh = channel_.emplace(context_);
       await(longest_dial_s, [&](const auto& done) { fresh.async_dial(endpoint_, done); });
     }
+    dialled_ = true;
     Channel& channel = *channel_;
     http::request<http::string_body> message(http::string_to_verb(request.method), request.target, 11);
     message.set(http::field::host, endpoint_.address.text());
@@ -67,6 +69,7 @@ class HttpClient final : public Transport {
     if (!result) return;
     const Error error = channel.failure(endpoint_, result);
     channel_.reset();
+    if (std::exchange(dialled_, false)) throw Interrupted(error);
     throw Error(error);
   }
 
@@ -79,6 +82,7 @@ class HttpClient final : public Transport {
     buffer.reserve(std::size_t{64} * 1024);  // Beast reads only as much as there is room for.
     return buffer;
   }();
+  bool dialled_ = false;
   Seconds last_used_ = 0;
   Seconds deadline_ = never;
 };

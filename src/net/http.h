@@ -6,6 +6,8 @@
 #include <string>
 #include <string_view>
 
+#include "base/error.h"
+
 namespace muster::net {
 
 /// The most that one request, reply or WebSocket message may hold.
@@ -26,6 +28,12 @@ struct Response {
   int status = 200;
   std::string body;
   std::string_view content_type = json_type;
+};
+
+/// A connection broke after it was made, so the request may or may not have been carried out.
+class Interrupted : public Error {
+ public:
+  explicit Interrupted(const Error& cause) : Error(cause) {}
 };
 
 /// May be called from any thread, once.

@@ -12,11 +12,10 @@ namespace {
 namespace beast = boost::beast;
 namespace websocket = beast::websocket;
 
-// An agent gives a silent controller up, and stops its tests, before the controller gives their leases to another.
-constexpr std::chrono::seconds agent_patience{8};
-constexpr std::chrono::seconds controller_patience{12};
+// Both ends hear something each second. The agent gives up first, so that it can dial again while its leases stand.
+constexpr std::chrono::seconds agent_patience{5};
+constexpr std::chrono::seconds controller_patience{30};
 constexpr std::chrono::seconds longest_handshake{10};
-constexpr std::chrono::seconds heartbeat_interval{1};
 constexpr std::size_t largest_idle_buffer = std::size_t{64} * 1024;
 
 class SocketLink final : public Link, public std::enable_shared_from_this<SocketLink> {
@@ -34,7 +33,6 @@ class SocketLink final : public Link, public std::enable_shared_from_this<Socket
     on_loop([this, receiver = std::move(receiver)]() mutable {
       receiver_ = std::move(receiver);
       read();
-      beat();
     });
   }
 
@@ -51,15 +49,6 @@ class SocketLink final : public Link, public std::enable_shared_from_this<Socket
     asio::post(socket_.get_executor(), [self = shared_from_this(), task = std::move(task)] { task(); });
   }
 
-  /// An empty message is a heartbeat.
-  void beat() {
-    if (unsent_.empty()) enqueue({});
-    heartbeat_.expires_after(heartbeat_interval);
-    heartbeat_.async_wait([self = shared_from_this()](error_code error) {
-      if (!error && !self->closed_) self->beat();
-    });
-  }
-
   void read() {
     socket_.next_layer().expire_after(static_cast<Seconds>(patience_.count()));
     socket_.async_read_some(buffer_, largest_idle_buffer, [self = shared_from_this()](error_code error, std::size_t) {
@@ -67,7 +56,7 @@ class SocketLink final : public Link, public std::enable_shared_from_this<Socket
         self->finish(error);
         return;
       }
-      if (self->socket_.is_message_done() && self->buffer_.size() > 0) self->deliver();
+      if (self->socket_.is_message_done()) self->deliver();
       self->read();
     });
   }
@@ -80,7 +69,6 @@ class SocketLink final : public Link, public std::enable_shared_from_this<Socket
 
   void finish(error_code error) {
     closed_ = true;
-    heartbeat_.cancel();
     const bool silent = socket_.next_layer().timed_out();
     socket_.next_layer().close();
     const bool ended = error == asio::error::eof || error == asio::error::operation_aborted ||
@@ -109,7 +97,6 @@ class SocketLink final : public Link, public std::enable_shared_from_this<Socket
 
   websocket::stream<Channel, false> socket_;
   std::chrono::seconds patience_;
-  asio::steady_timer heartbeat_{socket_.get_executor()};
   beast::flat_buffer buffer_;
   std::deque<std::string> unsent_;
   Receiver receiver_;

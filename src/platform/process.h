@@ -74,6 +74,13 @@ Completed run_to_end(const Command& command, Seconds limit = never);
 /// Every `main` calls this first: supervisors are copies of the running program. Does not return in a supervisor.
 void become_supervisor_if_asked(int argc, char** argv);
 
+/// At `deadline` on the steady clock every supervisor kills its tree, even if this process is frozen by then.
+void set_deadman(Seconds deadline);
+
+/// Whether that has killed anything since the last reset.
+bool deadman_has_acted();
+void reset_deadman();
+
 /// Supervisors are reused from one process to the next. This ends those not in use.
 void dismiss_idle_supervisors();
 

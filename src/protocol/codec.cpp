@@ -163,6 +163,7 @@ MUSTER_MESSAGE(AgentMessage);
 MUSTER_MESSAGE(AgentRecord);
 MUSTER_MESSAGE(Attempt);
 MUSTER_MESSAGE(BlobQuery);
+MUSTER_MESSAGE(CheckpointBatch);
 MUSTER_MESSAGE(ControllerMessage);
 MUSTER_MESSAGE(EventBatch);
 MUSTER_MESSAGE(FileIndex);

@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "core/attributes.h"
+#include "core/checkpoints.h"
 #include "core/history.h"
-#include "core/messages.h"
 
 namespace muster {
 
@@ -24,9 +24,11 @@ struct Hello {
   Attributes attributes;
 };
 
+/// The first on a connection has a greeting and a resumption, and each later one a bulletin.
 struct AgentMessage {
   std::optional<Hello> hello;
-  std::vector<Report> reports;
+  Resumption resumption;
+  std::shared_ptr<Bulletin> bulletin;
 };
 
 struct ControllerMessage {
@@ -42,11 +44,14 @@ struct AgentRecord {
   Strings added;
   Strings removed;
   bool offline = false;
+
+  bool present = false;  ///< It may hold leases, so a restarted controller waits for it.
 };
 
 struct SubmitRequest {
   Plan plan;
   bool detach = false;
+  std::string key;  ///< Requests with one key make one run.
 };
 
 /// Either a new run, or the content to upload before asking again.
@@ -70,6 +75,10 @@ struct RunRecord {
 
 struct EventBatch {
   std::vector<RunEvent> events;
+};
+
+struct CheckpointBatch {
+  std::vector<Checkpoint> checkpoints;
 };
 
 struct RunPage {

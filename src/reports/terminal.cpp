@@ -172,7 +172,10 @@ void Terminal::update(const std::optional<Progress>& progress) {
     screen_.flush();
     return;
   }
-  if (!screen_.is_live() && steady_now() - last_line_at_ > longest_silence_s) {
+  // In a log, a wait is worth a line as soon as it is more than a moment.
+  const bool is_new_wait = !progress->waiting_for.empty() && progress->waiting_for != wait_shown_;
+  if (!screen_.is_live() && steady_now() - last_line_at_ > (is_new_wait ? 1 : longest_silence_s)) {
+    wait_shown_ = progress->waiting_for;
     for (const std::string& line : status(*progress)) screen_.print(line);
     last_line_at_ = steady_now();
   }

@@ -46,6 +46,7 @@ class Terminal {
   bool remote_;
   Seconds began_ = steady_now();
   Seconds last_line_at_ = began_;
+  std::string wait_shown_;
   bool announced_ = false;
   std::size_t problems_shown_ = 0;
 };

@@ -38,7 +38,9 @@ CREATE TABLE runs (
   purpose INTEGER NOT NULL,
   owner TEXT NOT NULL,
   cancel_requested INTEGER NOT NULL DEFAULT 0,
-  batches INTEGER NOT NULL DEFAULT 0
+  batches INTEGER NOT NULL DEFAULT 0,
+  detached INTEGER NOT NULL,
+  request_key TEXT UNIQUE
 );
 CREATE INDEX live_runs ON runs (owner) WHERE exit_code IS NULL;
 CREATE INDEX listing_runs ON runs (created_at) WHERE purpose <> 0;
@@ -49,6 +51,12 @@ CREATE TABLE events (
   batch BLOB NOT NULL,
   PRIMARY KEY (run, position)
 );
+CREATE TABLE checkpoints (
+  id INTEGER PRIMARY KEY,
+  run INTEGER NOT NULL REFERENCES runs ON DELETE CASCADE,
+  batch BLOB NOT NULL
+);
+CREATE INDEX checkpoints_of_runs ON checkpoints (run);
 CREATE TABLE history (
   project TEXT NOT NULL,
   source TEXT NOT NULL,

@@ -1,6 +1,7 @@
 // The store's record of runs. A run's events are its only account; the columns of `runs` summarise them for lists.
 
 #include <algorithm>
+#include <set>
 
 #include "base/error.h"
 #include "protocol/codec.h"
@@ -9,6 +10,7 @@
 namespace muster {
 namespace {
 
+constexpr std::size_t page_bytes = std::size_t{4} << 20;
 constexpr Seconds listings_kept_s = 3600;
 constexpr std::size_t most_events_in_a_batch = 20'000;
 
@@ -22,33 +24,48 @@ RunRecord run_from(const Database::Rows& row) {
   return run;
 }
 
-/// Lends some events to a batch, so that they are neither copied nor lost if the commit must be tried again.
+/// Lends some items to a batch, so that they are neither copied nor lost if the commit must be tried again.
+template <class Item, class Batch>
 struct Loan {
-  Loan(std::vector<RunEvent>::iterator first, std::size_t count)
+  using Place = typename std::vector<Item>::iterator;
+
+  Loan(Place first, std::size_t count)
       : home(first),
         batch{{std::make_move_iterator(first), std::make_move_iterator(first + static_cast<std::ptrdiff_t>(count))}} {}
   Loan(const Loan&) = delete;
   Loan& operator=(const Loan&) = delete;
-  ~Loan() { std::ranges::move(batch.events, home); }
+  ~Loan() {
+    auto& [items] = batch;
+    std::ranges::move(items, home);
+  }
 
-  std::vector<RunEvent>::iterator home;
-  EventBatch batch;
+  Place home;
+  Batch batch;
 };
 
 }  // namespace
 
-RunRecord Store::add_run(const Plan& plan, const std::string& user, const std::string& owner) {
-  RunRecord run{.project = plan.project, .user = user, .title = plan.title, .created_at = unix_now()};
+std::optional<RunId> Store::add_run(const SubmitRequest& request, const std::string& user, const std::string& owner) {
+  const Plan& plan = request.plan;
   const std::scoped_lock lock(mutex_);
   Database::Transaction transaction(database_);
   database_.run("DELETE FROM runs WHERE purpose <> 0 AND exit_code IS NOT NULL AND created_at < ?",
-                run.created_at - listings_kept_s);
-  database_.run("INSERT INTO runs (project, submitter, title, created_at, purpose, owner) VALUES (?, ?, ?, ?, ?, ?)",
-                run.project, user, run.title, run.created_at, static_cast<int>(plan.purpose), owner);
-  run.id = database_.last_id();
-  database_.run("INSERT INTO plans VALUES (?, ?)", run.id, Blob{encode(plan)});
+                unix_now() - listings_kept_s);
+  const int added = database_.run(
+      "INSERT INTO runs (project, submitter, title, created_at, purpose, owner, detached, request_key) "
+      "VALUES (?, ?, ?, ?, ?, ?, ?, NULLIF(?, '')) ON CONFLICT DO NOTHING",
+      plan.project, user, plan.title, unix_now(), static_cast<int>(plan.purpose), owner, request.detach, request.key);
+  if (added == 0) return std::nullopt;
+  const RunId id = database_.last_id();
+  database_.run("INSERT INTO plans VALUES (?, ?)", id, Blob{encode(plan)});
   transaction.commit();
-  return run;
+  return id;
+}
+
+std::optional<RunId> Store::run_with_key(const std::string& key, const std::string& user) {
+  const std::scoped_lock lock(mutex_);
+  Database::Rows row = database_.query("SELECT id FROM runs WHERE request_key = ? AND submitter = ?", key, user);
+  return row.next() ? std::optional(row.integer(0)) : std::nullopt;
 }
 
 std::optional<RunRecord> Store::run(RunId id) {
@@ -78,9 +95,10 @@ Plan Store::plan(RunId id) {
 std::vector<LiveRunRecord> Store::live_runs() {
   const std::scoped_lock lock(mutex_);
   std::vector<LiveRunRecord> runs;
-  for (Database::Rows row = database_.query("SELECT id, owner, cancel_requested FROM runs WHERE exit_code IS NULL");
+  for (Database::Rows row =
+           database_.query("SELECT id, owner, cancel_requested, detached FROM runs WHERE exit_code IS NULL");
        row.next();) {
-    runs.push_back({row.integer(0), row.text(1), row.integer(2) != 0});
+    runs.push_back({row.integer(0), row.text(1), row.integer(2) != 0, row.integer(3) != 0});
   }
   return runs;
 }
@@ -94,9 +112,13 @@ void Store::append(std::vector<RunUpdate>& updates) {
   const std::scoped_lock lock(mutex_);
   Database::Transaction transaction(database_);
   for (RunUpdate& update : updates) {
+    for (auto next = update.checkpoints.begin(); next != update.checkpoints.end(); ++next) {
+      const Loan<Checkpoint, CheckpointBatch> loan(next, 1);
+      database_.run("INSERT INTO checkpoints (run, batch) VALUES (?, ?)", update.run, Blob{encode(loan.batch)});
+    }
     for (std::size_t first = 0; first < update.events.size(); first += most_events_in_a_batch) {
-      const Loan loan(update.events.begin() + static_cast<std::ptrdiff_t>(first),
-                      std::min(most_events_in_a_batch, update.events.size() - first));
+      const Loan<RunEvent, EventBatch> loan(update.events.begin() + static_cast<std::ptrdiff_t>(first),
+                                            std::min(most_events_in_a_batch, update.events.size() - first));
       append(update.run, loan.batch);
     }
     add_results(update.run, update.results);
@@ -111,6 +133,7 @@ void Store::append(RunId id, const EventBatch& batch) {
     if (const auto* tests = std::get_if<TestsListed>(&event)) listed += tests->tests.size();
     if (const auto* verdict = std::get_if<Verdict>(&event)) tally.add(verdict->outcome);
     if (const auto* ended = std::get_if<RunEnded>(&event)) {
+      database_.run("DELETE FROM checkpoints WHERE run = ?", id);
       database_.run("UPDATE runs SET exit_code = ?, duration_s = ? WHERE id = ?", ended->exit_code, ended->duration_s,
                     id);
     }
@@ -151,13 +174,37 @@ Strings Store::batches(RunId id, std::uint64_t first, std::size_t enough_bytes) 
   return batches;
 }
 
-std::vector<History> Store::history(const std::string& project, const std::string& source) {
+void Store::for_each_event(RunId id, const std::function<void(RunEvent)>& visit) {
+  std::uint64_t position = 0;
+  for (Strings page; !(page = batches(id, position, page_bytes)).empty(); position += page.size()) {
+    for (const std::string& batch : page) {
+      for (RunEvent& event : decode<EventBatch>(batch).events) visit(std::move(event));
+    }
+  }
+}
+
+std::vector<Checkpoint> Store::checkpoints(RunId id) {
+  const std::scoped_lock lock(mutex_);
+  std::vector<Checkpoint> all;
+  for (Database::Rows row = database_.query("SELECT batch FROM checkpoints WHERE run = ? ORDER BY id", id);
+       row.next();) {
+    for (Checkpoint& checkpoint : decode<CheckpointBatch>(row.text(0)).checkpoints)
+      all.push_back(std::move(checkpoint));
+  }
+  return all;
+}
+
+std::vector<History> Store::history(const Plan& plan) {
+  std::set<std::string> sources;
+  for (const Suite& suite : plan.suites) sources.insert(suite.name);
   const std::scoped_lock lock(mutex_);
   std::vector<History> found;
-  for (Database::Rows row =
-           database_.query("SELECT tests FROM history WHERE project = ? AND source = ?", project, source);
-       row.next();) {
-    found.push_back(decode<History>(row.text(0)));
+  for (const std::string& source : sources) {
+    for (Database::Rows row =
+             database_.query("SELECT tests FROM history WHERE project = ? AND source = ?", plan.project, source);
+         row.next();) {
+      found.push_back(decode<History>(row.text(0)));
+    }
   }
   return found;
 }

@@ -27,6 +27,7 @@ struct LiveRunRecord {
   RunId id = 0;
   std::string owner;
   bool cancel_requested = false;
+  bool detached = false;
 };
 
 /// Everything that outlives a controller, but for blobs. Any thread may call it, and a write is on disk when it
@@ -49,8 +50,9 @@ class Store {
   void remove_agent(const std::string& name);
   void revoke_agent_credentials(const std::string& name);
 
-  /// `owner` names the controller process that runs it.
-  RunRecord add_run(const Plan& plan, const std::string& user, const std::string& owner);
+  /// `owner` names the local process that runs it, and is empty for a controller's. Nothing if the key is known.
+  std::optional<RunId> add_run(const SubmitRequest& request, const std::string& user, const std::string& owner);
+  std::optional<RunId> run_with_key(const std::string& key, const std::string& user);
   std::optional<RunRecord> run(RunId id);
 
   /// The newest first.
@@ -65,7 +67,12 @@ class Store {
   /// Encoded EventBatches from position `first`, stopping once they pass `enough_bytes`.
   Strings batches(RunId id, std::uint64_t first, std::size_t enough_bytes);
 
-  std::vector<History> history(const std::string& project, const std::string& source);
+  /// Reads a run's events in order, a page at a time.
+  void for_each_event(RunId id, const std::function<void(RunEvent)>& visit);
+  std::vector<Checkpoint> checkpoints(RunId id);
+
+  /// For the sources of `plan`.
+  std::vector<History> history(const Plan& plan);
   void for_each_history(const std::string& project, const std::function<void(const History&)>& visit);
 
  private:

@@ -18,6 +18,7 @@ def is_locked(event):
     return event.test.startswith("Db.")
 
 
+@pytest.mark.slow
 def test_a_lock_keeps_its_tests_apart_and_outlives_a_killed_holder(lab, muster, scripted):
     lab.add_agents(3)
     scripted({**numbered(4, "wait go;sleep 30", "Db.Test"), **numbered(16, "sleep 30")})

@@ -66,7 +66,8 @@ def test_a_test_that_damages_its_workspace_harms_no_later_run(far_lab, muster):
         'test "$(cat data/same-size data/deleted data/replaced data/folder/inner)" = goodgoodgoodgood; test ! -e litter'
     )
     damage = (
-        "cp -p data/same-size old; printf evil >data/same-size; touch -r old data/same-size; rm data/deleted data/replaced;"
+        "cp -p data/same-size old; printf evil >data/same-size; touch -r old data/same-size;"
+        "rm data/deleted data/replaced;"
         f"mkdir data/replaced litter; rm -r data/folder; ln -s {muster.folder}/outside data/folder; chmod 500 litter"
     )
     (muster.folder / "outside").mkdir()

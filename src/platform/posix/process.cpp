@@ -4,10 +4,13 @@
 #include <fmt/core.h>
 #include <spawn.h>
 #include <sys/socket.h>
+#include <sys/timerfd.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <array>
+#include <atomic>
+#include <cmath>
 #include <csignal>
 #include <cstring>
 #include <mutex>
@@ -18,6 +21,22 @@
 
 namespace muster::platform {
 namespace {
+
+struct Deadman {
+  Deadman() {
+    // Numbered above the places to which a supervisor's handles are copied, so that no copy overwrites it.
+    const Handle low(timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC));
+    timer = Handle(fcntl(low.get(), F_DUPFD_CLOEXEC, supervisor_deadman + 1));
+  }
+
+  Handle timer;
+  std::atomic<bool> has_acted = false;
+};
+
+Deadman& deadman() {
+  static Deadman instance;
+  return instance;
+}
 
 class SupervisorPool {
  public:
@@ -60,10 +79,11 @@ class SupervisorPool {
     posix_spawn_file_actions_t files;
     posix_spawn_file_actions_init(&files);
     posix_spawn_file_actions_adddup2(&files, theirs.get(), supervisor_socket);
+    posix_spawn_file_actions_adddup2(&files, deadman().timer.get(), supervisor_deadman);
     for (const int standard : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
       posix_spawn_file_actions_addopen(&files, standard, "/dev/null", O_RDWR, 0);
     }
-    posix_spawn_file_actions_addclosefrom_np(&files, supervisor_socket + 1);
+    posix_spawn_file_actions_addclosefrom_np(&files, supervisor_deadman + 1);
     // Its own session keeps it alive when the terminal signals Muster's process group.
     posix_spawnattr_t attributes;
     posix_spawnattr_init(&attributes);
@@ -192,6 +212,7 @@ ExitStatus Process::receive_status() {
     ::kill(-id_, SIGKILL);
     ended.wait_status = SIGKILL;
   }
+  if (ended.by_deadman != 0) deadman().has_acted = true;
   return status_.emplace(ExitStatus{.code = WIFEXITED(ended.wait_status) ? WEXITSTATUS(ended.wait_status) : 0,
                                     .signal = WIFSIGNALED(ended.wait_status) ? WTERMSIG(ended.wait_status) : 0,
                                     .leaked = ended.leaked != 0});
@@ -209,6 +230,20 @@ Completed run_to_end(const Command& command, Seconds limit) {
   while (process.output().read(completed.output) > 0) {
   }
   return completed;
+}
+
+void set_deadman(Seconds deadline) {
+  itimerspec time{};
+  if (deadline != never)
+    time.it_value = {static_cast<time_t>(deadline), static_cast<long>(std::fmod(deadline, 1) * 1e9)};
+  timerfd_settime(deadman().timer.get(), TFD_TIMER_ABSTIME, &time, nullptr);
+}
+
+bool deadman_has_acted() { return deadman().has_acted; }
+
+void reset_deadman() {
+  set_deadman(never);
+  deadman().has_acted = false;
 }
 
 void dismiss_idle_supervisors() { pool().dismiss(); }

@@ -128,11 +128,12 @@ void kill_tree(pid_t program, std::optional<int>& program_status) {
   }
 }
 
-enum class Event : std::uint8_t { request, child_exited, terminate };
+enum class Event : std::uint8_t { request, child_exited, terminate, deadman };
 
-Event next_event(int signals) {
-  std::array<pollfd, 2> watched{{{supervisor_socket, POLLIN, 0}, {signals, POLLIN, 0}}};
+Event next_event(int signals, int deadman = no_handle) {
+  std::array<pollfd, 3> watched{{{supervisor_socket, POLLIN, 0}, {signals, POLLIN, 0}, {deadman, POLLIN, 0}}};
   uninterrupted([&] { return poll(watched.data(), watched.size(), -1); });
+  if (watched[2].revents != 0) return Event::deadman;
   if (watched[1].revents == 0) return Event::request;
   signalfd_siginfo signal{};
   return read(signals, &signal, sizeof signal) > 0 && signal.ssi_signo == SIGCHLD ? Event::child_exited
@@ -143,22 +144,22 @@ Event next_event(int signals) {
 bool watch(pid_t program, int signals) {
   std::optional<int> status;
   bool others_remain = false;
-  Event event = next_event(signals);
-  for (; event == Event::child_exited; event = next_event(signals)) {
+  Event event = next_event(signals, supervisor_deadman);
+  for (; event == Event::child_exited; event = next_event(signals, supervisor_deadman)) {
     others_remain = reap(program, status);
     if (status) break;
   }
   const bool leaked = status && others_remain;
   kill_tree(program, status);
   if (event == Event::terminate) return false;
-  reply(SupervisorEnded{status.value_or(SIGKILL), leaked ? 1 : 0});
+  reply(SupervisorEnded{status.value_or(SIGKILL), leaked ? 1 : 0, event == Event::deadman ? 1 : 0});
   return true;
 }
 
 void supervise() {
   prctl(PR_SET_CHILD_SUBREAPER, 1);
   prctl(PR_SET_NAME, "test-supervisor");
-  fcntl(supervisor_socket, F_SETFD, FD_CLOEXEC);
+  for (const int handle : {supervisor_socket, supervisor_deadman}) fcntl(handle, F_SETFD, FD_CLOEXEC);
   sigset_t handled;
   sigemptyset(&handled);
   for (const int signal : {SIGCHLD, SIGTERM, SIGINT, SIGHUP}) sigaddset(&handled, signal);

@@ -10,6 +10,7 @@ namespace muster::platform {
 
 inline constexpr std::string_view supervisor_argument = "--supervise-tests";
 inline constexpr int supervisor_socket = 3;
+inline constexpr int supervisor_deadman = 4;  ///< A timer that all supervisors share, and none reads.
 
 /// Comes with the output pipe, and is followed by `bytes` of NUL-ended strings: directory, input file, error file,
 /// program, arguments, variables. With no bytes it asks for the tree to be killed.
@@ -26,6 +27,7 @@ struct SupervisorStarted {
 struct SupervisorEnded {
   int wait_status = 0;
   int leaked = 0;
+  int by_deadman = 0;
 };
 
 }  // namespace muster::platform

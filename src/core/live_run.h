@@ -1,0 +1,30 @@
+#pragma once
+
+// Shared by the Scheduler's two source files.
+
+#include "core/scheduler.h"
+#include "core/staging.h"
+
+namespace muster {
+
+struct Scheduler::LiveRun {
+  LiveRun(Submission& submission, Scheduler& scheduler, Seconds now)
+      : id(submission.id),
+        user(submission.user),
+        run(submission, scheduler.fleet_, scheduler.private_lab_, now),
+        staging(id, run, scheduler.fleet_, scheduler.effects_.orders) {
+    for (const Checkpoint& checkpoint : submission.checkpoints) staging.replay(checkpoint);
+  }
+
+  RunId id;
+  std::string user;
+  Run run;
+  Staging staging;
+  Share share;
+  std::size_t leases = 0;
+
+  /// Nothing may be built on a checkpoint that a crash could still undo, so the run waits for this commit.
+  std::uint64_t needs_commit = 0;
+};
+
+}  // namespace muster

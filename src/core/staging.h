@@ -1,0 +1,81 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "core/run.h"
+
+namespace muster {
+
+using Orders = std::vector<std::pair<AgentId, Order>>;
+
+/// What surrounds a run's tests on its agents. In order: the run's set-up, the collecting roles' start, the tests, the
+/// closing of the agents that ran them, the run's clean-up, and the closing of the rest.
+class Staging {
+ public:
+  Staging(RunId id, Run& run, const Fleet& fleet, Orders& orders)
+      : id_(id), run_(run), fleet_(fleet), orders_(orders) {}
+
+  void replay(const Checkpoint& checkpoint);
+
+  /// Takes the next step that is due. `leases_out` says whether any agent still holds tests of the run.
+  void advance(bool leases_out, Seconds now);
+  bool is_over() const { return over_; }
+
+  bool may_test_on(AgentId agent) const;
+  const StringMap& variables() const { return variables_; }
+
+  /// Sends the run to an agent that does not have it.
+  void open_on(AgentId agent);
+  bool is_open_on(AgentId agent) const { return open_.contains(agent); }
+
+  void receive(AgentId agent, DutyDone done);
+
+  /// The agent has connected again with the run still open. Orders may have been lost on the way.
+  void found_on(AgentId agent, bool closing);
+
+  /// The agent has closed the run, or was lost.
+  void gone_from(AgentId agent);
+
+ private:
+  struct Presence {
+    bool closing = false;
+    bool told_to_abort = false;
+    bool told_to_close = false;
+  };
+
+  struct Task {
+    DutyKind kind = DutyKind::watch;
+    std::uint32_t role = 0;
+    std::optional<AgentId> agent;
+    int assignments = 0;
+    bool sent = false;
+    bool done = false;
+  };
+
+  bool has_scripts() const;
+  void prepare();
+  void start_watchers();
+  void wind_up(bool leases_out, Seconds now);
+  bool clean_up(Seconds now);
+  bool assign(Task& task);
+  void send(Task& task);
+  bool close_agents(bool all);
+
+  RunId id_;
+  Run& run_;
+  const Fleet& fleet_;
+  Orders& orders_;
+  std::map<AgentId, Presence> open_;
+  Task set_up_{DutyKind::set_up_run};
+  Task clean_up_{DutyKind::clean_up_run};
+  std::optional<std::vector<Task>> watchers_;
+  StringMap variables_;
+  std::optional<Seconds> waiting_to_clean_up_since_;
+  bool ready_ = false;
+  bool over_ = false;
+};
+
+}  // namespace muster

@@ -1,0 +1,42 @@
+"""The simulator notices bugs that are put into the core on purpose."""
+
+import json
+import shlex
+import subprocess
+
+import pytest
+from harness import PROGRAM, ROOT
+
+BUGS = {
+    "a result was acknowledged before it was stored": (
+        "scheduler.cpp",
+        "receipts_.front().serial <= committed_",
+        "true",
+    ),
+    "a lock was held twice": ("tenancy.cpp", "holds_locks ? locked_lease_lasts_s", "false ? locked_lease_lasts_s"),
+    "tests were lost or doubled": ("scheduler_agents.cpp", "bulletin.number <= contact.received", "false"),
+}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("symptom", BUGS)
+def test_a_planted_bug_is_caught(tmp_path, symptom):
+    file, right, wrong = BUGS[symptom]
+    source = ROOT / "src" / "core" / file
+    assert source.read_text().count(right) == 1
+    (tmp_path / file).write_text(source.read_text().replace(right, wrong))
+    build = PROGRAM.parent
+    entry = next(
+        item for item in json.loads((build / "compile_commands.json").read_text()) if item["file"] == str(source)
+    )
+    words = shlex.split(entry["command"])
+    objects = [
+        build / f"CMakeFiles/muster_tests.dir/tests/unit/{name}.cpp.o" for name in ("simulator", "simulation_test")
+    ]
+    libraries = [build / f"libmuster_{layer}.a" for layer in ("core", "platform", "base")]
+    linked = [*objects, *libraries, "-lgtest_main", "-lgtest", "-lfmt", "-lcrypto", "-o", tmp_path / "simulate"]
+    subprocess.run([*words[: words.index("-o")], "-O0", "-w", tmp_path / file, *linked], check=True)
+    done = subprocess.run([tmp_path / "simulate"], capture_output=True, text=True)
+    assert done.returncode == 1
+    assert symptom in done.stdout
+    assert "replay with MUSTER_SIM_SEED=" in done.stdout
