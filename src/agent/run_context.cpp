@@ -91,7 +91,10 @@ LiveSuite& RunContext::live_suite(std::uint32_t index, const StringMap& configur
   live.environment["MUSTER_AGENT"] = site_.name;
   platform::prefer_library_folders(live.environment, live.suite.library_folders);
   fs::create_directories(site_.folder / "cache");
-  live.runner = framework_named(planned.runner).make_runner({live.suite, paths, site_.folder / "cache"});
+  const std::string label = fmt::format("{}-suite{}", site_.name, suites_.size());
+  const fs::path& artifacts =
+      live.tray.emplace(scratch_->path() / fmt::format("suite{}", suites_.size()), label).folder();
+  live.runner = framework_named(planned.runner).make_runner({live.suite, paths, site_.folder / "cache", artifacts});
   return live;
 }
 
@@ -145,13 +148,17 @@ void RunContext::close_host(Seat& seat, bool orderly) {
 }
 
 void RunContext::send_artifacts(Seat& seat) {
+  // A host that lives on may still be writing to its folder.
+  send_tray(seat.suite, seat.tray, !seat.host || !seat.host->persistent());
+}
+
+void RunContext::send_tray(const LiveSuite& suite, ArtifactTray& tray, bool folder_too) {
   try {
-    // A host that lives on may still be writing to its folder.
-    for (Artifact& artifact : seat.tray.send(site_, !seat.host || !seat.host->persistent())) {
+    for (Artifact& artifact : tray.send(site_, folder_too)) {
       outbox_.add(ArtifactSaved{id_, std::move(artifact)});
     }
   } catch (const std::exception& error) {
-    report(seat.suite, Severity::note, fmt::format("some artifacts were not saved: {}", error.what()));
+    report(suite, Severity::note, fmt::format("some artifacts were not saved: {}", error.what()));
   }
 }
 
@@ -176,6 +183,7 @@ void RunContext::close() {
     } catch (const std::exception& error) {
       job.fail(error.what(), {});
     }
+    if (live.tray) send_tray(live, *live.tray, true);
   }
   suites_.clear();
   workspace_.reset();

@@ -22,6 +22,7 @@ namespace muster {
 struct LiveSuite {
   Suite suite;
   StringMap environment;
+  std::optional<ArtifactTray> tray;  ///< For files that belong to no host.
   std::unique_ptr<Runner> runner;
   std::atomic<bool> has_run_a_test = false;
 };
@@ -70,6 +71,7 @@ class RunContext {
  private:
   LiveSuite& live_suite(std::uint32_t index, const StringMap& configuration);
   void lay_out_files();
+  void send_tray(const LiveSuite& suite, ArtifactTray& tray, bool folder_too);
 
   RunId id_;
   Plan plan_;

@@ -21,9 +21,10 @@ namespace muster {
 
 /// One suite in one configuration, as this agent sees it.
 struct SuiteContext {
-  Suite suite;     ///< Its target, directory, arguments and environment already hold this agent's paths.
-  PathMap paths;   ///< For any other path that came from the client.
-  fs::path cache;  ///< A folder that outlives runs. All suites of this agent share it.
+  Suite suite;         ///< Its target, directory, arguments and environment already hold this agent's paths.
+  PathMap paths;       ///< For any other path that came from the client.
+  fs::path cache;      ///< A folder that outlives runs. All suites of this agent share it.
+  fs::path artifacts;  ///< What is here after `Runner::close` comes back with the run.
 };
 
 /// The place where one host runs.
