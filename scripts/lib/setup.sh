@@ -12,6 +12,7 @@ build_packages=(
 test_packages=(
   git googletest libgmock-dev util-linux procps iproute2
   python3-pytest python3-pytest-xdist python3-lxml python3-psutil
+  python3-pytest-cov python3-venv python3-networkx python3-toolz
 )
 lint_packages=(clang-format-19 clang-tidy-19 shellcheck)
 
@@ -47,4 +48,10 @@ install_from_conda_forge() {
   fi
   micromamba create -y -q -p "$tools/$name" -c conda-forge "$@" >&2
   echo "$*" >"$tools/$name/.installed"
+}
+
+# Debian has pytest 7.
+install_newer_pytests() {
+  install_from_conda_forge pytest8 'pytest=8' pytest-xdist pytest-cov pytest-rerunfailures
+  install_from_conda_forge pytest9 'python=3.12' 'pytest=9' pytest-xdist pytest-cov
 }
