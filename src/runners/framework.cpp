@@ -4,6 +4,7 @@
 #include "runners/command/command.h"
 #include "runners/dotnet/dotnet.h"
 #include "runners/googletest/googletest.h"
+#include "runners/pytest/pytest.h"
 
 namespace muster {
 
@@ -11,6 +12,7 @@ const std::vector<Framework>& frameworks() {
   static const std::vector<Framework> all{
       dotnet_framework(),
       googletest_framework(),
+      pytest_framework(),
       command_framework(),
   };
   return all;

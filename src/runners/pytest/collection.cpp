@@ -1,0 +1,110 @@
+#include "runners/pytest/collection.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <boost/crc.hpp>
+#include <map>
+
+namespace muster::pytest {
+namespace {
+
+/// Marks that configure a test and do not classify it.
+constexpr std::array<std::string_view, 4> plumbing_marks{"", "parametrize", "usefixtures", "filterwarnings"};
+
+/// Merges keys that some test has both of.
+class Ties {
+ public:
+  void merge(const Strings& keys) {
+    for (const std::string& key : keys) {
+      const std::string kept = root(keys.front());
+      if (const std::string merged = root(key); merged != kept) merged_into_[merged] = kept;
+    }
+  }
+
+  std::string root(std::string key) const {
+    for (auto next = merged_into_.find(key); next != merged_into_.end(); next = merged_into_.find(key)) {
+      key = next->second;
+    }
+    return key;
+  }
+
+ private:
+  std::map<std::string, std::string> merged_into_;
+};
+
+bool lies_in(const std::string& name, const std::string& collector) {
+  return name.starts_with(collector + "::") || name.starts_with(collector + '/');
+}
+
+}  // namespace
+
+bool Collection::add(const Message& message) {
+  if (message.is("test")) {
+    add_item(message);
+  } else if (message.is("skipped") || message.is("broken")) {
+    const std::string name = message.text(0).empty() ? "." : paths_.restore(message.text(0));
+    (message.is("skipped") ? skipped_ : broken_).push_back({name, message.text(1)});
+  } else {
+    return false;
+  }
+  return true;
+}
+
+void Collection::add_item(const Message& message) {
+  // A parameter may be a path, which differs from one agent to the next.
+  const std::string id = paths_.restore(message.text(0));
+  Item item{id, paths_.restore(message.text(1)), message.text(2)};
+  for (std::size_t copy = 2; !positions_.try_emplace(item.name, items_.size()).second; ++copy) {
+    item.name = fmt::format("{} #{}", id, copy);
+  }
+  for (std::size_t field = 3; field < message.size(); ++field) item.ties.push_back(message.text(field));
+
+  boost::crc_32_type hash;
+  hash.process_bytes(item.name.data(), item.name.size());
+  sum_of_hashes_ += hash.checksum();
+  items_.push_back(std::move(item));
+}
+
+std::vector<TestCase> Collection::tests() const {
+  Ties ties;
+  for (const Item& item : items_) ties.merge(item.ties);
+
+  const std::string selector = fingerprint();
+  std::vector<TestCase> tests;
+  tests.reserve(items_.size() + skipped_.size());
+  for (const Item& item : items_) {
+    TestCase& test = tests.emplace_back(TestCase{.name = item.name, .selector = selector, .group = item.scope});
+    if (!item.ties.empty()) test.together = ties.root(item.ties.front());
+    for (std::string& mark : split(item.markers, ' ')) {
+      if (std::ranges::count(plumbing_marks, mark) == 0) test.properties.push_back({"TestCategory", std::move(mark)});
+    }
+  }
+  for (const Gap& gap : skipped_) {
+    TestCase& test = tests.emplace_back(TestCase{.name = gap.name, .group = gap.name});
+    test.constrain().skip_reason = gap.reason.empty() ? "skipped during collection" : gap.reason;
+  }
+  return tests;
+}
+
+std::optional<std::size_t> Collection::position_of(const std::string& name) const {
+  const auto found = positions_.find(name);
+  return found == positions_.end() ? std::nullopt : std::optional(found->second);
+}
+
+std::string Collection::why_missing(const std::string& name) const {
+  const std::string missing = "This test was listed, but the worker that was to run it did not collect it";
+  for (const Gap& gap : broken_) {
+    if (lies_in(name, gap.name))
+      return fmt::format("{}: {} could not be collected.\n{}", missing, gap.name, gap.reason);
+  }
+  for (const Gap& gap : skipped_) {
+    if (lies_in(name, gap.name)) return fmt::format("{}: {} was skipped there ({}).", missing, gap.name, gap.reason);
+  }
+  return missing + ". Give its parameters ids that do not depend on the time, on chance or on the machine.";
+}
+
+std::string Collection::fingerprint() const { return fmt::format("{:08x}", sum_of_hashes_); }
+
+}  // namespace muster::pytest

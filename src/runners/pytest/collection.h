@@ -1,0 +1,59 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "core/test_case.h"
+#include "files/path_map.h"
+#include "runners/pytest/channel.h"
+
+namespace muster::pytest {
+
+/// What one interpreter collected. Tests are known by name, since another interpreter may find them in another order.
+class Collection {
+ public:
+  /// A module, class or folder that gave no tests.
+  struct Gap {
+    std::string name;
+    std::string reason;
+  };
+
+  explicit Collection(PathMap paths) : paths_(std::move(paths)) {}
+
+  /// False if the message is not part of a listing.
+  bool add(const Message& message);
+
+  /// Skipped modules count as tests, as they do in pytest's summary. Every selector is the fingerprint.
+  std::vector<TestCase> tests() const;
+  const std::vector<Gap>& broken() const { return broken_; }
+
+  /// The test's place among pytest's items.
+  std::optional<std::size_t> position_of(const std::string& name) const;
+  std::string why_missing(const std::string& name) const;
+
+  /// Equal for two collections of the same names, in whatever order.
+  std::string fingerprint() const;
+
+ private:
+  struct Item {
+    std::string name;
+    std::string scope;
+    std::string markers;
+    Strings ties;
+  };
+
+  void add_item(const Message& message);
+
+  PathMap paths_;
+  std::vector<Item> items_;
+  std::unordered_map<std::string, std::size_t> positions_;
+  std::vector<Gap> skipped_;
+  std::vector<Gap> broken_;
+  std::uint32_t sum_of_hashes_ = 0;
+};
+
+}  // namespace muster::pytest

@@ -1,0 +1,118 @@
+#include "runners/pytest/host.h"
+
+#include <fmt/core.h>
+
+#include <unordered_set>
+#include <utility>
+
+#include "runners/pytest/reports.h"
+
+namespace muster::pytest {
+namespace {
+
+class WorkerHost : public Host {
+ public:
+  WorkerHost(Lead& lead, Slot slot) : lead_(lead), slot_(std::move(slot)) {}
+
+  HostEnd run(Batch& batch) override {
+    ran_in_this_batch_ = false;
+    if (!worker_.process && !start(batch)) return worker_.failure;
+    while (const std::optional<std::size_t> index = batch.take_next()) {
+      const TestCase& test = batch.test(*index);
+      // pytest makes each item to be run once: a second time it would keep its instance and its fixtures' errors.
+      if (has_run_.contains(test.name)) {
+        close(batch);
+        if (!start(batch)) return worker_.failure;
+        batch.new_process();
+      }
+      compare_with_discovery(test, batch);
+      if (!run_test(batch, *index)) return {false, worker_.process->how_it_ended(), worker_.process->take_output()};
+    }
+    return {};
+  }
+
+  bool persistent() const override { return true; }
+
+  void close(Job& job) override {
+    if (const Started worker = std::exchange(worker_, {}); worker.process) worker.process->finish({"finish"}, job);
+  }
+
+ private:
+  bool start(Job& job) {
+    has_run_.clear();
+    group_.reset();
+    worker_ = lead_.start_worker(slot_, job);
+    if (!worker_.process) return false;
+    worker_.process->take_output();
+    return true;
+  }
+
+  void compare_with_discovery(const TestCase& test, Job& job) const {
+    if (!has_run_.empty() || test.selector == worker_.collection->fingerprint()) return;
+    job.note("a pytest worker collected other tests than were listed; those that only it found are not run");
+  }
+
+  /// False if the worker has ended.
+  bool run_test(Batch& batch, std::size_t index) {
+    const std::string& name = batch.test(index).name;
+    const std::optional<std::size_t> position = worker_.collection->position_of(name);
+    if (!position) {
+      batch.started(index);
+      batch.finished(index, {.outcome = Outcome::failed, .message = worker_.collection->why_missing(name)});
+      return true;
+    }
+
+    PythonProcess& process = *worker_.process;
+    has_run_.insert(name);
+    // In another group the worker first tears down the last one, and this test is not to blame for that.
+    bool started = std::exchange(group_, batch.test(index).group) == batch.test(index).group;
+    if (started) batch.started(index);
+    process.send({"run", std::to_string(*position), started ? "quietly" : "announce"});
+    Reports reports;
+    const auto pass_on = [&](const std::string& output) {
+      if (!output.empty()) batch.printed(index, output);
+    };
+    while (const std::optional<Message> message = process.next(batch)) {
+      if (message->is("started")) {
+        started = true;
+        batch.started(index);
+      } else if (message->is("printed")) {
+        pass_on(message->text(0));
+      } else if (message->is("report")) {
+        reports.add(*message);
+      } else if (message->is("finished")) {
+        pass_on(process.take_output());
+        TestResult result = reports.result(*message);
+        lead_.count(result.outcome);
+        batch.finished(index, std::move(result));
+        ran_in_this_batch_ = true;
+        return true;
+      }
+    }
+
+    lead_.count(Outcome::crashed);
+    if (started) {
+      if (!reports.failures().empty()) pass_on(reports.failures() + '\n');
+      pass_on(process.captured_output());
+      pass_on(process.take_output());
+    } else if (has_run_.size() > 1 && !ran_in_this_batch_) {
+      // The agent would take this for a host that failed to start, and quietly try again.
+      const std::string how = process.was_stopped() ? "hung" : process.how_it_ended();
+      batch.fail(fmt::format("the test host {} outside any test", how), process.take_output());
+    }
+    return false;
+  }
+
+  Lead& lead_;
+  const Slot slot_;
+  Started worker_;
+  std::unordered_set<std::string> has_run_;
+  bool ran_in_this_batch_ = false;
+  std::optional<std::string> group_;
+};
+
+}  // namespace
+
+std::unique_ptr<Host> make_host(Lead& lead, const Slot& slot) { return std::make_unique<WorkerHost>(lead, slot); }
+
+}  // namespace muster::pytest

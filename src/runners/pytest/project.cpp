@@ -1,0 +1,127 @@
+#include "runners/pytest/project.h"
+
+#include <algorithm>
+#include <array>
+#include <deque>
+#include <string_view>
+
+#include "files/gitignore.h"
+#include "files/glob.h"
+#include "platform/files.h"
+
+namespace muster::pytest {
+namespace {
+
+struct SettingsFile {
+  std::string_view name;
+  std::string_view section;  ///< What it must hold to count, if anything.
+};
+
+constexpr std::array<SettingsFile, 7> settings_files{{{"pytest.toml", ""},
+                                                      {".pytest.toml", ""},
+                                                      {"pytest.ini", ""},
+                                                      {".pytest.ini", ""},
+                                                      {"pyproject.toml", "[tool.pytest"},
+                                                      {"tox.ini", "[pytest]"},
+                                                      {"setup.cfg", "[tool:pytest]"}}};
+
+constexpr std::array<std::string_view, 7> generated_folders{
+    "__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".tox", ".nox", ".eggs"};
+
+/// Those of pytest's default `norecursedirs` that are neither hidden nor virtual environments.
+constexpr std::array<std::string_view, 3> unsearched_folders{"build", "dist", "node_modules"};
+
+/// Keeps a mistaken target, such as a home folder, from taking long to turn down.
+constexpr std::size_t most_folders_searched = 2000;
+
+bool is_there(const fs::path& path) {
+  std::error_code unreadable;
+  return fs::exists(path, unreadable);
+}
+
+bool has_settings(const fs::path& folder) {
+  return std::ranges::any_of(settings_files, [&](const SettingsFile& file) {
+    const fs::path path = folder / file.name;
+    return is_there(path) && (file.section.empty() || platform::file_holds(path, file.section));
+  });
+}
+
+bool has_project_file(const fs::path& folder) {
+  return is_there(folder / "pyproject.toml") || is_there(folder / "setup.py");
+}
+
+bool is_generated(const fs::path& folder) {
+  return std::ranges::count(generated_folders, folder.filename().string()) > 0 || is_there(folder / "pyvenv.cfg") ||
+         is_there(folder / "conda-meta");
+}
+
+bool holds_test_modules(const fs::path& top) {
+  std::deque<fs::path> folders{top};
+  for (std::size_t searched = 0; !folders.empty() && searched < most_folders_searched; ++searched) {
+    std::error_code unreadable;
+    for (const fs::directory_entry& entry : fs::directory_iterator(folders.front(), unreadable)) {
+      const std::string name = entry.path().filename().string();
+      if (name_matches("test_*.py", name) || name_matches("*_test.py", name) || name == "conftest.py") return true;
+      if (name.starts_with('.') || std::ranges::count(unsearched_folders, name) > 0) continue;
+      if (entry.is_directory(unreadable) && !is_generated(entry.path())) folders.push_back(entry.path());
+    }
+    folders.pop_front();
+  }
+  return false;
+}
+
+fs::path folder_of(const fs::path& target) { return fs::is_directory(target) ? target : target.parent_path(); }
+
+template <class Predicate>
+std::optional<fs::path> nearest_above(fs::path folder, Predicate is_wanted) {
+  for (; !is_wanted(folder); folder = folder.parent_path()) {
+    if (!folder.has_relative_path()) return std::nullopt;
+  }
+  return folder;
+}
+
+}  // namespace
+
+bool recognises(const fs::path& target) {
+  if (!fs::is_directory(target)) return target.extension() == ".py";
+  return has_settings(target) || holds_test_modules(target);
+}
+
+std::optional<fs::path> project_root(const fs::path& target) {
+  if (auto root = nearest_above(folder_of(target), has_settings)) return root;
+  return nearest_above(folder_of(target), has_project_file);
+}
+
+fs::path working_folder(const fs::path& target, const fs::path& usual) {
+  // The whole disk is nobody's project, and must not be shipped.
+  const bool lies_below = usual.has_relative_path() && is_within(target, usual);
+  if (const std::optional<fs::path> root = project_root(target)) {
+    const bool is_only_a_test_folder = lies_below && !has_project_file(*root) && *root != target;
+    return is_within(usual, *root) || is_only_a_test_folder ? usual : *root;
+  }
+  if (lies_below) return usual;
+  // A module in a package cannot be imported without the rest of it.
+  const auto is_outermost = [](const fs::path& folder) {
+    return !is_there(folder / "__init__.py") || !is_there(folder.parent_path() / "__init__.py");
+  };
+  return nearest_above(folder_of(target), is_outermost).value_or(folder_of(target));
+}
+
+void ship(const Suite& suite, Shipment& shipment) {
+  const auto add_folder = [&](const fs::path& folder) {
+    shipment.add_root(folder);
+    shipment.add(folder);
+    for (const fs::path& path : files_not_ignored(folder, is_generated)) shipment.add(path);
+  };
+  const std::optional<fs::path> root = project_root(suite.target);
+  const fs::path top = root && is_within(suite.directory, *root) ? *root : fs::path(suite.directory);
+  add_folder(top);
+  // A target is wanted even where git ignores it.
+  if (!fs::is_directory(suite.target)) {
+    shipment.add(suite.target);
+  } else if (suite.target != top) {
+    add_folder(suite.target);
+  }
+}
+
+}  // namespace muster::pytest

@@ -1,0 +1,25 @@
+#pragma once
+
+// The client's view of a Python project: whether a target is one, where its root is, and what to ship.
+
+#include <optional>
+
+#include "base/file.h"
+#include "core/plan.h"
+#include "files/shipment.h"
+
+namespace muster::pytest {
+
+/// A Python file, or a folder with pytest's settings or with test modules somewhere below it.
+bool recognises(const fs::path& target);
+
+/// The nearest folder at or above `target` with pytest's settings, or else with a Python project's own files.
+std::optional<fs::path> project_root(const fs::path& target);
+
+/// Where pytest is started: in `usual`, as if typed there, unless the target belongs to another project.
+fs::path working_folder(const fs::path& target, const fs::path& usual);
+
+/// The project's folder and the target, less what git ignores and what Python generates.
+void ship(const Suite& suite, Shipment& shipment);
+
+}  // namespace muster::pytest

@@ -1,0 +1,53 @@
+#include "runners/pytest/pytest.h"
+
+#include <fmt/core.h>
+
+#include "base/error.h"
+#include "platform/files.h"
+#include "runners/pytest/host.h"
+#include "runners/pytest/lead.h"
+#include "runners/pytest/project.h"
+
+namespace muster {
+namespace {
+
+class PytestRunner : public Runner {
+ public:
+  explicit PytestRunner(SuiteContext context) : lead_(std::move(context)) {}
+
+  Discovery discover(const Slot& slot, Job& job) override { return lead_.discover(slot, job); }
+  std::unique_ptr<Host> open_host(const Slot& slot) override { return pytest::make_host(lead_, slot); }
+  void close(Job& job) override { lead_.close(job); }
+
+ private:
+  pytest::Lead lead_;
+};
+
+std::vector<Suite> expand(const Suite& given, const TargetOptions& options) {
+  Suite suite = given;
+  if (const auto fork = suite.options.find("fork"); fork != suite.options.end()) {
+    if (fork->second != "true" && fork->second != "false") {
+      throw InputError(fmt::format("a suite's `fork` cannot be \"{}\"", fork->second), "Write true or false.");
+    }
+  }
+  if (suite.directory == options.project) {
+    suite.directory = pytest::working_folder(suite.target, suite.directory).string();
+  }
+  suite.preinstalled |= platform::is_system_path(suite.target);
+  return {suite};
+}
+
+}  // namespace
+
+Framework pytest_framework() {
+  return {.name = "pytest",
+          .options = {"python", "fork"},
+          .recognises = pytest::recognises,
+          .expand = expand,
+          .ship = pytest::ship,
+          .make_runner = [](SuiteContext context) -> std::unique_ptr<Runner> {
+            return std::make_unique<PytestRunner>(std::move(context));
+          }};
+}
+
+}  // namespace muster

@@ -1,0 +1,55 @@
+"""Connects to the agent, checks the interpreter and starts pytest."""
+
+from __future__ import annotations
+
+import atexit
+import os
+import sys
+from pathlib import Path
+
+from .channel import Channel
+from .output import print_to
+
+OLDEST_PYTEST = 7
+
+
+def main() -> int:
+    channel = Channel(os.environ.pop("MUSTER_PYTEST_CHANNEL"))
+    atexit.register(channel.close)
+    _, role, folder, cache, place, slots = channel.receive()
+    on_agent = place == "agent"
+    print_to(Path(folder))
+    _set_import_path(on_agent)
+
+    try:
+        import pytest
+    except ImportError as error:
+        channel.send("unable", f"{sys.executable} cannot import pytest: {error}")
+        return 1
+    if getattr(pytest, "version_tuple", (0,))[0] < OLDEST_PYTEST:
+        channel.send(
+            "unable", f"{sys.executable} has pytest {pytest.__version__}; Muster needs {OLDEST_PYTEST} or later"
+        )
+        return 1
+
+    from .lead import Lead
+    from .rewrite_cache import cache_rewritten_modules
+    from .session import FreshWorker
+
+    if on_agent or sys.dont_write_bytecode:
+        cache_rewritten_modules(Path(cache))
+    sys.argv[0] = str(Path(pytest.__file__).with_name("__main__.py"))
+    plugin = Lead(channel, Path(folder), on_agent, int(slots)) if role == "lead" else FreshWorker(channel, Path(folder))
+    return int(pytest.main(sys.argv[1:], plugins=[plugin]))
+
+
+def _set_import_path(on_agent: bool) -> None:
+    """Puts the current folder where this shim's is, as `python -m pytest` would."""
+    here = Path.cwd()
+    del sys.path[0]
+    # The modules inside a package would hide the standard library's.
+    if not (here / "__init__.py").exists() and not getattr(sys.flags, "safe_path", False):
+        sys.path.insert(0, str(here))
+    # An editable install is not shipped, so this stands in for it.
+    if on_agent and (here / "src").is_dir():
+        sys.path.append(str(here / "src"))

@@ -1,0 +1,145 @@
+"""Finds what collection left behind that forked workers would wrongly share."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import stat
+import sys
+import tempfile
+import threading
+import warnings
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from .output import captures, identity, open_descriptors
+
+# Readers whose view of the worker is put right after a fork, or does not outlast the call.
+HARMLESS_READERS = {"_pytest", "pytest_cov", "coverage", "xdist", "muster_pytest", "tempfile", "subprocess"}
+GO_BETWEENS = {"os", "collections", "_collections_abc", "posixpath"}
+
+
+def _reader() -> str | None:
+    """The file whose code is reading a watched value, unless it is harmless."""
+    frame = sys._getframe(2)
+    while frame.f_back and frame.f_globals.get("__name__", "").partition(".")[0] in GO_BETWEENS:
+        frame = frame.f_back
+    harmless = frame.f_globals.get("__name__", "").partition(".")[0] in HARMLESS_READERS
+    return None if harmless else Path(frame.f_code.co_filename).name
+
+
+class Watch:
+    """Notes, from its creation until `stop`, what the suite reads and makes."""
+
+    def __init__(self) -> None:
+        self.variables: dict[str, str] = {}  # Each one that was read, with its first reader.
+        self._worker_reader: str | None = None
+        self._temporary_paths: list[str] = []
+        self._inherited = {identity(descriptor) for descriptor in open_descriptors()} if can_fork() else set()
+        self._patches = pytest.MonkeyPatch()
+        self._watch_variables()
+        self._watch_worker_input()
+        self._watch_temporary_paths()
+
+    def stop(self) -> None:
+        self._patches.undo()
+
+    def held(self, config: pytest.Config) -> str | None:
+        """Something that the process holds, and that a second process may be unable to get."""
+        if not can_fork():
+            return None
+        own = self._inherited | {identity(capture.tmpfile.fileno()) for capture in captures(config).values()}
+        for descriptor, name in open_descriptors().items():
+            mode = os.fstat(descriptor).st_mode
+            if identity(descriptor) not in own and not stat.S_ISCHR(mode) and not stat.S_ISDIR(mode):
+                return f"collection left {'a socket' if stat.S_ISSOCK(mode) else name} open"
+        with contextlib.suppress(ChildProcessError):
+            os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)
+            return "collection left a child process"
+        return None
+
+    def hazards(self, config: pytest.Config) -> Iterator[str]:
+        if not can_fork():
+            yield "this platform cannot fork safely"
+            return
+        if self._worker_reader:
+            yield f"{self._worker_reader} asked which worker it is in before any test ran"
+        if "PYTEST_XDIST_WORKER" in self.variables:
+            yield f"{self.variables['PYTEST_XDIST_WORKER']} read PYTEST_XDIST_WORKER before any test ran"
+        if any(os.path.lexists(path) for path in self._temporary_paths):
+            yield "collection made a temporary file or folder"
+        if getattr(getattr(config, "_tmp_path_factory", None), "_basetemp", None):
+            yield "collection used pytest's temporary folder"
+        if " rw-s " in Path("/proc/self/maps").read_text(errors="replace"):
+            yield "collection left shared memory"
+        yield from _paired_hooks(config)
+        if _threads_remain():
+            yield "collection left a thread running"
+
+    def _watch_variables(self) -> None:
+        variables = self.variables
+
+        class WatchedEnvironment(type(os.environ)):  # type: ignore[misc]
+            def __getitem__(self, name: str) -> Any:
+                reader = _reader()
+                if reader:
+                    variables.setdefault(name, reader)
+                return super().__getitem__(name)
+
+        self._patches.setattr(os.environ, "__class__", WatchedEnvironment)
+
+    def _watch_worker_input(self) -> None:
+        watch = self
+
+        class Absent:
+            def __get__(self, config: object, owner: type) -> None:
+                watch._worker_reader = watch._worker_reader or _reader()
+                raise AttributeError("'Config' object has no attribute 'workerinput'")
+
+        self._patches.setattr(pytest.Config, "workerinput", Absent(), raising=False)
+
+    def _watch_temporary_paths(self) -> None:
+        def noting(make: Callable[..., Any]) -> Callable[..., Any]:
+            def make_and_note(*arguments: Any, **options: Any) -> Any:
+                made = make(*arguments, **options)
+                self._temporary_paths.append(made[1] if isinstance(made, tuple) else made)
+                return made
+
+            return make_and_note
+
+        for name in ("mkdtemp", "_mkstemp_inner"):
+            self._patches.setattr(tempfile, name, noting(getattr(tempfile, name)))
+
+
+def can_fork() -> bool:
+    return sys.platform == "linux" and Path("/proc/self/fd").is_dir()
+
+
+def _paired_hooks(config: pytest.Config) -> Iterator[str]:
+    """The first fork to finish would undo, for all the others, what such a pair of hooks had set up once."""
+    installed = [plugin for plugin, _ in config.pluginmanager.list_plugin_distinfo()]
+    for name, plugin in config.pluginmanager.list_name_plugin():
+        package = str(getattr(plugin, "__name__", type(plugin).__module__)).partition(".")[0]
+        if package in HARMLESS_READERS or plugin in installed or not hasattr(plugin, "__file__"):
+            continue
+        starts = hasattr(plugin, "pytest_configure") or hasattr(plugin, "pytest_sessionstart")
+        if starts and (hasattr(plugin, "pytest_unconfigure") or hasattr(plugin, "pytest_sessionfinish")):
+            yield f"{Path(name).name} has hooks for both the start and the end of a session"
+
+
+def _threads_remain() -> bool:
+    def count() -> int:
+        return len(list(Path("/proc/self/task").iterdir()))
+
+    if count() > 1 and threading.active_count() == 1:
+        # Libraries that are ready for forks, such as NumPy's OpenBLAS, end their threads when they see one.
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", DeprecationWarning)
+            child = os.fork()
+        if child == 0:
+            os._exit(0)
+        os.waitpid(child, 0)
+    return count() > 1

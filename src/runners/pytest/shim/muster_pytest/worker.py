@@ -1,0 +1,109 @@
+"""Runs the tests that the agent names, one at a time."""
+
+from __future__ import annotations
+
+import copy
+import os
+import time
+from collections.abc import Generator
+from typing import Any
+
+import pytest
+from _pytest.warnings import catch_warnings_for_item
+
+from .channel import Channel
+from .listing import skip_reason
+
+MOST_CHARACTERS = 128 * 1024
+
+
+def _shortened(text: str) -> str:
+    if len(text) <= MOST_CHARACTERS:
+        return text
+    half = MOST_CHARACTERS // 2
+    return f"{text[:half]}\n[{len(text) - MOST_CHARACTERS} characters left out]\n{text[-half:]}"
+
+
+class Worker:
+    """A plugin while it serves."""
+
+    def __init__(self, session: pytest.Session, channel: Channel) -> None:
+        self._session = session
+        self._channel = channel
+        self._last: pytest.Item | None = None
+        self._sections_sent: set[tuple[str, str]] = set()
+        self._shared_seconds = {"session": 0.0, "group": 0.0}
+        self._asked_to_stop = False
+        # Libraries that freeze time replace the clock in every module, but not in objects.
+        self._clock = time.perf_counter
+
+    def serve(self) -> None:
+        config = self._session.config
+        config.pluginmanager.register(self)
+        # pytest's own progress would be taken for the tests' output.
+        with open(os.devnull, "w", encoding="utf-8") as nowhere, pytest.MonkeyPatch.context() as patches:
+            terminal = config.pluginmanager.getplugin("terminalreporter")
+            if terminal:
+                patches.setattr(terminal._tw, "_file", nowhere)
+                patches.setattr(terminal, "_show_progress_info", False)
+                patches.setattr(terminal, "write_fspath_result", lambda *_, **__: None)
+            self._channel.send("ready")
+            while (order := self._channel.receive())[0] == "run":
+                self._run(self._session.items[int(order[1])], announce=order[2] == "announce")
+            self._tear_down_before(None)
+        vars(config.option).update(tbstyle="no", disable_warnings=True)
+
+    def _run(self, item: pytest.Item, announce: bool) -> None:
+        self._tear_down_before(item)
+        self._last = item
+        self._sections_sent.clear()
+        self._shared_seconds = {"session": 0.0, "group": 0.0}
+        if announce:
+            self._channel.send("started")
+        # pytest tears down whatever the next test does not need, and holding a test back to know that would leave it
+        # waiting behind a long one. A copy passes for a sibling, so only the test's own fixtures go now.
+        sibling = copy.copy(item)
+        start = self._clock()
+        item.config.hook.pytest_runtest_protocol(item=item, nextitem=sibling)
+        seconds = self._clock() - start
+        reason = self._session.shouldfail or self._session.shouldstop
+        if reason and not self._asked_to_stop:
+            self._asked_to_stop = True
+            self._channel.queue("error", f"a plugin told pytest to stop after {item.nodeid}: {reason}", "")
+        self._channel.send("finished", seconds, self._shared_seconds["group"], self._shared_seconds["session"])
+
+    def _tear_down_before(self, item: pytest.Item | None) -> None:
+        """Ends the classes, modules and packages of the last test that `item` is not in."""
+        last = self._last
+        if last is None or (item is not None and item.parent is last.parent):
+            return
+        with catch_warnings_for_item(config=last.config, ihook=last.ihook, when="runtest", item=last):
+            call = pytest.CallInfo.from_call(lambda: self._session._setupstate.teardown_exact(item), "teardown")
+        if call.excinfo and not call.excinfo.errisinstance(pytest.skip.Exception):
+            failure = last._repr_failure_py(call.excinfo, style="short")
+            self._channel.send("error", f"a shared fixture failed in tear-down after {last.nodeid}", failure)
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_fixture_setup(self, fixturedef: Any) -> Generator[None, None, None]:
+        start = self._clock()
+        yield
+        if fixturedef.scope != "function":
+            self._shared_seconds["session" if fixturedef.scope == "session" else "group"] += self._clock() - start
+
+    @pytest.hookimpl(trylast=True)
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        # Each report repeats the output of those before it.
+        printed = [section for section in report.sections if section not in self._sections_sent]
+        self._sections_sent.update(printed)
+        for title, text in printed:
+            self._channel.queue("printed", f"--- {title} ---\n{_shortened(text).rstrip()}\n")
+
+        phase = "subtest" if hasattr(report, "context") else report.when
+        text = skip_reason(report) if report.skipped else _shortened(report.longreprtext) if report.failed else ""
+        if report.failed and phase == "subtest":
+            text = f"{report.head_line}\n{text}"
+        if phase != "call" and report.passed and not printed:
+            return
+        # What matters is sent at once, in case the process dies in the next phase.
+        deliver = self._channel.send if printed or report.failed else self._channel.queue
+        deliver("report", phase, report.outcome, text)
