@@ -5,6 +5,7 @@
 #include <array>
 #include <cmath>
 
+#include "formats/results.h"
 #include "platform/system.h"
 #include "reports/json_reader.h"
 
@@ -31,6 +32,17 @@ std::uint32_t whole_number(const std::string& text, const std::string& origin) {
   return static_cast<std::uint32_t>(*number);
 }
 
+/// As .NET and GoogleTest spell a test, and as pytest does: "tests.test_cart.TestCart" is
+/// "tests/test_cart.py::TestCart".
+Strings qualified_names(const ReportedResult& result) {
+  const std::string path = replace_all(result.class_name, ".", "/");
+  Strings names{fmt::format("{}.{}", result.class_name, result.name), fmt::format("{}.py::{}", path, result.name)};
+  if (const std::size_t last = path.rfind('/'); last != std::string::npos) {
+    names.push_back(fmt::format("{}.py::{}::{}", path.substr(0, last), path.substr(last + 1), result.name));
+  }
+  return names;
+}
+
 Shard shard_of_ci_job() {
   for (const CiService& service : ci_services) {
     const std::optional<std::string> count = platform::variable(service.count);
@@ -55,6 +67,16 @@ Shard parse_shard(const std::string& text) {
 }
 
 void add_timings(std::vector<Timing>& timings, const fs::path& report) {
+  if (lower(report.extension().string()) != ".json") {
+    // Tools differ on whether a result's name includes its class, so it is offered both ways.
+    for (const ReportedResult& result : read_results(report)) {
+      if (!result.duration_s) continue;
+      timings.push_back({result.name, *result.duration_s});
+      if (result.name.starts_with(result.class_name)) continue;
+      for (std::string& name : qualified_names(result)) timings.push_back({std::move(name), *result.duration_s});
+    }
+    return;
+  }
   RunView view;
   read_json_report(report, view);
   for (const TestView& test : view.tests) {
