@@ -179,8 +179,8 @@ std::optional<LaneId> Backlog::choose(AgentId agent, const LockTable& locks,
   return best ? std::optional(best->lane) : std::nullopt;
 }
 
-Backlog::Taken Backlog::take(LaneId id, AgentId agent, Seconds in_flight_s, std::size_t most_tests) {
-  Lane& lane = lanes_[id];
+Backlog::Taken Backlog::take(LaneId lane_id, AgentId agent, Seconds in_flight_s, std::size_t most_tests) {
+  Lane& lane = lanes_[lane_id];
   const Pool& pool = pools_[lane.terms.pool];
   Seconds horizon = std::max(horizon_s(in_flight_s), pool.total_s / static_cast<double>(pool.slots));
   if (lane.terms.pin) {
@@ -194,7 +194,7 @@ Backlog::Taken Backlog::take(LaneId id, AgentId agent, Seconds in_flight_s, std:
                            std::min(most_tests, most_tests_in_a_batch)};
   Taken taken{lane.queue.take(one_slot_ ? BatchLimits{never, most_tests} : shared)};
   for (const WorkItem& item : taken.items) taken.expected_s += lane.queue.cost(item) * slowness;
-  refresh(id);
+  refresh(lane_id);
   return taken;
 }
 

@@ -87,7 +87,8 @@ class Filter::Parser {
     std::string text;
     for (; at_ < text_.size(); ++at_) {
       if (text_[at_] == '\\') {
-        if (++at_ == text_.size() || special.find(text_[at_]) == std::string_view::npos) fail("unknown escape");
+        ++at_;
+        if (at_ == text_.size() || special.find(text_[at_]) == std::string_view::npos) fail("unknown escape");
       } else if (special.find(text_[at_]) != std::string_view::npos) {
         break;
       }

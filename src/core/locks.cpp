@@ -28,7 +28,8 @@ void LockTable::acquire(const std::vector<Lock>& locks, LockHolder holder) {
 void LockTable::release(const std::vector<Lock>& locks, LockHolder holder) {
   for (const Lock& lock : locks) {
     const auto held = held_.find(key_of(lock, holder));
-    if ((held->second[lock.capacity] -= lock.amount) == 0) held->second.erase(lock.capacity);
+    held->second[lock.capacity] -= lock.amount;
+    if (held->second[lock.capacity] == 0) held->second.erase(lock.capacity);
     if (held->second.empty()) held_.erase(held);
   }
 }
