@@ -40,8 +40,11 @@ struct Suite {
   std::vector<Configuration> configurations;
   Seconds timeout_s = 0;  ///< For each test; 0 is no limit.
   Isolation isolation = Isolation::native;
-  std::vector<TestCase> tests;  ///< Filled when the plan itself lists them, so that no discovery is needed.
-  Strings library_folders;      ///< Where its shipped shared libraries are.
+  std::vector<TestCase> tests;          ///< Filled when the plan itself lists them, so that no discovery is needed.
+  Strings library_folders;              ///< Where its shipped shared libraries are.
+  StringMap parameters;                 ///< What .NET tests find in their TestContext.
+  Strings order;                        ///< When not empty, just these tests run, as one unit in this order.
+  bool continue_after_failure = false;  ///< For `order`.
 };
 
 /// Constraints for the tests that a filter selects.
@@ -102,6 +105,12 @@ struct Scripts {
   Seconds timeout_s = 0;
 };
 
+/// A file, or the content of a folder, that is copied to where the tests run.
+struct DeploymentItem {
+  std::string source;
+  std::string folder;  ///< Relative to each suite's directory.
+};
+
 /// Everything that a run is to do.
 struct Plan {
   std::string project;
@@ -129,6 +138,9 @@ struct Plan {
   std::vector<CollectorSettings> collectors;  ///< On each agent that runs tests.
   std::vector<CollectingRole> roles;
   Seconds timeout_s = 0;  ///< For the whole run; 0 is no limit.
+  std::string directory;  ///< The project's folder, where scripts run.
+  std::vector<DeploymentItem> deployment;
+  bool virtual_displays = false;  ///< Each slot gets an X display of its own.
 };
 
 /// "browser=chrome,os=linux".
