@@ -101,6 +101,9 @@ def test_an_edit_is_seen_though_size_and_time_stay_the_same(muster):
 def test_a_real_package_gives_pytests_own_answer(muster, lab, package):
     need((DEBIAN_PACKAGES / package).is_dir(), f"install python3-{package}")
     shutil.copytree(DEBIAN_PACKAGES / package, muster.project / package)
+    # All of networkx takes minutes. These parts have skipped tests, and modules skipped in collection.
+    if package == "networkx" and not os.environ.get("WHOLE_NETWORKX"):
+        muster.write("pytest.ini", "[pytest]\ntestpaths = networkx/classes networkx/linalg networkx/readwrite\n")
     expected = native_outcomes(muster, PYTHONS[7], muster.project)
     code = int("failed" in expected.values())
     assert as_junit(muster.run(patience_s=600).expect(code)) == expected
@@ -108,6 +111,7 @@ def test_a_real_package_gives_pytests_own_answer(muster, lab, package):
     lab.add_agents(3, hide=muster.project)
     remote = lab.run(patience_s=600).expect(code)
     assert as_junit(remote) == expected and not remote.errors
+    assert package == "toolz" or len({test["agent"] for test in remote.tests.values()} - {"", None}) == 3
 
 
 def test_an_installed_package_runs_where_it_is(muster, place):

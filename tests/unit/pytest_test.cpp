@@ -46,7 +46,7 @@ TEST(PytestReports, AFailureInAnyPhaseWins) {
   EXPECT_EQ(result_of({{"subtest", "failed"}, {"call", "passed"}}).outcome, Outcome::failed);
   EXPECT_EQ(result_of({{"setup", "skipped"}, {"teardown", "failed"}}).outcome, Outcome::failed);
   EXPECT_EQ(result_of({{"call", "failed"}, {"teardown", "failed"}}).message,
-            "text of call\n\nError in tear-down:\ntext of teardown");
+            "text of call\n\nError in tear-down: text of teardown");
 }
 
 TEST(PytestReports, SharedFixturesAreNotTheTestsOwnTime) {

@@ -9,8 +9,8 @@ void Reports::add(const Message& report) {
   const std::string& outcome = report.text(1);
   if (outcome == "failed") {
     if (failed_) failures_ += "\n\n";
-    if (phase == "setup") failures_ += "Error in set-up:\n";
-    if (phase == "teardown") failures_ += "Error in tear-down:\n";
+    if (phase == "setup") failures_ += "Error in set-up: ";
+    if (phase == "teardown") failures_ += "Error in tear-down: ";
     failures_ += report.text(2);
     failed_ = true;
   } else if (outcome == "rerun") {

@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import copy
+import functools
+import io
 import os
 import time
 from collections.abc import Generator
 from typing import Any
 
 import pytest
+from _pytest._io import TerminalWriter
 from _pytest.warnings import catch_warnings_for_item
 
 from .channel import Channel
@@ -22,6 +25,17 @@ def _shortened(text: str) -> str:
         return text
     half = MOST_CHARACTERS // 2
     return f"{text[:half]}\n[{len(text) - MOST_CHARACTERS} characters left out]\n{text[-half:]}"
+
+
+def _failure_text(report: pytest.TestReport) -> str:
+    """One line that says what went wrong, then pytest's own account."""
+    account = io.StringIO()
+    writer = TerminalWriter(account)
+    writer.hasmarkup = False
+    report.toterminal(writer)
+    crash = getattr(report.longrepr, "reprcrash", None)
+    headline = crash.message.partition("\n")[0] if crash else ""
+    return _shortened("\n\n".join(filter(None, [headline, account.getvalue().strip("\n")])))
 
 
 class Worker:
@@ -42,16 +56,22 @@ class Worker:
         config.pluginmanager.register(self)
         # pytest's own progress would be taken for the tests' output.
         with open(os.devnull, "w", encoding="utf-8") as nowhere, pytest.MonkeyPatch.context() as patches:
+            # Which conftest files apply to a path is settled by now, yet pytest asks ten times for each test.
+            patches.setattr(self._session, "gethookproxy", functools.lru_cache(maxsize=256)(self._session.gethookproxy))
             terminal = config.pluginmanager.getplugin("terminalreporter")
             if terminal:
                 patches.setattr(terminal._tw, "_file", nowhere)
                 patches.setattr(terminal, "_show_progress_info", False)
                 patches.setattr(terminal, "write_fspath_result", lambda *_, **__: None)
+                terminal.reportchars = ""
             self._channel.send("ready")
-            while (order := self._channel.receive())[0] == "run":
-                self._run(self._session.items[int(order[1])], announce=order[2] == "announce")
-            self._tear_down_before(None)
-        vars(config.option).update(tbstyle="no", disable_warnings=True)
+            try:
+                while (order := self._channel.receive())[0] == "run":
+                    self._run(self._session.items[int(order[1])], announce=order[2] == "announce")
+                self._tear_down_before(None)
+            finally:
+                # The closing summary need not repeat what the agent has been told.
+                config.option.tbstyle = "no"
 
     def _run(self, item: pytest.Item, announce: bool) -> None:
         self._tear_down_before(item)
@@ -99,9 +119,9 @@ class Worker:
             self._channel.queue("printed", f"--- {title} ---\n{_shortened(text).rstrip()}\n")
 
         phase = "subtest" if hasattr(report, "context") else report.when
-        text = skip_reason(report) if report.skipped else _shortened(report.longreprtext) if report.failed else ""
+        text = skip_reason(report) if report.skipped else _failure_text(report) if report.failed else ""
         if report.failed and phase == "subtest":
-            text = f"{report.head_line}\n{text}"
+            text = f"{report.head_line}: {text}"
         if phase != "call" and report.passed and not printed:
             return
         # What matters is sent at once, in case the process dies in the next phase.
