@@ -260,3 +260,20 @@ def test_agents_send_their_coverage_back(muster, lab):
         subprocess.run([python, "-m", "coverage", *arguments], cwd=muster.project, check=True)
     assert json.loads((muster.project / "coverage.json").read_text())["totals"]["percent_covered"] == 90
     assert "only its own tests" in lab.run("--", "--cov=shop", "--cov-fail-under=91").expect(1).text
+
+
+def test_a_fork_ends_as_a_program_would(muster):
+    write(
+        muster,
+        "test_a.py",
+        """
+        import atexit, threading
+        kept = []
+        def test_leaves_work_for_the_exit():
+            kept.append(file := open("record", "w"))
+            threading.Thread(target=lambda: (threading.main_thread().join(), print("thread", file=file))).start()
+            atexit.register(print, "atexit", file=file)
+        """,
+    )
+    muster.run().expect(0)
+    assert lines_of(muster.project / "record") == ["thread", "atexit"]

@@ -2,12 +2,17 @@
 
 from __future__ import annotations
 
+import atexit
 import contextlib
 import ctypes
 import faulthandler
+import gc
+import io
 import os
 import select
 import signal
+import sys
+import threading
 from pathlib import Path
 from typing import NoReturn
 
@@ -48,6 +53,18 @@ def fork_worker(keeper_channel: Channel, lead_channel: Channel, worker_channel: 
 
 def print_stacks_when_stopped() -> None:
     faulthandler.register(signal.SIGRTMAX, file=os.dup(2), chain=True)
+
+
+def leave_fork(status: int) -> None:
+    """Does all that a program can notice of an exit. Freeing the modules as well would copy every shared page."""
+    threading._shutdown()  # type: ignore[attr-defined]
+    atexit._run_exitfuncs()
+    for stream in [*gc.get_objects(), sys.stdout, sys.stderr]:
+        if issubclass(type(stream), (io.TextIOWrapper, io.BufferedWriter, io.BufferedRandom)):
+            with contextlib.suppress(OSError, ValueError):
+                stream.flush()
+    # C's exit, where extensions write their coverage and sanitizers look for leaks.
+    ctypes.PyDLL(None).exit(status)
 
 
 def _set_option(option: int, value: int) -> None:

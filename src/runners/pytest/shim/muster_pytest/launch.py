@@ -40,7 +40,12 @@ def main() -> int:
         cache_rewritten_modules(Path(cache))
     sys.argv[0] = str(Path(pytest.__file__).with_name("__main__.py"))
     plugin = Lead(channel, Path(folder), on_agent, int(slots)) if role == "lead" else FreshWorker(channel, Path(folder))
-    return int(pytest.main(sys.argv[1:], plugins=[plugin]))
+    status = int(pytest.main(sys.argv[1:], plugins=[plugin]))
+    if isinstance(plugin, Lead) and plugin.forked:
+        from .keeper import leave_fork
+
+        leave_fork(status)
+    return status
 
 
 def _set_import_path(on_agent: bool) -> None:

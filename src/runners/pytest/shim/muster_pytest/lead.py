@@ -23,7 +23,7 @@ class Lead(Session):
         super().__init__(channel, folder)
         self._on_agent = on_agent
         self._slots = slots
-        self._forked = False
+        self.forked = False
         self._run_id = xdist_role.new_run_id()
         self._watch = sharing.Watch()
 
@@ -57,7 +57,7 @@ class Lead(Session):
                 return
 
     def conclude(self, session: pytest.Session) -> None:
-        if not self._forked and coverage_role.send_report(session.config, self.channel, self._on_agent):
+        if not self.forked and coverage_role.send_report(session.config, self.channel, self._on_agent):
             self.failures_reported += 1
 
     def _describe_collection(self, config: pytest.Config) -> None:
@@ -86,7 +86,7 @@ class Lead(Session):
         print_apart_from_parent(self.folder, Path(folder))
         capture_to(Path(folder), config)
         keeper.print_stacks_when_stopped()
-        self.channel, self.folder, self._forked = worker_channel, Path(folder), True
+        self.channel, self.folder, self.forked = worker_channel, Path(folder), True
         atexit.register(worker_channel.close)
         _change_environment(variables)
         basetemp = xdist_role.become_worker(config, self.folder)
