@@ -47,7 +47,7 @@ std::optional<fs::path> python_behind_pytest(const StringMap& environment) {
   if (!script) return std::nullopt;
   const std::string line = split(read_file_part(*script, 0, 1024), '\n').front();
   if (line.starts_with("#!")) {
-    const fs::path program = split(trim(std::string_view(line).substr(2)), ' ').front();
+    fs::path program = split(trim(std::string_view(line).substr(2)), ' ').front();
     const std::string name = program.filename().string();
     if ((name.starts_with("python") || name.starts_with("pypy")) && platform::is_executable(program)) return program;
   }
