@@ -1,29 +1,9 @@
 #include "runners/runner.h"
 
 #include "base/capture.h"
+#include "runners/follow.h"
 
 namespace muster {
-namespace {
-
-/// Passes a process's output on until it ends. False if the job stopped it first.
-template <class Sink>
-bool follow(platform::Process& process, Job& job, Sink sink) {
-  std::string chunk;
-  const auto pass_on = [&] {
-    chunk.clear();
-    const bool any = process.output().read(chunk) > 0;
-    if (any) sink(chunk);
-    return any;
-  };
-  while (!process.status() && job.wait(process.handles())) pass_on();
-  const bool ended = process.status().has_value();
-  process.kill();
-  while (pass_on()) {
-  }
-  return ended;
-}
-
-}  // namespace
 
 std::vector<std::size_t> Batch::take_all() {
   std::vector<std::size_t> indexes;
