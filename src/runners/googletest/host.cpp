@@ -79,7 +79,8 @@ class GoogleTestHost final : public Host {
  private:
   void write_flags(const Batch& batch, const std::vector<std::size_t>& indexes, std::uint16_t port) const {
     std::string flags = "--gtest_filter=";
-    for (const std::size_t index : indexes) flags += googletest::filter_pattern(batch.test(index).name) + ':';
+    for (const std::size_t index : indexes)
+      flags += googletest::filter_pattern(googletest::case_name(batch.test(index))) + ':';
     flags.back() = '\n';
     flags += fmt::format("--gtest_stream_result_to=127.0.0.1:{}\n--gtest_output=json:{}\n", port, report_.string());
     flags += "--gtest_color=no\n";

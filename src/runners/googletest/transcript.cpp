@@ -51,7 +51,7 @@ std::string filter_pattern(std::string name) {
 
 Transcript::Transcript(Batch& batch, const std::vector<std::size_t>& indexes)
     : batch_(batch), expected_(indexes.size()) {
-  for (const std::size_t index : indexes) expected_.emplace(batch.test(index).name, index);
+  for (const std::size_t index : indexes) expected_.emplace(case_name(batch.test(index)), index);
 }
 
 void Transcript::advance() {

@@ -65,6 +65,9 @@ class Transcript {
   bool program_passed_ = false;
 };
 
+/// A test that goes by another name, as a CTest entry may, has GoogleTest's as its selector.
+inline const std::string& case_name(const TestCase& test) { return test.selector.empty() ? test.name : test.selector; }
+
 /// GoogleTest's filter has no escapes, so "?" stands in for each character that is special there.
 std::string filter_pattern(std::string name);
 
