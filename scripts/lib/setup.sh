@@ -13,6 +13,7 @@ test_packages=(
   git googletest libgmock-dev util-linux procps iproute2
   python3-pytest python3-pytest-xdist python3-lxml python3-psutil
   python3-pytest-cov python3-venv python3-networkx python3-toolz
+  catch2 doctest-dev dpkg-dev nodejs
 )
 lint_packages=(clang-format-19 clang-tidy-19 shellcheck)
 
@@ -54,4 +55,25 @@ install_from_conda_forge() {
 install_newer_pytests() {
   install_from_conda_forge pytest8 'pytest=8' pytest-xdist pytest-cov pytest-rerunfailures
   install_from_conda_forge pytest9 'python=3.12' 'pytest=9' pytest-xdist pytest-cov
+}
+
+# Unpacks a Debian source package in $tools/source/NAME, from the machine's own mirror, without changing apt's settings.
+fetch_debian_source() {
+  local folder=$tools/source/$1 apt=$tools/source/apt codename
+  [[ ! -d $folder ]] && command -v apt-get >/dev/null || return 0
+  codename=$(sed -n 's/^VERSION_CODENAME=//p' /etc/os-release)
+  mkdir -p "$apt/lists/partial"
+  # shellcheck disable=SC2016 # These are apt's variables.
+  apt-get indextargets --format 'deb-src $(REPO_URI) $(RELEASE) main' 'Origin: Debian' "Codename: $codename" |
+    sort -u >"$apt/sources.list"
+  local options=(-qq -o "Dir::Etc::SourceList=$apt/sources.list" -o Dir::Etc::SourceParts=-
+    -o "Dir::State::Lists=$apt/lists" -o "Dir::Cache=$apt")
+  apt-get "${options[@]}" update >&2
+  (cd "$apt" && apt-get "${options[@]}" source --download-only "$1" && dpkg-source -q --no-copy -x "$1"_*.dsc "$folder") >&2
+}
+
+# Debian has Catch2 2. cJSON is a real CMake project that builds in seconds.
+install_cpp_frameworks() {
+  install_from_conda_forge catch2 'catch2>=3.4'
+  fetch_debian_source cjson
 }
