@@ -1,0 +1,191 @@
+#include "runners/ctest/build_folder.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <set>
+
+#include "base/capture.h"
+#include "files/gitignore.h"
+#include "files/glob.h"
+#include "platform/system.h"
+
+namespace muster::ctest {
+namespace {
+
+constexpr const char* cache_file = "CMakeCache.txt";
+constexpr const char* project_file = "CMakeLists.txt";
+
+/// Where people, presets and IDEs put build folders, from the source folder.
+constexpr std::array build_places{".", "*", "{build,builds,_build,out,.build}/*", "{out/build,build/*}/*",
+                                  "../*build*"};
+
+bool holds(const fs::path& folder, const char* file) {
+  std::error_code unreadable;
+  return fs::exists(folder / file, unreadable);
+}
+
+std::optional<fs::path> top_of_build(fs::path folder) {
+  for (; !holds(folder, cache_file); folder = folder.parent_path()) {
+    if (!folder.has_relative_path()) return std::nullopt;
+  }
+  return folder;
+}
+
+/// What follows `start` on the first line that begins with it.
+std::optional<std::string> rest_of_line(const fs::path& file, const std::string& start) {
+  std::ifstream lines(file);
+  for (std::string line; std::getline(lines, line);) {
+    const std::string_view text = trim(line);
+    if (equal_ignoring_case(text.substr(0, start.size()), start)) return std::string(text.substr(start.size()));
+  }
+  return std::nullopt;
+}
+
+std::set<fs::path> build_folders_of(const fs::path& source) {
+  std::set<fs::path> found;
+  for (const char* place : build_places) {
+    std::vector<fs::path> caches;
+    try {
+      caches = glob((source / place / cache_file).lexically_normal().string());
+    } catch (const Error&) {
+      continue;  // A folder that cannot be read holds no build of ours.
+    }
+    for (const fs::path& cache : caches) {
+      std::error_code gone;
+      if (fs::equivalent(cached(cache.parent_path(), "CMAKE_HOME_DIRECTORY").value_or(""), source, gone)) {
+        found.insert(fs::canonical(cache.parent_path()));
+      }
+    }
+  }
+  return found;
+}
+
+std::string shown(const fs::path& path) { return fs::proximate(path).string(); }
+
+/// The folders that mirror a source folder in the builds of its project, or of the nearest one around it.
+std::vector<fs::path> mirrors_of(const fs::path& target) {
+  for (fs::path source = target; source.has_relative_path(); source = source.parent_path()) {
+    if (!holds(source, project_file)) continue;
+    std::vector<fs::path> mirrors;
+    for (const fs::path& top : build_folders_of(source)) {
+      mirrors.push_back(source == target ? top : top / target.lexically_relative(source));
+    }
+    if (!mirrors.empty()) return mirrors;
+  }
+  return {};
+}
+
+[[noreturn]] void refuse_without_tests(const fs::path& target) {
+  if (!holds(target, project_file)) {
+    throw InputError(shown(target) + " is not a CMake project, or a build folder with tests",
+                     "name the folder where you run ctest");
+  }
+  const std::vector<fs::path> mirrors = mirrors_of(target);
+  if (mirrors.empty()) {
+    throw InputError("found no build folder of this CMake project",
+                     fmt::format("make one with `cmake -S {} -B {}`, or name yours, as in `muster run path/to/build`",
+                                 shell_quote(shown(target)), shell_quote(shown(target / "build"))));
+  }
+  throw InputError(fmt::format("the build folder {} has no CTest tests", shown(mirrors.front())),
+                   fmt::format("configure it with the project's tests turned on, or run the test programs in it with "
+                               "`muster run {}`",
+                               shell_quote(shown(mirrors.front()))));
+}
+
+bool is_only_for_building(const fs::path& path) {
+  constexpr std::array names{"CMakeFiles", ".git", ".cmake", ".ninja_deps", ".ninja_log"};
+  return std::ranges::count(names, path.filename().string()) > 0 || path.string().ends_with("/Testing/Temporary");
+}
+
+void ship_build_tree(const fs::path& folder, Shipment& shipment) {
+  shipment.add(folder);
+  platform::list_folder(folder.string(), [&](std::string_view name, const platform::FileStamp& stamp) {
+    const fs::path path = folder / name;
+    if (is_only_for_building(path)) return;
+    if (stamp.kind == platform::FileKind::folder) {
+      ship_build_tree(path, shipment);
+    } else {
+      shipment.add(path);
+    }
+  });
+}
+
+}  // namespace
+
+bool recognises(const fs::path& target) { return holds(target, test_script) || holds(target, project_file); }
+
+std::vector<fs::path> test_folders_of(const fs::path& target) {
+  if (holds(target, test_script)) return {target};
+  std::vector<fs::path> folders = mirrors_of(target);
+  std::erase_if(folders, [](const fs::path& folder) { return !holds(folder, test_script); });
+  return folders;
+}
+
+fs::path test_folder_for(const fs::path& target) {
+  const std::vector<fs::path> folders = test_folders_of(target);
+  if (folders.empty()) refuse_without_tests(target);
+  if (folders.size() == 1) return folders.front();
+  Strings names;
+  for (const fs::path& folder : folders) names.push_back(shown(folder));
+  throw InputError("this CMake project has several build folders: " + join(names, ", "),
+                   "name one, as in `muster run " + shell_quote(names.front()) + "`");
+}
+
+std::optional<std::string> cached(const fs::path& folder, const std::string& name) {
+  const std::optional<fs::path> top = top_of_build(folder);
+  const std::optional<std::string> rest = top ? rest_of_line(*top / cache_file, name + ":") : std::nullopt;
+  return rest ? std::optional(rest->substr(rest->find('=') + 1)) : std::nullopt;
+}
+
+std::optional<std::string> script_variable(const fs::path& script, const std::string& name) {
+  const std::optional<std::string> rest = rest_of_line(script, "set(" + name);
+  if (!rest) return std::nullopt;
+  if (!rest->ends_with(')')) return rest;
+  const std::string value(trim(replace_all(rest->substr(0, rest->size() - 1), "\"", "")));
+  return value.empty() ? std::nullopt : std::optional(value);
+}
+
+fs::path cmake_tool(const fs::path& folder, const std::string& name, const StringMap& environment) {
+  const std::optional<std::string> own = cached(folder, name == "cmake" ? "CMAKE_COMMAND" : "CMAKE_CTEST_COMMAND");
+  if (own && platform::is_executable(*own)) return *own;
+  if (const std::optional<fs::path> found = platform::find_program(name, environment)) return *found;
+  throw Error(name + " is not on the PATH", "install CMake");
+}
+
+void build(const fs::path& folder, const std::optional<std::string>& configuration, const TargetOptions& options) {
+  const fs::path top = top_of_build(folder).value_or(folder);
+  if (options.tell) options.tell(fmt::format("Building {} (--no-build skips this)", shown(top)));
+  platform::Command command{.environment = platform::environment()};
+  command.environment.try_emplace("CMAKE_BUILD_PARALLEL_LEVEL", std::to_string(platform::usable_cpus()));
+  command.arguments = {cmake_tool(top, "cmake", command.environment).string(), "--build", top.string()};
+  if (configuration) command.arguments.insert(command.arguments.end(), {"--config", *configuration});
+  const platform::Completed done = platform::run_to_end(command);
+  if (done.status.succeeded()) return;
+  Capture output;
+  output.append(done.output);
+  if (options.tell) options.tell(output.take());
+  throw Error(fmt::format("the build of {} failed", shown(top)), "fix it, or test what is there with --no-build",
+              ExitCode::failed);
+}
+
+void ship_trees(const fs::path& folder, Shipment& shipment) {
+  const fs::path top = top_of_build(folder).value_or(folder);
+  shipment.add_root(top);
+  ship_build_tree(top, shipment);
+  // CMake wrote its own spelling of the path into the tests, which may go through a link.
+  const std::optional<std::string> written = cached(top, "CMAKE_CACHEFILE_DIR");
+  if (written && fs::is_directory(*written)) {
+    shipment.add_root(*written);
+    shipment.add(*written);
+  }
+  const std::optional<std::string> source = cached(top, "CMAKE_HOME_DIRECTORY");
+  if (!source || !fs::is_directory(*source)) return;
+  shipment.add_root(*source);
+  shipment.add(*source);
+  const auto is_a_build = [](const fs::path& inner) { return holds(inner, cache_file) || is_only_for_building(inner); };
+  for (const fs::path& path : files_not_ignored(*source, is_a_build)) shipment.add(path);
+}
+
+}  // namespace muster::ctest

@@ -1,0 +1,38 @@
+#pragma once
+
+// A CMake project on disk: its build folders, and what CMake has written in them.
+
+#include <optional>
+#include <string>
+
+#include "runners/framework.h"
+
+namespace muster::ctest {
+
+inline constexpr const char* test_script = "CTestTestfile.cmake";
+
+/// A build folder, or a folder of one, or a project's source folder.
+bool recognises(const fs::path& target);
+
+/// Where CTest may run for a target: a build folder itself, or a source folder's mirror in each build that has tests.
+std::vector<fs::path> test_folders_of(const fs::path& target);
+
+/// The only one of those. Throws InputError saying what to do.
+fs::path test_folder_for(const fs::path& target);
+
+/// A variable of the CMakeCache.txt in or above `folder`.
+std::optional<std::string> cached(const fs::path& folder, const std::string& name);
+
+/// The value in a script's `set(NAME "value")`, if it has such a line.
+std::optional<std::string> script_variable(const fs::path& script, const std::string& name);
+
+/// "cmake" or "ctest": the one that configured `folder`, or else the one on the PATH. Throws Error.
+fs::path cmake_tool(const fs::path& folder, const std::string& name, const StringMap& environment);
+
+/// Brings the programs of the build that `folder` belongs to up to date. Throws Error.
+void build(const fs::path& folder, const std::optional<std::string>& configuration, const TargetOptions& options);
+
+/// The source tree less what git ignores, and the build tree less what only the compiler needs.
+void ship_trees(const fs::path& folder, Shipment& shipment);
+
+}  // namespace muster::ctest

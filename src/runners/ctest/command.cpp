@@ -1,0 +1,90 @@
+#include "runners/ctest/command.h"
+
+#include <fmt/core.h>
+
+#include "platform/files.h"
+
+namespace muster::ctest {
+namespace {
+
+constexpr const char* path_list_separator = fs::path::preferred_separator == '/' ? ":" : ";";
+
+/// Applies one "NAME=operation:value" of ENVIRONMENT_MODIFICATION.
+void modify(StringMap& environment, const StringMap& original, const std::string& change) {
+  const std::size_t equals = change.find('=');
+  const std::size_t colon = change.find(':', equals);
+  const std::string name = change.substr(0, equals);
+  const std::string operation = colon == std::string::npos ? "" : change.substr(equals + 1, colon - equals - 1);
+  const std::string value = change.substr(colon + 1);
+  if (operation == "set") {
+    environment[name] = value;
+    return;
+  }
+  if (operation == "unset" || operation == "reset") {
+    environment.erase(name);
+    if (operation == "reset" && original.contains(name)) environment[name] = original.at(name);
+    return;
+  }
+  for (const auto& [kind, separator] :
+       StringMap{{"string", ""}, {"path_list", path_list_separator}, {"cmake_list", ";"}}) {
+    if (operation != kind + "_append" && operation != kind + "_prepend") continue;
+    std::string& text = environment[name];
+    text = text.empty() ? value
+                        : join(operation.ends_with("_append") ? Strings{text, value} : Strings{value, text}, separator);
+    return;
+  }
+  throw Error(fmt::format("\"{}\" in its ENVIRONMENT_MODIFICATION is not NAME=operation:value", change));
+}
+
+void set_environment(StringMap& environment, const Entry& entry, const PathMap& paths) {
+  // Inherited from an outer test runner, these would make GoogleTest programs run nothing and pass.
+  environment.erase("GTEST_TOTAL_SHARDS");
+  environment.erase("GTEST_SHARD_INDEX");
+  environment["CTEST_INTERACTIVE_DEBUG_MODE"] = "1";
+  for (const std::string& setting : entry.list("ENVIRONMENT")) {
+    const std::size_t equals = setting.find('=');
+    if (equals == std::string::npos) {
+      environment.erase(setting);
+    } else {
+      environment[setting.substr(0, equals)] = paths.rewrite(setting.substr(equals + 1));
+    }
+  }
+  if (!entry.has("ENVIRONMENT_MODIFICATION")) return;
+  const StringMap original = environment;
+  for (const std::string& change : entry.list("ENVIRONMENT_MODIFICATION")) {
+    modify(environment, original, paths.rewrite(change));
+  }
+}
+
+/// CTest names even `python3` or `cmake` by its path on the client. An agent may keep its own elsewhere.
+std::string program_here(const std::string& written, const SuiteContext& context, const StringMap& environment) {
+  std::string program = context.paths.rewrite(written);
+  if (context.paths.in_place() || program != written || platform::is_executable(program)) return program;
+  const std::string name = fs::path(program).filename().string();
+  if (const std::optional<fs::path> own = platform::find_program(name, environment)) return own->string();
+  throw Error(fmt::format("this agent has no {}, and no {} on its PATH", program, name));
+}
+
+}  // namespace
+
+platform::Command command_for(const Entry& entry, const SuiteContext& context, const Slot& slot) {
+  if (entry.command.empty()) throw Error("CTest did not find its program; build it first");
+  platform::Command command{.directory = context.suite.target, .environment = slot.environment};
+  if (entry.has("WORKING_DIRECTORY"))
+    command.directory /= context.paths.rewrite(entry.list("WORKING_DIRECTORY").front());
+  if (!fs::is_directory(command.directory)) {
+    throw Error("its WORKING_DIRECTORY " + command.directory.string() + " does not exist");
+  }
+  for (const std::string& file : entry.list("REQUIRED_FILES")) {
+    if (!fs::exists(command.directory / context.paths.rewrite(file))) {
+      throw Error(file + ", one of its REQUIRED_FILES, does not exist");
+    }
+  }
+  command.environment["PWD"] = command.directory.string();
+  set_environment(command.environment, entry, context.paths);
+  for (const std::string& word : entry.command) command.arguments.push_back(context.paths.rewrite(word));
+  command.arguments.front() = program_here(entry.command.front(), context, slot.environment);
+  return command;
+}
+
+}  // namespace muster::ctest

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "runners/ctest/entry.h"
+#include "runners/runner.h"
+
+namespace muster::ctest {
+
+/// An entry's command, folder and environment on this agent. Throws Error if CTest would not run it.
+platform::Command command_for(const Entry& entry, const SuiteContext& context, const Slot& slot);
+
+}  // namespace muster::ctest

@@ -1,0 +1,151 @@
+#include "runners/ctest/ctest.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+#include "platform/system.h"
+#include "runners/ctest/arrangement.h"
+#include "runners/ctest/build_folder.h"
+#include "runners/ctest/host.h"
+#include "runners/ctest/listing.h"
+#include "runners/follow.h"
+
+namespace muster {
+namespace {
+
+using ctest::Entry;
+
+// What `expand` leaves in a suite's options, in place of its tests.
+constexpr const char* merged_option = "merged entries";
+constexpr const char* failure_option = "listing failure";
+constexpr const char* failure_output_option = "listing output";
+
+class CTestRunner final : public Runner {
+ public:
+  explicit CTestRunner(SuiteContext context) : context_(std::move(context)) {
+    const StringMap& options = context_.suite.options;
+    if (options.contains(merged_option)) merged_ = ctest::unpack(options.at(merged_option));
+  }
+
+  Discovery discover(const Slot& slot, Job& job) override {
+    const Suite& suite = context_.suite;
+    if (!merged_.empty()) return {ctest::merged_tests(merged_)};
+    if (suite.options.contains(failure_option)) {
+      job.fail(suite.options.at(failure_option), suite.options.at(failure_output_option));
+      return {};
+    }
+    // A preinstalled build folder, which the client does not have.
+    ctest::check_options(suite.arguments);
+    const platform::Completed listing = run_keeping_output(ctest::listing_command(suite, slot.environment), job);
+    if (listing.timed_out) return {};
+    return {ctest::arrange(ctest::entries_from(listing, suite)), true};
+  }
+
+  std::unique_ptr<Host> open_host(const Slot& slot) override {
+    return merged_.empty() ? ctest::open_entry_host(context_, slot, advice_)
+                           : ctest::open_merged_host(merged_.front(), context_, slot);
+  }
+
+  void close(Job& job) override {
+    if (context_.suite.isolation == Isolation::native) advice_.give(job);
+  }
+
+ private:
+  SuiteContext context_;
+  std::vector<Entry> merged_;
+  ctest::MergeAdvice advice_;
+};
+
+/// With Visual Studio, Xcode or Ninja Multi-Config, CTest knows no test's command without "-C".
+std::optional<std::string> choose_configuration(Suite& suite, const TargetOptions& options) {
+  if (auto given = ctest::option_value(suite.arguments, {"-C", "--build-config"})) return given;
+  const std::string types = ctest::cached(suite.target, "CMAKE_CONFIGURATION_TYPES").value_or("");
+  if (types.empty() || ctest::cached(suite.target, "CMAKE_GENERATOR") == "Ninja" ||
+      contains(ctest::cached(suite.target, "CMAKE_GENERATOR").value_or(""), "Makefiles")) {
+    return std::nullopt;
+  }
+  const std::string chosen = platform::variable("CMAKE_CONFIG_TYPE").value_or(split(types, ';').front());
+  if (options.tell) options.tell(fmt::format("Testing the {} configuration (`-- -C NAME` chooses another)", chosen));
+  suite.arguments.insert(suite.arguments.end(), {"-C", chosen});
+  return chosen;
+}
+
+/// CTest runs both hooks around its listing, so the second would undo the first before any test ran.
+void check_hooks(const fs::path& folder, const TargetOptions& options) {
+  for (const char* name : {"CTestCustom.cmake", "CTestCustom.ctest"}) {
+    const fs::path script = folder / name;
+    if (!ctest::script_variable(script, "CTEST_CUSTOM_POST_TEST")) continue;
+    if (ctest::script_variable(script, "CTEST_CUSTOM_PRE_TEST")) {
+      throw InputError(script.string() + " has commands to run before and after the tests, which Muster cannot honour",
+                       "make them FIXTURES_SETUP and FIXTURES_CLEANUP tests, or `setup` and `cleanup` in muster.toml");
+    }
+    if (options.tell)
+      options.tell("CTEST_CUSTOM_POST_TEST runs when the tests are listed, and not after they have run");
+  }
+}
+
+std::vector<Suite> suites_of(const Suite& suite, std::vector<Entry> entries) {
+  std::vector<Suite> suites;
+  if (suite.isolation == Isolation::source) {
+    for (const std::vector<Entry>& group : ctest::take_mergeable(entries)) {
+      std::string& packed = suites.emplace_back(suite).options[merged_option];
+      for (const Entry& entry : group) packed += ctest::pack(entry);
+    }
+  }
+  if (!entries.empty()) suites.emplace_back(suite).tests = ctest::arrange(entries);
+  return suites;
+}
+
+std::vector<Suite> expand(const Suite& asked, const TargetOptions& options) {
+  ctest::check_options(asked.arguments);
+  Suite suite = asked;
+  suite.target = ctest::test_folder_for(asked.target).string();
+  const std::optional<std::string> configuration = choose_configuration(suite, options);
+  // A build folder is taken as it is, as by ctest. Whoever names the sources means to test those.
+  if (options.build && fs::exists(fs::path(asked.target) / "CMakeLists.txt")) {
+    ctest::build(suite.target, configuration, options);
+  }
+  check_hooks(suite.target, options);
+  StringMap environment = suite.environment;
+  environment.merge(platform::environment());
+  try {
+    const platform::Completed listing = platform::run_to_end(
+        ctest::listing_command(suite, environment), suite.timeout_s > 0 ? std::max(suite.timeout_s, 60.0) : never);
+    return suites_of(suite, ctest::entries_from(listing, suite));
+  } catch (const HostFailure& failure) {
+    // As any other failure of discovery, it belongs in the run's report.
+    suite.options = {{failure_option, failure.what()}, {failure_output_option, failure.output()}};
+    return {suite};
+  }
+}
+
+void ship(const Suite& suite, Shipment& shipment) {
+  ctest::ship_trees(suite.target, shipment);
+  std::string packed = suite.options.contains(merged_option) ? suite.options.at(merged_option) : "";
+  for (const TestCase& test : suite.tests) packed += test.selector;
+  // A program may be any word of a command, as in `cmake -E env` or `-DPROGRAM=`. Its libraries must come along.
+  std::set<std::string> words;
+  for (const Entry& entry : ctest::unpack(packed)) {
+    for (const std::string& word : entry.command)
+      words.insert(word.substr(word.starts_with('-') ? word.find('=') + 1 : 0));
+  }
+  for (const std::string& word : words) {
+    if (shipment.entries().contains(word) && platform::is_native_program(word)) shipment.add_program(word);
+  }
+}
+
+}  // namespace
+
+Framework ctest_framework() {
+  return {.name = "ctest",
+          .recognises = ctest::recognises,
+          .expand = expand,
+          .ship = ship,
+          .make_runner = [](SuiteContext context) -> std::unique_ptr<Runner> {
+            return std::make_unique<CTestRunner>(std::move(context));
+          }};
+}
+
+}  // namespace muster

@@ -1,0 +1,132 @@
+#include "runners/ctest/host.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "runners/ctest/command.h"
+#include "runners/ctest/listing.h"
+#include "runners/ctest/resources.h"
+#include "runners/ctest/verdict.h"
+#include "runners/follow.h"
+
+namespace muster::ctest {
+namespace {
+
+constexpr std::size_t most_output_searched = std::size_t{256} << 20;
+constexpr std::size_t output_kept_for_advice = 4096;
+
+/// TIMEOUT_AFTER_MATCH: once a line matches, a new limit starts in place of TIMEOUT.
+class LimitAfterMatch {
+ public:
+  explicit LimitAfterMatch(const Entry& entry) : after_match_s_(entry.number("TIMEOUT_AFTER_MATCH").value_or(0)) {
+    if (after_match_s_ <= 0) return;
+    patterns_ = std::span(entry.list("TIMEOUT_AFTER_MATCH")).subspan(1);
+    limit_s_ = entry.number("TIMEOUT").value_or(0);
+    if (limit_s_ > 0) deadline_ = steady_now() + limit_s_;
+  }
+
+  void see(std::string_view output) {
+    if (patterns_.empty() || !first_match(patterns_, output)) return;
+    patterns_ = {};
+    limit_s_ = after_match_s_;
+    deadline_ = steady_now() + limit_s_;
+  }
+
+  bool is_watching() const { return !patterns_.empty(); }
+  const Seconds& deadline() const { return deadline_; }
+  Seconds limit_s() const { return limit_s_; }
+
+ private:
+  Seconds after_match_s_;
+  std::span<const std::string> patterns_;
+  Seconds limit_s_ = 0;
+  Seconds deadline_ = never;
+};
+
+class EntryHost final : public Host {
+ public:
+  EntryHost(const SuiteContext& context, Slot slot, MergeAdvice& advice)
+      : context_(context), slot_(std::move(slot)), advice_(advice) {}
+
+  HostEnd run(Batch& batch) override {
+    while (const std::optional<std::size_t> index = batch.take_next()) {
+      try {
+        Entry entry = unpack(batch.test(*index).selector).at(0);
+        if (entry.command.empty() && entry.has("DEPENDS")) find_command_again(entry, batch);
+        std::optional<TestResult> result = run_entry(entry, batch, *index);
+        if (!result) return {.orderly = false};
+        batch.finished(*index, std::move(*result));
+      } catch (const Error& error) {
+        batch.finished(*index, {.message = error.what()});
+      }
+    }
+    return {};
+  }
+
+ private:
+  /// An earlier test may have built the program since the listing.
+  void find_command_again(Entry& entry, Job& job) const {
+    if (!context_.paths.in_place()) return;
+    const platform::Completed listing = run_keeping_output(listing_command(context_.suite, slot_.environment), job);
+    for (Entry& listed : entries_from(listing, context_.suite)) {
+      if (listed.name == entry.name) entry.command = std::move(listed.command);
+    }
+  }
+
+  /// Nothing if the agent stopped it.
+  std::optional<TestResult> run_entry(const Entry& entry, Batch& batch, std::size_t index) const {
+    platform::Command command = command_for(entry, context_, slot_);
+    const ResourceGrant resources(entry, batch);
+    if (!resources.granted()) return std::nullopt;
+    resources.describe_in(command.environment);
+
+    batch.new_process();
+    batch.started(index);
+    const Seconds began = steady_now();
+    LimitAfterMatch limit(entry);
+    platform::Process process(command);
+    std::string output;
+    const bool keeps_all = is_judged_by_output(entry) || limit.is_watching();
+    const auto on_output = [&](std::string_view bytes) {
+      batch.printed(index, bytes);
+      if (!keeps_all && output.size() > output_kept_for_advice) return;
+      if (output.size() > most_output_searched)
+        throw Error("it printed too much to search for its regular expressions");
+      const std::size_t line_start = limit.is_watching() ? output.rfind('\n') + 1 : 0;
+      output += bytes;
+      if (!limit.is_watching()) return;
+      for (const std::string& line : split(std::string_view(output).substr(line_start), '\n')) limit.see(line);
+    };
+    const bool ended = follow(process, batch, on_output, limit.deadline());
+    if (!ended && steady_now() < limit.deadline()) return std::nullopt;
+
+    advice_.add(entry, steady_now() - began, output);
+    // The patterns know the client's paths.
+    TestResult result = ended ? judge(entry, process.kill(), context_.paths.restore(std::move(output)))
+                              : TestResult{.outcome = Outcome::timed_out,
+                                           .message = "timed out after " + format_duration(limit.limit_s())};
+    attach(entry.list("ATTACHED_FILES"), command.directory, batch, index);
+    if (is_failure(result.outcome)) attach(entry.list("ATTACHED_FILES_ON_FAIL"), command.directory, batch, index);
+    return result;
+  }
+
+  void attach(const Strings& files, const fs::path& directory, Batch& batch, std::size_t index) const {
+    for (const std::string& file : files) {
+      const fs::path path = directory / context_.paths.rewrite(file);
+      if (fs::is_regular_file(path)) batch.attach(index, path);
+    }
+  }
+
+  const SuiteContext& context_;
+  Slot slot_;
+  MergeAdvice& advice_;
+};
+
+}  // namespace
+
+std::unique_ptr<Host> open_entry_host(const SuiteContext& context, const Slot& slot, MergeAdvice& advice) {
+  return std::make_unique<EntryHost>(context, slot, advice);
+}
+
+}  // namespace muster::ctest

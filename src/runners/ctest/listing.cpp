@@ -1,0 +1,111 @@
+#include "runners/ctest/listing.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+
+#include "platform/files.h"
+#include "runners/ctest/build_folder.h"
+#include "runners/ctest/json_files.h"
+
+namespace muster::ctest {
+namespace {
+
+constexpr std::array options_with_values{"-C",
+                                         "--build-config",
+                                         "-R",
+                                         "--tests-regex",
+                                         "-E",
+                                         "--exclude-regex",
+                                         "-L",
+                                         "--label-regex",
+                                         "-LE",
+                                         "--label-exclude",
+                                         "-I",
+                                         "--tests-information",
+                                         "-FA",
+                                         "--fixture-exclude-any",
+                                         "-FS",
+                                         "--fixture-exclude-setup",
+                                         "-FC",
+                                         "--fixture-exclude-cleanup",
+                                         "--tests-from-file",
+                                         "--exclude-from-file",
+                                         "--resource-spec-file"};
+constexpr std::array options_without_values{"-U", "--union", "--output-on-failure"};
+
+bool is_among(std::string_view word, const auto& options) { return std::ranges::count(options, word) > 0; }
+
+/// The project names its resource file in the first lines of its top test script.
+std::optional<fs::path> resource_file(const Suite& suite) {
+  if (const auto given = option_value(suite.arguments, {"--resource-spec-file"})) {
+    return fs::path(suite.directory) / *given;
+  }
+  const std::optional<std::string> set =
+      script_variable(fs::path(suite.target) / test_script, "CTEST_RESOURCE_SPEC_FILE");
+  return set ? std::optional(fs::path(suite.target) / *set) : std::nullopt;
+}
+
+/// Without a resource file CTest runs tests as if they had no RESOURCE_GROUPS.
+void add_resources(std::vector<Entry>& entries, const Suite& suite) {
+  const std::optional<fs::path> file = resource_file(suite);
+  const Strings resources = file ? read_resource_file(*file) : Strings();
+  for (Entry& entry : entries) {
+    if (!file) entry.properties.erase("RESOURCE_GROUPS");
+    if (entry.has("RESOURCE_GROUPS")) entry.properties[resources_property] = resources;
+  }
+}
+
+}  // namespace
+
+void check_options(const Strings& arguments) {
+  for (std::size_t at = 0; at < arguments.size(); ++at) {
+    const std::string& word = arguments[at];
+    if (is_among(word, options_without_values)) continue;
+    if (!is_among(word, options_with_values)) {
+      throw InputError(word + " cannot be passed to CTest under Muster",
+                       "pass only what chooses tests, such as -R, -E, -L or -C, each apart from its value; Muster has "
+                       "its own -j, --timeout, --retries and --report");
+    }
+    if (++at == arguments.size()) throw InputError("CTest's option " + word + " needs a value");
+  }
+}
+
+std::optional<std::string> option_value(const Strings& arguments, const Strings& spellings) {
+  const auto option = std::ranges::find_first_of(arguments, spellings);
+  return arguments.end() - option > 1 ? std::optional(*std::next(option)) : std::nullopt;
+}
+
+platform::Command listing_command(const Suite& suite, const StringMap& environment) {
+  platform::Command command{
+      {cmake_tool(suite.target, "ctest", environment).string(), "--show-only=json-v1"}, suite.target, environment};
+  for (std::size_t at = 0; at < suite.arguments.size(); ++at) {
+    // CTest runs in the build folder, but the user named files from elsewhere.
+    const bool is_file =
+        at > 0 && suite.arguments[at - 1].starts_with("--") && suite.arguments[at - 1].ends_with("-file");
+    command.arguments.push_back(is_file ? (fs::path(suite.directory) / suite.arguments[at]).string()
+                                        : suite.arguments[at]);
+  }
+  return command;
+}
+
+std::vector<Entry> entries_from(const platform::Completed& listing, const Suite& suite) {
+  std::optional<std::vector<Entry>> entries = read_listing(listing.output);
+  if (!listing.status.succeeded() || !entries) {
+    throw HostFailure(listing.status.succeeded()
+                          ? "CTest did not list the tests; Muster needs CMake 3.14 or later"
+                          : fmt::format("CTest {} while listing the tests", describe(listing.status)),
+                      listing.output);
+  }
+  for (const Entry& entry : *entries) {
+    if (entry.has("GENERATED_RESOURCE_SPEC_FILE")) {
+      throw InputError(entry.name + " has GENERATED_RESOURCE_SPEC_FILE, which Muster cannot honour",
+                       "write the file beforehand, and pass `-- --resource-spec-file FILE`");
+    }
+  }
+  add_resources(*entries, suite);
+  return std::move(*entries);
+}
+
+}  // namespace muster::ctest
