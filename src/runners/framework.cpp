@@ -1,19 +1,21 @@
 #include "runners/framework.h"
 
 #include "base/error.h"
+#include "runners/catch2/catch2.h"
 #include "runners/command/command.h"
+#include "runners/ctest/ctest.h"
+#include "runners/doctest/doctest.h"
 #include "runners/dotnet/dotnet.h"
 #include "runners/googletest/googletest.h"
+#include "runners/junit/junit.h"
 #include "runners/pytest/pytest.h"
 
 namespace muster {
 
 const std::vector<Framework>& frameworks() {
   static const std::vector<Framework> all{
-      dotnet_framework(),
-      googletest_framework(),
-      pytest_framework(),
-      command_framework(),
+      dotnet_framework(), googletest_framework(), catch2_framework(), doctest_framework(),
+      ctest_framework(),  pytest_framework(),     junit_framework(),  command_framework(),
   };
   return all;
 }
