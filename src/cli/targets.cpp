@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "cli/folders.h"
 #include "files/glob.h"
 
 namespace muster::cli {
@@ -24,19 +25,18 @@ std::string name_for(const fs::path& target, const fs::path& project) {
                    hint.ends_with('?') ? hint : "build it first, or correct the path");
 }
 
-const Framework* recognise(const fs::path& target) {
-  for (const Framework& framework : frameworks()) {
-    if (framework.recognises != nullptr && framework.recognises(target)) return &framework;
-  }
-  return nullptr;
-}
-
 void check_options(const Suite& suite, const Framework& framework) {
   for (const auto& [key, value] : suite.options) {
     if (std::ranges::count(framework.options, key) == 0) {
       throw InputError(fmt::format("\"{}\" means nothing to the runner {}", key, framework.name), "remove it");
     }
   }
+}
+
+FolderContents contents_of(const fs::path& target) {
+  if (fs::is_directory(target)) return look_into(target);
+  const Framework* framework = recognise(target);
+  return framework != nullptr ? FolderContents{{{framework, target}}} : FolderContents();
 }
 
 class Resolver {
@@ -76,22 +76,46 @@ class Resolver {
       matched.target = match.string();
       matched.name.clear();
       // A pattern also matches files that hold no tests.
-      if (!suite.runner.empty() || recognise(match) != nullptr) add(matched, true);
+      if (!suite.runner.empty() || !contents_of(match).found.empty()) add(matched, true);
     }
     if (suites.size() == before) throw InputError("no tests match " + name_for(suite.target, project_));
   }
 
-  void add(Suite suite, bool is_here) {
-    const Framework* framework = suite.runner.empty() ? recognise(suite.target) : &framework_named(suite.runner);
-    if (framework == nullptr) {
-      throw InputError(fmt::format("{} holds no tests that Muster recognises",
-                                   suite.target == project_ ? "this folder" : name_for(suite.target, project_)),
-                       "name a test program, assembly or project; any other command can be a [[test]] in muster.toml");
+  void add(const Suite& suite, bool is_here) {
+    if (!suite.runner.empty()) {
+      add_as(suite, framework_named(suite.runner), is_here);
+      return;
     }
-    check_options(suite, *framework);
-    suite.runner = framework->name;
-    for (Suite& part :
-         is_here && framework->expand != nullptr ? framework->expand(suite, options_) : std::vector{suite}) {
+    const FolderContents contents = contents_of(suite.target);
+    const std::string name = suite.target == project_ ? "this folder" : name_for(suite.target, project_);
+    if (contents.found.empty()) {
+      throw InputError(name + " holds no tests that Muster recognises",
+                       "name a test program, assembly or project; for any other framework or command, `muster init` "
+                       "writes a muster.toml to fill in");
+    }
+    const auto other = std::ranges::find_if(
+        contents.found, [&](const FoundTests& tests) { return tests.framework != contents.found.front().framework; });
+    if (other != contents.found.end() && !suite.arguments.empty()) {
+      throw InputError(fmt::format("{} holds both {} and {} tests, which take different arguments", name,
+                                   contents.found.front().framework->name, other->framework->name),
+                       "name the tests that the arguments are for, or give each a [[suite]] with `muster init`");
+    }
+    for (const std::string& line : contents.left_out) {
+      if (options_.tell) options_.tell(line);
+    }
+    for (const FoundTests& tests : contents.found) {
+      Suite part = suite;
+      part.target = tests.target.string();
+      // History is kept under a suite's name, so those that come of one folder cannot share it.
+      if (contents.found.size() > 1) part.name.clear();
+      add_as(std::move(part), *tests.framework, true);
+    }
+  }
+
+  void add_as(Suite suite, const Framework& framework, bool is_here) {
+    check_options(suite, framework);
+    suite.runner = framework.name;
+    for (Suite& part : is_here&& framework.expand != nullptr ? framework.expand(suite, options_) : std::vector{suite}) {
       if (part.name.empty()) part.name = name_for(part.target, project_);
       suites.push_back(std::move(part));
     }
