@@ -4,6 +4,7 @@
 
 #include "base/version.h"
 #include "cli/commands.h"
+#include "cli/init.h"
 #include "cli/output.h"
 
 namespace muster::cli {
@@ -153,6 +154,8 @@ class CommandLine {
     add_place(list);
     add_selection(list);
     add_json(list);
+
+    command(app_, "init", "Write a commented muster.toml for this project", write_plan_file);
 
     CLI::App& merge = command(app_, "merge", "Join the JSON reports of a sharded run",
                               [this] { return merge_reports(plan_.targets, run_.reports); });
