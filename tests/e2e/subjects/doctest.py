@@ -1,0 +1,3 @@
+from cpp_programs import ScriptedProgram
+
+SUBJECTS = [ScriptedProgram("doctest")]

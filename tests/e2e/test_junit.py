@@ -1,0 +1,106 @@
+"""The runner for any framework. test_conformance.py has the rest."""
+
+import json
+import shutil
+import sys
+
+import pytest
+from harness import lines_of, need
+from subjects.junit import PYTEST, plan
+
+PASSING = "<testsuite><testcase name='t'/></testsuite>"
+
+
+def run_script(muster, script, name="a.case"):
+    muster.write(name, "")
+    muster.write("muster.toml", plan(script, "*.case"))
+    return muster.run()
+
+
+@pytest.mark.parametrize(
+    "script, complaint",
+    [
+        ("true {file} {report}", "wrote no report"),
+        (": {file} > {report}", "cannot be read"),
+        (": {file}; echo '<testsuites/>' > {report}", "no test in it"),
+        (": {file}; mkdir {report}", "no test in it"),
+        (": {file}; echo '<html/>' > {report}", "neither JUnit XML nor TRX"),
+        (f': {{file}}; echo "{PASSING}" > {{report}}; exit 5', "status 5, and reported no failure"),
+    ],
+)
+def test_only_a_good_report_and_a_clean_exit_are_a_pass(muster, script, complaint):
+    assert complaint in run_script(muster, script).expect(1).text
+
+
+def test_a_failure_in_a_folder_of_trx_files_counts_whatever_the_exit_status(muster):
+    trx = "<TestRun><Results><UnitTestResult testName='Adds' outcome='Failed'/></Results></TestRun>"
+    script = f': {{file}}; mkdir {{report}}; echo "{PASSING}" > {{report}}/a.xml; echo "{trx}" > {{report}}/b.trx'
+    assert "1 of 2 tests failed" in run_script(muster, script).expect(1).text
+
+
+@pytest.mark.parametrize("name", ["-a b.case", "$(false) 'x\".case", "x[1], *.case"])
+def test_a_shell_never_reads_a_file_name_as_code(muster, name):
+    result = run_script(muster, f'cat "{{files}}" && echo "{PASSING}" > {{report}}', name).expect(0)
+    assert result.outcomes == {name: "passed"}
+
+
+@pytest.mark.parametrize(
+    "text, complaint",
+    [
+        (plan(["run", "{report}"]), "no place for the test files"),
+        (plan(["run", "{files}"]), "where to write its report"),
+        (plan(tests="*.absent"), "no file matches *.absent"),
+        ('[[suite]]\nrunner = "junit"\n', "needs a `command`"),
+    ],
+)
+def test_a_bad_suite_is_refused_with_its_place(muster, text, complaint):
+    muster.write("muster.toml", text)
+    error = muster.run().expect(2).err
+    assert complaint in error and "muster.toml:1" in error
+
+
+def write_modules(muster, bodies):
+    """Each logs its process, and all share one batch."""
+    for number, body in enumerate(bodies):
+        log = f"open({str(muster.folder / 'pids')!r}, 'a').write(f'{{os.getpid()}}\\n')"
+        muster.write(f"cases/m{number}.py", f"import os, sys\ndef test_it():\n    {log}\n    {body}\n")
+    muster.write("muster.toml", plan())
+    return ["--slice", "assembly"]
+
+
+def test_files_share_a_command_once_reports_are_seen_to_name_them(muster):
+    result = muster.run(*write_modules(muster, ["pass", "pass", "assert 1 == 2", "pass"])).expect(1)
+    assert [name for name, outcome in result.outcomes.items() if outcome != "passed"] == ["cases/m2.py"]
+    assert len(set(lines_of(muster.folder / "pids"))) == 2
+
+
+def test_files_stay_apart_when_reports_do_not_name_them(muster):
+    options = write_modules(muster, ["pass"] * 3)
+    muster.write("muster.toml", plan([sys.executable, "-m", "pytest", *PYTEST[-2:]]))
+    muster.run(*options).expect(0)
+    assert len(set(lines_of(muster.folder / "pids"))) == 3
+
+
+def test_a_crash_in_a_shared_command_is_traced_to_its_file(muster):
+    result = muster.run(*write_modules(muster, ["pass", "pass", "os.abort()", "pass"])).expect(1)
+    assert (result.outcomes["cases/m2.py"], result.count("passed"), result.errors) == ("crashed", 3, [])
+
+
+def test_a_crash_that_only_a_shared_command_has_still_fails_the_run(muster):
+    bodies = ["pass", "sys.polluted = True", "hasattr(sys, 'polluted') and os.abort()"]
+    assert "pass apart" in json.dumps(muster.run(*write_modules(muster, bodies)).expect(1).errors)
+
+
+def test_nodes_test_runner_after_init(muster, place):
+    need(shutil.which("node"), "install nodejs")
+    muster.write("package.json", json.dumps({"scripts": {"test": "node --test"}}))
+    start = "const test = require('node:test'), assert = require('node:assert');\n"
+    muster.write("test/good.js", start + "test('adds', () => assert.equal(require('../sum')(1, 2), 3));\n")
+    muster.write("bad.test.js", start + "test('subtracts', () => assert.equal(require('./sum')(1, 2), -1));\n")
+    muster.write("broken.test.js", "this is not JavaScript\n")
+    muster.write("node_modules/other/own.test.js", "throw 1\n")
+    muster.write("sum.js", "module.exports = (a, b) => a + b;\n")
+    muster("init").expect(0)
+    result = place.run().expect(1)
+    assert result.outcomes == {"test/good.js": "passed", "bad.test.js": "failed", "broken.test.js": "failed"}
+    assert "subtracts" in result.text
