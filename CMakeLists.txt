@@ -22,9 +22,10 @@ pkg_check_modules(zstd REQUIRED IMPORTED_TARGET libzstd)
 pkg_check_modules(pcre2 REQUIRED IMPORTED_TARGET libpcre2-8)
 find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_reader.hpp REQUIRED)
 
-add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -ffunction-sections -fdata-sections)
+add_compile_options(-Wall -Wextra -Wno-subobject-linkage -Wno-missing-field-initializers -ffunction-sections -fdata-sections)
 add_link_options(LINKER:--gc-sections LINKER:--as-needed)
 
+include(cmake/Unity.cmake)
 include(cmake/Layers.cmake)
 
 # Each layer may include only the layers that it names here.
@@ -61,5 +62,8 @@ if(MUSTER_TESTS)
   find_package(rapidcheck REQUIRED)
   file(GLOB unit_tests CONFIGURE_DEPENDS tests/unit/*.cpp)
   add_executable(muster_tests EXCLUDE_FROM_ALL ${unit_tests})
+  # A test links the simulator with a core that has a bug planted in it.
+  list(FILTER unit_tests EXCLUDE REGEX "/simulat")
+  compile_in_groups(muster_tests ${unit_tests})
   target_link_libraries(muster_tests PRIVATE muster_cli GTest::gtest rapidcheck)
 endif()

@@ -3,6 +3,7 @@
 function(muster_layer name)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/${name}/*.cpp)
   add_library(muster_${name} STATIC ${sources})
+  compile_in_groups(muster_${name} ${sources})
   target_include_directories(muster_${name} PUBLIC src PRIVATE ${PROJECT_BINARY_DIR}/embedded)
   target_link_libraries(muster_${name} ${ARGN})
 

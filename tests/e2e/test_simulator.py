@@ -1,7 +1,5 @@
 """The simulator notices bugs that are put into the core on purpose."""
 
-import json
-import shlex
 import subprocess
 
 import pytest
@@ -26,16 +24,14 @@ def test_a_planted_bug_is_caught(tmp_path, symptom):
     assert source.read_text().count(right) == 1
     (tmp_path / file).write_text(source.read_text().replace(right, wrong))
     build = PROGRAM.parent
-    entry = next(
-        item for item in json.loads((build / "compile_commands.json").read_text()) if item["file"] == str(source)
-    )
-    words = shlex.split(entry["command"])
     objects = [
         build / f"CMakeFiles/muster_tests.dir/tests/unit/{name}.cpp.o" for name in ("simulator", "simulation_test")
     ]
     libraries = [build / f"libmuster_{layer}.a" for layer in ("core", "platform", "base")]
     linked = [*objects, *libraries, "-lgtest_main", "-lgtest", "-lfmt", "-lcrypto", "-o", tmp_path / "simulate"]
-    subprocess.run([*words[: words.index("-o")], "-O0", "-w", tmp_path / file, *linked], check=True)
+    # The library still holds the right code, in one object with its neighbours; the first definition wins.
+    flags = ["-std=c++20", "-w", "-DFMT_SHARED", f"-I{ROOT / 'src'}", "-Wl,--allow-multiple-definition"]
+    subprocess.run(["g++", *flags, tmp_path / file, *linked], check=True)
     done = subprocess.run([tmp_path / "simulate"], capture_output=True, text=True)
     assert done.returncode == 1
     assert symptom in done.stdout
