@@ -228,3 +228,13 @@ def test_a_real_project_gives_ctests_answer_here_and_on_three_agents(muster, lab
     assert len(native) > 20 and list(native.values()).count("failed") == 1
     lab.add_agents(3, hide=muster.project)
     assert verdicts(local) == native and verdicts(lab.run().expect(1)) == native
+
+
+def test_a_preinstalled_build_folder_is_listed_on_the_agent(muster, lab):
+    build = configure(muster, shell_test("t", "test -f CMakeCache.txt"))
+    lab.add_agent("has-it")
+    plan = muster.folder / "elsewhere" / "muster.toml"
+    plan.parent.mkdir()
+    plan.write_text(f'[[suite]]\ntarget = "{build}"\nrunner = "ctest"\npreinstalled = true\n')
+    hidden = ["unshare", "--map-root-user", "--mount", "sh", "-c", 'mount -t tmpfs none "$0" && exec "$@"']
+    assert lab.run(plan, cwd=plan.parent, prefix=[*hidden, muster.project]).expect(0).outcomes == {"t": "passed"}

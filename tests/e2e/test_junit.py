@@ -104,3 +104,10 @@ def test_nodes_test_runner_after_init(muster, place):
     result = place.run().expect(1)
     assert result.outcomes == {"test/good.js": "passed", "bad.test.js": "failed", "broken.test.js": "failed"}
     assert "subtracts" in result.text
+
+
+def test_a_missing_runtime_is_named(muster, place):
+    muster.write("a.case", "")
+    muster.write("muster.toml", plan(["no-such-runtime", "{report}", "{files}"], "*.case"))
+    result = place.run(slots=1).expect(1)
+    assert "no-such-runtime" in result.text and result.count("passed") == 0
