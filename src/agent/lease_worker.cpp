@@ -59,8 +59,10 @@ void LeaseWorker::discover(Seat& seat) {
   for (auto next = discovery.tests.begin(); next != discovery.tests.end();) {
     const auto first = next;
     next += std::min<std::ptrdiff_t>(tests_in_a_message, discovery.tests.end() - first);
-    run_.outbox().send_now(TestsFound{
-        lease_.id, {std::make_move_iterator(first), std::make_move_iterator(next)}, discovery.one_at_a_time});
+    run_.outbox().send_now(TestsFound{lease_.id,
+                                      {std::make_move_iterator(first), std::make_move_iterator(next)},
+                                      discovery.one_at_a_time,
+                                      discovery.start_up_s});
     run_.outbox().wait_for_room();
   }
 }

@@ -89,6 +89,7 @@ struct TestsFound {
   LeaseId lease = 0;
   std::vector<TestCase> tests;
   bool one_at_a_time = false;  ///< Hosts take tests singly, so unstarted ones can be recalled.
+  Seconds start_up_s = 0;      ///< The least that starting a host is likely to cost.
 };
 
 struct TestStarted {

@@ -114,6 +114,7 @@ std::optional<LeaseId> Run::lease_to_recall(AgentId agent) {
 void Run::receive(TestsFound found) {
   TestsFound& all = leases_.at(found.lease).found;
   all.one_at_a_time = found.one_at_a_time;
+  all.start_up_s = found.start_up_s;
   all.tests.insert(all.tests.end(), std::make_move_iterator(found.tests.begin()),
                    std::make_move_iterator(found.tests.end()));
 }
@@ -237,7 +238,8 @@ void Run::receive(const LeaseEnded& ended, Seconds now) {
     }
   } else if (terms.discovery) {
     intake_.listed(terms.source, std::move(held.found.tests), held.found.one_at_a_time);
-    pace.add_lease(idle_s, 0);  // Listing starts a host too, so it is a first measure of that cost.
+    // Listing starts a host too, so it is a first measure of that cost.
+    pace.add_lease(std::max(idle_s, held.found.start_up_s), 0);
   } else if (!held.adopted) {
     pace.add_lease(idle_s, held.units.size());
     backlog_.reconsider(held.lane, 0);

@@ -131,6 +131,7 @@ class Host {
 struct Discovery {
   std::vector<TestCase> tests;
   bool one_at_a_time = false;  ///< Hosts call `take_next` only when they are ready to start a test.
+  Seconds start_up_s = 0;      ///< What starting a host costs, for a listing that came from a cache and started none.
 };
 
 /// Lives from an agent's first lease of a suite to the end of the run. Several slots call it at once.
