@@ -10,7 +10,8 @@ ODD_NAMES = ["a, b", "x[1]", "*", "~y", "case", "CASE", 'say "é" <&>', "back\\s
 
 def subjects_with(*abilities):
     able = [subject for subject in all_subjects() if subject.lacks.keys().isdisjoint(abilities)]
-    return pytest.mark.parametrize("subject", [pytest.param(one, id=one.id, marks=one.marks) for one in able])
+    cases = [pytest.param(one, place, id=f"{one.id}-{place}", marks=one.marks) for one in able for place in one.places]
+    return pytest.mark.parametrize(("subject", "place"), cases, indirect=["place"])
 
 
 class Trial:
