@@ -21,8 +21,8 @@ fs::path settings_file(const SuiteContext& context) {
 std::optional<std::vector<FoundTest>> ask_for_tests(const Launch& launch, Job& job, Remarks& remarks) {
   const std::unique_ptr<Session> session = open_session(launch, job);
   std::vector<FoundTest> tests = session->list();
-  remarks = session->remarks();
-  const std::optional<platform::ExitStatus> status = session->connection().close();
+  remarks = session->take_remarks();
+  const std::optional<platform::ExitStatus> status = session->end();
   if (session->connection().stopped()) return std::nullopt;
 
   const std::string output = session->connection().take_output();
@@ -51,7 +51,8 @@ class AssemblyRunner final : public Runner {
   Discovery discover(const Slot& slot, Job& job) override {
     for (const std::string& note : unhonoured_settings(setup_)) job.note(note);
     const Catalogue* tests = catalogue(slot, job);
-    return {.tests = tests != nullptr ? arrange(*tests, setup_, job) : std::vector<TestCase>()};
+    if (tests == nullptr) return {};
+    return {.tests = arrange(*tests, setup_, job), .start_up_s = listing_s_};
   }
 
   std::unique_ptr<Host> open_host(const Slot& slot) override { return std::make_unique<SlotHost>(*this, slot); }
@@ -59,19 +60,23 @@ class AssemblyRunner final : public Runner {
  private:
   class SlotHost final : public Host {
    public:
-    SlotHost(AssemblyRunner& runner, Slot slot) : runner_(runner), slot_(std::move(slot)) {}
-    HostEnd run(Batch& batch) override { return runner_.run(slot_, batch); }
+    SlotHost(AssemblyRunner& runner, Slot slot)
+        : runner_(runner), slot_(std::move(slot)), standby_(runner.setup_.module) {}
+    HostEnd run(Batch& batch) override { return runner_.run(slot_, standby_, batch); }
+    bool persistent() const override { return standby_.is_allowed(); }
+    void close(Job& job) override { standby_.dismiss(job); }
 
    private:
     AssemblyRunner& runner_;
     Slot slot_;
+    Standby standby_;
   };
 
-  HostEnd run(const Slot& slot, Batch& batch) {
+  HostEnd run(const Slot& slot, Standby& standby, Batch& batch) {
     const Catalogue* tests = catalogue(slot, batch);
     if (tests == nullptr) return {.orderly = false, .how = "did not list its tests"};
     const Launch launch = prepare_launch(setup_, slot, Request::run, std::min(setup_.threads, batch.slots()));
-    return run_batch(*tests, launch, batch, fruitless_crashes_);
+    return run_batch(*tests, launch, standby, batch, fruitless_crashes_);
   }
 
   /// The first slot to need it lists the tests, and the others wait for that.
@@ -80,20 +85,24 @@ class AssemblyRunner final : public Runner {
     if (catalogue_) return &*catalogue_;
     const Launch launch = prepare_launch(setup_, slot, Request::list, 1);
     const ListingCache cache(setup_, launch.environment, cache_folder_);
-    std::optional<std::vector<FoundTest>> tests = cache.load();
-    if (!tests) {
+    std::optional<Listing> listing = cache.load();
+    if (!listing) {
+      const Seconds began = steady_now();
       Remarks remarks;
-      tests = ask_for_tests(launch, job, remarks);
+      std::optional<std::vector<FoundTest>> tests = ask_for_tests(launch, job, remarks);
       if (!tests) return nullptr;
-      if (remarks.errors.empty() && remarks.warnings.empty()) cache.store(*tests);
+      listing = {std::move(*tests), steady_now() - began};
+      if (remarks.errors.empty() && remarks.warnings.empty()) cache.store(*listing);
     }
-    return &catalogue_.emplace(std::move(*tests));
+    listing_s_ = listing->took_s;
+    return &catalogue_.emplace(std::move(listing->tests));
   }
 
   const SuiteSetup setup_;
   fs::path cache_folder_;
   std::mutex listing_;
   std::optional<Catalogue> catalogue_;
+  Seconds listing_s_ = 0;
   std::atomic<unsigned> fruitless_crashes_ = 0;
 };
 

@@ -30,7 +30,8 @@ struct Part {
 struct Ending {
   Remarks remarks;
   bool stopped = false;
-  bool exact = false;
+  bool exact = false;  ///< `running` is certain.
+  bool fresh = false;  ///< It had run nothing before.
   Positions running;
   std::optional<platform::ExitStatus> status;
   std::string output;
@@ -40,15 +41,19 @@ struct Ending {
 
 class BatchRun {
  public:
-  BatchRun(const Catalogue& catalogue, const Launch& launch, Batch& batch, std::atomic<unsigned>& fruitless_crashes)
-      : catalogue_(catalogue), launch_(launch), batch_(batch), fruitless_crashes_(fruitless_crashes) {}
+  BatchRun(const Catalogue& catalogue, const Launch& launch, Standby& standby, Batch& batch,
+           std::atomic<unsigned>& fruitless_crashes)
+      : catalogue_(catalogue),
+        launch_(launch),
+        standby_(standby),
+        batch_(batch),
+        fruitless_crashes_(fruitless_crashes) {}
 
   HostEnd run() {
     queue(take_tests());
-    for (bool first = true; !parts_.empty(); first = false) {
+    while (!parts_.empty()) {
       const Part part = std::move(parts_.front());
       parts_.pop_front();
-      if (!first) batch_.new_process();
       const Ending ending = run_host(part);
       report_remarks(ending);
       const bool hopeless =
@@ -102,6 +107,15 @@ class BatchRun {
     return {rows.begin(), rows.end()};
   }
 
+  Strings units_of(const Part& part) const {
+    Strings units;
+    for (const std::size_t position : still_open(part.tests)) {
+      const TestCase& test = batch_.test(open_.at(position));
+      units.push_back(test.together.empty() ? test.name : test.together);
+    }
+    return units;
+  }
+
   Ending run_host(const Part& part) {
     std::vector<const FoundTest*> selection;
     for (const std::size_t position : part.with_siblings ? with_siblings(part.tests) : still_open(part.tests)) {
@@ -110,7 +124,12 @@ class BatchRun {
     // To a host, an empty selection means everything.
     if (selection.empty()) return {.remarks = {.greeted = true, .completed = true}};
 
-    const std::unique_ptr<Session> session = open_session(launch_, batch_);
+    std::unique_ptr<Session> session = standby_.take(units_of(part), batch_);
+    const bool fresh = !session;
+    if (fresh) {
+      batch_.new_process();
+      session = open_session(launch_, batch_);
+    }
     Connection& connection = session->connection();
     std::function<std::string()> raw_output;
     if (launch_.module.framework == TestFramework::xunit) {  // The others capture the console.
@@ -118,13 +137,16 @@ class BatchRun {
     }
     ResultMatcher matcher(catalogue_, launch_.module.protocol, open_, batch_, raw_output);
     session->run(selection, [&](const Update& update) { matcher.add(update); });
-    if (session->remarks().completed) matcher.finish();
+    Ending ending{.remarks = session->take_remarks(), .exact = session->reports_at_once(), .fresh = fresh};
+    if (ending.remarks.completed) matcher.finish();
     if (matcher.any_result()) fruitless_crashes_ = 0;
+    ending.running = {matcher.running().begin(), matcher.running().end()};
+    if (ending.remarks.completed && !connection.stopped() && standby_.is_allowed()) {
+      standby_.keep(std::move(session));
+      return ending;
+    }
 
-    Ending ending{.remarks = std::move(session->remarks()),
-                  .exact = session->reports_at_once(),
-                  .running = {matcher.running().begin(), matcher.running().end()},
-                  .status = connection.close()};
+    ending.status = session->end();
     ending.stopped = connection.stopped();
     ending.output = connection.take_output();
     if (!ending.remarks.greeted) throw_if_runtime_missing(launch_.module, ending.output);
@@ -165,8 +187,9 @@ class BatchRun {
       batch_.fail(fmt::format("the test host {} after its last test", ending.how()), ending.output);
       return;
     }
-    if (part.tests.size() == 1 || (ending.exact && ending.running.size() == 1)) {
-      blame(part.tests.size() == 1 ? unfinished.front() : ending.running.front(), ending);
+    const bool was_alone = part.tests.size() == 1 && ending.fresh;
+    if (was_alone || (ending.exact && ending.running.size() == 1)) {
+      blame(was_alone ? unfinished.front() : ending.running.front(), ending);
       queue(still_open(unfinished), part.with_siblings);
       return;
     }
@@ -200,6 +223,7 @@ class BatchRun {
 
   const Catalogue& catalogue_;
   const Launch& launch_;
+  Standby& standby_;
   Batch& batch_;
   std::atomic<unsigned>& fruitless_crashes_;
   OpenTests open_;
@@ -209,9 +233,9 @@ class BatchRun {
 
 }  // namespace
 
-HostEnd run_batch(const Catalogue& catalogue, const Launch& launch, Batch& batch,
+HostEnd run_batch(const Catalogue& catalogue, const Launch& launch, Standby& standby, Batch& batch,
                   std::atomic<unsigned>& fruitless_crashes) {
-  return BatchRun(catalogue, launch, batch, fruitless_crashes).run();
+  return BatchRun(catalogue, launch, standby, batch, fruitless_crashes).run();
 }
 
 }  // namespace muster::dotnet

@@ -39,7 +39,7 @@ bool Connection::pump(Seconds at_most) {
   if (status_) return false;
   platform::Handles handles = process_.handles();
   handles.push_back(socket_ ? socket_->handle() : listener_.handle());
-  stopped_ = !job_.wait(std::move(handles), at_most);
+  stopped_ = !job_->wait(std::move(handles), at_most);
   status_ = stopped_ ? process_.kill() : process_.status();
 
   // A live host is read once, so that a talkative one cannot outstay its time limit. A dead one is read to the end.

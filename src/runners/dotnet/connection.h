@@ -19,7 +19,10 @@ class Connection {
  public:
   /// `command_for` is given the port to dial.
   Connection(const std::function<platform::Command(const std::string&)>& command_for, Unframe unframe, Job& job)
-      : job_(job), unframe_(unframe), process_(command_for(std::to_string(listener_.port()))) {}
+      : job_(&job), unframe_(unframe), process_(command_for(std::to_string(listener_.port()))) {}
+
+  /// A host that outlives its first job waits under the time limits of the next.
+  void serve(Job& job) { job_ = &job; }
 
   /// Waits for the host to dial in. Does nothing if it has gone.
   void send(std::string_view bytes);
@@ -40,7 +43,7 @@ class Connection {
   /// Waits for anything to happen and reads it. False once nothing more can come.
   bool pump(Seconds at_most = never);
 
-  Job& job_;
+  Job* job_;
   Unframe unframe_;
   platform::Listener listener_;
   platform::Process process_;

@@ -75,9 +75,9 @@ std::string fingerprint(const SuiteSetup& setup, const StringMap& environment) {
   return digest.finish();
 }
 
-std::string pack(const std::vector<FoundTest>& tests) {
-  std::string bytes;
-  for (const FoundTest& test : tests) {
+std::string pack(const Listing& listing) {
+  std::string bytes = with_length_prefix(fmt::format("{:.3f}", listing.took_s));
+  for (const FoundTest& test : listing.tests) {
     std::string record;
     for (const std::string* text :
          {&test.id, &test.type, &test.method, &test.full_name, &test.display_name, &test.selector}) {
@@ -90,11 +90,11 @@ std::string pack(const std::vector<FoundTest>& tests) {
   return bytes;
 }
 
-std::vector<FoundTest> unpack(std::string_view bytes) {
-  std::vector<FoundTest> tests;
+Listing unpack(std::string_view bytes) {
+  Listing listing{.took_s = parse_number(take_length_prefixed(bytes).value_or("")).value_or(0)};
   while (std::optional<std::string_view> record = take_length_prefixed(bytes)) {
     const auto next = [&] { return std::string(take_length_prefixed(*record).value_or("")); };
-    FoundTest& test = tests.emplace_back();
+    FoundTest& test = listing.tests.emplace_back();
     for (std::string* text :
          {&test.id, &test.type, &test.method, &test.full_name, &test.display_name, &test.selector}) {
       *text = next();
@@ -102,7 +102,7 @@ std::vector<FoundTest> unpack(std::string_view bytes) {
     test.is_explicit = !next().empty();
     while (!record->empty()) test.properties.push_back({next(), next()});
   }
-  return tests;
+  return listing;
 }
 
 }  // namespace
@@ -134,7 +134,7 @@ ListingCache::ListingCache(const SuiteSetup& setup, const StringMap& environment
   if (setup.suite.arguments.empty() && listing_is_constant(setup.module)) key_ = fingerprint(setup, environment);
 }
 
-std::optional<std::vector<FoundTest>> ListingCache::load() const {
+std::optional<Listing> ListingCache::load() const {
   if (key_.empty() || !fs::exists(file_)) return std::nullopt;
   try {
     const std::string stored = read_file(file_);
@@ -146,11 +146,11 @@ std::optional<std::vector<FoundTest>> ListingCache::load() const {
   }
 }
 
-void ListingCache::store(const std::vector<FoundTest>& tests) const {
+void ListingCache::store(const Listing& listing) const {
   if (key_.empty()) return;
-  const std::string listing = pack(tests);
+  const std::string bytes = pack(listing);
   platform::create_private_folder(file_.parent_path());
-  platform::write_private_file(file_, seal(listing) + listing);
+  platform::write_private_file(file_, seal(bytes) + bytes);
 }
 
 std::string ListingCache::seal(std::string_view listing) const { return sha256(key_ + sha256(listing)); }

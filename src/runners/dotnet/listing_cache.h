@@ -13,13 +13,18 @@ namespace muster::dotnet {
 /// when every attribute is one that is known to have constant arguments; any data source or extension breaks it.
 bool listing_is_constant(const TestModule& module);
 
+struct Listing {
+  std::vector<FoundTest> tests;
+  Seconds took_s = 0;
+};
+
 /// Keeps a suite's latest listing. Does nothing for a suite whose listing is not constant.
 class ListingCache {
  public:
   ListingCache(const SuiteSetup& setup, const StringMap& environment, const fs::path& folder);
 
-  std::optional<std::vector<FoundTest>> load() const;
-  void store(const std::vector<FoundTest>& tests) const;
+  std::optional<Listing> load() const;
+  void store(const Listing& listing) const;
 
  private:
   /// Ties a listing to what it was made from. A file that was cut short would otherwise lose tests unnoticed.

@@ -1,12 +1,12 @@
 #pragma once
 
-// One request to one test host, whichever protocol it speaks. A host serves no second request: assembly set-up would
-// run again over the static state that the first had left.
+// A conversation with one test host, whichever protocol it speaks.
 
 #include <functional>
 #include <memory>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "core/outcome.h"
@@ -61,9 +61,20 @@ class Session {
   virtual bool reports_at_once() const { return false; }
 
   Connection& connection() { return connection_; }
-  Remarks& remarks() { return remarks_; }
+
+  /// What the host said during the latest request.
+  Remarks take_remarks() { return std::exchange(remarks_, {}); }
+
+  /// Asks the host to leave. Nothing if it had to be killed.
+  std::optional<platform::ExitStatus> end() {
+    say_goodbye();
+    return connection_.close();
+  }
 
  protected:
+  virtual void say_goodbye() = 0;
+  Remarks& remarks() { return remarks_; }
+
   Session(const std::function<platform::Command(const std::string&)>& command_for, Unframe unframe, Job& job)
       : connection_(command_for, unframe, job) {}
 

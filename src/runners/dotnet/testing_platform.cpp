@@ -91,8 +91,9 @@ class PlatformSession final : public Session {
                         {"capabilities", {{"testing", {{"debuggerProvider", false}}}}}};
     remarks().greeted = call("initialize", greeting.dump(), {});
     remarks().completed = remarks().greeted && call(method, parameters, on_node);
-    if (remarks().completed) connection().send(with_headers(R"({"jsonrpc":"2.0","method":"exit","params":{}})"));
   }
+
+  void say_goodbye() override { connection().send(with_headers(R"({"jsonrpc":"2.0","method":"exit","params":{}})")); }
 
   /// False if the host goes before it has answered and, when it sends nodes, has sent the last.
   bool call(std::string_view method, const std::string& parameters, const OnNode& on_node) {

@@ -117,7 +117,7 @@ class VsTestSession final : public Session {
     if (const auto end = receive_until("TestDiscovery.Completed", "TestDiscovery.TestFound", add)) {
       add(field(*end, "LastDiscoveredTests"));
       if (field(*end, "IsAborted") == true) remarks().errors.emplace_back("the test host gave up listing the tests");
-      finish();
+      remarks().completed = true;
     }
     return tests;
   }
@@ -138,7 +138,7 @@ class VsTestSession final : public Session {
       if (field(summary, "IsAborted") == true || !field(summary, "Error").is_null()) {
         remarks().errors.push_back("the test host gave up the run: " + text_field(summary, "Error"));
       }
-      finish();
+      remarks().completed = true;
     }
   }
 
@@ -153,6 +153,8 @@ class VsTestSession final : public Session {
   }
 
   bool greet(std::string_view initialise) {
+    remarks().greeted = !version_.empty();
+    if (remarks().greeted) return true;
     send("ProtocolVersion", std::to_string(newest_protocol));
     const auto agreed = receive_until("ProtocolVersion", {}, {});
     if (!agreed) return false;
@@ -162,10 +164,7 @@ class VsTestSession final : public Session {
     return true;
   }
 
-  void finish() {
-    remarks().completed = true;
-    send("TestSession.Terminate", "null");
-  }
+  void say_goodbye() override { send("TestSession.Terminate", "null"); }
 
   /// The payload of the first message of type `last`, or nothing if the host goes first.
   std::optional<Json> receive_until(std::string_view last, std::string_view progress,
@@ -183,18 +182,21 @@ class VsTestSession final : public Session {
   }
 
   void keep_remark(const Json& payload) {
-    std::string text = text_field(payload, "Message");
-    if (text.ends_with("[FAIL]")) return;  // xUnit announces each failed test as an error too.
-    if (field(payload, "MessageLevel") == 1)
-      remarks().warnings.push_back(std::move(text));
-    else if (field(payload, "MessageLevel") == 2)
-      remarks().errors.push_back(std::move(text));
+    const std::string text = text_field(payload, "Message");
+    const Json& level = field(payload, "MessageLevel");
+    const bool is_xunit = module_.framework == TestFramework::xunit;
+    // xUnit announces each failed test as an error too, and gives a real error's details as indented information.
+    const bool is_error = level == 2 && !(is_xunit && text.ends_with("[FAIL]"));
+    in_error_ = is_error || (in_error_ && is_xunit && level == 0 && contains(text, "]      "));
+    if (in_error_) remarks().errors.push_back(text);
+    if (level == 1 && !text.ends_with("[SKIP]")) remarks().warnings.push_back(text);
   }
 
   const TestModule& module_;
   std::string settings_xml_;
   std::string version_;
   bool unbuffered_ = false;
+  bool in_error_ = false;
 };
 
 }  // namespace
