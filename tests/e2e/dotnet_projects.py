@@ -16,7 +16,7 @@ SET_UPS = VSTEST + TESTING_PLATFORM
 
 def need_dotnet():
     sdks = subprocess.getoutput("dotnet --list-sdks").splitlines() if shutil.which("dotnet") else []
-    need(any(sdk.startswith("10.") for sdk in sdks), "install the .NET 10 SDK: micromamba install dotnet-sdk=10")
+    need(any(sdk.startswith("10.") for sdk in sdks), "install the .NET 10 SDK: https://dot.net/download")
 
 
 def build(folder):

@@ -15,7 +15,7 @@ void complete_names(FoundTest& test) {
   if (test.type.empty() && dot != std::string::npos) test.type = bare.substr(0, dot);
   if (test.method.empty()) test.method = bare.substr(dot + 1);
   test.method.erase(std::min(test.method.find_first_of("(`"), test.method.size()));
-  if (test.full_name.empty()) test.full_name = test.type.empty() ? test.method : test.type + "." + test.method;
+  if (test.full_name.empty()) test.full_name = test.type.empty() ? test.display_name : test.type + "." + test.method;
 }
 
 std::string method_key(const FoundTest& test) { return test.type + "." + test.method; }

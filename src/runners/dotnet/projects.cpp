@@ -48,12 +48,17 @@ fs::path choose_project(const fs::path& target) {
 }
 
 /// MSBuild repeats each error in a summary, among any number of warnings.
-std::string errors_in(const std::string& output) {
+Strings errors_in(const std::string& output) {
   Strings errors;
   for (const std::string& line : split(output, '\n')) {
     if (contains(line, "error ") && std::ranges::count(errors, line) == 0) errors.push_back(line);
   }
-  return errors.empty() ? std::string(trim(output)) : join(errors, "\n");
+  return errors.empty() ? Strings{std::string(trim(output))} : errors;
+}
+
+/// A solution may hold projects of other kinds, such as docker-compose, which never import the listing's target.
+bool lacks_listing_target(const std::string& error) {
+  return contains(error, "MSB4057") && contains(error, "MusterList") && !contains(error, ".csproj");
 }
 
 /// Throws Error, beginning with `failure`, unless it succeeds.
@@ -66,7 +71,10 @@ void run_msbuild(const Suite& suite, const fs::path& project, Strings arguments,
     arguments.push_back("-p:Configuration=" + suite.options.at("configuration"));
   command.arguments.insert(command.arguments.end(), arguments.begin(), arguments.end());
   const platform::Completed done = platform::run_to_end(command);
-  if (!done.status.succeeded()) throw InputError(fmt::format("{}:\n{}", failure, errors_in(done.output)));
+  if (done.status.succeeded()) return;
+  Strings errors = errors_in(done.output);
+  std::erase_if(errors, lacks_listing_target);
+  if (!errors.empty()) throw InputError(fmt::format("{}:\n{}", failure, join(errors, "\n")));
 }
 
 ProjectOutput read_output(const fs::path& file) {

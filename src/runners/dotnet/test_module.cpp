@@ -33,7 +33,7 @@ bool needs_net_framework(const TestModule& module) { return module.target_framew
 }  // namespace
 
 bool TestModule::reads_run_settings() const {
-  return protocol == Protocol::vstest || framework == TestFramework::mstest || framework == TestFramework::nunit;
+  return protocol == Protocol::vstest || framework == TestFramework::mstest;
 }
 
 std::string TestModule::target_framework() const {
@@ -92,9 +92,13 @@ TestModule open_module(const fs::path& file, bool has_run_settings) {
   }
 
   const bool has_test_host = fs::exists(module.folder() / "testhost.dll") && !module.adapters.empty();
-  if (module.assembly.references.contains("Microsoft.Testing.Platform")) {
+  // In server mode NUnit's runner does not find the tests that it is asked for, and MSTest 3 names no classes.
+  const bool is_mstest_3 = module.assembly.references.contains("Microsoft.VisualStudio.TestPlatform.TestFramework");
+  if (module.assembly.references.contains("Microsoft.Testing.Platform") && module.framework != TestFramework::nunit) {
     module.protocol = Protocol::testing_platform;
-    if (has_run_settings && has_test_host && !module.reads_run_settings()) module.protocol = Protocol::vstest;
+    if (has_test_host && (is_mstest_3 || (has_run_settings && !module.reads_run_settings()))) {
+      module.protocol = Protocol::vstest;
+    }
   } else if (!has_test_host) {
     throw InputError(fmt::format("{} cannot be run: there is no {} beside it", name,
                                  module.adapters.empty() ? "test adapter" : "testhost.dll"),

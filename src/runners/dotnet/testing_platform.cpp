@@ -14,19 +14,17 @@ std::string new_guid() {
   return fmt::format("{}-{}-{}-{}-{}", random_hex(4), random_hex(2), random_hex(2), random_hex(2), random_hex(6));
 }
 
-FoundTest read_test(const Json& node, TestFramework framework) {
+FoundTest read_test(const Json& node) {
   FoundTest test{.id = text_field(node, "uid"),
                  .type = text_field(node, "location.type"),
                  .method = text_field(node, "location.method"),
                  .display_name = text_field(node, "display-name")};
-  if (framework == TestFramework::nunit) test.full_name = test.id;
   test.selector = Json{{"uid", test.id}, {"display-name", test.display_name}}.dump();
   for (const Json& trait : field(node, "traits")) {
     for (const auto& [name, value] : trait.items()) {
       // A category comes as a trait with no value.
       const std::string text = as_text(value);
       test.properties.push_back(text.empty() ? Property{"TestCategory", name} : Property{name, text});
-      if (framework == TestFramework::nunit && name == "Explicit") test.is_explicit = true;
     }
   }
   return test;
@@ -58,15 +56,14 @@ platform::Command host_command(const Launch& launch, const std::string& port) {
 class PlatformSession final : public Session {
  public:
   PlatformSession(const Launch& launch, Job& job)
-      : Session([&](const std::string& port) { return host_command(launch, port); }, take_with_headers, job),
-        framework_(launch.module.framework) {}
+      : Session([&](const std::string& port) { return host_command(launch, port); }, take_with_headers, job) {}
 
   std::vector<FoundTest> list() override {
     std::vector<FoundTest> tests;
     serve("testing/discoverTests", fmt::format(R"({{"runId":"{}"}})", new_guid()),
           [&](const Json& node, const std::string& state) {
             if (state == "discovered") {
-              tests.push_back(read_test(node, framework_));
+              tests.push_back(read_test(node));
             } else if (const Update update = read_update(node, state); update.outcome == Outcome::failed) {
               remarks().errors.push_back(update.display_name + ": " + update.message);
             }
@@ -135,13 +132,12 @@ class PlatformSession final : public Session {
 
   void keep_remark(const Json& entry) {
     const std::string level = text_field(entry, "level");
-    if (level != "Warning" && level != "Error" && level != "Critical") return;
-    // NUnit has no other way to tell of a failed tear-down. The others' tests may log errors and still pass.
-    const bool fails = level != "Warning" && framework_ == TestFramework::nunit;
-    (fails ? remarks().errors : remarks().warnings).push_back(text_field(entry, "message"));
+    // A test may log an error and still pass.
+    if (level == "Warning" || level == "Error" || level == "Critical") {
+      remarks().warnings.push_back(text_field(entry, "message"));
+    }
   }
 
-  TestFramework framework_;
   int calls_ = 0;
 };
 

@@ -185,11 +185,14 @@ class VsTestSession final : public Session {
     const std::string text = text_field(payload, "Message");
     const Json& level = field(payload, "MessageLevel");
     const bool is_xunit = module_.framework == TestFramework::xunit;
-    // xUnit announces each failed test as an error too, and gives a real error's details as indented information.
-    const bool is_error = level == 2 && !(is_xunit && text.ends_with("[FAIL]"));
-    in_error_ = is_error || (in_error_ && is_xunit && level == 0 && contains(text, "]      "));
+    // xUnit announces each failed test as an error too, and older NUnit adapters only warn of a failed tear-down.
+    const bool is_error = level == 2 ? !(is_xunit && text.ends_with("[FAIL]"))
+                                     : level == 1 && text.starts_with("TearDown failed for test fixture");
+    // An error's details follow it: from xUnit as indented information, from NUnit as warnings.
+    const bool is_detail = is_xunit ? level == 0 && contains(text, "]      ") : level == 1;
+    in_error_ = is_error || (in_error_ && is_detail);
     if (in_error_) remarks().errors.push_back(text);
-    if (level == 1 && !text.ends_with("[SKIP]")) remarks().warnings.push_back(text);
+    if (level == 1 && !in_error_ && !text.ends_with("[SKIP]")) remarks().warnings.push_back(text);
   }
 
   const TestModule& module_;
