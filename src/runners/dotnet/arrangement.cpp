@@ -119,7 +119,7 @@ class Arranger {
   /// Empty for a test that may run anywhere.
   std::string bond_of(std::size_t position) const {
     const FoundTest& test = catalogue_[position];
-    const std::string type = plain_type_name(test.type);
+    std::string type = plain_type_name(test.type);
     if (classes_.at(type).whole || setup_.suite.isolation == Isolation::group) return type;
     if (!tests_[position].bonds.empty()) return tests_[position].bonds.front();
     // Rows with one id can only be asked for together.

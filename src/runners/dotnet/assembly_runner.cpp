@@ -45,8 +45,8 @@ std::optional<std::vector<FoundTest>> ask_for_tests(const Launch& launch, Job& j
 
 class AssemblyRunner final : public Runner {
  public:
-  explicit AssemblyRunner(const SuiteContext& context)
-      : setup_(context.suite, settings_file(context)), cache_folder_(context.cache) {}
+  explicit AssemblyRunner(SuiteContext context)
+      : setup_(context.suite, settings_file(context)), cache_folder_(std::move(context.cache)) {}
 
   Discovery discover(const Slot& slot, Job& job) override {
     for (const std::string& note : unhonoured_settings(setup_)) job.note(note);
@@ -108,6 +108,8 @@ class AssemblyRunner final : public Runner {
 
 }  // namespace
 
-std::unique_ptr<Runner> make_assembly_runner(SuiteContext context) { return std::make_unique<AssemblyRunner>(context); }
+std::unique_ptr<Runner> make_assembly_runner(SuiteContext context) {
+  return std::make_unique<AssemblyRunner>(std::move(context));
+}
 
 }  // namespace muster::dotnet
