@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "base/error.h"
+#include "base/sha1.h"
 
 namespace muster {
 namespace {
@@ -47,6 +48,12 @@ std::string sha256(std::string_view bytes) {
 
 bool is_sha256(std::string_view text) {
   return text.size() == 64 && text.find_first_not_of("0123456789abcdef") == std::string_view::npos;
+}
+
+std::string sha1(std::string_view bytes) {
+  std::array<unsigned char, 20> digest{};
+  check(EVP_Digest(bytes.data(), bytes.size(), digest.data(), nullptr, EVP_sha1(), nullptr));
+  return hex(digest);
 }
 
 std::string random_hex(std::size_t bytes) {

@@ -138,6 +138,25 @@ std::vector<TomlTable> TomlTable::tables(const std::string& key) const {
   return tables;
 }
 
+std::vector<std::variant<std::string, TomlTable>> TomlTable::names_or_tables(const std::string& key) const {
+  std::vector<std::variant<std::string, TomlTable>> items;
+  const auto add = [&](const toml::node& item) {
+    if (const toml::table* inner = item.as_table()) {
+      items.emplace_back(TomlTable(std::make_shared<Node>(Node{node_->document, node_->file, *inner})));
+    } else if (const auto* name = item.as_string()) {
+      items.emplace_back(name->get());
+    } else {
+      fail(key, key + " must be a list of names or tables");
+    }
+  };
+  if (const toml::array* list = node_->table[key].as_array()) {
+    for (const toml::node& item : *list) add(item);
+  } else if (has(key)) {
+    add(node_->table.at(key));
+  }
+  return items;
+}
+
 void TomlTable::at(const std::string& key, const std::function<void()>& interpret) const {
   try {
     interpret();

@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <variant>
 #include <vector>
 
 #include "base/file.h"
@@ -38,6 +39,9 @@ class TomlTable {
   StringMap text_table(const std::string& key = {}) const;
   std::optional<TomlTable> table(const std::string& key) const;
   std::vector<TomlTable> tables(const std::string& key) const;
+
+  /// A list in which a bare name stands for a table that has no more to say.
+  std::vector<std::variant<std::string, TomlTable>> names_or_tables(const std::string& key) const;
 
   /// Runs `interpret`, and gives an InputError from it the place of `key`.
   void at(const std::string& key, const std::function<void()>& interpret) const;

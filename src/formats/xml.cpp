@@ -32,6 +32,16 @@ std::string_view XmlElement::name() const { return reinterpret_cast<const char*>
 
 std::string XmlElement::text() const { return take(xmlNodeGetContent(node_)); }
 
+long XmlElement::line() const { return xmlGetLineNo(node_); }
+
+std::vector<std::string> XmlElement::attribute_names() const {
+  std::vector<std::string> names;
+  for (const xmlAttr* each = node_->properties; each != nullptr; each = each->next) {
+    names.emplace_back(reinterpret_cast<const char*>(each->name));
+  }
+  return names;
+}
+
 std::string XmlElement::attribute(const char* name) const {
   return take(xmlGetProp(node_, reinterpret_cast<const xmlChar*>(name)));
 }

@@ -20,6 +20,8 @@ class XmlElement {
 
   std::string_view name() const;
   std::string text() const;
+  long line() const;
+  std::vector<std::string> attribute_names() const;
 
   /// Empty when absent.
   std::string attribute(const char* name) const;
