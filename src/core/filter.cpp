@@ -20,6 +20,14 @@ std::optional<std::string_view> standard_value(std::string_view property, const 
   if (property == "fullyqualifiedname" || property == "displayname") return name;
   if (property == "classname") return test.group;
   if (property == "source") return source;
+  if (property == "assembly") {
+    const std::string_view file = source.substr(source.rfind('/') + 1);
+    return file.ends_with(".dll") ? file.substr(0, file.rfind('.')) : file;
+  }
+  const std::string_view group = test.group;
+  const std::size_t dot = group.rfind('.');
+  if (property == "class") return group.substr(dot + 1);
+  if (property == "namespace") return dot == std::string_view::npos ? "none" : group.substr(0, dot);
   if (property != "name") return std::nullopt;
   if (test.group.empty() || !name.starts_with(test.group)) return name;
   const std::size_t start = name.find_first_not_of(".:", test.group.size());
