@@ -7,8 +7,10 @@
 
 #include "base/error.h"
 #include "core/attributes.h"
+#include "core/collecting.h"
 #include "core/filter.h"
 #include "formats/toml_table.h"
+#include "formats/visual_studio/files.h"
 
 namespace muster {
 namespace {
@@ -22,8 +24,8 @@ Strings operator+(Strings left, const Strings& right) {
 
 /// [run], [[suite]] and [[test]] all have these.
 Strings suite_keys() {
-  return {"timeout", "isolate",          "require",        "files",        "env",      "matrix",
-          "exclude", "environment_only", "configurations", "preinstalled", "directory"};
+  return {"timeout", "isolate",          "require",        "files",        "env",       "matrix",
+          "exclude", "environment_only", "configurations", "preinstalled", "directory", "parameters"};
 }
 
 Strings constraint_keys() { return {"lock", "uses", "alone", "slots"}; }
@@ -51,11 +53,11 @@ class Reader {
   Reader(const fs::path& file, Strings runner_options)
       : root_(TomlTable::load(file)),
         name_(file.filename().string()),
-        folder_(fs::canonical(fs::absolute(file).parent_path())),
+        folder_(folder_of(file)),
         runner_options_(std::move(runner_options)) {}
 
   PlanFile read() {
-    root_.allow({"run", "suite", "test", "rule", "resource", "configuration"});
+    root_.allow({"run", "suite", "test", "rule", "resource", "configuration", "role", "deploy"});
     for (const TomlTable& table : root_.tables("resource")) read_resource(table);
     for (const TomlTable& table : root_.tables("configuration")) read_configuration(table);
     result_.defaults.suite.directory = folder_.string();
@@ -64,6 +66,8 @@ class Reader {
     for (const TomlTable& table : root_.tables("suite")) read_suite(table);
     for (const TomlTable& table : root_.tables("test")) read_test(table);
     for (const TomlTable& table : root_.tables("rule")) read_rule(table);
+    for (const TomlTable& table : root_.tables("role")) read_role(table);
+    for (const TomlTable& table : root_.tables("deploy")) read_deployment_item(table);
     return std::move(result_);
   }
 
@@ -90,24 +94,97 @@ class Reader {
   }
 
   void read_run(const TomlTable& table) {
-    table.allow(suite_keys() + Strings{"filter", "project", "priority", "fail_fast", "retries", "retry_budget",
-                                       "fail_on_flaky", "slice", "slice_size", "slice_time", "wait", "minimum_tests",
-                                       "every_agent"});
+    table.allow(suite_keys() + Strings{"filter",       "project",       "priority",     "fail_fast",      "retries",
+                                       "retry_budget", "fail_on_flaky", "slice",        "slice_size",     "slice_time",
+                                       "wait",         "minimum_tests", "every_agent",  "title",          "remote",
+                                       "controller",   "settings",      "run_timeout",  "parallel",       "setup",
+                                       "cleanup",      "setup_once",    "cleanup_once", "script_timeout", "collect",
+                                       "xvfb"});
+    // First, so that the keys beside it win.
+    if (const auto file = table.text("settings")) {
+      table.at("settings", [&] { visual_studio::apply_settings(resolve_path(folder_, *file), result_); });
+    }
     read_shared(table, result_.defaults);
     Plan& plan = result_.plan;
     plan.filter = filter_in(table);
     plan.project = table.text("project").value_or("");
     plan.priority = table.integer("priority", -large, large).value_or(0);
-    plan.fail_fast = table.flag("fail_fast").value_or(false);
+    plan.fail_fast = table.flag("fail_fast").value_or(plan.fail_fast);
     plan.retry = {count_in(table, "retries", 0, 100), count_in(table, "retry_budget", 1, large),
                   table.flag("fail_on_flaky").value_or(false)};
-    const std::string slice = table.text("slice").value_or("auto");
-    table.at("slice", [&] { plan.slicing.mode = slicing_named(slice); });
-    plan.slicing.size = count_in(table, "slice_size", 1, large);
+    if (const auto slice = table.text("slice")) table.at("slice", [&] { plan.slicing = {slicing_named(*slice)}; });
+    if (table.has("slice_size")) plan.slicing.size = count_in(table, "slice_size", 1, large);
     plan.slicing.time_s = table.duration("slice_time").value_or(0);
     plan.wait_s = table.duration("wait").value_or(0);
     plan.minimum_tests = count_in(table, "minimum_tests", 0, large);
     plan.every_agent = table.flag("every_agent").value_or(false);
+    plan.title = table.text("title").value_or(plan.title);
+    plan.timeout_s = table.duration("run_timeout").value_or(plan.timeout_s);
+    plan.virtual_displays = table.flag("xvfb").value_or(false);
+    result_.remote = table.flag("remote").value_or(result_.remote);
+    result_.controller = table.text("controller").value_or(result_.controller);
+    if (table.has("parallel")) result_.parallel = count_in(table, "parallel", 0, large);
+    read_scripts(table, "", plan.agent_scripts);
+    plan.run_scripts.timeout_s = plan.agent_scripts.timeout_s;
+    read_scripts(table, "_once", plan.run_scripts);
+    read_collectors(table, Post::testing, plan.collectors);
+  }
+
+  Strings command_in(const TomlTable& table, const std::string& key) const {
+    Strings words = table.texts(key);
+    if (words.empty() || trim(words.front()).empty()) table.fail(key, key + " is empty");
+    if (!table.is_list(key)) table.at(key, [&] { words = script_words(folder_, words.front()); });
+    return words;
+  }
+
+  void read_scripts(const TomlTable& table, const std::string& suffix, Scripts& scripts) const {
+    if (table.has("setup" + suffix)) scripts.setup = command_in(table, "setup" + suffix);
+    if (table.has("cleanup" + suffix)) scripts.cleanup = command_in(table, "cleanup" + suffix);
+    scripts.timeout_s = table.duration("script_timeout").value_or(scripts.timeout_s);
+  }
+
+  CollectorSettings read_collector(const TomlTable& table, Post post) const {
+    table.require("kind");
+    CollectorSettings settings{table.text("kind").value_or("")};
+    for (const std::string& key : table.keys()) {
+      if (key == "kind") continue;
+      const bool is_list = key == "path" || key == "unit" || key == "tool";
+      const Strings items = is_command_option(key) ? command_in(table, key)
+                            : is_list              ? table.texts(key)
+                                                   : Strings{table.text(key).value_or("")};
+      settings.options[key] = join(items, {&option_separator, 1});
+    }
+    table.at("kind", [&] { check_collector(settings, post); });
+    return settings;
+  }
+
+  void read_collectors(const TomlTable& table, Post post, std::vector<CollectorSettings>& collectors) const {
+    for (const auto& item : table.names_or_tables("collect")) {
+      if (const auto* name = std::get_if<std::string>(&item)) {
+        table.at("collect", [&] { check_collector({*name}, post); });
+        add_collector(collectors, {*name});
+      } else {
+        add_collector(collectors, read_collector(std::get<TomlTable>(item), post));
+      }
+    }
+  }
+
+  void read_role(const TomlTable& table) {
+    table.allow({"name", "require", "collect"});
+    table.require("name");
+    CollectingRole role{table.text("name").value_or(""), requirements_in(table)};
+    read_collectors(table, Post::watching, role.collectors);
+    if (role.collectors.empty()) table.fail("collect", "this role collects nothing", R"(add collect = ["counters"])");
+    table.at("name", [&] { add_role(result_.plan, std::move(role)); });
+  }
+
+  void read_deployment_item(const TomlTable& table) {
+    table.allow({"from", "to"});
+    table.require("from");
+    DeploymentItem item{resolve_path(folder_, table.text("from").value_or(""))};
+    const std::string to = table.text("to").value_or("");
+    table.at("to", [&] { item.folder = deployment_folder(to); });
+    result_.plan.deployment.push_back(std::move(item));
   }
 
   void read_shared(const TomlTable& table, SuiteRequest& request) const {
@@ -119,6 +196,7 @@ class Reader {
     suite.require = suite.require + requirements_in(table);
     for (const std::string& pattern : table.texts("files")) suite.files.push_back(resolve_path(folder_, pattern));
     for (const auto& [name, value] : table.text_table("env")) suite.environment[name] = value;
+    for (const auto& [name, value] : table.text_table("parameters")) suite.parameters[name] = value;
     read_matrix(table, request.matrix);
   }
 
@@ -162,7 +240,8 @@ class Reader {
   }
 
   void read_suite(const TomlTable& table) {
-    table.allow(suite_keys() + Strings{"target", "name", "runner", "args"} + runner_options_);
+    table.allow(suite_keys() + Strings{"target", "name", "runner", "args", "order", "continue_after_failure"} +
+                runner_options_);
     if (!table.has("runner")) table.require("target");
     SuiteRequest& request = result_.suites.emplace_back(result_.defaults);
     read_shared(table, request);
@@ -171,6 +250,11 @@ class Reader {
     request.suite.name = table.text("name").value_or("");
     request.suite.runner = table.text("runner").value_or("");
     request.suite.arguments = table.texts("args");
+    request.suite.order = table.texts("order");
+    request.suite.continue_after_failure = table.flag("continue_after_failure").value_or(false);
+    if (std::set(request.suite.order.begin(), request.suite.order.end()).size() < request.suite.order.size()) {
+      table.fail("order", "a test is named twice", "a test has one verdict in a run");
+    }
     for (const std::string& key : runner_options_) {
       if (table.has(key)) request.suite.options[key] = join(table.texts(key), "\n");
     }
@@ -239,6 +323,60 @@ std::string resolve_path(const fs::path& base, const std::string& written) {
   std::string path = (base / replace_all(written, "\\", "/")).lexically_normal().string();
   if (path.size() > 1 && path.ends_with('/')) path.pop_back();
   return path;
+}
+
+fs::path folder_of(const fs::path& file) { return fs::weakly_canonical(fs::absolute(file).parent_path()); }
+
+std::string deployment_folder(const std::string& written) {
+  const std::string folder = resolve_path({}, written);
+  if (folder.empty() || folder == ".") return {};
+  if (!is_plain_relative_path(folder) || contains(folder, ":")) {
+    throw InputError(fmt::format("the output folder {} is not inside the tests' folder", written),
+                     "write a relative path without \"..\"");
+  }
+  return folder;
+}
+
+Strings script_words(const fs::path& folder, const std::string& text) {
+  const std::string file = resolve_path(folder, text);
+  std::error_code not_a_path;
+  if (fs::is_regular_file(file, not_a_path)) return {file};
+  // An absolute path may well be on the agents alone.
+  if (contains(text, "/") && !text.starts_with('/') && text.find_first_of(" \t\n$~;|&<>") == std::string::npos) {
+    throw InputError("there is no script " + text, "a path starts at the plan file's folder");
+  }
+  return {"sh", "-c", text};
+}
+
+void add_collector(std::vector<CollectorSettings>& collectors, CollectorSettings added) {
+  const auto is_same = [&](const CollectorSettings& other) {
+    return other.kind == added.kind && other.options == added.options;
+  };
+  if (std::ranges::none_of(collectors, is_same)) collectors.push_back(std::move(added));
+}
+
+void add_role(Plan& plan, CollectingRole role) {
+  // An imported plan repeats the roles of the settings file that it still names.
+  for (CollectingRole& same : plan.roles) {
+    if (same.name != role.name || same.require != role.require) continue;
+    for (CollectorSettings& collector : role.collectors) add_collector(same.collectors, std::move(collector));
+    return;
+  }
+  if (role.name.empty() || std::ranges::count(plan.roles, role.name, &CollectingRole::name) > 0) {
+    throw InputError(fmt::format("each role needs a name of its own, and \"{}\" is not one", role.name));
+  }
+  plan.roles.push_back(std::move(role));
+}
+
+void PlanFile::change_suites(const std::function<void(Suite&)>& change) {
+  change(defaults.suite);
+  for (SuiteRequest& request : suites) change(request.suite);
+}
+
+std::string PlanFile::filter_with(const std::string& filter) const {
+  if (playlists.empty() || std::ranges::count(playlists, "") > 0) return filter;
+  const std::string listed = join(playlists, "|");
+  return trim(filter).empty() ? listed : fmt::format("({})&({})", filter, listed);
 }
 
 }  // namespace muster

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -18,9 +19,22 @@ struct SuiteRequest {
 };
 
 struct PlanFile {
-  Plan plan;  ///< Without suites.
+  Plan plan{.agent_scripts = {.timeout_s = default_timeout_s}};  ///< Without suites.
   std::vector<SuiteRequest> suites;
   SuiteRequest defaults;  ///< What [run] gives every suite.
+  bool remote = false;
+  std::string controller;      ///< The one that the plan was written for. Only a token says where a run goes.
+  std::uint32_t parallel = 0;  ///< The most tests at once on one machine; 0 is no limit.
+  fs::path run_settings;       ///< A .runsettings file, for the .NET runner.
+  Strings playlists;           ///< As filters.
+  Strings playlist_projects;   ///< The projects that they name.
+  Strings notes;               ///< What cannot be honoured, each with its place.
+
+  /// Changes the suites so far, and those still to come.
+  void change_suites(const std::function<void(Suite&)>& change);
+
+  /// Selects the tests that `filter` does and that are in one of the playlists, if there are any.
+  std::string filter_with(const std::string& filter) const;
 };
 
 /// Reads a muster.toml. A [[suite]] may also have the keys in `runner_options`. Throws InputError.
@@ -28,5 +42,20 @@ PlanFile read_plan_file(const fs::path& file, const Strings& runner_options);
 
 /// An absolute path, from one as a user writes it on any platform.
 std::string resolve_path(const fs::path& base, const std::string& written);
+
+/// The real folder of a file, from which the paths in it start.
+fs::path folder_of(const fs::path& file);
+
+/// A deployment item's output folder, tidied. Throws InputError if it leads out of the tests' folder.
+std::string deployment_folder(const std::string& written);
+
+/// The words of a script given as text: the file of that name in `folder`, or else a line of shell.
+Strings script_words(const fs::path& folder, const std::string& text);
+
+/// Asking for one collector twice collects once.
+void add_collector(std::vector<CollectorSettings>& collectors, CollectorSettings added);
+
+/// Throws InputError if other machines have its name.
+void add_role(Plan& plan, CollectingRole role);
 
 }  // namespace muster

@@ -29,6 +29,9 @@ Suite suite_for(Suite suite, const fs::path& assembly, const fs::path& settings,
   if (!settings.empty()) suite.options["settings"] = settings.string();
   const SuiteSetup setup(suite, settings);
   const Filter checked(setup.settings.get("RunConfiguration.TestCaseFilter"));
+  // Only this pair runs tests in the order in which it is given them.
+  const bool keeps_order = setup.module.protocol == Protocol::vstest && setup.module.framework == TestFramework::mstest;
+  if (!suite.order.empty() && !keeps_order) suite.isolation = Isolation::test;
   return suite;
 }
 
@@ -47,6 +50,7 @@ std::vector<Suite> expand(const Suite& suite, const TargetOptions& options) {
       settings = output.settings;
     }
     suites.push_back(suite_for(suite, output.assembly, settings, options.project));
+    if (settings != options.settings) suites.back().options["settings_of_project"] = "true";
     if (!suite.name.empty() && outputs.size() > 1) {
       suites.back().name += fmt::format("/{} ({})", output.assembly.stem().string(), output.framework);
     }

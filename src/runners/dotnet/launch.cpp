@@ -62,7 +62,8 @@ std::string settings_for(const SuiteSetup& setup, const fs::path& results, Reque
   for (const char* path :
        {"RunConfiguration.EnvironmentVariables", "RunConfiguration.TestCaseFilter",
         "RunConfiguration.TestSessionTimeout", "RunConfiguration.MaxCpuCount", "RunConfiguration.TreatNoTestsAsError",
-        "RunConfiguration.TestAdaptersPaths", "DataCollectionRunSettings", "LoggerRunSettings"}) {
+        "RunConfiguration.TestAdaptersPaths", "DataCollectionRunSettings", "LoggerRunSettings", "LegacySettings",
+        "MSTest.ForcedLegacyMode", "MSTest.SettingsFile"}) {
     settings.remove(path);
   }
   settings.set("RunConfiguration.ResultsDirectory", results.string());
@@ -103,6 +104,7 @@ SuiteSetup::SuiteSetup(Suite given, const fs::path& settings_file)
     : suite(std::move(given)), module(open_module(suite.target, !settings_file.empty())), settings(settings_file) {
   if (suite.options.contains("threads")) threads = parse_threads(suite.options.at("threads"));
   if (suite.options.contains("explicit")) only_explicit = parse_explicit(suite.options.at("explicit"));
+  for (const auto& [name, value] : suite.parameters) settings.set_parameter(name, value);
   if (module.protocol == Protocol::vstest) {
     for (const std::string& argument : suite.arguments) settings.apply_argument(argument);
   }
@@ -141,11 +143,15 @@ Launch prepare_launch(const SuiteSetup& setup, const Slot& slot, Request request
 
 Strings unhonoured_settings(const SuiteSetup& setup) {
   Strings notes;
-  for (const std::string& collector : setup.settings.enabled_collectors()) {
-    notes.push_back(fmt::format("the data collector \"{}\" in the run settings is not started", collector));
-  }
-  if (!setup.settings.get("RunConfiguration.TestSessionTimeout").empty()) {
-    notes.emplace_back("TestSessionTimeout in the run settings is not applied; --timeout limits each test");
+  // What concerns the whole run is taken only from the run's own settings file.
+  if (setup.suite.options.contains("settings_of_project")) {
+    Strings unread = setup.settings.enabled_collectors();
+    for (const char* path : {"RunConfiguration.TestSessionTimeout", "MSTest.SettingsFile", "LegacySettings"}) {
+      if (setup.settings.has(path)) unread.emplace_back(path);
+    }
+    for (const std::string& what : unread) {
+      notes.push_back(fmt::format("\"{}\" in the project's run settings applies only with --settings", what));
+    }
   }
   if (!setup.settings.get("RunConfiguration.TestAdaptersPaths").empty()) {
     notes.emplace_back("TestAdaptersPaths in the run settings is not searched; adapters come from the output folder");
@@ -153,7 +159,7 @@ Strings unhonoured_settings(const SuiteSetup& setup) {
   for (const std::string& section : setup.settings.sections()) {
     if (section == "LoggerRunSettings") {
       notes.emplace_back("the loggers in the run settings are not started; --report writes TRX, JUnit and HTML");
-    } else if (!setup.module.reads_run_settings() && section != "RunConfiguration" &&
+    } else if (!setup.module.reads_run_settings() && section != "RunConfiguration" && section != "LegacySettings" &&
                section != "DataCollectionRunSettings") {
       notes.push_back(fmt::format("its framework reads no run settings, so <{}> has no effect", section));
     }

@@ -36,17 +36,6 @@ std::vector<XmlElement> children_at(xmlDoc* document, std::string_view path) {
   return node != nullptr ? XmlElement(node).children() : std::vector<XmlElement>();
 }
 
-void set_parameter(xmlDoc* document, const std::string& name, const std::string& value) {
-  xmlNode* parameters = element_at(document, "TestRunParameters", IfAbsent::create);
-  xmlNode* parameter = xmlFirstElementChild(parameters);
-  while (parameter != nullptr && XmlElement(parameter).attribute("name") != name) {
-    parameter = xmlNextElementSibling(parameter);
-  }
-  if (parameter == nullptr) parameter = add_child(parameters, "Parameter");
-  xmlSetProp(parameter, xml_text("name"), xml_text(name));
-  xmlSetProp(parameter, xml_text("value"), xml_text(value));
-}
-
 }  // namespace
 
 RunSettings::RunSettings(const fs::path& file) {
@@ -66,6 +55,8 @@ RunSettings::RunSettings(const RunSettings& other) : document_(xmlCopyDoc(other.
 
 RunSettings::~RunSettings() { xmlFreeDoc(document_); }
 
+bool RunSettings::has(std::string_view path) const { return element_at(document_, path) != nullptr; }
+
 std::string RunSettings::get(std::string_view path) const {
   const xmlNode* node = element_at(document_, path);
   return node != nullptr ? std::string(trim(XmlElement(node).text())) : "";
@@ -84,11 +75,22 @@ void RunSettings::remove(std::string_view path) {
   }
 }
 
+void RunSettings::set_parameter(const std::string& name, const std::string& value) {
+  xmlNode* parameters = element_at(document_, "TestRunParameters", IfAbsent::create);
+  xmlNode* parameter = xmlFirstElementChild(parameters);
+  while (parameter != nullptr && XmlElement(parameter).attribute("name") != name) {
+    parameter = xmlNextElementSibling(parameter);
+  }
+  if (parameter == nullptr) parameter = add_child(parameters, "Parameter");
+  xmlSetProp(parameter, xml_text("name"), xml_text(name));
+  xmlSetProp(parameter, xml_text("value"), xml_text(value));
+}
+
 void RunSettings::apply_argument(const std::string& argument) {
   const std::string path = argument.substr(0, argument.find('='));
   const Strings quoted = split(argument, '"');
   if (path.starts_with("TestRunParameters.Parameter(") && quoted.size() == 5) {
-    set_parameter(document_, quoted[1], quoted[3]);
+    set_parameter(quoted[1], quoted[3]);
     return;
   }
   bool valid = path.size() < argument.size() && contains(path, ".");

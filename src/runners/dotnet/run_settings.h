@@ -20,10 +20,13 @@ class RunSettings {
   RunSettings& operator=(const RunSettings&) = delete;
   ~RunSettings();
 
+  bool has(std::string_view path) const;
+
   /// Empty when absent.
   std::string get(std::string_view path) const;
   void set(std::string_view path, const std::string& value);
   void remove(std::string_view path);
+  void set_parameter(const std::string& name, const std::string& value);
 
   /// Takes `NUnit.Where=x` or `TestRunParameters.Parameter(name="a", value="b")`. Throws InputError for the rest.
   void apply_argument(const std::string& argument);

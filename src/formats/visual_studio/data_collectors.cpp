@@ -1,0 +1,104 @@
+#include "formats/visual_studio/data_collectors.h"
+
+#include <fmt/core.h>
+
+#include <array>
+
+namespace muster::visual_studio {
+namespace {
+
+constexpr std::string_view own_prefix = "datacollector://muster/";
+
+struct Adapter {
+  std::string_view uri_part;
+  std::string_view name;
+  std::string_view counterpart;
+};
+
+constexpr std::array adapters{Adapter{"/systeminfo/", "System Information", "system-info"},
+                              Adapter{"/eventlog/", "Event Log", "system-log"},
+                              Adapter{"/videorecorder/", "Screen and Voice Recorder", "video"},
+                              Adapter{"/codecoverage/", "Code Coverage", "coverage"},
+                              Adapter{"/coverletcodecoverage/", "XPlat Code Coverage", "coverage"},
+                              Adapter{"/blame/", "Blame", "stacks"},
+                              Adapter{"/tracedebugger/", "IntelliTrace", ""},
+                              Adapter{"/testimpact/", "Test Impact", ""},
+                              Adapter{"/actionlog/", "Action Log", ""},
+                              Adapter{"/httpproxy/", "ASP.NET Client Proxy", ""},
+                              Adapter{"/aspnetprofiler/", "ASP.NET Profiler", ""},
+                              Adapter{"/networkemulation/", "Network Emulation", ""}};
+
+const Adapter* identify(const Setting& collector) {
+  const std::string uri = lower(collector.text("uri"));
+  for (const Adapter& adapter : adapters) {
+    const bool by_uri = uri.starts_with("datacollector://microsoft/") && contains(uri, adapter.uri_part);
+    if (by_uri || (uri.empty() && equal_ignoring_case(collector.text("friendlyName"), adapter.name))) return &adapter;
+  }
+  return nullptr;
+}
+
+/// The system log keeps the least severe of the event log's entry types, and all above it.
+std::string priority_for(const std::string& entry_types) {
+  const std::string types = lower(entry_types);
+  if (types.empty() || contains(types, "information") || contains(types, "successaudit")) return "info";
+  return contains(types, "warning") ? "warning" : "err";
+}
+
+void configure(const Setting& item, const Adapter& adapter, Post post, CollectorSettings& settings) {
+  const std::string name = item.name() == "Setting" ? item.text("name") : item.name();
+  if (settings.kind == "system-log" && name == "EntryTypes") {
+    settings.options["priority"] = priority_for(item.text("value"));
+  } else if (settings.kind == "video" && name == "MediaRecorder") {
+    const bool always = post == Post::watching || item.flag("sendRecordedMediaForPassedTestCase").value_or(true);
+    settings.options["keep"] = always ? "always" : "failure";
+  } else {
+    item.note_no_equivalent(fmt::format("the setting {} of {}", name, adapter.name));
+  }
+}
+
+/// Any of Muster's own, as "datacollector://muster/log" with a Setting for each option.
+CollectorSettings read_own(const Setting& collector, Post post) {
+  const std::string rest = lower(collector.text("uri")).substr(own_prefix.size());
+  CollectorSettings settings{rest.substr(0, rest.find('/'))};
+  for (const Setting& option : collector.all("Configuration/Setting")) {
+    set_option(settings, option.required("name"), option.text("value"));
+  }
+  collector.at([&] { check_collector(settings, post); });
+  return settings;
+}
+
+std::optional<CollectorSettings> translate(const Setting& collector, Post post) {
+  const Adapter* adapter = identify(collector);
+  if (adapter == nullptr || adapter->counterpart.empty()) {
+    const std::string label = collector.text(collector.text("friendlyName").empty() ? "uri" : "friendlyName");
+    collector.note_no_equivalent(fmt::format("the data collector {}", adapter != nullptr ? adapter->name : label));
+    return std::nullopt;
+  }
+  CollectorSettings settings{std::string(adapter->counterpart)};
+  if (post == Post::watching && (settings.kind == "coverage" || settings.kind == "stacks")) {
+    collector.note_no_equivalent(fmt::format("{} on a role that runs no tests", adapter->name));
+    return std::nullopt;
+  }
+  if (settings.kind == "system-log") settings.options["keep"] = "always";
+  for (const Setting& configuration : collector.all("Configuration")) {
+    for (const Setting& item : configuration.all()) configure(item, *adapter, post, settings);
+  }
+  return settings;
+}
+
+}  // namespace
+
+std::vector<CollectorSettings> read_data_collectors(const Setting& parent, Post post) {
+  std::vector<CollectorSettings> collectors;
+  for (const Setting& collector : parent.all("DataCollectors/DataCollector")) {
+    if (!collector.flag("enabled").value_or(true)) continue;
+    if (lower(collector.text("uri")).starts_with(own_prefix)) {
+      collectors.push_back(read_own(collector, post));
+    } else if (std::optional<CollectorSettings> settings = translate(collector, post)) {
+      collectors.push_back(std::move(*settings));
+    }
+  }
+  return collectors;
+}
+
+}  // namespace muster::visual_studio
