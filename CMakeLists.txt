@@ -41,10 +41,20 @@ muster_layer(store PUBLIC muster_protocol muster_platform PRIVATE SQLite::SQLite
 muster_layer(runners PUBLIC muster_files muster_formats PRIVATE LibXml2::LibXml2 PkgConfig::pcre2)
 muster_layer(reports PUBLIC muster_formats muster_protocol)
 muster_layer(controller PUBLIC muster_store muster_files muster_net nlohmann_json::nlohmann_json)
-muster_layer(agent PUBLIC muster_runners muster_net)
+muster_layer(collectors PUBLIC muster_files muster_formats)
+muster_layer(agent PUBLIC muster_collectors muster_runners muster_net)
 muster_layer(cli PUBLIC muster_controller muster_agent muster_reports PRIVATE CLI11::CLI11)
 target_include_directories(muster_protocol SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR})
 set_source_files_properties(src/base/version.cpp PROPERTIES COMPILE_DEFINITIONS MUSTER_VERSION="${PROJECT_VERSION}")
+
+# Preloaded into tests for the stacks of a crash, so it is never sanitized. The program carries it inside.
+add_library(crash_hook MODULE src/platform/posix/crash_hook.cc)
+target_compile_options(crash_hook PRIVATE -fno-sanitize=all -fno-exceptions)
+target_link_options(crash_hook PRIVATE -fno-sanitize=all)
+set_target_properties(crash_hook PROPERTIES PREFIX "")
+set_source_files_properties(src/platform/posix/inspection.cpp PROPERTIES
+  OBJECT_DEPENDS ${PROJECT_BINARY_DIR}/crash_hook.so INCLUDE_DIRECTORIES ${PROJECT_BINARY_DIR})
+add_dependencies(muster_platform crash_hook)
 
 add_executable(muster src/main.cpp)
 target_link_libraries(muster PRIVATE muster_cli)

@@ -14,6 +14,7 @@ test_packages=(
   python3-pytest python3-pytest-xdist python3-lxml python3-psutil
   python3-pytest-cov python3-venv python3-networkx python3-toolz
   catch2 doctest-dev dpkg-dev nodejs
+  gdb ffmpeg xvfb x11-xserver-utils chromium systemd python3-coverage
 )
 lint_packages=(clang-format-19 clang-tidy-19 shellcheck)
 
@@ -76,4 +77,12 @@ fetch_debian_source() {
 install_cpp_frameworks() {
   install_from_conda_forge catch2 'catch2>=3.4'
   fetch_debian_source cjson
+}
+
+# What the collectors of stacks and coverage call.
+install_diagnostic_tools() {
+  install_from_conda_forge py-spy py-spy
+  command -v dotnet >/dev/null || return 0
+  [[ -x $tools/dotnet/dotnet-stack ]] || dotnet tool install --tool-path "$tools/dotnet" dotnet-stack --version 10.0.750501 >&2
+  [[ -x $tools/dotnet/coverlet ]] || dotnet tool install --tool-path "$tools/dotnet" coverlet.console --version 3.1.2 >&2
 }

@@ -1,0 +1,94 @@
+#include "collectors/collection.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+
+namespace muster::collectors {
+namespace {
+
+Factory& factory_for(const std::string& kind) {
+  static const std::map<std::string, Factory*> factories{
+      {"system-info", system_info}, {"counters", counters},     {"system-log", system_log}, {"log", log_files},
+      {"stacks", stacks},           {"screenshot", screenshot}, {"video", video},           {"coverage", coverage},
+      {"command", command}};
+  return *factories.at(kind);
+}
+
+void add_files(const fs::path& folder, std::vector<CollectedFile>& files) {
+  if (!fs::is_directory(folder)) return;
+  for (const fs::directory_entry& entry : fs::recursive_directory_iterator(folder)) {
+    if (fs::is_regular_file(entry.symlink_status())) files.push_back({entry, entry.path().lexically_relative(folder)});
+  }
+}
+
+}  // namespace
+
+template <class Step>
+void Collection::Member::attempt(Step step) {
+  try {
+    step();
+  } catch (const std::exception& error) {
+    if (has_failed.exchange(true)) return;
+    const auto* advised = dynamic_cast<const Error*>(&error);
+    const std::string hint = advised != nullptr && !advised->hint().empty() ? "\nhint: " + advised->hint() : "";
+    note(fmt::format("the collector {} failed: {}{}", kind, error.what(), hint));
+  }
+}
+
+Collection::Collection(const std::vector<CollectorSettings>& settings, Post post, Surroundings surroundings, Note note)
+    : surroundings_(std::move(surroundings)), note_(std::move(note)) {
+  for (const CollectorSettings& each : settings) {
+    Member& member = members_.emplace_back(each.kind, false, false, note_);
+    member.attempt([&] {
+      check_collector(each, post);  // The client may be newer than this agent.
+      member.per_test = is_per_test(each, post);
+      member.kept_always = is_kept_always(each, post);
+      member.collector = factory_for(each.kind)(each, surroundings_);
+    });
+    if (!member.collector) members_.pop_back();
+  }
+}
+
+bool Collection::has_any_per_test() const { return std::ranges::any_of(members_, &Member::per_test); }
+
+bool Collection::needs_tests_singly() const {
+  return std::ranges::any_of(
+      members_, [](const Member& member) { return member.per_test && member.collector->must_be_on_time(); });
+}
+
+void Collection::prepare_host(StringMap& environment, const fs::path& scratch) {
+  for (Member& member : members_) member.attempt([&] { member.collector->prepare_host(environment, scratch); });
+}
+
+Collection::Take Collection::begin(const Scene& scene, bool per_test) {
+  Take take;
+  for (Member& member : members_) {
+    if (member.per_test != per_test) continue;
+    const fs::path folder = surroundings_.scene.scratch / std::to_string(++tracks_);
+    member.attempt([&] { take.tracks_.push_back({member, folder, member.collector->begin(scene, folder)}); });
+  }
+  return take;
+}
+
+void Collection::Take::before_kill() {
+  for (Track& track : tracks_) track.member.attempt([&] { track.recording->before_kill(); });
+}
+
+std::vector<CollectedFile> Collection::Take::end(const Ending& ending) {
+  std::vector<CollectedFile> files;
+  for (Track& track : std::exchange(tracks_, {})) {
+    const bool keep = track.member.kept_always || is_failure(ending.outcome);
+    track.member.attempt([&] { track.recording->end(ending, keep); });
+    track.recording.reset();
+    if (keep) {
+      track.member.attempt([&] { add_files(track.folder, files); });
+    } else {
+      remove_tree(track.folder);
+    }
+  }
+  return files;
+}
+
+}  // namespace muster::collectors

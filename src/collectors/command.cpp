@@ -1,0 +1,91 @@
+#include <fmt/core.h>
+
+#include "collectors/collector.h"
+#include "collectors/user_commands.h"
+#include "platform/helpers.h"
+
+namespace muster::collectors {
+namespace {
+
+constexpr Seconds time_to_wind_up_s = 10;
+
+struct Steps {
+  std::string name;
+  Strings start;
+  Strings run;
+  Strings stop;
+};
+
+class CommandRecording final : public Recording {
+ public:
+  CommandRecording(const Steps& steps, Scene scene, fs::path folder)
+      : steps_(steps), scene_(std::move(scene)), folder_(std::move(folder)) {
+    fs::create_directories(folder_);
+    scene_.environment["MUSTER_ARTIFACTS"] = folder_.string();
+    if (!steps_.start.empty()) take_step("start", steps_.start, start_);
+    if (steps_.run.empty()) return;
+    // To a file, since nobody empties a pipe while the test runs.
+    Strings words{"sh", "-c", R"(exec "$@" >"$0" 2>&1)", log_for("run").string()};
+    words.insert(words.end(), steps_.run.begin(), steps_.run.end());
+    running_.emplace(scene_.command(std::move(words)));
+  }
+
+  void end(const Ending& ending, bool /*keep*/) override {
+    const std::optional<platform::ExitStatus> early = running_ ? running_->status() : std::nullopt;
+    if (running_) platform::interrupt(*running_, time_to_wind_up_s);
+    scene_.environment["MUSTER_OUTCOME"] = name_of(ending.outcome);
+    if (!steps_.stop.empty()) take_step("stop", steps_.stop, stop_);
+    start_.reset();
+    for (const char* step : {"start", "run", "stop"}) {
+      if (fs::exists(log_for(step)) && fs::is_empty(log_for(step))) fs::remove(log_for(step));
+    }
+    if (early && !early->succeeded()) throw Error(fmt::format("the run step of {} {}", steps_.name, describe(*early)));
+  }
+
+ private:
+  fs::path log_for(std::string_view step) const { return folder_ / fmt::format("{}-{}.log", steps_.name, step); }
+
+  void take_step(std::string_view step, const Strings& words, std::optional<platform::Script>& script) {
+    script.emplace(scene_.command(words), log_for(step));
+    const std::optional<platform::ExitStatus> status = script->wait(steady_now() + tool_patience_s);
+    if (status && status->succeeded()) return;
+    throw Error(fmt::format("the {} step of {} {}\n{}", step, steps_.name,
+                            status ? describe(*status) : "took over " + format_duration(tool_patience_s),
+                            trim(script->output())));
+  }
+
+  const Steps& steps_;
+  Scene scene_;
+  fs::path folder_;
+  std::optional<platform::Script> start_;
+  std::optional<platform::Script> stop_;
+  std::optional<platform::Process> running_;
+};
+
+class Command final : public Collector {
+ public:
+  Command(Steps steps, fs::path project) : steps_(std::move(steps)), project_(std::move(project)) {}
+
+  bool must_be_on_time() const override { return true; }
+
+  std::unique_ptr<Recording> begin(const Scene& scene, const fs::path& folder) override {
+    return std::make_unique<CommandRecording>(steps_, Scene{scene.environment, project_}, folder);
+  }
+
+ private:
+  Steps steps_;
+  fs::path project_;
+};
+
+}  // namespace
+
+std::unique_ptr<Collector> command(const CollectorSettings& settings, const Surroundings& surroundings) {
+  const auto step = [&](const char* name) {
+    return localise_command(list_option_of(settings, name), surroundings.paths);
+  };
+  return std::make_unique<Command>(
+      Steps{replace_all(option_of(settings, "name", "command"), "/", "_"), step("start"), step("run"), step("stop")},
+      surroundings.scene.directory);
+}
+
+}  // namespace muster::collectors

@@ -1,0 +1,44 @@
+#include <fmt/core.h>
+
+#include "collectors/collector.h"
+#include "platform/inspection.h"
+
+namespace muster::collectors {
+namespace {
+
+/// An agent hears of a test's start a little late, and a line too many is better than one too few.
+constexpr Seconds lead_s = 0.05;
+
+class Journal final : public Collector {
+ public:
+  explicit Journal(const CollectorSettings& settings)
+      : query_{"journalctl", "--quiet", "--no-pager", "--utc", "--output=short-iso-precise", "--lines=100000"} {
+    query_.push_back("--priority=" + option_of(settings, "priority", "debug"));
+    for (const std::string& unit : list_option_of(settings, "unit")) query_.push_back("--unit=" + unit);
+  }
+
+  std::unique_ptr<Recording> begin(const Scene& scene, const fs::path& folder) override {
+    return written_at_end([this, &scene, folder](const Ending& ending) {
+      // Waits for entries on their way. Only a privileged account may, so its failure is no news.
+      platform::run_to_end(scene.command({"journalctl", "--sync"}), tool_patience_s);
+      Strings words = query_;
+      words.push_back(fmt::format("--since=@{:.6f}", ending.started_at - lead_s));
+      const std::string entries = output_of(scene.command(std::move(words)));
+      if (!entries.empty()) write_file(folder / "system.log", entries);
+    });
+  }
+
+ private:
+  Strings query_;
+};
+
+}  // namespace
+
+std::unique_ptr<Collector> system_log(const CollectorSettings& settings, const Surroundings& surroundings) {
+  if (platform::has_journal()) return std::make_unique<Journal>(settings);
+  const fs::path file = platform::system_log_file();
+  if (file.empty()) throw Error("this machine has no system log", "name a file with the collector log");
+  return log_files({"log", {{"path", file.string()}}}, surroundings);
+}
+
+}  // namespace muster::collectors
