@@ -4,7 +4,9 @@
 
 #include <random>
 
+#include "agent/displays.h"
 #include "agent/probe.h"
+#include "agent/scripts.h"
 #include "base/log.h"
 #include "platform/files.h"
 #include "platform/system.h"
@@ -18,6 +20,8 @@ constexpr Seconds longest_pause_s = 2;
 Hello introduce(const Identity& identity) {
   Hello hello{identity.slots.value_or(platform::usable_cpus()), identity.weight, basic_attributes()};
   add_installed_software(hello.attributes);
+  if (identity.display != "none") hello.attributes["display"] = {identity.display};
+  if (identity.display == "desktop") hello.attributes["interactive"];
   state_attributes(hello.attributes, identity.attributes);
   return hello;
 }
@@ -33,8 +37,16 @@ bool Agent::run() {
   Identity identity;
   if (!persist([&] { identity = establish_identity(options_); })) return false;
   const net::Endpoint controller = endpoint_of(identity.credential);
-  const Site site{identity.name, fs::absolute(options_.data_folder), environment_for_tests(),
-                  [controller] { return net::http_client(controller); }};
+  const Site site{identity.name,
+                  fs::absolute(options_.data_folder),
+                  environment_for_tests(),
+                  [controller] { return net::http_client(controller); },
+                  false,
+                  identity.display == "xvfb"};
+  if (site.has_virtual_displays) check_xvfb(site.environment);
+  std::optional<AwakeDesktop> desktop;
+  if (identity.display == "desktop") desktop.emplace(site.environment);
+  for (const std::string& line : keep_old_promises(site)) log_warning(line);
   const Hello hello = introduce(identity);
   const std::string introduction =
       fmt::format("{} is connected to {} with {}", site.name, controller.address.text(), counted(hello.slots, "slot"));

@@ -19,7 +19,9 @@ class ArtifactTray {
   const fs::path& folder() const { return folder_; }
 
   void test_ran(TestId test, Seconds started_at, Seconds ended_at) { spans_.push_back({test, started_at, ended_at}); }
-  void attach(std::optional<TestId> test, const fs::path& file) { attached_.push_back({test, file, file.filename()}); }
+  void attach(std::optional<TestId> test, const fs::path& file, const fs::path& name) {
+    attached_.push_back({test, file, name});
+  }
 
   /// Uploads the attached files. With `folder_too` it also empties the folder, giving each file to the test that was
   /// running when it was last written, where just one was.

@@ -22,6 +22,7 @@ std::optional<Identity> load(const fs::path& file) {
     if (saved.contains("slots")) identity.slots = saved["slots"].get<std::uint32_t>();
     identity.weight = saved.at("weight");
     identity.attributes = saved.at("attributes").get<Strings>();
+    identity.display = saved.value("display", identity.display);
     return identity;
   } catch (const json::exception&) {
     throw InputError(file.string() + " is damaged", "delete it, and join again with --join TOKEN");
@@ -32,6 +33,7 @@ void save(const fs::path& file, const Identity& identity) {
   json saved{{"name", identity.name},
              {"credential", identity.credential.text()},
              {"weight", identity.weight},
+             {"display", identity.display},
              {"attributes", identity.attributes}};
   if (identity.slots) saved["slots"] = *identity.slots;
   platform::write_private_file(file, saved.dump(2, ' ', false, json::error_handler_t::replace) + "\n");
@@ -80,6 +82,7 @@ Identity establish_identity(const AgentOptions& options) {
 
   if (options.slots) identity.slots = options.slots;
   identity.weight = options.weight.value_or(identity.weight);
+  identity.display = options.display.value_or(identity.display);
   if (!options.attributes.empty()) identity.attributes = options.attributes;
   save(file, identity);
   return identity;

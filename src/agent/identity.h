@@ -20,6 +20,7 @@ struct AgentOptions {
   std::optional<std::uint32_t> slots;
   std::optional<std::uint32_t> weight;
   Strings attributes;
+  std::optional<std::string> display;  ///< "desktop", "xvfb" or "none".
 };
 
 /// What an agent remembers between starts.
@@ -29,6 +30,7 @@ struct Identity {
   std::optional<std::uint32_t> slots;
   std::uint32_t weight = 100;
   Strings attributes;
+  std::string display = "none";
 };
 
 net::Endpoint endpoint_of(const Token& token);

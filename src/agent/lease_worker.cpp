@@ -5,6 +5,9 @@
 #include <algorithm>
 #include <set>
 
+#include "agent/test_recorder.h"
+#include "core/ordering.h"
+
 namespace muster {
 namespace {
 
@@ -16,6 +19,10 @@ std::string capped(std::string text) {
   Capture capture;
   capture.append(text);
   return capture.take();
+}
+
+TestResult timed_out(const LeasedTest& test) {
+  return {.outcome = Outcome::timed_out, .message = "timed out after " + format_duration(test.timeout_s)};
 }
 
 }  // namespace
@@ -56,6 +63,13 @@ LeaseEnded LeaseWorker::work() {
 void LeaseWorker::discover(Seat& seat) {
   SideJob job(run_, seat.suite, "listing the tests", stop_);
   Discovery discovery = seat.suite.runner->discover(seat.slot, job);
+  if (const Strings& order = seat.suite.suite.order; !order.empty()) {
+    const Strings missing = put_in_order(discovery.tests, order);
+    if (!missing.empty()) {
+      job.fail("its order names tests that it does not have", join(missing, "\n"));
+      return;
+    }
+  }
   for (auto next = discovery.tests.begin(); next != discovery.tests.end();) {
     const auto first = next;
     next += std::min<std::ptrdiff_t>(tests_in_a_message, discovery.tests.end() - first);
@@ -79,7 +93,8 @@ void LeaseWorker::run_tests(Seat& seat, LeaseEnded& ended) {
     if (!seat.host || !seat.host->persistent()) seat.process = run_.next_process();
     if (!seat.host) seat.host = seat.suite.runner->open_host(seat.slot);
     // After a host that ran nothing, one unit at a time shows whether a test or the whole suite is at fault.
-    round_ = {.exclusive = isolated || fruitless_rounds_ > 0};
+    round_ = {.exclusive = isolated || fruitless_rounds_ > 0 || (seat.recorder && seat.recorder->needs_tests_singly()),
+              .single = isolation == Isolation::test && !seat.suite.suite.order.empty()};
     last_event_at_ = steady_now();
     const HostEnd end = seat.host->run(*this);
     const bool orderly = end.orderly && !round_.expired_at && !stop_.is_raised();
@@ -90,10 +105,12 @@ void LeaseWorker::run_tests(Seat& seat, LeaseEnded& ended) {
       for (const std::size_t index : unfinished()) {
         finished(index, {.message = "its framework listed it, but gave no result for it"});
       }
-    } else if (!stop_.is_raised() && !blame_running_tests(end)) {
+    } else if (!stop_.is_raised() && order_broken_by_.empty() && !blame_running_tests(end)) {
       able = blame_host(end);
     }
+    end_recording(end);
     requeue();
+    if (!order_broken_by_.empty()) give_up_order();
     if (!orderly || (isolated && seat.host->persistent())) {
       run_.close_host(seat, orderly);
     } else {
@@ -122,8 +139,7 @@ bool LeaseWorker::blame_running_tests(const HostEnd& end) {
   for (const auto& [index, running] : suspects) {
     if (round_.expired_at) {
       if (running.deadline > *round_.expired_at) continue;
-      finished(index, {.outcome = Outcome::timed_out,
-                       .message = "timed out after " + format_duration(lease_.tests[index].timeout_s)});
+      finished(index, timed_out(lease_.tests[index]));
     } else if (suspects.size() == 1 || entries_[index].alone) {
       printed(index, end.output);
       finished(index, {.outcome = Outcome::crashed, .message = "the process " + end.how + " during this test"});
@@ -164,13 +180,47 @@ void LeaseWorker::requeue() {
   queue_.insert(queue_.begin(), indexes.begin(), indexes.end());
 }
 
-std::optional<std::size_t> LeaseWorker::take_next() {
+/// A recording that no test has claimed shows what the host did outside them.
+void LeaseWorker::end_recording(const HostEnd& end) {
+  if (!seat_->recorder) return;
+  const bool broke = (!end.orderly || round_.expired_at) && !stop_.is_raised() && order_broken_by_.empty();
+  seat_->recorder->end(std::nullopt, {round_.started_at, broke ? Outcome::crashed : Outcome::not_run}, seat_->tray);
+}
+
+void LeaseWorker::record(std::size_t index, const Attempt& attempt) {
+  // What was taken before a kill is for the test that hung, not for one whose result came late.
+  if (!seat_->recorder || (round_.expired_at && !is_failure(attempt.outcome))) return;
+  const bool others_follow = round_.finished < round_.taken.size();
+  seat_->recorder->end(lease_.tests[index].id, {attempt.started_at, attempt.outcome, others_follow}, seat_->tray);
+  if (others_follow && !round_.expired_at) seat_->recorder->begin();
+}
+
+void LeaseWorker::give_up_order() {
   const std::scoped_lock lock(queue_mutex_);
-  if (queue_.empty() || stop_.is_raised() || round_.expired_at) return std::nullopt;
+  const std::string reason = "the order ends at " + order_broken_by_ + ", which did not pass";
+  if (!queue_.empty()) note(reason);
+  for (const std::size_t index : std::exchange(queue_, {})) {
+    entries_[index].state = State::done;
+    run_.outbox().add(TestEnded{lease_.id, lease_.tests[index].id, {.message = reason, .slot = slot_}});
+  }
+}
+
+std::optional<std::size_t> LeaseWorker::take_next() {
+  const std::optional<std::size_t> index = pop_next();
+  if (index && seat_->recorder) {
+    seat_->recorder->begin();
+    last_event_at_ = steady_now();
+  }
+  return index;
+}
+
+std::optional<std::size_t> LeaseWorker::pop_next() {
+  const std::scoped_lock lock(queue_mutex_);
+  if (queue_.empty() || stop_.is_raised() || round_.expired_at || !order_broken_by_.empty()) return std::nullopt;
   const std::size_t index = queue_.front();
   const std::uint32_t unit = lease_.tests[index].unit;
-  if (!round_.taken.empty() &&
-      (entries_[index].alone || entries_[round_.taken.front()].alone || (round_.exclusive && unit != current_unit_))) {
+  if (!round_.taken.empty() && (round_.single || entries_[index].alone || entries_[round_.taken.front()].alone ||
+                                (round_.exclusive && unit != current_unit_))) {
     return std::nullopt;
   }
   queue_.pop_front();
@@ -204,10 +254,13 @@ Seconds LeaseWorker::deadline() const {
 }
 
 bool LeaseWorker::wait(platform::Handles handles, Seconds at_most) {
+  if (!order_broken_by_.empty() && round_.finished < round_.taken.size()) return false;
   if (round_.expired_at || !stop_.wait(std::move(handles), std::min(deadline(), steady_now() + at_most))) return false;
   const Seconds now = steady_now();
-  if (now >= deadline()) round_.expired_at = now;
-  return !round_.expired_at;
+  if (now < deadline()) return true;
+  round_.expired_at = now;
+  if (seat_->recorder) seat_->recorder->before_kill();
+  return false;
 }
 
 void LeaseWorker::fail(std::string message, std::string output) {
@@ -232,7 +285,7 @@ void LeaseWorker::printed(std::size_t index, std::string_view bytes) {
 }
 
 void LeaseWorker::attach(std::optional<std::size_t> index, const fs::path& file) {
-  seat_->tray.attach(index ? std::optional(lease_.tests.at(*index).id) : std::nullopt, file);
+  seat_->tray.attach(index ? std::optional(lease_.tests.at(*index).id) : std::nullopt, file, file.filename());
 }
 
 void LeaseWorker::ended(std::size_t index) {
@@ -243,6 +296,8 @@ void LeaseWorker::ended(std::size_t index) {
 void LeaseWorker::finished(std::size_t index, TestResult result) {
   Entry& entry = entries_.at(index);
   const LeasedTest& leased = lease_.tests[index];
+  // The host was on its way to being stopped, so what it says of later tests means nothing.
+  if (!order_broken_by_.empty() && entry.state != State::done) return;
   if (entry.state == State::done || entry.state == State::waiting) {
     if (is_failure(result.outcome)) fail(leased.test.name + " failed apart from its result", std::move(result.message));
     return;
@@ -253,7 +308,9 @@ void LeaseWorker::finished(std::size_t index, TestResult result) {
   ++round_.finished;
   seat_->suite.has_run_a_test = true;
   const auto running = running_.extract(index);
-  const Seconds measured_s = running ? steady_now() - running.mapped().since : 0;
+  const Seconds measured_s = running ? round_.expired_at.value_or(steady_now()) - running.mapped().since : 0;
+  // Collectors delay the kill, and a test must not pass by that.
+  if (seat_->recorder && running && round_.expired_at >= running.mapped().deadline) result = timed_out(leased);
   Attempt attempt{.outcome = result.outcome,
                   .duration_s = std::max(result.duration_s.value_or(measured_s), 0.0),
                   .message = capped(std::move(result.message)),
@@ -264,6 +321,12 @@ void LeaseWorker::finished(std::size_t index, TestResult result) {
   attempt.started_at = running ? running.mapped().started_at : unix_now() - attempt.duration_s;
   if (const auto output = outputs_.extract(index)) attempt.output = output.mapped().take();
   seat_->tray.test_ran(leased.id, attempt.started_at, unix_now());
+  record(index, attempt);
+  if (is_failure(attempt.outcome)) {
+    run_.test_failed();
+    const Suite& suite = seat_->suite.suite;
+    if (!suite.order.empty() && !suite.continue_after_failure) order_broken_by_ = leased.test.name;
+  }
   run_.outbox().add(TestEnded{lease_.id, leased.id, std::move(attempt)});
   run_.outbox().wait_for_room();
   last_event_at_ = steady_now();

@@ -46,6 +46,8 @@ class LeaseWorker final : private Batch {
     std::vector<std::size_t> taken;
     std::size_t finished = 0;
     bool exclusive = false;  ///< It gets nothing beyond its first unit.
+    bool single = false;     ///< It gets one test, even of a unit.
+    Seconds started_at = unix_now();
     std::optional<Seconds> expired_at;
   };
 
@@ -56,6 +58,10 @@ class LeaseWorker final : private Batch {
   bool blame_running_tests(const HostEnd& end);
   bool blame_host(const HostEnd& end);
   void requeue();
+  std::optional<std::size_t> pop_next();
+  void end_recording(const HostEnd& end);
+  void record(std::size_t index, const Attempt& attempt);
+  void give_up_order();
   Seconds deadline() const;
 
   bool wait(platform::Handles handles, Seconds at_most) override;
@@ -82,6 +88,7 @@ class LeaseWorker final : private Batch {
   Round round_;
   Seconds last_event_at_ = 0;
   int fruitless_rounds_ = 0;
+  std::string order_broken_by_;  ///< The failed test that ends an ordered suite.
 
   std::mutex queue_mutex_;
   std::deque<std::size_t> queue_;

@@ -7,6 +7,7 @@
 #include <thread>
 
 #include "agent/disks.h"
+#include "agent/run_support.h"
 #include "base/error.h"
 #include "protocol/codec.h"
 #include "runners/framework.h"
@@ -47,12 +48,14 @@ Seconds limit_outside_tests(const Suite& suite) {
 RunContext::RunContext(OpenRun run, const Site& site, Outbox& outbox)
     : id_(run.run), plan_(std::move(run.plan)), site_(site), outbox_(outbox) {}
 
+RunContext::~RunContext() = default;
+
 void RunContext::lay_out_files() {
   const BlobStore blobs(site_.folder / "blobs");
   std::unique_ptr<net::Transport> controller;
   const auto download = [&](const Strings& hashes) {
     download_blobs(hashes, blobs, [&](std::string query) {
-      if (is_aborted()) throw Error("the run was stopped");
+      if (is_aborted() && !cleaning_up_) throw Error("the run was stopped");
       if (!controller) controller = site_.connect();
       return controller->call("POST", "/api/v1/blobs/fetch", std::move(query), net::binary_type);
     });
@@ -64,22 +67,36 @@ void RunContext::lay_out_files() {
   paths_ = PathMap(workspace.root(), plan_.shipped_roots);
 }
 
-LiveSuite& RunContext::live_suite(std::uint32_t index, const StringMap& configuration) {
-  const std::scoped_lock lock(suites_mutex_);
-  if (!scratch_) scratch_.emplace();
-  LiveSuite& live = suites_[{index, configuration}];
-  if (live.runner) return live;
-  const Suite& planned = plan_.suites.at(index);
-  if (!planned.preinstalled && !plan_.manifest.empty() && paths_.in_place()) {
-    if (lay_out_failure_) std::rethrow_exception(lay_out_failure_);
-    try {
-      lay_out_files();
-    } catch (...) {
-      if (!pause_if_disk_is_full()) lay_out_failure_ = std::current_exception();
-      throw;
-    }
+const PathMap& RunContext::laid_out_files() {
+  if (plan_.manifest.empty() || !paths_.in_place()) return paths_;
+  if (lay_out_failure_ && !cleaning_up_) std::rethrow_exception(lay_out_failure_);
+  try {
+    lay_out_files();
+  } catch (...) {
+    if (!pause_if_disk_is_full()) lay_out_failure_ = std::current_exception();
+    throw;
   }
-  const PathMap paths = planned.preinstalled ? PathMap() : paths_;
+  return paths_;
+}
+
+RunSupport& RunContext::support() {
+  if (support_) return *support_;
+  RunSupport::Links links{[this]() -> const PathMap& { return laid_out_files(); },
+                          [this](Problem problem) { outbox_.add(ProblemSeen{id_, std::move(problem)}); },
+                          [this](ArtifactTray& tray) { send_tray("", tray, true); }};
+  support_ =
+      std::make_unique<RunSupport>(plan_, site_, aborted_, scratch_.emplace().path() / "support", std::move(links));
+  return *support_;
+}
+
+LiveSuite& RunContext::live_suite(const Lease& lease) {
+  const std::scoped_lock lock(suites_mutex_);
+  const StringMap& configuration = lease.configuration;
+  support().prepare_for_tests(lease.variables);
+  LiveSuite& live = suites_[{lease.suite, configuration}];
+  if (live.runner) return live;
+  const Suite& planned = plan_.suites.at(lease.suite);
+  const PathMap paths = planned.preinstalled ? PathMap() : laid_out_files();
   live.suite = localise(planned, paths, configuration);
   if (!paths.in_place()) fs::create_directories(live.suite.directory);
   if (!fs::is_directory(live.suite.directory)) throw Error("there is no folder " + live.suite.directory);
@@ -99,7 +116,7 @@ LiveSuite& RunContext::live_suite(std::uint32_t index, const StringMap& configur
 }
 
 std::unique_ptr<Seat> RunContext::take_seat(const Lease& lease, unsigned slot) {
-  LiveSuite& suite = live_suite(lease.suite, lease.configuration);
+  LiveSuite& suite = live_suite(lease);
   {
     const std::scoped_lock lock(seats_mutex_);
     auto& seats = idle_seats_[slot];
@@ -121,6 +138,8 @@ std::unique_ptr<Seat> RunContext::take_seat(const Lease& lease, unsigned slot) {
   seat->slot.environment["MUSTER_SLOT"] = std::to_string(slot);
   seat->slot.environment["MUSTER_ATTEMPT"] = std::to_string(lease.attempt);
   seat->slot.environment["MUSTER_ARTIFACTS"] = seat->tray.folder().string();
+  const std::scoped_lock lock(suites_mutex_);
+  seat->recorder = support().prepare_host(slot, suite.suite.directory, folder, seat->slot.environment);
   return seat;
 }
 
@@ -149,20 +168,21 @@ void RunContext::close_host(Seat& seat, bool orderly) {
 
 void RunContext::send_artifacts(Seat& seat) {
   // A host that lives on may still be writing to its folder.
-  send_tray(seat.suite, seat.tray, !seat.host || !seat.host->persistent());
+  send_tray(seat.suite.suite.name, seat.tray, !seat.host || !seat.host->persistent());
 }
 
-void RunContext::send_tray(const LiveSuite& suite, ArtifactTray& tray, bool folder_too) {
+void RunContext::send_tray(const std::string& source, ArtifactTray& tray, bool folder_too) {
   try {
     for (Artifact& artifact : tray.send(site_, folder_too)) {
       outbox_.add(ArtifactSaved{id_, std::move(artifact)});
     }
   } catch (const std::exception& error) {
-    report(suite, Severity::note, fmt::format("some artifacts were not saved: {}", error.what()));
+    outbox_.add(
+        ProblemSeen{id_, {Severity::note, source, fmt::format("some artifacts were not saved: {}", error.what())}});
   }
 }
 
-void RunContext::close() {
+void RunContext::close_suites() {
   {
     std::vector<std::jthread> closing;
     for (auto& [slot, seats] : idle_seats_) {
@@ -183,17 +203,39 @@ void RunContext::close() {
     } catch (const std::exception& error) {
       job.fail(error.what(), {});
     }
-    if (live.tray) send_tray(live, *live.tray, true);
+    if (live.tray) send_tray(live.suite.name, *live.tray, true);
   }
   suites_.clear();
+}
+
+void RunContext::close() {
+  close_suites();
+  if (support_) support_->close();
+  support_.reset();
   workspace_.reset();
   scratch_.reset();
 }
 
 DutyDone RunContext::perform(const Duty& duty) {
-  outbox_.add(ProblemSeen{id_, {.message = "this agent cannot run scripts or collectors"}});
-  return {duty.run, duty.kind, duty.role, true};
+  try {
+    if (duty.kind == DutyKind::clean_up_run) close_suites();
+    const std::scoped_lock lock(suites_mutex_);
+    cleaning_up_ |= duty.kind == DutyKind::clean_up_run;
+    if (duty.kind == DutyKind::clean_up_run) support().finish_with_tests();
+    return support().perform(duty);
+  } catch (const std::exception& error) {
+    const bool watches = duty.kind == DutyKind::watch;
+    const std::string what = watches ? "collect for its role" : "run the run's scripts";
+    if (!is_aborted() || duty.kind == DutyKind::clean_up_run) {
+      outbox_.add(ProblemSeen{id_,
+                              {watches ? Severity::note : Severity::failure, "",
+                               fmt::format("{} could not {}: {}", site_.name, what, error.what())}});
+    }
+    return {duty.run, duty.kind, duty.role, !watches};
+  }
 }
+
+void RunContext::test_failed() { support_->test_failed(); }
 
 bool RunContext::pause_if_disk_is_full() {
   const std::string trouble = full_disk(site_.folder);

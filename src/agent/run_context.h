@@ -18,6 +18,9 @@
 
 namespace muster {
 
+class RunSupport;
+class TestRecorder;
+
 /// One suite in one configuration.
 struct LiveSuite {
   Suite suite;
@@ -35,12 +38,14 @@ struct Seat {
   ArtifactTray tray;
   std::unique_ptr<Host> host;
   std::uint64_t process = 0;
+  std::shared_ptr<TestRecorder> recorder;  ///< Null unless something is collected for each test.
 };
 
 /// What an agent keeps for one run: its files, its runners and its idle hosts. Several slots use it at once.
 class RunContext {
  public:
   RunContext(OpenRun run, const Site& site, Outbox& outbox);
+  ~RunContext();
 
   Outbox& outbox() { return outbox_; }
 
@@ -52,7 +57,7 @@ class RunContext {
   void close_host(Seat& seat, bool orderly);
   void send_artifacts(Seat& seat);
 
-  /// Ends every host and runner.
+  /// Ends every host, runner and collector, and cleans up.
   void close();
 
   /// Blocks until the duty is done. Never throws.
@@ -66,12 +71,16 @@ class RunContext {
   bool pause_if_disk_is_full();
 
   void report(const LiveSuite& suite, Severity severity, std::string message, std::string output = {});
+  void test_failed();
   std::uint64_t next_process() { return ++processes_; }
 
  private:
-  LiveSuite& live_suite(std::uint32_t index, const StringMap& configuration);
+  LiveSuite& live_suite(const Lease& lease);
+  RunSupport& support();
+  const PathMap& laid_out_files();
   void lay_out_files();
-  void send_tray(const LiveSuite& suite, ArtifactTray& tray, bool folder_too);
+  void close_suites();
+  void send_tray(const std::string& source, ArtifactTray& tray, bool folder_too);
 
   RunId id_;
   Plan plan_;
@@ -85,6 +94,8 @@ class RunContext {
   std::optional<Workspace> workspace_;
   std::exception_ptr lay_out_failure_;
   PathMap paths_;
+  bool cleaning_up_ = false;
+  std::unique_ptr<RunSupport> support_;
   std::map<std::pair<std::uint32_t, StringMap>, LiveSuite> suites_;
 
   std::mutex seats_mutex_;

@@ -17,6 +17,7 @@ struct Site {
   StringMap environment;  ///< What its tests inherit.
   std::function<std::unique_ptr<net::Transport>()> connect;
   bool is_local = false;  ///< It shares its process with its controller.
+  bool has_virtual_displays = false;
 };
 
 }  // namespace muster

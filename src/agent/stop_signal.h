@@ -15,6 +15,7 @@ class StopSignal {
   }
 
   bool is_raised() const { return raised_; }
+  platform::NativeHandle handle() const { return flag_.handle(); }
 
   /// Blocks until one of `handles` can be read, or `deadline`. False once the signal is raised.
   bool wait(platform::Handles handles, Seconds deadline) const {

@@ -19,6 +19,9 @@ Plan for_agents(const Plan& plan) {
             .shipped_roots = plan.shipped_roots};
   for (Suite& suite : part.suites) suite.tests.clear();
   part.agent_scripts = plan.agent_scripts;
+  part.directory = plan.directory;
+  part.deployment = plan.deployment;
+  part.virtual_displays = plan.virtual_displays;
   if (plan.purpose != Purpose::run) return part;
   part.run_scripts = plan.run_scripts;
   part.collectors = plan.collectors;

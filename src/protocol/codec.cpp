@@ -7,6 +7,7 @@
 #include <type_traits>
 
 #include "base/error.h"
+#include "core/script_order.h"
 #include "protocol/content.h"
 #include "protocol/wire.h"
 
@@ -171,6 +172,7 @@ MUSTER_MESSAGE(History);
 MUSTER_MESSAGE(Manifest);
 MUSTER_MESSAGE(Pack);
 MUSTER_MESSAGE(Plan);
+MUSTER_MESSAGE(ScriptOrder);
 MUSTER_MESSAGE(RunPage);
 MUSTER_MESSAGE(SubmitReply);
 MUSTER_MESSAGE(SubmitRequest);

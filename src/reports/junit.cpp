@@ -91,19 +91,26 @@ class JUnitWriter {
     const std::string& group = test.listed.group.empty() ? source.name : test.listed.group;
     xml_.element(
         "testcase", {{"name", view_.title(test)}, {"classname", group}, {"time", seconds(time_of(test))}}, [&] {
-          const Outcome outcome = outcome_for_ci(test);
-          if (outcome == Outcome::passed || outcome == Outcome::flaky) return;
-          const Attempt evidence = view_.evidence(test);
-          if (is_failure(outcome)) {
-            xml_.text_element(outcome == Outcome::failed ? "failure" : "error",
-                              {{"message", summary_of(evidence.message)}, {"type", std::string(name_of(outcome))}},
-                              details(evidence.message, evidence.output));
-            return;
-          }
-          std::string kind = is_failure(test.outcome()) ? "quarantined: " : "";
-          if (outcome == Outcome::not_run) kind = "not run: ";
-          xml_.element("skipped", {{"message", kind + summary_of(evidence.message)}});
+          write_outcome(test);
+          if (test.artifacts.empty()) return;
+          // Jenkins, GitLab and Azure Pipelines all read this form.
+          xml_.text_element("system-out", {}, "[[ATTACHMENT|" + join(test.artifacts, "]]\n[[ATTACHMENT|") + "]]\n");
         });
+  }
+
+  void write_outcome(const TestView& test) {
+    const Outcome outcome = outcome_for_ci(test);
+    if (outcome == Outcome::passed || outcome == Outcome::flaky) return;
+    const Attempt evidence = view_.evidence(test);
+    if (is_failure(outcome)) {
+      xml_.text_element(outcome == Outcome::failed ? "failure" : "error",
+                        {{"message", summary_of(evidence.message)}, {"type", std::string(name_of(outcome))}},
+                        details(evidence.message, evidence.output));
+      return;
+    }
+    std::string kind = is_failure(test.outcome()) ? "quarantined: " : "";
+    if (outcome == Outcome::not_run) kind = "not run: ";
+    xml_.element("skipped", {{"message", kind + summary_of(evidence.message)}});
   }
 
   void write_errors(const std::vector<Problem>& errors) {

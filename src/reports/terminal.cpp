@@ -205,6 +205,7 @@ void Terminal::print_failures() {
     print_verdict(test, attempt);
     if (!is_failure(test.outcome()) || (++shown > failures_in_full && detail_ != Detail::verbose)) continue;
     print_evidence(attempt, lines_at_the_end);
+    for (const std::string& path : test.artifacts) print_labelled(Colour::dim, "file", printable_line(path));
     print_replay_hint(test);
   }
 }

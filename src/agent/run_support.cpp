@@ -1,0 +1,202 @@
+#include "agent/run_support.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+#include "collectors/user_commands.h"
+
+namespace muster {
+namespace {
+
+bool has_any(const Scripts& scripts) { return !scripts.setup.empty() || !scripts.cleanup.empty(); }
+
+/// The variables that every suite has, which are those of [run].
+StringMap shared_variables(const Plan& plan) {
+  StringMap shared = plan.suites.empty() ? StringMap() : plan.suites.front().environment;
+  for (const Suite& suite : plan.suites) {
+    std::erase_if(shared, [&](const auto& variable) { return std::ranges::count(suite.environment, variable) == 0; });
+  }
+  return shared;
+}
+
+void overlay(StringMap& variables, const StringMap& more) {
+  for (const auto& [name, value] : more) variables[name] = value;
+}
+
+}  // namespace
+
+RunSupport::RunSupport(const Plan& plan, const Site& site, const StopSignal& aborted, fs::path scratch, Links links)
+    : plan_(plan), site_(site), aborted_(aborted), scratch_(std::move(scratch)), links_(std::move(links)) {}
+
+fs::path RunSupport::project_folder() {
+  const PathMap& paths = links_.lay_out();
+  fs::path folder = paths.locate(plan_.directory);
+  if (!paths.in_place()) fs::create_directories(folder);
+  return folder;
+}
+
+fs::path RunSupport::directory_of(const Suite& suite) {
+  return suite.preinstalled ? fs::path(suite.directory) : links_.lay_out().locate(suite.directory);
+}
+
+StringMap RunSupport::variables(const StringMap& values) {
+  StringMap variables = shared_variables(plan_);
+  for (auto& [name, value] : variables) value = links_.lay_out().rewrite(value);
+  overlay(variables, values);
+  variables["MUSTER_AGENT"] = site_.name;
+  variables["PWD"] = project_folder().string();
+  // As Visual Studio calls it.
+  if (!plan_.suites.empty()) variables["DeploymentDirectory"] = directory_of(plan_.suites.front()).string();
+  return variables;
+}
+
+void RunSupport::deploy() {
+  const PathMap& paths = links_.lay_out();
+  deployment_.emplace();
+  std::set<fs::path> done;
+  for (const Suite& suite : plan_.suites) {
+    const fs::path directory = directory_of(suite);
+    if (!done.insert(directory).second || (suite.preinstalled && !fs::exists(directory))) continue;
+    for (const DeploymentItem& item : plan_.deployment) {
+      deployment_->add(paths.locate(item.source), item.folder.empty() ? directory : directory / item.folder,
+                       !suite.preinstalled && !paths.in_place());
+    }
+  }
+}
+
+ScriptOrder RunSupport::order_for(Scripts scripts, std::string owner, const StringMap& values) {
+  for (Strings* words : {&scripts.setup, &scripts.cleanup}) {
+    *words = collectors::localise_command(*words, links_.lay_out());
+  }
+  return {std::move(scripts), std::move(owner), project_folder().string(), variables(values)};
+}
+
+bool RunSupport::set_up(ScriptPair& scripts) {
+  std::optional<Problem> problem = scripts.set_up(aborted_);
+  if (problem && !aborted_.is_raised()) links_.report(*problem);
+  return !problem;
+}
+
+bool RunSupport::clean_up(std::optional<ScriptPair>& scripts, const std::string& name) {
+  if (!scripts) return true;
+  std::optional<Problem> problem = scripts->clean_up();
+  scripts.reset();
+  if (problem) links_.report(*problem);
+  ArtifactTray tray(scratch_ / name / "artifacts", site_.name + "-" + name);
+  links_.send(tray);
+  return !problem;
+}
+
+void RunSupport::prepare_for_tests(const StringMap& run_values) {
+  if (failure_) std::rethrow_exception(failure_);
+  if (prepared_) return;
+  // Getting the files may fail for a time only, as on a full disk, so that is not remembered.
+  if (!plan_.deployment.empty() || has_any(plan_.agent_scripts) || !plan_.collectors.empty()) links_.lay_out();
+  prepared_ = true;
+  try {
+    if (!plan_.deployment.empty()) deploy();
+    StringMap values = run_values;
+    if (has_any(plan_.agent_scripts)) {
+      agent_scripts_.emplace(order_for(plan_.agent_scripts, "the agent", values), site_, scratch_ / "scripts");
+      agent_scripts_->promise_clean_up();
+      if (!set_up(*agent_scripts_)) throw Error("no test runs where the set-up failed");
+      overlay(values, agent_scripts_->values());
+    }
+    if (!plan_.collectors.empty()) begin_own_watch(values);
+  } catch (...) {
+    failure_ = std::current_exception();
+    throw;
+  }
+}
+
+std::unique_ptr<TestRecorder> RunSupport::prepare_host(unsigned slot, const fs::path& directory,
+                                                       const fs::path& scratch, StringMap& environment) {
+  if (plan_.virtual_displays || site_.has_virtual_displays) {
+    const fs::path folder = scratch_ / fmt::format("display-{}", slot);
+    displays_.try_emplace(slot, site_.environment, folder).first->second.add_variables(environment);
+  }
+  if (agent_scripts_) overlay(environment, agent_scripts_->values());
+  if (!own_watch_) return nullptr;
+  collectors::Collection& collection = own_watch_->collection;
+  // The collectors' own tools are not to be measured, nor taken for part of the test.
+  collectors::Scene scene{environment, directory, scratch};
+  scene.environment.erase("MUSTER_ARTIFACTS");
+  collection.prepare_host(environment, scratch);
+  return collection.has_any_per_test() ? std::make_unique<TestRecorder>(collection, std::move(scene)) : nullptr;
+}
+
+std::unique_ptr<RunSupport::Watch> RunSupport::begin_watch(const std::vector<CollectorSettings>& settings, Post post,
+                                                           std::string label, collectors::Surroundings surroundings) {
+  StringMap environment = site_.environment;
+  overlay(environment, surroundings.scene.environment);
+  environment.erase("MUSTER_ARTIFACTS");
+  surroundings.scene.environment = std::move(environment);
+  surroundings.scene.scratch = scratch_ / fmt::format("collected-{}", ++watches_begun_);
+  const auto note = [this](const std::string& message) { links_.report({Severity::note, "", message}); };
+  return std::make_unique<Watch>(std::move(label), settings, post, std::move(surroundings), note);
+}
+
+void RunSupport::begin_own_watch(const StringMap& values) {
+  collectors::Surroundings surroundings{{variables(values), project_folder()}, links_.lay_out()};
+  for (const Suite& suite : plan_.suites) {
+    if (suite.runner != "dotnet") continue;
+    surroundings.assemblies.push_back(suite.preinstalled ? suite.target
+                                                         : surroundings.paths.locate(suite.target).string());
+  }
+  own_watch_ = begin_watch(plan_.collectors, Post::testing, site_.name, std::move(surroundings));
+}
+
+void RunSupport::begin_role_watch(const CollectingRole& role, const StringMap& values) {
+  collectors::Surroundings surroundings{{values, fs::current_path()}};
+  surroundings.scene.environment["MUSTER_AGENT"] = site_.name;
+  // A watched machine is spared the run's files, unless a command may need them.
+  if (site_.is_local || std::ranges::count(role.collectors, "command", &CollectorSettings::kind) > 0) {
+    surroundings = {{variables(values), project_folder()}, links_.lay_out()};
+  }
+  const std::string label = replace_all(role.name, "/", "_") + "-" + site_.name;
+  role_watches_.push_back(begin_watch(role.collectors, Post::watching, label, std::move(surroundings)));
+}
+
+void RunSupport::end_watch(Watch& watch) {
+  ArtifactTray tray(scratch_ / "nothing", watch.label);
+  const collectors::Ending ending{watch.started_at, any_test_failed_ ? Outcome::failed : Outcome::passed};
+  for (const collectors::CollectedFile& file : watch.take.end(ending)) tray.attach(std::nullopt, file.path, file.name);
+  links_.send(tray);
+}
+
+void RunSupport::finish_with_tests() {
+  if (const std::unique_ptr<Watch> watch = std::move(own_watch_)) end_watch(*watch);
+  displays_.clear();
+  clean_up(agent_scripts_, "scripts");
+  deployment_.reset();
+}
+
+DutyDone RunSupport::perform(const Duty& duty) {
+  DutyDone done{duty.run, duty.kind, duty.role};
+  if (duty.kind == DutyKind::watch) {
+    begin_role_watch(plan_.roles.at(duty.role), duty.variables);
+    return done;
+  }
+  if (!run_scripts_) {
+    run_scripts_.emplace(order_for(plan_.run_scripts, "the run", duty.variables), site_, scratch_ / "run-scripts");
+  }
+  if (duty.kind == DutyKind::clean_up_run) {
+    done.failed = !clean_up(run_scripts_, "run-scripts");
+    return done;
+  }
+  // A controller that outlives this agent asks another to clean up.
+  if (site_.is_local) run_scripts_->promise_clean_up();
+  done.failed = !set_up(*run_scripts_);
+  done.values = run_scripts_->values();
+  return done;
+}
+
+void RunSupport::close() {
+  finish_with_tests();
+  for (const std::unique_ptr<Watch>& watch : std::exchange(role_watches_, {})) end_watch(*watch);
+  if (site_.is_local) clean_up(run_scripts_, "run-scripts");
+}
+
+}  // namespace muster
