@@ -4,8 +4,10 @@
 
 #include "base/version.h"
 #include "cli/commands.h"
+#include "cli/importing.h"
 #include "cli/init.h"
 #include "cli/output.h"
+#include "cli/service.h"
 
 namespace muster::cli {
 namespace {
@@ -21,6 +23,8 @@ class CommandLine {
     add_servers();
     add_tokens();
     add_agents();
+    add_services();
+    add_import();
   }
 
   ExitCode run() {
@@ -111,7 +115,7 @@ class CommandLine {
     option(app, "--timeout", plan_.timeout, "DURATION", "The limit for each test (30m); 0 for none");
     option(app, "--wait", plan_.wait, "DURATION", "How long to wait for a matching agent to appear");
     option(app, "--project", plan_.project, "NAME", "The project that owns the run and its history");
-    option(app, "--settings", plan_.settings, "FILE", "A .runsettings file for .NET tests");
+    option(app, "--settings", plan_.settings, "FILE", "A .runsettings, .testsettings, .playlist or .orderedtest file");
     app.add_flag("--no-build", plan_.no_build, "Do not build projects first");
     app.footer("Arguments after -- go to the test framework.");
   }
@@ -146,6 +150,9 @@ class CommandLine {
     option(run, "--min-tests", plan_.minimum_tests, "N", "Fail if fewer tests run");
     option(run, "--priority", plan_.priority, "N", "Higher goes first in a shared lab (0)");
     run.add_flag("--every-agent", plan_.every_agent, "Run each test on every matching agent");
+    option(run, "--collect", plan_.collect, "KIND[:K=V,...]",
+           "system-info, counters, system-log, log, stacks, screenshot, video or coverage");
+    run.add_flag("--xvfb", plan_.xvfb, "Give each slot an X display of its own");
     run.add_flag("--dry-run", plan_.dry_run, "Show the slices and the predicted time, and run nothing");
     add_output(run);
 
@@ -223,13 +230,48 @@ class CommandLine {
       return serve_agent(agent_, arguments_);
     });
     option(agent, "--data", data_folder_, "DIR", "Its identity, caches and workspaces");
-    option(agent, "--join", agent_.join_token, "TOKEN", "An agent token, for the first start; or set MUSTER_TOKEN");
     agent.add_flag("--rejoin", agent_.rejoin, "Enrol afresh, as when moving to another controller");
+    add_agent_options(agent);
+  }
+
+  void add_agent_options(CLI::App& agent) {
+    option(agent, "--join", agent_.join_token, "TOKEN", "An agent token, for the first start; or set MUSTER_TOKEN");
     option(agent, "--name", agent_.name, "NAME", "Its name in the lab (this machine's)");
     option(agent, "--slots", agent_.slots, "N", "Tests at once (one for each core)")->check(CLI::Range(1U, most_slots));
     option(agent, "--weight", agent_.weight, "W", "Its share of fixed slices (100)")
         ->check(CLI::Range(1U, most_weight));
     option(agent, "--attr", agent_.attributes, "K=V", "An attribute that runs can require");
+    option(agent, "--display", agent_.display, "KIND", "desktop for this log-on's, xvfb for one to each slot, or none")
+        ->check(CLI::IsMember({"desktop", "xvfb", "none"}));
+  }
+
+  void add_services() {
+    CLI::App& service = command(app_, "service", "Start an agent or a controller with the machine");
+    CLI::App& install =
+        command(service, "install", "Install and start it", [this] { return install_service(service_, agent_); });
+    command(service, "uninstall", "Stop and remove it, keeping its data",
+            [this] { return uninstall_service(service_); });
+    command(service, "status", "Say whether it is installed and running", [this] { return show_service(service_); });
+    for (CLI::App* added : service.get_subcommands(nullptr)) {
+      option(*added, "part", service_.part, "PART", "agent or controller")
+          ->required()
+          ->check(CLI::IsMember({"agent", "controller"}));
+      added->add_flag("--interactive", service_.interactive, "An agent on your desktop, started at log-on");
+      option(*added, "--root", service_.root, "DIR", "Work on the system below this folder, and start nothing");
+    }
+    option(install, "--account", service_.account, "NAME", "Whom it runs as (muster-agent or muster-controller)");
+    add_agent_options(install);
+    option(install, "--listen", service_.listen, "HOST:PORT", "Where the controller listens");
+    option(install, "--advertise", service_.advertise, "HOST:PORT", "The address that its tokens carry");
+  }
+
+  void add_import() {
+    CLI::App& added =
+        command(app_, "import", "Write Visual Studio's files as Muster's", [this] { return import_files(import_); });
+    option(added, "files", import_.files, "FILE...", ".testsettings, .runsettings, .playlist or .orderedtest")
+        ->required();
+    option(added, "-o,--output", import_.output, "FILE", "Where to write (muster.toml); - prints it");
+    added.add_flag("--force", import_.force, "Replace the file if it exists");
   }
 
   void add_tokens() {
@@ -290,6 +332,8 @@ class CommandLine {
   TokenOptions token_;
   AgentOptions agent_;
   AgentChange change_;
+  ServiceOptions service_;
+  ImportOptions import_;
   std::string run_id_ = "last";
   std::string name_;
   std::string data_folder_;

@@ -8,6 +8,7 @@
 #include <set>
 #include <thread>
 
+#include "cli/coverage.h"
 #include "files/blobs.h"
 #include "platform/files.h"
 #include "platform/system.h"
@@ -58,6 +59,19 @@ std::string folder_name_for(std::string name) {
   std::ranges::replace_if(
       name, [](char c) { return std::isalnum(static_cast<unsigned char>(c)) == 0 && c != '.' && c != '-'; }, '_');
   return name.starts_with('.') ? "_" + name : name;
+}
+
+/// For a run that is only shown.
+void name_artifacts(const Lab& lab, RunView& view) {
+  if (view.artifacts.empty()) return;
+  for (const Artifact& artifact : view.artifacts) {
+    const bool has_test = artifact.test && *artifact.test < view.tests.size();
+    (has_test ? view.tests[*artifact.test].artifacts : view.run_artifacts).push_back(artifact.path);
+  }
+  view.apply(Problem{
+      Severity::note, "",
+      fmt::format("get its {} with `muster runs export {}{} --artifacts DIR`",
+                  counted(view.artifacts.size(), "artifact"), lab.is_remote() ? "--remote " : "", view.run.id)});
 }
 
 }  // namespace
@@ -127,6 +141,7 @@ std::optional<fs::path> save_artifacts(Lab& lab, RunView& view, const std::strin
     fs::copy_file(blobs.path_of(artifact.hash), path, fs::copy_options::overwrite_existing);
     (test != nullptr ? test->artifacts : view.run_artifacts).push_back(fs::absolute(path).string());
   }
+  merge_coverage(view, folder);
   return folder;
 }
 
@@ -151,6 +166,8 @@ ExitCode present(Lab& lab, const std::string& run, Follow how, const RunOptions&
             Problem{Severity::note, "",
                     fmt::format("{} saved in {}", counted(view.artifacts.size(), "artifact"), folder->string())});
       }
+    } else {
+      name_artifacts(lab, view);
     }
   } catch (const std::exception& error) {
     view.apply(Problem{Severity::note, "", fmt::format("the artifacts were not saved: {}", error.what())});

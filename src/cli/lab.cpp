@@ -6,7 +6,9 @@
 
 #include "agent/identity.h"
 #include "agent/probe.h"
+#include "agent/scripts.h"
 #include "agent/session.h"
+#include "cli/output.h"
 #include "controller/controller.h"
 #include "platform/files.h"
 #include "platform/system.h"
@@ -86,6 +88,7 @@ void Lab::add_this_machine(const Plan& plan, const RunOptions& options) {
   agent_ = std::make_unique<LocalAgent>(Site{name, platform::muster_home() / "local", environment_for_tests(),
                                              [this] { return controller_->connect(); }, true},
                                         std::move(hello), controller_->link_agent(name));
+  for (const std::string& line : keep_old_promises(agent_->site)) print_error_text("note: " + line);
 }
 
 std::string Lab::call(const std::string& method, const std::string& path, std::string body,

@@ -39,6 +39,8 @@ struct PlanOptions {
   bool every_agent = false;
   bool no_build = false;
   bool dry_run = false;
+  Strings collect;
+  bool xvfb = false;
 };
 
 /// Where to run it, and what to show of it.

@@ -8,6 +8,8 @@
 #include "cli/output.h"
 #include "cli/sharding.h"
 #include "cli/targets.h"
+#include "cli/visual_studio.h"
+#include "core/collecting.h"
 
 namespace muster::cli {
 namespace {
@@ -97,13 +99,31 @@ void override_plan(Plan& plan, const PlanOptions& options) {
   override_slicing(plan.slicing, options);
   if (options.shard) plan.shard = parse_shard(*options.shard);
   for (const std::string& file : options.timings) add_timings(plan.timings, file);
+  for (const std::string& text : options.collect) add_collector(plan.collectors, parse_collector(text));
+  plan.virtual_displays |= options.xvfb;
+}
+
+void limit_parallel_tests(Plan& plan, std::uint32_t most) {
+  if (most == 0) return;
+  plan.rules.push_back({.constraints = {.locks = {{fmt::format("{} at once", most), LockScope::agent, most}}}});
+}
+
+void check_files(const Plan& plan) {
+  for (const DeploymentItem& item : plan.deployment) {
+    if (!fs::exists(item.source))
+      throw InputError("there is no deployment item " + item.source, "correct or remove it");
+  }
+  for (const Strings& words : {plan.agent_scripts.setup, plan.agent_scripts.cleanup}) {
+    const bool is_missing = words.size() == 1 && is_within(words[0], plan.directory) && !fs::exists(words[0]);
+    if (is_missing) throw InputError("there is no script " + words[0], "correct or remove it");
+  }
 }
 
 /// Naming a target twice, as overlapping patterns do, must not run its tests twice.
 bool is_repeat(const Suite& suite, const Suite& earlier) {
   return suite.tests.empty() && suite.target == earlier.target && suite.name == earlier.name &&
          suite.arguments == earlier.arguments && suite.environment == earlier.environment &&
-         suite.options == earlier.options && suite.require == earlier.require &&
+         suite.options == earlier.options && suite.require == earlier.require && suite.order == earlier.order &&
          std::ranges::equal(suite.configurations, earlier.configurations, {}, &Configuration::values,
                             &Configuration::values);
 }
@@ -121,13 +141,20 @@ std::string title_of(const Plan& plan) {
 
 Project make_plan(const PlanOptions& options) {
   Strings targets = options.targets;
+  Strings settings = take_settings_files(targets);
+  if (!options.settings.empty()) settings.push_back(options.settings);
   const std::optional<fs::path> file = take_plan_file(targets);
   const fs::path here = fs::current_path();
   PlanFile asked = file ? read_plan_file(*file, runner_options()) : PlanFile();
   if (!file) asked.defaults.suite.directory = here.string();
-  Project project{std::move(asked.plan), file ? fs::canonical(fs::absolute(*file).parent_path()) : here};
+  apply_visual_studio_files(settings, targets, asked);
+  Project project{std::move(asked.plan), file ? folder_of(*file) : here, asked.remote, asked.controller};
   Plan& plan = project.plan;
+  plan.directory = project.folder.string();
   override_plan(plan, options);
+  plan.filter = asked.filter_with(plan.filter);
+  limit_parallel_tests(plan, asked.parallel);
+  check_files(plan);
   validate(plan);
 
   if (targets.empty() && asked.suites.empty()) targets.push_back(project.folder.string());
@@ -136,8 +163,7 @@ Project make_plan(const PlanOptions& options) {
   check_configurations(options.configurations, asked.suites);
   for (SuiteRequest& request : asked.suites) override_suite(request, options);
 
-  const TargetOptions target_options{!options.no_build, options.settings.empty() ? "" : fs::absolute(options.settings),
-                                     print_error_text, project.folder};
+  const TargetOptions target_options{!options.no_build, asked.run_settings, print_error_text, project.folder};
   for (const SuiteRequest& request : asked.suites) {
     for (Suite& suite : resolve_targets(request, project.folder, target_options)) {
       if (std::ranges::none_of(plan.suites, [&](const Suite& earlier) { return is_repeat(suite, earlier); })) {
@@ -145,7 +171,9 @@ Project make_plan(const PlanOptions& options) {
       }
     }
   }
-  plan.title = title_of(plan);
+  if (plan.title.empty()) plan.title = title_of(plan);
+  check_playlist_projects(plan, asked);
+  for (const std::string& note : asked.notes) print_error_text("note: " + note);
   validate(plan);
   return project;
 }

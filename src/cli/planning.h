@@ -8,7 +8,9 @@ namespace muster::cli {
 
 struct Project {
   Plan plan;
-  fs::path folder;  ///< The plan file's, or the current one.
+  fs::path folder;      ///< The plan file's, or the current one.
+  bool remote = false;  ///< As the plan asks.
+  std::string controller;
 };
 
 /// Joins the command line, the plan file and what the targets turn out to be. Throws InputError.

@@ -8,6 +8,7 @@
 #include "cli/commands.h"
 #include "cli/following.h"
 #include "cli/output.h"
+#include "cli/placing.h"
 #include "cli/submitting.h"
 #include "protocol/codec.h"
 #include "reports/reports.h"
@@ -24,6 +25,14 @@ void check(const RunOptions& options) {
   if (options.remote && options.jobs) throw InputError("-j is for local runs", "a lab's agents have their own --slots");
   if (options.remote && !options.attributes.empty())
     throw InputError("--attr is for local runs", "use `muster agents set`");
+}
+
+std::pair<Project, RunOptions> prepare(const PlanOptions& plan, const RunOptions& asked) {
+  check(asked);
+  if (asked.remote) static_cast<void>(Lab(true));  // A missing token is told before a long build.
+  Project project = make_plan(plan);
+  RunOptions options = placed(project, asked);
+  return {std::move(project), std::move(options)};
 }
 
 std::string submit(Lab& lab, const Plan& plan, Cargo cargo, const RunOptions& options) {
@@ -109,12 +118,11 @@ const TestView& find_test(const RunView& view, const std::string& name) {
 
 }  // namespace
 
-ExitCode run_tests(const PlanOptions& plan, const RunOptions& options) {
-  check(options);
-  if (plan.dry_run && !options.reports.empty()) throw InputError("a dry run writes no report");
-  prepare_reports(options);
+ExitCode run_tests(const PlanOptions& plan, const RunOptions& asked) {
+  if (plan.dry_run && !asked.reports.empty()) throw InputError("a dry run writes no report");
+  prepare_reports(asked);
+  auto [project, options] = prepare(plan, asked);
   Lab lab(options.remote);
-  Project project = make_plan(plan);
   const std::string run = submit(lab, project, options);
   if (options.detach) {
     print_line(run);
@@ -130,10 +138,9 @@ ExitCode run_tests(const PlanOptions& plan, const RunOptions& options) {
   return view.exit_code();
 }
 
-ExitCode list_tests(const PlanOptions& plan, const RunOptions& options, bool json) {
-  check(options);
+ExitCode list_tests(const PlanOptions& plan, const RunOptions& asked, bool json) {
+  auto [project, options] = prepare(plan, asked);
   Lab lab(options.remote);
-  Project project = make_plan(plan);
   project.plan.purpose = Purpose::list;
   RunView view;
   follow(lab, submit(lab, project, options), Follow::own, view, nullptr);

@@ -4,6 +4,7 @@
 #include <thread>
 
 #include "base/crypto.h"
+#include "collectors/user_commands.h"
 #include "files/blobs.h"
 #include "files/manifest.h"
 #include "platform/system.h"
@@ -42,6 +43,7 @@ Cargo::Cargo(Project& project) {
     for (const std::string& pattern : suite.files) shipment.add_matches(pattern);
     suite.library_folders = shipment.add_libraries();
   }
+  collectors::ship_plan_files(plan, shipment);
   plan.shipped_roots = shipment.roots();
   const Manifest manifest = make_manifest(
       shipment, platform::muster_home() / "hashes" / sha256(project.folder.string() + plan.title).substr(0, 16));

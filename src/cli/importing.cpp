@@ -1,0 +1,70 @@
+// `muster import`: other tools' files as Muster's own.
+
+#include "cli/importing.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "cli/output.h"
+#include "formats/plan_writer.h"
+#include "formats/visual_studio/files.h"
+
+namespace muster::cli {
+namespace {
+
+struct Imported {
+  std::string text;
+  Strings notes;
+};
+
+/// One kind of file that Muster can write, and the kinds that it is made from.
+struct Importer {
+  Strings extensions;
+  fs::path (*default_output)(const fs::path& first_file);
+  Imported (*convert)(const Strings& files, const fs::path& output_folder);
+};
+
+Imported import_plan(const Strings& files, const fs::path& output_folder) {
+  PlanFile plan;
+  for (const std::string& file : files) visual_studio::apply_file(file, plan);
+  return {plan_file_text(plan, output_folder), plan.notes};
+}
+
+const Importer& importer_for(const fs::path& file) {
+  static const std::vector<Importer> importers{
+      {visual_studio::file_extensions(), [](const fs::path&) { return fs::path("muster.toml"); }, import_plan},
+  };
+  Strings known;
+  for (const Importer& importer : importers) {
+    if (std::ranges::count(importer.extensions, lower(file.extension().string())) > 0) return importer;
+    known.insert(known.end(), importer.extensions.begin(), importer.extensions.end());
+  }
+  throw InputError(fmt::format("cannot import {}", file.string()), "Muster imports " + join(known, ", "));
+}
+
+}  // namespace
+
+ExitCode import_files(const ImportOptions& options) {
+  const Importer& importer = importer_for(options.files.front());
+  for (const std::string& file : options.files) {
+    if (&importer_for(file) == &importer) continue;
+    throw InputError(fmt::format("{} and {} do not make one file", options.files.front(), file), "import them apart");
+  }
+  const fs::path output =
+      options.output.empty() ? importer.default_output(options.files.front()) : fs::path(options.output);
+  if (output != "-" && !options.force && fs::exists(output)) {
+    throw InputError(output.string() + " already exists", "add --force to replace it, or choose another --output");
+  }
+  const Imported imported = importer.convert(options.files, folder_of(output));
+  for (const std::string& note : imported.notes) print_error_text("note: " + note);
+  if (output == "-") {
+    print_line(trim(imported.text));
+  } else {
+    write_file(output, imported.text);
+    print_line("Wrote " + output.string());
+  }
+  return ExitCode::passed;
+}
+
+}  // namespace muster::cli

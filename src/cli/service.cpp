@@ -1,0 +1,124 @@
+#include "cli/service.h"
+
+#include <fmt/core.h>
+
+#include "cli/output.h"
+#include "core/attributes.h"
+#include "platform/files.h"
+#include "platform/services.h"
+#include "platform/system.h"
+#include "protocol/wire.h"
+
+namespace muster::cli {
+namespace {
+
+std::string service_name(const ServiceOptions& options) { return "muster-" + options.part; }
+
+fs::path root_of(const ServiceOptions& options) { return options.root.empty() ? "" : fs::absolute(options.root); }
+
+void check_service(const ServiceOptions& options) {
+  if (options.interactive && options.part != "agent") throw InputError("only an agent can be interactive");
+  if (options.interactive && !(options.root.empty() && options.account.empty())) {
+    throw InputError("an interactive agent belongs to the user who installs it", "leave out --root and --account");
+  }
+}
+
+Strings agent_arguments(const AgentOptions& agent) {
+  Strings words;
+  if (agent.name) words.insert(words.end(), {"--name", *agent.name});
+  if (agent.slots) words.insert(words.end(), {"--slots", std::to_string(*agent.slots)});
+  if (agent.weight) words.insert(words.end(), {"--weight", std::to_string(*agent.weight)});
+  if (agent.display) words.insert(words.end(), {"--display", *agent.display});
+  Attributes checked;
+  for (const std::string& attribute : agent.attributes) {
+    add_attribute(checked, attribute);
+    words.insert(words.end(), {"--attr", attribute});
+  }
+  return words;
+}
+
+Strings controller_arguments(const ServiceOptions& options) {
+  Strings words;
+  if (!options.listen.empty()) words.insert(words.end(), {"--listen", options.listen});
+  if (!options.advertise.empty()) words.insert(words.end(), {"--advertise", options.advertise});
+  static_cast<void>(net::Address::parse(options.listen, default_port));
+  return words;
+}
+
+/// Enrols now, while the user is there to see a bad token. The log-on entry then needs no secret.
+void install_interactive(AgentOptions agent) {
+  agent.data_folder = platform::muster_home() / "agent";
+  agent.display = agent.display.value_or("desktop");
+  // Tests on one desktop would fight over its focus.
+  agent.slots = agent.slots.value_or(1);
+  platform::create_private_folder(agent.data_folder);
+  const Identity identity = establish_identity(agent);
+  const fs::path entry = platform::log_on_entry("muster-agent");
+  platform::start_at_log_on(entry, "Muster agent", {"agent", "--data", agent.data_folder.string()});
+  print_line(fmt::format("Wrote {}\nThe agent {} starts at your next log-on, or now with `muster agent`.",
+                         entry.string(), identity.name));
+}
+
+}  // namespace
+
+ExitCode install_service(const ServiceOptions& options, AgentOptions agent) {
+  check_service(options);
+  const bool is_agent = options.part == "agent";
+  const Strings for_agent = agent_arguments(agent);
+  const Strings for_controller = controller_arguments(options);
+  const Strings& misplaced = is_agent ? for_controller : for_agent;
+  if (!misplaced.empty() || (!is_agent && agent.join_token)) {
+    throw InputError(fmt::format("{} is not for the {}", misplaced.empty() ? "--join" : misplaced[0], options.part));
+  }
+  if (is_agent && !agent.join_token) agent.join_token = platform::variable("MUSTER_TOKEN");
+  if (options.interactive) {
+    install_interactive(std::move(agent));
+    return ExitCode::passed;
+  }
+  if (agent.display == "desktop") throw InputError("a service has no desktop", "use --interactive, or --display xvfb");
+
+  const std::string name = service_name(options);
+  const platform::Services services(root_of(options));
+  const std::string data = platform::Services::data_folder(name).string();
+  platform::Service service{.name = name,
+                            .description = "Muster " + options.part,
+                            .account = options.account.empty() ? name : options.account,
+                            .arguments = {options.part, "--data", data},
+                            .runs_tests = is_agent};
+  const Strings& more = is_agent ? for_agent : for_controller;
+  service.arguments.insert(service.arguments.end(), more.begin(), more.end());
+  if (agent.join_token) {
+    service.secrets["MUSTER_TOKEN"] = Token::parse(*agent.join_token).text();
+  } else if (is_agent && !services.is_installed(name)) {
+    throw InputError("the agent needs a token to join a controller",
+                     "get one with `muster token create --role agent`, and pass it in MUSTER_TOKEN or --join");
+  }
+  for (const fs::path& file : services.install(service)) print_line("Wrote " + file.string());
+  print_line(fmt::format("{} {} as {}, with its data in {}.", name, options.root.empty() ? "runs" : "will run",
+                         service.account, data));
+  if (!is_agent) {
+    print_line(fmt::format("Make a token with: sudo -u {} muster token create --role agent|user --data {}",
+                           service.account, data));
+  }
+  return ExitCode::passed;
+}
+
+ExitCode uninstall_service(const ServiceOptions& options) {
+  check_service(options);
+  const std::string name = service_name(options);
+  const bool removed = options.interactive ? fs::remove(platform::log_on_entry(name))
+                                           : platform::Services(root_of(options)).uninstall(name);
+  print_line(name + (removed ? " is uninstalled. Its data is kept." : " was not installed."));
+  return ExitCode::passed;
+}
+
+ExitCode show_service(const ServiceOptions& options) {
+  check_service(options);
+  const std::string name = service_name(options);
+  const platform::ServiceState state =
+      options.interactive ? platform::log_on_state(name) : platform::Services(root_of(options)).state(name);
+  print_line(fmt::format("{}: {}", name, state.description));
+  return state.is_well ? ExitCode::passed : ExitCode::incomplete;
+}
+
+}  // namespace muster::cli

@@ -1,0 +1,20 @@
+#pragma once
+
+// Visual Studio's files on the command line of `run` and `list`.
+
+#include "cli/options.h"
+#include "formats/plan_file.h"
+
+namespace muster::cli {
+
+/// Takes out of `targets` the files that change a run without naming tests of their own.
+Strings take_settings_files(Strings& targets);
+
+/// Makes a suite of each ordered test in `targets` or `files`. A target that is named like the test's assembly takes
+/// its place, since the path in such a file is often that of an old build. The other files are laid over the plan.
+void apply_visual_studio_files(const Strings& files, Strings& targets, PlanFile& asked);
+
+/// Notes each project that a playlist names and the run does not have.
+void check_playlist_projects(const Plan& plan, PlanFile& asked);
+
+}  // namespace muster::cli
