@@ -190,7 +190,7 @@ def test_run_settings_reach_every_framework_on_an_agent(muster, lab, log):
     seen = Counter(record.name for record in log() if record.name.startswith("settings"))
     assert seen == {"settings s3cret yes": 3, "settings yes": 2}
     assert len({record.process for record in log()}) == len(assemblies)
-    assert '"Video"' in result.text and "<TestRunParameters> has no effect" in result.text
+    assert "collector Video" in result.text and "<TestRunParameters> has no effect" in result.text
     assert "s3cret" not in result.text + str(result.report)
 
 
