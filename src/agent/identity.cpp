@@ -14,7 +14,7 @@ namespace {
 
 using nlohmann::json;
 
-std::optional<Identity> load(const fs::path& file) {
+std::optional<Identity> load_identity(const fs::path& file) {
   if (!fs::exists(file)) return std::nullopt;
   try {
     const json saved = json::parse(read_file(file));
@@ -57,7 +57,7 @@ Identity establish_identity(const AgentOptions& options) {
   Attributes checked;
   for (const std::string& assignment : options.attributes) add_attribute(checked, assignment);
   const fs::path file = options.data_folder / "agent.json";
-  const std::optional<Identity> saved = load(file);
+  const std::optional<Identity> saved = load_identity(file);
   const std::optional<Token> token =
       options.join_token ? std::optional(Token::parse(*options.join_token)) : std::nullopt;
   Identity identity = saved.value_or(Identity());

@@ -75,6 +75,8 @@ class RunContext {
   std::uint64_t next_process() { return ++processes_; }
 
  private:
+  friend class LoadWorker;
+
   LiveSuite& live_suite(const Lease& lease);
   RunSupport& support();
   const PathMap& laid_out_files();

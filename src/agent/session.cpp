@@ -6,6 +6,7 @@
 
 #include "agent/disks.h"
 #include "agent/lease_worker.h"
+#include "agent/load_worker.h"
 #include "base/log.h"
 #include "base/overloaded.h"
 #include "platform/system.h"
@@ -69,7 +70,7 @@ void Session::receive(const std::string& bytes) {
     for (Order& order : decode<ControllerMessage>(bytes).orders) {
       // An agent that is leaving starts nothing; the controller takes it all back at its goodbye.
       const bool is_new_work = std::holds_alternative<OpenRun>(order) || std::holds_alternative<Lease>(order) ||
-                               std::holds_alternative<Duty>(order);
+                               std::holds_alternative<Duty>(order) || std::holds_alternative<PrepareLoad>(order);
       if (!(ending_ && is_new_work) && outbox_.observe(order)) obey(std::move(order));
     }
   } catch (const std::exception& error) {
@@ -88,6 +89,11 @@ void Session::obey(Order order) {
                           needs_tidying_ = true;
                         },
                         [&](Lease& lease) { start(std::move(lease)); }, [&](const Duty& duty) { start(duty); },
+                        [&](PrepareLoad& order) { start(std::move(order)); },
+                        [&](const SteerLoad& order) {
+                          if (runs_.contains(order.run) && runs_[order.run].load)
+                            runs_[order.run].load->steer(order.steering);
+                        },
                         [&](const Recall& recall) {
                           if (LeaseWorker* worker = worker_of(recall.lease)) worker->recall();
                         },
@@ -140,6 +146,18 @@ void Session::start(const Duty& duty) {
       close_when_idle(done.run);
     });
   });
+}
+
+void Session::start(PrepareLoad order) {
+  OpenedRun& run = runs_.at(order.run);
+  ++run.busy;
+  run.load =
+      std::make_unique<LoadWorker>(order.run, std::move(order.assignment), *run.context, [this, &run, id = order.run] {
+        loop_.post([this, &run, id] {
+          --run.busy;
+          close_when_idle(id);
+        });
+      });
 }
 
 void Session::abort(RunId run) {

@@ -14,6 +14,7 @@
 namespace muster {
 
 class LeaseWorker;
+class LoadWorker;
 class RunContext;
 
 /// An agent's work for its controller, over as many connections as it takes. It ends when the agent leaves, or when
@@ -53,6 +54,7 @@ class Session {
     std::size_t busy = 0;  ///< Leases and duties under way.
     bool closing = false;
     std::map<std::pair<DutyKind, std::uint32_t>, Chore> duties;
+    std::unique_ptr<LoadWorker> load;
     std::jthread closer;
   };
 
@@ -67,6 +69,7 @@ class Session {
   void obey(Order order);
   void start(Lease lease);
   void start(const Duty& duty);
+  void start(PrepareLoad order);
   void finish(const LeaseEnded& ended);
   void abort(RunId run);
   void close_when_idle(RunId run);

@@ -6,8 +6,10 @@
 #include "cli/commands.h"
 #include "cli/importing.h"
 #include "cli/init.h"
+#include "cli/loading.h"
 #include "cli/output.h"
 #include "cli/service.h"
+#include "load/worker.h"
 
 namespace muster::cli {
 namespace {
@@ -19,6 +21,7 @@ class CommandLine {
     app_.require_subcommand(0, 1);
     app_.get_formatter()->column_width(32);
     add_run();
+    add_load();
     add_runs();
     add_servers();
     add_tokens();
@@ -170,6 +173,46 @@ class CommandLine {
     option(merge, "--report", run_.reports, "FILE", "Write the joined report: .json, .xml (JUnit) or .trx");
   }
 
+  void add_load() {
+    CLI::App& app = command(app_, "load", "Run a load test here, or on a controller's agents",
+                            [this] { return run_load(load_, run_); });
+    load::Overrides& given = load_.overrides;
+    option(app, "file", load_.file, "FILE", "A TOML scenario, a .loadtest or a .webtest")->required();
+    add_place(app);
+    option(app, "--users", given.users, "N", "A constant number of users; with a rate, the most")
+        ->check(CLI::Range(1, load::most_users));
+    option(app, "--rate", given.rate, "N", "Iterations to start each second")->check(CLI::Range(1e-6, 1e9));
+    option(app, "--duration", given.duration, "DURATION", "How long to measure");
+    option(app, "--iterations", given.iterations, "N", "Stop after this many in each scenario")
+        ->check(CLI::PositiveNumber);
+    option(app, "--warm-up", given.warm_up, "DURATION", "Load that comes first and is not measured");
+    app.add_flag("--no-think", given.no_think, "Leave out think times");
+    option(app, "--threshold", given.thresholds, "EXPR", "What must hold, as in \"p95 < 200ms\"");
+    option(app, "--param", given.parameters, "NAME=VALUE", "The value of {{NAME}}");
+    option(app, "--map-host", given.hosts, "FROM=TO", "Connect elsewhere, as in shop.example=127.0.0.1:8080");
+    option(app, "--http", given.http, "VERSION", "1.1, 2, or auto for what a TLS server prefers (1.1)");
+    option(app, "--ca-file", given.ca_file, "FILE", "Trust these certificates instead of the system's");
+    app.add_flag("--insecure", given.insecure, "Do not verify certificates");
+    option(app, "--require", given.require, "EXPR", "What an agent must have to generate load");
+    option(app, "--agents", given.agents, "N", "How many agents generate load (all that match)")
+        ->check(CLI::PositiveNumber);
+    option(app, "--wait", load_.wait, "DURATION", "How long to wait for matching agents to appear");
+    option(app, "--project", load_.project, "NAME", "The project that owns the run");
+    option(app, "--run-settings", given.run_settings, "NAME", "Which run configuration of a .loadtest to use");
+    app.add_flag("--skip-custom", given.skip_custom, "Run without custom .NET rules and plug-ins");
+    app.add_flag("--no-build", load_.no_build, "Do not build test projects first");
+    app.add_flag("--once", load_.once, "Try it: one user, one pass, a line for each request");
+    option(app, "--compare", load_.compare, "RUN", "Compare with a run's number, \"last\", or a JSON report");
+    option(app, "--report", run_.reports, "FILE", "Write a report: .json, .xml (JUnit) or .html");
+    app.add_flag("-q,--quiet", run_.quiet, "Print only the result");
+
+    CLI::App& worker = command(app_, "load-worker", "What an agent starts to generate load", [this] {
+      load::serve_as_worker(load_.file);
+      return ExitCode::passed;
+    });
+    option(*worker.group(""), "folder", load_.file, "DIR", "Where its job is")->required();
+  }
+
   CLI::App& add_listing(CLI::App& app) {
     add_remote(app);
     add_json(app);
@@ -268,7 +311,9 @@ class CommandLine {
   void add_import() {
     CLI::App& added =
         command(app_, "import", "Write Visual Studio's files as Muster's", [this] { return import_files(import_); });
-    option(added, "files", import_.files, "FILE...", ".testsettings, .runsettings, .playlist or .orderedtest")
+    added.add_flag("--skip-custom", import_.skip_custom, "Leave out a web test's custom .NET rules and plug-ins");
+    option(added, "files", import_.files, "FILE...",
+           ".testsettings, .runsettings, .playlist, .orderedtest, .webtest or .loadtest")
         ->required();
     option(added, "-o,--output", import_.output, "FILE", "Where to write (muster.toml); - prints it");
     added.add_flag("--force", import_.force, "Replace the file if it exists");
@@ -328,6 +373,7 @@ class CommandLine {
   std::map<const CLI::App*, Action> actions_;
   PlanOptions plan_;
   RunOptions run_;
+  LoadOptions load_;
   Listing listing_;
   TokenOptions token_;
   AgentOptions agent_;

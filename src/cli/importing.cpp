@@ -7,6 +7,7 @@
 #include <algorithm>
 
 #include "cli/output.h"
+#include "formats/load/load_file.h"
 #include "formats/plan_writer.h"
 #include "formats/visual_studio/files.h"
 
@@ -22,18 +23,25 @@ struct Imported {
 struct Importer {
   Strings extensions;
   fs::path (*default_output)(const fs::path& first_file);
-  Imported (*convert)(const Strings& files, const fs::path& output_folder);
+  Imported (*convert)(const Strings& files, const fs::path& output_folder, bool skip_custom);
 };
 
-Imported import_plan(const Strings& files, const fs::path& output_folder) {
+Imported import_plan(const Strings& files, const fs::path& output_folder, bool /*skip_custom*/) {
   PlanFile plan;
   for (const std::string& file : files) visual_studio::apply_file(file, plan);
   return {plan_file_text(plan, output_folder), plan.notes};
 }
 
+Imported import_load(const Strings& files, const fs::path& output_folder, bool skip_custom) {
+  if (files.size() > 1) throw InputError("each .webtest or .loadtest makes a file of its own", "import them apart");
+  const load::LoadPlan plan = load::read_load_file(files.front(), {.skip_custom = skip_custom}).plan;
+  return {load_file_text(plan, output_folder), plan.notes};
+}
+
 const Importer& importer_for(const fs::path& file) {
   static const std::vector<Importer> importers{
       {visual_studio::file_extensions(), [](const fs::path&) { return fs::path("muster.toml"); }, import_plan},
+      {{".webtest", ".loadtest"}, [](const fs::path& file) { return file.stem().concat(".load.toml"); }, import_load},
   };
   Strings known;
   for (const Importer& importer : importers) {
@@ -56,7 +64,7 @@ ExitCode import_files(const ImportOptions& options) {
   if (output != "-" && !options.force && fs::exists(output)) {
     throw InputError(output.string() + " already exists", "add --force to replace it, or choose another --output");
   }
-  const Imported imported = importer.convert(options.files, folder_of(output));
+  const Imported imported = importer.convert(options.files, folder_of(output), options.skip_custom);
   for (const std::string& note : imported.notes) print_error_text("note: " + note);
   if (output == "-") {
     print_line(trim(imported.text));

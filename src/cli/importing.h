@@ -11,6 +11,7 @@ struct ImportOptions {
   Strings files;
   std::string output;  ///< "-" for standard output.
   bool force = false;
+  bool skip_custom = false;
 };
 
 ExitCode import_files(const ImportOptions& options);

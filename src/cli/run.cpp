@@ -16,17 +16,6 @@
 namespace muster::cli {
 namespace {
 
-void check(const RunOptions& options) {
-  if (options.detach && !options.remote) throw InputError("--detach is for remote runs", "add --remote");
-  if (options.detach && !(options.reports.empty() && options.artifacts.empty())) {
-    throw InputError("a detached run writes no files here",
-                     "get them later with `muster runs watch --remote RUN --report FILE`");
-  }
-  if (options.remote && options.jobs) throw InputError("-j is for local runs", "a lab's agents have their own --slots");
-  if (options.remote && !options.attributes.empty())
-    throw InputError("--attr is for local runs", "use `muster agents set`");
-}
-
 std::pair<Project, RunOptions> prepare(const PlanOptions& plan, const RunOptions& asked) {
   check(asked);
   if (asked.remote) static_cast<void>(Lab(true));  // A missing token is told before a long build.
@@ -43,11 +32,6 @@ std::string submit(Lab& lab, const Plan& plan, Cargo cargo, const RunOptions& op
                            static_cast<double>(cargo.bytes_sent()) / (1U << 20U)));
   }
   return std::to_string(run);
-}
-
-std::string submit(Lab& lab, Project& project, const RunOptions& options) {
-  Cargo cargo = lab.is_remote() ? Cargo(project) : Cargo();
-  return submit(lab, project.plan, std::move(cargo), options);
 }
 
 void print_problems(const RunView& view) {
@@ -117,6 +101,22 @@ const TestView& find_test(const RunView& view, const std::string& name) {
 }
 
 }  // namespace
+
+void check(const RunOptions& options) {
+  if (options.detach && !options.remote) throw InputError("--detach is for remote runs", "add --remote");
+  if (options.detach && !(options.reports.empty() && options.artifacts.empty())) {
+    throw InputError("a detached run writes no files here",
+                     "get them later with `muster runs watch --remote RUN --report FILE`");
+  }
+  if (options.remote && options.jobs) throw InputError("-j is for local runs", "a lab's agents have their own --slots");
+  if (options.remote && !options.attributes.empty())
+    throw InputError("--attr is for local runs", "use `muster agents set`");
+}
+
+std::string submit(Lab& lab, Project& project, const RunOptions& options) {
+  Cargo cargo = lab.is_remote() ? Cargo(project) : Cargo();
+  return submit(lab, project.plan, std::move(cargo), options);
+}
 
 ExitCode run_tests(const PlanOptions& plan, const RunOptions& asked) {
   if (plan.dry_run && !asked.reports.empty()) throw InputError("a dry run writes no report");

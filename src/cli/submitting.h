@@ -32,4 +32,10 @@ class Cargo {
   std::uint64_t bytes_sent_ = 0;
 };
 
+/// Refuses options that do not go with the place of the run.
+void check(const RunOptions& options);
+
+/// Starts a run, with its files if it is remote, and returns its number.
+std::string submit(Lab& lab, Project& project, const RunOptions& options);
+
 }  // namespace muster::cli

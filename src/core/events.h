@@ -11,6 +11,7 @@
 
 #include "base/text.h"
 #include "base/time.h"
+#include "core/load_events.h"
 #include "core/outcome.h"
 
 namespace muster {
@@ -107,7 +108,8 @@ struct RunEnded {
   Seconds duration_s = 0;
 };
 
-using RunEvent = std::variant<TestsListed, AttemptEnded, Verdict, Problem, Artifact, RunEnded, Sliced, Sharded>;
+using RunEvent = std::variant<TestsListed, AttemptEnded, Verdict, Problem, Artifact, RunEnded, Sliced, Sharded,
+                              load::Started, load::Sample, load::Judged>;
 
 struct RunningTest {
   TestId test = 0;

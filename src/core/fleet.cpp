@@ -31,7 +31,7 @@ Strings gaps_of(const Attributes& attributes, const Strings& requirements) {
 std::string_view Member::state() const {
   if (!connected) return "disconnected";
   if (profile.offline) return "offline";
-  return used_slots > 0 ? "running" : "ready";
+  return used_slots > 0 || reserved ? "running" : "ready";
 }
 
 std::optional<AgentId> find_member(const Fleet& fleet, const std::string& name) {

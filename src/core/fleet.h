@@ -28,9 +28,12 @@ struct Member {
   std::uint32_t used_slots = 0;
   double slowness = 1;         ///< Its tests' durations against their history.
   std::string paused_because;  ///< Runs wait for it, as for a busy one.
+  bool reserved = false;       ///< For a load run.
 
   bool takes_work() const { return connected && !profile.offline; }
-  bool has_free_slot() const { return takes_work() && paused_because.empty() && used_slots < profile.slots; }
+  bool has_free_slot() const {
+    return takes_work() && !reserved && paused_because.empty() && used_slots < profile.slots;
+  }
   std::string_view state() const;
 };
 

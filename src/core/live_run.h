@@ -2,6 +2,7 @@
 
 // Shared by the Scheduler's two source files.
 
+#include "core/load_run.h"
 #include "core/scheduler.h"
 #include "core/staging.h"
 

@@ -83,7 +83,19 @@ struct Renew {
 
 struct Restart {};
 
-using Order = std::variant<OpenRun, Lease, Recall, Revoke, Duty, AbortRun, CloseRun, Acknowledge, Renew, Restart>;
+/// Has an agent get ready for its part in a load run.
+struct PrepareLoad {
+  RunId run = 0;
+  load::Assignment assignment;
+};
+
+struct SteerLoad {
+  RunId run = 0;
+  load::Steering steering;
+};
+
+using Order = std::variant<OpenRun, Lease, Recall, Revoke, Duty, AbortRun, CloseRun, Acknowledge, Renew, Restart,
+                           PrepareLoad, SteerLoad>;
 
 struct TestsFound {
   LeaseId lease = 0;
@@ -142,8 +154,13 @@ struct DutyDone {
 /// The agent is stopping, and holds nothing any more.
 struct Leaving {};
 
+struct LoadNews {
+  RunId run = 0;
+  load::News news;
+};
+
 using Report = std::variant<TestsFound, TestStarted, TestEnded, TestsReturned, LeaseEnded, ProblemSeen, ArtifactSaved,
-                            RunClosed, DutyDone, Leaving>;
+                            RunClosed, DutyDone, Leaving, LoadNews>;
 
 /// An agent's message. Those with reports are numbered from 1, and sent again until they are acknowledged.
 struct Bulletin {

@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "core/attributes.h"
 #include "core/filter.h"
+#include "core/load_shares.h"
 
 namespace muster {
 namespace {
@@ -50,6 +51,7 @@ Slicing slicing_named(const std::string& name) {
 }
 
 void validate(const Plan& plan) {
+  if (plan.load) validate(*plan.load);
   static_cast<void>(Filter(plan.filter));
   check(plan.shard.index >= 1 && plan.shard.index <= plan.shard.count,
         fmt::format("there is no shard {} of {}; they count from 1", plan.shard.index, plan.shard.count));

@@ -3,6 +3,7 @@
 // The structs here are sent and stored by member position (protocol/codec.h): add members at the end only.
 
 #include <cstdint>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -11,6 +12,10 @@
 #include "core/test_case.h"
 
 namespace muster {
+
+namespace load {
+struct LoadPlan;
+}
 
 /// Which tests may share a process. `native` follows the framework's own runner.
 enum class Isolation : std::uint8_t { native, test, group, source };
@@ -140,7 +145,8 @@ struct Plan {
   Seconds timeout_s = 0;  ///< For the whole run; 0 is no limit.
   std::string directory;  ///< The project's folder, where scripts run.
   std::vector<DeploymentItem> deployment;
-  bool virtual_displays = false;  ///< Each slot gets an X display of its own.
+  bool virtual_displays = false;         ///< Each slot gets an X display of its own.
+  std::shared_ptr<load::LoadPlan> load;  ///< Makes it a load run, whose suites are those that its users call on.
 };
 
 /// "browser=chrome,os=linux".

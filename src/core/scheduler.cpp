@@ -12,6 +12,11 @@ Scheduler::Scheduler(Options options) : private_lab_(options.private_lab), last_
 Scheduler::~Scheduler() = default;
 
 void Scheduler::submit(Submission submission, Seconds now) {
+  if (submission.plan.load) {
+    const RunId id = submission.id;
+    loads_.emplace(id, std::make_unique<LoadRun>(std::move(submission), fleet_, effects_.orders, now));
+    return advance(std::nullopt, now);
+  }
   auto live = std::make_unique<LiveRun>(submission, *this, now);
   if (submission.resumed || !awaited_.empty()) live->run.expect_agents();
   runs_.emplace(submission.id, std::move(live));
@@ -19,6 +24,11 @@ void Scheduler::submit(Submission submission, Seconds now) {
 }
 
 bool Scheduler::cancel(RunId run, const std::string& reason, Seconds now) {
+  if (loads_.contains(run)) {
+    loads_.at(run)->cancel(reason);
+    advance(std::nullopt, now);
+    return true;
+  }
   const auto live = runs_.find(run);
   if (live == runs_.end()) return false;
   live->second->run.stop(reason, true);
@@ -93,7 +103,23 @@ bool Scheduler::step(LiveRun& live, Seconds now) {
   return live.run.backlog().take_news() || live.run.is_done() != was_done;
 }
 
+void Scheduler::advance_loads(Seconds now) {
+  for (auto entry = loads_.begin(); entry != loads_.end();) {
+    LoadRun& load = *entry->second;
+    load.advance(now);
+    if (!load.is_over()) {
+      ++entry;
+      continue;
+    }
+    effects_.updates.push_back({entry->first, load.take_events()});
+    entry = loads_.erase(entry);
+    for (AgentId agent = 0; agent < fleet_.size(); ++agent) idle_.insert(agent);
+    offer_to_all_ = true;
+  }
+}
+
 void Scheduler::advance(std::optional<AgentId> freed, Seconds now) {
+  advance_loads(now);
   if (freed) idle_.insert(*freed);
   // Handing work out can settle tests and so release more, hence the loop.
   for (bool first = true;; first = false) {
@@ -187,12 +213,17 @@ Effects Scheduler::take_effects() {
     RunUpdate update{.run = id, .events = ledger.take_events(), .checkpoints = ledger.take_checkpoints()};
     if (!update.events.empty() || !update.checkpoints.empty()) effects_.updates.push_back(std::move(update));
   }
+  for (auto& [id, load] : loads_) {
+    if (std::vector<RunEvent> events = load->take_events(); !events.empty())
+      effects_.updates.push_back({id, std::move(events)});
+  }
   if (!effects_.updates.empty() || (!receipts_.empty() && receipts_.back().serial == serial_))
     effects_.serial = serial_++;
   return std::exchange(effects_, {});
 }
 
 std::optional<Progress> Scheduler::progress(RunId run, Seconds now) const {
+  if (loads_.contains(run)) return loads_.at(run)->progress(now);
   const auto live = runs_.find(run);
   return live == runs_.end() ? std::nullopt : std::optional(live->second->run.progress(now));
 }
@@ -201,6 +232,9 @@ std::vector<const Plan*> Scheduler::plans_on(AgentId agent) const {
   std::vector<const Plan*> plans;
   for (const auto& [id, live] : runs_) {
     if (live->staging.is_open_on(agent)) plans.push_back(&live->run.plan());
+  }
+  for (const auto& [id, load] : loads_) {
+    if (load->is_open_on(agent)) plans.push_back(&load->plan());
   }
   return plans;
 }

@@ -16,6 +16,8 @@
 
 namespace muster {
 
+class LoadRun;
+
 /// What became of one run since the last `take_effects`.
 struct RunUpdate {
   RunId run = 0;
@@ -127,6 +129,7 @@ class Scheduler {
   void hold(LeaseId lease, Holding holding);
   void release(LeaseId lease);
   void advance(std::optional<AgentId> freed, Seconds now);
+  void advance_loads(Seconds now);
   bool step(LiveRun& live, Seconds now);
   void dispatch(std::vector<AgentId> agents, Seconds now);
   bool give_work(AgentId agent, Seconds now);
@@ -138,6 +141,7 @@ class Scheduler {
   std::unordered_map<std::string, AgentId> agent_ids_;
   std::set<AgentId> awaited_;
   std::map<RunId, std::unique_ptr<LiveRun>> runs_;
+  std::map<RunId, std::unique_ptr<LoadRun>> loads_;
   std::map<std::string, Share> users_;
   std::unordered_map<LeaseId, Holding> leases_;
   std::set<AgentId> idle_;  ///< Agents with a free slot, for which there was no work.

@@ -68,6 +68,8 @@ void Scheduler::agent_connected(AgentId agent, const Resumption& resumption, Sec
 }
 
 void Scheduler::reconcile_runs(AgentId agent, const Resumption& resumption) {
+  // A load run cannot be resumed, so the agent is told below to drop it.
+  for (auto& [id, load] : loads_) load->gone_from(agent);
   std::set<RunId> held;
   for (const HeldRun& run : resumption.runs) {
     if (run.closed_in != 0 && run.closed_in <= contacts_[agent].received) continue;
@@ -223,7 +225,11 @@ void Scheduler::receive(AgentId agent, Report report, Seconds now) {
                         [&](DutyDone& done) {
                           if (LiveRun* live = opened(done.run)) live->staging.receive(agent, std::move(done));
                         },
+                        [&](LoadNews& told) {
+                          if (loads_.contains(told.run)) loads_.at(told.run)->receive(agent, std::move(told.news));
+                        },
                         [&](RunClosed& closed) {
+                          if (loads_.contains(closed.run)) loads_.at(closed.run)->gone_from(agent);
                           if (LiveRun* live = opened(closed.run)) {
                             live->staging.gone_from(agent);
                             live->run.backlog().agent_lost(agent);

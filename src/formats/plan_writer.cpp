@@ -118,6 +118,8 @@ void write_run(Writer& out, const PlanFile& asked) {
 
 }  // namespace
 
+std::string toml_text(const std::string& text) { return as_toml(text); }
+
 std::string plan_file_text(const PlanFile& asked, const fs::path& folder) {
   Writer out(folder);
   for (const std::string& note : asked.notes) out.text += "# " + printable_line(note) + "\n";

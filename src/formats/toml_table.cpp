@@ -90,6 +90,17 @@ std::optional<std::int32_t> TomlTable::integer(const std::string& key, std::int3
   return static_cast<std::int32_t>(number->get());
 }
 
+std::optional<double> TomlTable::number(const std::string& key, double least, double most) const {
+  if (!has(key)) return std::nullopt;
+  const std::optional<double> number = node_->table[key].value<double>();
+  if (!number || !(*number >= least && *number <= most)) {
+    fail(key, fmt::format("{} must be a number from {} to {:.0f}", key, least, most), "write it without quotes");
+  }
+  return number;
+}
+
+bool TomlTable::is_number(const std::string& key) const { return node_->table[key].is_number(); }
+
 bool TomlTable::is_list(const std::string& key) const { return node_->table[key].is_array(); }
 
 Strings TomlTable::texts(const std::string& key) const {

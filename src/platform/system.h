@@ -41,6 +41,9 @@ void raise_open_file_limit();
 /// Gives memory that is no longer in use back to the system.
 void release_free_memory();
 
+/// A path by which a child can start this same program, even after its file has been replaced.
+std::string own_program();
+
 /// Replaces this process with a fresh start of the program.
 [[noreturn]] void restart_program(const Strings& arguments);
 

@@ -9,6 +9,7 @@
 #include "base/error.h"
 #include "core/script_order.h"
 #include "protocol/content.h"
+#include "protocol/load_job.h"
 #include "protocol/wire.h"
 
 namespace muster {
@@ -176,5 +177,8 @@ MUSTER_MESSAGE(ScriptOrder);
 MUSTER_MESSAGE(RunPage);
 MUSTER_MESSAGE(SubmitReply);
 MUSTER_MESSAGE(SubmitRequest);
+MUSTER_MESSAGE(load::News);
+MUSTER_MESSAGE(load::WorkerControl);
+MUSTER_MESSAGE(load::WorkerJob);
 
 }  // namespace muster

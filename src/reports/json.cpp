@@ -1,5 +1,6 @@
 #include <nlohmann/json.hpp>
 
+#include "reports/load/reports.h"
 #include "reports/reports.h"
 
 namespace muster {
@@ -92,6 +93,7 @@ Json describe_run(const RunView& view) {
 }  // namespace
 
 void write_json(const RunView& view, std::ostream& out) {
+  if (view.load) return load::write_json(view, out);
   // One test at a time, so that a large run's output is never all in memory.
   out << "{\n";
   const Json run = describe_run(view);

@@ -1,5 +1,7 @@
 #include "reports/reports.h"
 
+#include "reports/load/reports.h"
+
 namespace muster {
 namespace {
 
@@ -17,6 +19,10 @@ Writer writer_for(const fs::path& file) {
 
 void prepare_report(const fs::path& file) {
   writer_for(file);
+  clear_report(file);
+}
+
+void clear_report(const fs::path& file) {
   try {
     create_file(file);
   } catch (const Error& error) {
@@ -26,6 +32,7 @@ void prepare_report(const fs::path& file) {
 }
 
 void write_report(const RunView& view, const fs::path& file) {
+  if (view.load) return load::write_report(view, file);
   const Writer write = writer_for(file);
   std::ofstream out = create_file(file);
   write(view, out);

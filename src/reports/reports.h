@@ -15,6 +15,7 @@ void write_trx(const RunView& view, std::ostream& out);
 /// Throws InputError unless the file's extension names a format and the file can be written. Removes an old report, so
 /// that a run which never starts leaves no stale result.
 void prepare_report(const fs::path& file);
+void clear_report(const fs::path& file);
 void write_report(const RunView& view, const fs::path& file);
 
 /// What reports that know no quarantine say of a test: a quarantined failure is a skip there, as it fails nothing.

@@ -6,6 +6,7 @@
 
 #include "base/overloaded.h"
 #include "protocol/codec.h"
+#include "reports/load/view.h"
 
 namespace muster {
 namespace {
@@ -21,6 +22,11 @@ void check_spool(bool succeeded) {
 TestView& RunView::test_numbered(TestId id) {
   if (id >= tests.size() || tests[id].verdict) throw Error("the run's events are out of order");
   return tests[id];
+}
+
+load::View& RunView::load_view() {
+  if (!load) load = std::make_shared<load::View>();
+  return *load;
 }
 
 void RunView::apply(RunEvent event) {
@@ -42,6 +48,9 @@ void RunView::apply(RunEvent event) {
                  },
                  [&](Problem& problem) { problems.push_back(std::move(problem)); },
                  [&](Artifact& artifact) { artifacts.push_back(std::move(artifact)); },
+                 [&](load::Started& started) { load_view().start(std::move(started)); },
+                 [&](const load::Sample& sample) { load_view().add(sample); },
+                 [&](load::Judged& judged) { load_view().judged = std::move(judged); },
                  [&](Sliced& slices) { sliced = std::move(slices); },
                  [&](Sharded& shard) { sharded = std::move(shard); }, [&](const RunEnded& ended) { end = ended; }},
       event);

@@ -14,6 +14,10 @@
 
 namespace muster {
 
+namespace load {
+class View;
+}
+
 /// Numbers a run's attempts in the order in which they ended.
 using AttemptId = std::size_t;
 
@@ -71,6 +75,7 @@ class RunView {
   Tally tally;
   std::optional<Sliced> sliced;
   std::optional<Sharded> sharded;
+  std::shared_ptr<load::View> load;  ///< Only for a load run.
   std::optional<RunEnded> end;
 
  private:
@@ -84,6 +89,7 @@ class RunView {
   };
 
   TestView& test_numbered(TestId id);
+  load::View& load_view();
   void add(AttemptEnded ended);
 
   std::deque<StoredAttempt> attempts_;

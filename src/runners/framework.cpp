@@ -9,13 +9,14 @@
 #include "runners/googletest/googletest.h"
 #include "runners/junit/junit.h"
 #include "runners/pytest/pytest.h"
+#include "runners/webtest/webtest.h"
 
 namespace muster {
 
 const std::vector<Framework>& frameworks() {
   static const std::vector<Framework> all{
-      dotnet_framework(), googletest_framework(), catch2_framework(), doctest_framework(),
-      ctest_framework(),  pytest_framework(),     junit_framework(),  command_framework(),
+      dotnet_framework(),  googletest_framework(), catch2_framework(), doctest_framework(), ctest_framework(),
+      webtest_framework(), pytest_framework(),     junit_framework(),  command_framework(),
   };
   return all;
 }

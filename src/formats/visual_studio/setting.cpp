@@ -67,8 +67,9 @@ std::optional<Seconds> Setting::milliseconds(const char* attribute) const {
   return number ? std::optional(*number / 1000.0) : std::nullopt;
 }
 
-std::string Setting::path(const char* attribute) const {
-  const std::string written = required(attribute);
+std::string Setting::path(const char* attribute) const { return locate(required(attribute)); }
+
+std::string Setting::locate(const std::string& written) const {
   const bool names_drive = written.starts_with("\\\\") || written.find(':') == 1;
   if (names_drive && !fs::path(written).is_absolute()) {
     fail(written + " is a path on a Windows machine", "write it relative to this file");

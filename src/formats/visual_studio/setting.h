@@ -29,6 +29,7 @@ class Setting {
 
   /// An absolute path. Windows ignores the case of names, so this does too where there is no exact match.
   std::string path(const char* attribute = nullptr) const;
+  std::string locate(const std::string& written) const;
   std::string required(const char* attribute) const;
   std::string verbatim(const char* attribute) const { return element_.attribute(attribute); }
 

@@ -126,6 +126,8 @@ void raise_open_file_limit() {
 
 void release_free_memory() { malloc_trim(0); }
 
+std::string own_program() { return "/proc/self/exe"; }
+
 void restart_program(const Strings& arguments) {
   std::vector<char*> pointers;
   pointers.reserve(arguments.size() + 1);

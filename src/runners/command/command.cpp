@@ -19,7 +19,8 @@ class CommandHost final : public Host {
 
   HostEnd run(Batch& batch) override {
     while (const std::optional<std::size_t> index = batch.take_next()) {
-      command_.arguments = split(batch.test(*index).selector, '\0');
+      const std::string& selector = batch.test(*index).selector;
+      command_.arguments = selector.empty() ? Strings() : split(selector, '\0');
       for (std::string& word : command_.arguments) word = context_.paths.rewrite(word);
       const Strings& extra = context_.suite.arguments;
       command_.arguments.insert(command_.arguments.end(), extra.begin(), extra.end());

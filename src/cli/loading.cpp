@@ -1,0 +1,111 @@
+// `muster load`.
+
+#include "cli/loading.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "cli/following.h"
+#include "cli/output.h"
+#include "cli/submitting.h"
+#include "cli/targets.h"
+#include "core/load_shares.h"
+#include "load/rehearsal.h"
+#include "load/script/program.h"
+#include "reports/load/reports.h"
+#include "reports/reports.h"
+
+namespace muster::cli {
+namespace {
+
+/// Adds a suite for each target whose tests are in the mix.
+void add_suites(Project& project, const LoadOptions& options) {
+  const TargetOptions target_options{.build = !options.no_build, .tell = print_error_text, .project = project.folder};
+  std::vector<Suite>& suites = project.plan.suites;
+  std::map<std::string, std::vector<std::uint32_t>> by_target;
+  for (load::Scenario& scenario : project.plan.load->scenarios) {
+    for_each_test(scenario, [&](load::Test& test) {
+      if (test.target.empty()) return;
+      const auto [known, is_new] = by_target.try_emplace(test.target);
+      SuiteRequest request{.place = test.place};
+      request.suite.target = test.target;
+      request.suite.directory = project.folder.string();
+      for (Suite& suite : is_new ? resolve_targets(request, project.folder, target_options) : std::vector<Suite>()) {
+        known->second.push_back(static_cast<std::uint32_t>(suites.size()));
+        suites.push_back(std::move(suite));
+      }
+      test.suites = known->second;
+    });
+  }
+}
+
+Project make_project(const LoadOptions& options) {
+  load::LoadFile file = load::read_load_file(options.file, options.overrides);
+  validate(file.plan);
+  check_plan(file.plan);
+  Project project{.folder = fs::absolute(options.file).lexically_normal().parent_path()};
+  Plan& plan = project.plan;
+  plan.project = options.project.value_or("");
+  plan.title = "load: " + file.plan.name;
+  plan.directory = project.folder.string();
+  plan.wait_s = options.wait ? parse_duration(*options.wait) : 0;
+  plan.roles = std::move(file.roles);
+  // The first suite has no tests. It carries the files that users read.
+  Suite files{
+      .name = plan.title, .runner = "command", .directory = project.folder.string(), .files = std::move(file.files)};
+  files.configurations.emplace_back();
+  for (const auto& [path, place] : files_of(file.plan)) files.files.push_back(path);
+  plan.suites.push_back(std::move(files));
+  plan.load = std::make_shared<load::LoadPlan>(std::move(file.plan));
+  add_suites(project, options);
+  return project;
+}
+
+std::optional<load::Baseline> find_baseline(Lab& lab, const std::string& name) {
+  if (name.empty()) return std::nullopt;
+  if (name != "last" && !parse_number(name)) return load::read_baseline(name);
+  RunView earlier;
+  follow(lab, name, Follow::stored, earlier, nullptr);
+  if (!earlier.load)
+    throw InputError(fmt::format("run {} is not a load run", earlier.run.id), "`muster runs` lists them");
+  return load::Baseline{fmt::format("run {}", earlier.run.id), std::string(earlier.load->verdict()),
+                        earlier.load->rows()};
+}
+
+ExitCode rehearse(const LoadOptions& load, const RunOptions& options) {
+  if (options.remote || !options.reports.empty() || !load.compare.empty() || !load.overrides.thresholds.empty()) {
+    throw InputError("--once runs here and measures nothing",
+                     "use --iterations 1 for a report, a threshold or --remote");
+  }
+  const Plan plan = make_project(load).plan;
+  for (const std::string& note : plan.load->notes) print_error_text("note: " + note);
+  return load::rehearse(*plan.load, plan.suites, print_line) ? ExitCode::passed : ExitCode::failed;
+}
+
+}  // namespace
+
+ExitCode run_load(const LoadOptions& load, const RunOptions& options) {
+  if (load.once) return rehearse(load, options);
+  check(options);
+  Project project = make_project(load);
+  Lab lab(options.remote);
+  RunView view;
+  view.load = std::make_shared<load::View>();
+  // Before the reports are cleared, since one of them may be the baseline.
+  view.load->baseline = find_baseline(lab, load.compare);
+  for (const std::string& report : options.reports) {
+    load::check_report_name(report);
+    clear_report(report);
+  }
+  const std::string run = submit(lab, project, options);
+  Screen screen(stdout);
+  Terminal terminal(view, screen, Detail::normal, lab.is_remote());
+  follow(lab, run, Follow::own, view, options.quiet ? nullptr : &terminal);
+  terminal.summarise();
+  for (const std::string& report : options.reports) write_report(view, report);
+  // A run whose end was not heard is invalid, whatever had failed by then.
+  return view.load->judged || view.exit_code() == ExitCode::cancelled ? view.exit_code() : ExitCode::incomplete;
+}
+
+}  // namespace muster::cli

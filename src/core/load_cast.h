@@ -1,0 +1,24 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "core/fleet.h"
+#include "core/load_events.h"
+#include "core/plan.h"
+
+namespace muster::load {
+
+/// The agents of a load run: those that generate its load, and then those that are only watched.
+struct Cast {
+  std::vector<AgentId> agents;
+  std::vector<Participant> participants;
+  std::string lacking;  ///< Why the lab cannot give the run all that it needs.
+};
+
+/// Prefers agents that are idle.
+Cast choose_cast(const Plan& plan, const Fleet& fleet);
+
+Assignment assignment_for(const Cast& cast, std::size_t position, const AgentProfile& profile);
+
+}  // namespace muster::load

@@ -1,0 +1,105 @@
+#pragma once
+
+#include <deque>
+#include <functional>
+#include <optional>
+#include <vector>
+
+#include "core/load_shares.h"
+#include "load/user.h"
+
+namespace muster::load {
+
+/// What the crews of one event loop share.
+struct Quarters {
+  Client& client;
+  Tallies& tallies;
+  Supplies& supplies;
+  UnitTests& unit_tests;
+  const Tracer& tracer;
+  std::function<void(const std::string&)> note;
+  std::function<void()> crew_finished;
+};
+
+struct Member {
+  std::uint32_t number = 0;  ///< From 0, among all of the scenario's users.
+  std::uint32_t test = 0;    ///< Under Mix::users.
+  platform::SocketSource source;
+};
+
+/// The users that one event loop has of one scenario, and the pattern that they follow.
+/// Iteration N of the whole scenario, counted for a rate or a limit, falls to the crew that has user N, wrapping round.
+class Crew {
+ public:
+  /// A `pool_size` of 0 gives each user its own connections.
+  Crew(const Quarters& quarters, const Scenario& scenario, const std::vector<Member>& members, std::uint32_t pool_size);
+
+  void start();
+
+  /// For a scenario with a goal: only users numbered below `users` work.
+  void aim_for(std::uint32_t users);
+
+  bool is_finished() const { return gone_ == users_.size(); }
+
+  /// The most users that were active since the last call.
+  std::uint32_t take_user_count();
+
+  // For its users:
+  Client& client() const { return quarters_.client; }
+  const Tracer& tracer() const { return quarters_.tracer; }
+  UnitTests& unit_tests() const { return quarters_.unit_tests; }
+  const Scenario& scenario() const { return scenario_; }
+  const Program& program() const { return program_; }
+  Pool* shared_pool() { return pool_ ? &*pool_ : nullptr; }
+  Seconds vary_thought(Seconds think_s) const;
+
+  /// Null when the iteration, which has had `tests_done` tests, has no more.
+  const PreparedTest* choose_test(const User& user, std::uint32_t tests_done);
+  void ran_out_of_rows(const PreparedTest& test);
+  void iteration_ended(User& user);
+  void rested(User& user);
+  void left(User& user);
+
+  /// Whether the cool-down will have ended `wait_s` from now.
+  bool is_over_by(Seconds wait_s) const { return winding_down_ && now() + wait_s >= over_at_; }
+  bool is_cut_off() const { return cut_off_; }
+
+ private:
+  Seconds now() const { return quarters_.client.loop.now(); }
+  std::uint64_t number_of_iteration(std::uint64_t own) const;
+  bool has_rows() const;
+  bool has_iterations_left() const;
+  Seconds next_arrival() const;
+  Seconds pace_gap() const;
+  void set_active(User& user, bool active);
+  void serve_arrivals();
+  void send_idle_home();
+  void count_missed();
+  void wind_down();
+  void cut_off();
+
+  const Quarters& quarters_;
+  const Scenario& scenario_;
+  Program program_;
+  std::optional<Pool> pool_;
+  std::deque<User> users_;
+  std::vector<User*> free_;
+  Dealer mix_;
+  std::vector<bool> out_of_rows_;
+  Alarm arrival_;
+  Alarm end_;
+  Alarm grace_;
+  Seconds end_s_;
+  Seconds over_at_ = never;
+  std::uint64_t started_ = 0;
+  std::size_t gone_ = 0;
+  std::uint32_t allowed_;
+  std::uint32_t active_ = 0;
+  std::uint32_t most_active_ = 0;
+  bool winding_down_ = false;
+  bool cut_off_ = false;
+  bool idle_sent_home_ = false;
+  bool said_finished_ = false;
+};
+
+}  // namespace muster::load

@@ -1,0 +1,126 @@
+#pragma once
+
+#include <array>
+#include <functional>
+#include <list>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/load_events.h"
+#include "load/event_loop.h"
+#include "load/http/exchange.h"
+#include "load/http/origins.h"
+#include "load/http/tls.h"
+
+namespace muster::load {
+
+/// What all the connections of one event loop share.
+struct Client {
+  EventLoop& loop;
+  Traffic& traffic;
+  Origins origins;
+  HttpVersion version = HttpVersion::one;
+  std::function<const TlsContext&()> tls;
+
+  /// For what is this machine's fault. The exchange that met it never ends, so it is not held against the server.
+  std::function<void(platform::Shortage)> ran_short;
+
+  std::array<char, 65536> received;
+  std::array<char, 16384> decrypted;
+};
+
+/// HTTP/1.1 or HTTP/2, on a connection.
+class Protocol {
+ public:
+  virtual ~Protocol() = default;
+
+  virtual bool has_room() const = 0;
+  virtual bool is_idle() const = 0;
+  virtual void send(Exchange& exchange) = 0;
+  virtual void receive(std::string_view bytes) = 0;
+
+  /// Forgets an exchange, without telling it.
+  virtual void abandon(Exchange& exchange) = 0;
+
+  /// Settles every exchange that it still has. `orderly` says that the server closed without an error.
+  virtual void closed(const std::string& cause, bool orderly) = 0;
+};
+
+std::unique_ptr<Protocol> speak_http1(Connection& connection);
+std::unique_ptr<Protocol> speak_http2(Connection& connection);
+
+class Pool;
+
+class Connection final : public Watcher {
+ public:
+  Connection(Pool& pool, Origin& origin);
+
+  const Origin& origin() const { return origin_; }
+  bool has_room() const { return protocol_ && protocol_->has_room(); }
+  bool is_idle() const { return protocol_ && protocol_->is_idle(); }
+
+  /// The first call opens the connection.
+  void send(Exchange& exchange);
+  void abandon(Exchange& exchange);
+  void close(const std::string& cause = "the connection was closed", bool orderly = false);
+
+  // For its protocol:
+  void write(std::string_view bytes);
+  void deliver(Exchange& exchange);
+  void fail(Exchange& exchange, const std::string& cause, Exchange::Retry retry);
+
+ private:
+  enum class State : std::uint8_t { connecting, open, closed };
+
+  void ready(const platform::Readiness& readiness) override;
+  void connect();
+  void connect_failed(int error);
+  void connected();
+  void start_protocol();
+  void read(bool to_the_end);
+  void decrypt(std::string_view bytes);
+  std::size_t send_some(std::string_view bytes);
+  void flush();
+
+  Pool& pool_;
+  Client& client_;
+  Origin& origin_;
+  platform::Socket socket_;
+  State state_ = State::connecting;
+  std::uint32_t address_;
+  std::uint32_t addresses_tried_ = 0;
+  Exchange* first_ = nullptr;  ///< Waits here until the protocol is known.
+  std::string outgoing_;
+  std::size_t flushed_ = 0;
+  std::unique_ptr<TlsSession> tls_;
+  std::unique_ptr<Protocol> protocol_;
+};
+
+/// The connections of one user, or those that users share.
+class Pool {
+ public:
+  Pool(Client& client, std::uint32_t most_for_each_origin, platform::SocketSource source)
+      : client_(client), limit_(most_for_each_origin), source_(source) {}
+
+  void submit(Exchange& exchange);
+  void abandon(Exchange& exchange);
+  void close_idle();
+
+ private:
+  friend class Connection;
+
+  Connection* connection_for(Origin& origin);
+  void serve_waiting();
+  void remove(Connection& connection);
+
+  Client& client_;
+  std::uint32_t limit_;
+  platform::SocketSource source_;
+  bool serving_ = false;
+  std::vector<std::unique_ptr<Connection>> connections_;
+  std::list<Exchange*> waiting_;
+};
+
+}  // namespace muster::load

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <string_view>
+
+#include "base/text.h"
+
+namespace muster::load {
+
+/// The values at a path such as "items[0].id", "$.items[*].id" or "/items/0/id". A string comes without its quotes.
+/// Throws StepError if `document` is not JSON.
+Strings values_in_json(std::string_view document, std::string_view path);
+
+}  // namespace muster::load
