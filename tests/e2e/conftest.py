@@ -3,6 +3,7 @@ import shutil
 import pytest
 from harness import FIXTURES, Lab, Muster, Place, compile_cpp
 from scripted import Scripted
+from web import Loader, Nginx, StandIn
 
 
 @pytest.fixture
@@ -31,3 +32,22 @@ def scripted_program(tmp_path_factory):
 def scripted(muster, scripted_program):
     shutil.copy(scripted_program, muster.project / "suite")
     return Scripted(muster)
+
+
+@pytest.fixture
+def load(muster):
+    return Loader(muster)
+
+
+@pytest.fixture
+def site():
+    server = StandIn()
+    yield server
+    server.close()
+
+
+@pytest.fixture
+def nginx(tmp_path):
+    server = Nginx(tmp_path / "nginx")
+    yield server
+    server.close()
