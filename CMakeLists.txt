@@ -30,6 +30,7 @@ add_link_options(LINKER:--gc-sections LINKER:--as-needed)
 
 include(cmake/Unity.cmake)
 include(cmake/Layers.cmake)
+include(cmake/Dashboard.cmake)
 
 # Each layer may include only the layers that it names here.
 muster_layer(base PUBLIC fmt::fmt Boost::headers Threads::Threads PRIVATE spdlog::spdlog OpenSSL::Crypto)
@@ -45,11 +46,12 @@ muster_layer(runners PUBLIC muster_files muster_formats PRIVATE LibXml2::LibXml2
 muster_layer(load PUBLIC muster_runners
              PRIVATE OpenSSL::SSL LibXml2::LibXml2 PkgConfig::pcre2 ZLIB::ZLIB ${NGHTTP2_LIBRARY})
 muster_layer(reports PUBLIC muster_formats muster_protocol)
-muster_layer(controller PUBLIC muster_store muster_files muster_net nlohmann_json::nlohmann_json)
+muster_layer(controller PUBLIC muster_reports muster_store muster_files muster_net nlohmann_json::nlohmann_json)
 muster_layer(collectors PUBLIC muster_files muster_formats)
 muster_layer(agent PUBLIC muster_collectors muster_runners muster_net)
 muster_layer(cli PUBLIC muster_controller muster_agent muster_load muster_reports PRIVATE CLI11::CLI11)
 target_include_directories(muster_core SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR})
+target_compile_options(muster_core PRIVATE -Wno-maybe-uninitialized) # g++ 12 misjudges moves of std::variant.
 target_include_directories(muster_protocol SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR})
 set_source_files_properties(src/base/version.cpp PROPERTIES COMPILE_DEFINITIONS MUSTER_VERSION="${PROJECT_VERSION}")
 
@@ -61,6 +63,8 @@ set_target_properties(crash_hook PROPERTIES PREFIX "")
 set_source_files_properties(src/platform/posix/inspection.cpp PROPERTIES
   OBJECT_DEPENDS ${PROJECT_BINARY_DIR}/crash_hook.so INCLUDE_DIRECTORIES ${PROJECT_BINARY_DIR})
 add_dependencies(muster_platform crash_hook)
+
+add_dependencies(muster_reports dashboard)
 
 add_executable(muster src/main.cpp)
 target_link_libraries(muster PRIVATE muster_cli)

@@ -13,7 +13,7 @@ build_packages=(
 test_packages=(
   git googletest libgmock-dev util-linux procps iproute2
   nginx-light openssl
-  python3-pytest python3-pytest-xdist python3-lxml python3-psutil
+  python3-pytest python3-pytest-xdist python3-lxml python3-psutil python3-yaml python3-jsonschema
   python3-pytest-cov python3-venv python3-networkx python3-toolz
   catch2 doctest-dev dpkg-dev nodejs
   gdb ffmpeg xvfb x11-xserver-utils chromium systemd python3-coverage
@@ -41,7 +41,11 @@ install_packages() {
   fi
 }
 
-install_build_packages() { install_packages "${build_packages[@]}"; }
+install_build_packages() {
+  install_packages "${build_packages[@]}"
+  command -v npm >/dev/null || install_packages nodejs npm
+}
+
 install_test_packages() { install_packages "${test_packages[@]}"; }
 install_lint_packages() { install_packages "${lint_packages[@]}"; }
 

@@ -8,8 +8,11 @@
 #include "agent/probe.h"
 #include "agent/scripts.h"
 #include "base/log.h"
+#include "files/agent_cache.h"
+#include "files/housekeeper.h"
 #include "platform/files.h"
 #include "platform/system.h"
+#include "platform/upkeep.h"
 
 namespace muster {
 namespace {
@@ -37,16 +40,23 @@ bool Agent::run() {
   Identity identity;
   if (!persist([&] { identity = establish_identity(options_); })) return false;
   const net::Endpoint controller = endpoint_of(identity.credential);
-  const Site site{identity.name,
-                  fs::absolute(options_.data_folder),
-                  environment_for_tests(),
-                  [controller] { return net::http_client(controller); },
-                  false,
-                  identity.display == "xvfb"};
+  Site site{identity.name,
+            fs::absolute(options_.data_folder),
+            environment_for_tests(),
+            [controller] { return net::http_client(controller); },
+            false,
+            identity.display == "xvfb"};
   if (site.has_virtual_displays) check_xvfb(site.environment);
   std::optional<AwakeDesktop> desktop;
   if (identity.display == "desktop") desktop.emplace(site.environment);
   for (const std::string& line : keep_old_promises(site)) log_warning(line);
+  Housekeeper housekeeper;
+  housekeeper.start([&site, most_bytes = parse_size(identity.cache_size)](const std::stop_token& stop) {
+    platform::remove_abandoned_folders();
+    AgentCache(site.folder).trim(most_bytes, stop);
+    platform::release_free_memory();
+  });
+  site.run_closed = [&housekeeper] { housekeeper.nudge(); };
   const Hello hello = introduce(identity);
   const std::string introduction =
       fmt::format("{} is connected to {} with {}", site.name, controller.address.text(), counted(hello.slots, "slot"));

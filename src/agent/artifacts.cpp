@@ -6,7 +6,6 @@
 #include <map>
 #include <set>
 
-#include "files/blobs.h"
 #include "files/manifest.h"
 #include "platform/files.h"
 
@@ -44,7 +43,7 @@ std::vector<ArtifactTray::File> ArtifactTray::files_in_folder() const {
   return files;
 }
 
-std::vector<Artifact> ArtifactTray::send(const Site& site, bool folder_too) {
+std::vector<Artifact> ArtifactTray::send(const BlobCall& put, bool folder_too) {
   std::vector<File> files = std::exchange(attached_, {});
   bool folder_used = false;
   if (folder_too) {
@@ -68,10 +67,7 @@ std::vector<Artifact> ArtifactTray::send(const Site& site, bool folder_too) {
   }
   Strings hashes;
   for (const auto& [hash, path] : by_hash) hashes.push_back(hash);
-  const std::unique_ptr<net::Transport> controller = site.connect();
-  upload_blobs(
-      hashes, [&](const std::string& hash) { return by_hash.at(hash); },
-      [&](std::string body) { return controller->call("POST", "/api/v1/blobs", std::move(body), net::binary_type); });
+  upload_blobs(hashes, [&](const std::string& hash) { return by_hash.at(hash); }, put);
   if (folder_used) {
     remove_tree(folder_);
     fs::create_directories(folder_);

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "agent/site.h"
 #include "core/events.h"
+#include "files/transfer.h"
 
 namespace muster {
 
@@ -25,7 +25,7 @@ class ArtifactTray {
 
   /// Uploads the attached files. With `folder_too` it also empties the folder, giving each file to the test that was
   /// running when it was last written, where just one was.
-  std::vector<Artifact> send(const Site& site, bool folder_too);
+  std::vector<Artifact> send(const BlobCall& put, bool folder_too);
 
  private:
   struct Span {

@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "core/attributes.h"
+#include "files/eviction.h"
 #include "platform/files.h"
 #include "platform/system.h"
 #include "protocol/wire.h"
@@ -14,7 +15,9 @@ namespace {
 
 using nlohmann::json;
 
-std::optional<Identity> load_identity(const fs::path& file) {
+constexpr const char* identity_file = "agent.json";
+
+std::optional<Identity> read_saved(const fs::path& file) {
   if (!fs::exists(file)) return std::nullopt;
   try {
     const json saved = json::parse(read_file(file));
@@ -23,6 +26,7 @@ std::optional<Identity> load_identity(const fs::path& file) {
     identity.weight = saved.at("weight");
     identity.attributes = saved.at("attributes").get<Strings>();
     identity.display = saved.value("display", identity.display);
+    identity.cache_size = saved.value("cache_size", identity.cache_size);
     return identity;
   } catch (const json::exception&) {
     throw InputError(file.string() + " is damaged", "delete it, and join again with --join TOKEN");
@@ -30,11 +34,9 @@ std::optional<Identity> load_identity(const fs::path& file) {
 }
 
 void save(const fs::path& file, const Identity& identity) {
-  json saved{{"name", identity.name},
-             {"credential", identity.credential.text()},
-             {"weight", identity.weight},
-             {"display", identity.display},
-             {"attributes", identity.attributes}};
+  json saved{
+      {"name", identity.name},       {"credential", identity.credential.text()}, {"weight", identity.weight},
+      {"display", identity.display}, {"attributes", identity.attributes},        {"cache_size", identity.cache_size}};
   if (identity.slots) saved["slots"] = *identity.slots;
   platform::write_private_file(file, saved.dump(2, ' ', false, json::error_handler_t::replace) + "\n");
 }
@@ -53,11 +55,14 @@ net::Endpoint endpoint_of(const Token& token) {
   return {net::Address::parse(token.address, default_port), token.fingerprint, token.secret};
 }
 
+std::optional<Identity> saved_identity(const fs::path& data_folder) { return read_saved(data_folder / identity_file); }
+
 Identity establish_identity(const AgentOptions& options) {
   Attributes checked;
   for (const std::string& assignment : options.attributes) add_attribute(checked, assignment);
-  const fs::path file = options.data_folder / "agent.json";
-  const std::optional<Identity> saved = load_identity(file);
+  if (options.cache_size) parse_size(*options.cache_size);
+  const fs::path file = options.data_folder / identity_file;
+  const std::optional<Identity> saved = read_saved(file);
   const std::optional<Token> token =
       options.join_token ? std::optional(Token::parse(*options.join_token)) : std::nullopt;
   Identity identity = saved.value_or(Identity());
@@ -84,6 +89,7 @@ Identity establish_identity(const AgentOptions& options) {
   identity.weight = options.weight.value_or(identity.weight);
   identity.display = options.display.value_or(identity.display);
   if (!options.attributes.empty()) identity.attributes = options.attributes;
+  identity.cache_size = options.cache_size.value_or(identity.cache_size);
   save(file, identity);
   return identity;
 }

@@ -21,6 +21,7 @@ struct AgentOptions {
   std::optional<std::uint32_t> weight;
   Strings attributes;
   std::optional<std::string> display;  ///< "desktop", "xvfb" or "none".
+  std::optional<std::string> cache_size;
 };
 
 /// What an agent remembers between starts.
@@ -31,9 +32,13 @@ struct Identity {
   std::uint32_t weight = 100;
   Strings attributes;
   std::string display = "none";
+  std::string cache_size = "20GiB";
 };
 
 net::Endpoint endpoint_of(const Token& token);
+
+/// Nothing if no agent has joined from that folder.
+std::optional<Identity> saved_identity(const fs::path& data_folder);
 
 /// Reads the agent's identity, enrolling it first if it has none, and saves the options given.
 Identity establish_identity(const AgentOptions& options);

@@ -7,9 +7,10 @@
 #include <thread>
 
 #include "agent/disks.h"
+#include "agent/file_calls.h"
 #include "agent/run_support.h"
 #include "base/error.h"
-#include "protocol/codec.h"
+#include "files/agent_cache.h"
 #include "runners/framework.h"
 
 namespace muster {
@@ -51,20 +52,11 @@ RunContext::RunContext(OpenRun run, const Site& site, Outbox& outbox)
 RunContext::~RunContext() = default;
 
 void RunContext::lay_out_files() {
-  const BlobStore blobs(site_.folder / "blobs");
-  std::unique_ptr<net::Transport> controller;
-  const auto download = [&](const Strings& hashes) {
-    download_blobs(hashes, blobs, [&](std::string query) {
-      if (is_aborted() && !cleaning_up_) throw Error("the run was stopped");
-      if (!controller) controller = site_.connect();
-      return controller->call("POST", "/api/v1/blobs/fetch", std::move(query), net::binary_type);
-    });
-  };
-  if (!blobs.has(plan_.manifest)) download({plan_.manifest});
-  Workspace& workspace = workspace_.emplace(site_.folder / "work", plan_.suites.at(0).directory);
-  workspace.lay_out(decode<Manifest>(read_file(blobs.path_of(plan_.manifest))), blobs,
-                    [&](const Manifest& absent) { download(blobs.missing(absent)); });
-  paths_ = PathMap(workspace.root(), plan_.shipped_roots);
+  const StopSignal never_raised;  // Clean-up needs its files even after an abort.
+  workspace_ = AgentCache(site_.folder)
+                   .lay_out(plan_.manifest, plan_.suites.at(0).directory,
+                            fetch_shipped_files(site_, id_, cleaning_up_ ? never_raised : aborted_));
+  paths_ = PathMap(workspace_->root(), plan_.shipped_roots);
 }
 
 const PathMap& RunContext::laid_out_files() {
@@ -107,11 +99,12 @@ LiveSuite& RunContext::live_suite(const Lease& lease) {
   for (const auto& [key, value] : configuration) live.environment[variable_for(key)] = value;
   live.environment["MUSTER_AGENT"] = site_.name;
   platform::prefer_library_folders(live.environment, live.suite.library_folders);
-  fs::create_directories(site_.folder / "cache");
+  const AgentCache cache(site_.folder);
+  runners_folder_in_use_ = cache.use_runners_folder();
   const std::string label = fmt::format("{}-suite{}", site_.name, suites_.size());
   const fs::path& artifacts =
       live.tray.emplace(scratch_->path() / fmt::format("suite{}", suites_.size()), label).folder();
-  live.runner = framework_named(planned.runner).make_runner({live.suite, paths, site_.folder / "cache", artifacts});
+  live.runner = framework_named(planned.runner).make_runner({live.suite, paths, cache.runners_folder(), artifacts});
   return live;
 }
 
@@ -173,7 +166,7 @@ void RunContext::send_artifacts(Seat& seat) {
 
 void RunContext::send_tray(const std::string& source, ArtifactTray& tray, bool folder_too) {
   try {
-    for (Artifact& artifact : tray.send(site_, folder_too)) {
+    for (Artifact& artifact : tray.send(put_artifacts(site_, id_, aborted_), folder_too)) {
       outbox_.add(ArtifactSaved{id_, std::move(artifact)});
     }
   } catch (const std::exception& error) {
@@ -214,6 +207,8 @@ void RunContext::close() {
   support_.reset();
   workspace_.reset();
   scratch_.reset();
+  runners_folder_in_use_ = {};
+  site_.run_closed();
 }
 
 DutyDone RunContext::perform(const Duty& duty) {

@@ -11,6 +11,7 @@
 
 #include "agent/artifacts.h"
 #include "agent/outbox.h"
+#include "agent/site.h"
 #include "agent/stop_signal.h"
 #include "files/workspace.h"
 #include "platform/files.h"
@@ -93,7 +94,8 @@ class RunContext {
 
   std::mutex suites_mutex_;
   std::optional<platform::TemporaryFolder> scratch_;
-  std::optional<Workspace> workspace_;
+  std::unique_ptr<Workspace> workspace_;
+  platform::Handle runners_folder_in_use_;
   std::exception_ptr lay_out_failure_;
   PathMap paths_;
   bool cleaning_up_ = false;

@@ -18,6 +18,7 @@ struct Site {
   std::function<std::unique_ptr<net::Transport>()> connect;
   bool is_local = false;  ///< It shares its process with its controller.
   bool has_virtual_displays = false;
+  std::function<void()> run_closed = [] {};
 };
 
 }  // namespace muster

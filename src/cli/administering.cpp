@@ -6,8 +6,11 @@
 #include <nlohmann/json.hpp>
 
 #include "cli/commands.h"
+#include "cli/controller_file.h"
 #include "cli/lab.h"
 #include "cli/output.h"
+#include "cli/upkeep_commands.h"
+#include "controller/backup.h"
 #include "platform/files.h"
 #include "platform/system.h"
 
@@ -24,8 +27,7 @@ json ask(Lab& lab, const std::string& method, const std::string& path, const jso
 /// The controller's folder if that is given or is here, and otherwise the remembered controller.
 json ask_about_tokens(const TokenOptions& options, const std::string& method, const std::string& path,
                       const json& body = nullptr) {
-  const fs::path folder =
-      options.data_folder.empty() ? platform::muster_home() / "controller" : fs::path(options.data_folder);
+  const fs::path folder = controller_folder(options.data_folder);
   const bool has_run = fs::exists(folder / "controller.lock");
   if (options.data_folder.empty() && (options.remote || platform::variable("MUSTER_TOKEN") || !has_run)) {
     if (!options.remote && !remembered_token()) {
@@ -98,6 +100,29 @@ ExitCode revoke_token(const TokenOptions& options) {
   for (const json& token : ask_about_tokens(options, "POST", "tokens/revoke", which)) {
     print_line(fmt::format("Revoked token {} ({}).", token.at("id").dump(), token.at("name").get<std::string>()));
   }
+  return ExitCode::passed;
+}
+
+ExitCode list_actions(const TokenOptions& options, const Listing& listing) {
+  const json actions = ask_about_tokens(options, "GET", fmt::format("audit?limit={}", listing.limit));
+  std::vector<Strings> rows{{"TIME (UTC)", "WHO", "FROM", "ACTION"}};
+  for (const json& action : actions) {
+    const std::string address = action.at("address");
+    rows.push_back({replace_all(action.at("time").get<std::string>().substr(0, 19), "T", " "), action.at("actor"),
+                    address.empty() ? "data folder" : address, action.at("action")});
+  }
+  if (listing.json) {
+    print_line(actions.dump(2, ' ', true));
+  } else {
+    print_table(rows);
+  }
+  return ExitCode::passed;
+}
+
+ExitCode back_up_controller(const std::string& data_folder, const std::string& destination) {
+  back_up(controller_folder(data_folder), destination);
+  print_line(fmt::format("Backed up to {}. It holds the lab's private key, so keep it private.", destination));
+  print_line("To restore, copy it to where the data should live, and start `muster controller --data` there.");
   return ExitCode::passed;
 }
 

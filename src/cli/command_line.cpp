@@ -9,6 +9,7 @@
 #include "cli/loading.h"
 #include "cli/output.h"
 #include "cli/service.h"
+#include "cli/upkeep_commands.h"
 #include "load/worker.h"
 
 namespace muster::cli {
@@ -23,11 +24,13 @@ class CommandLine {
     add_run();
     add_load();
     add_runs();
+    add_ui();
     add_servers();
     add_tokens();
     add_agents();
     add_services();
     add_import();
+    add_doctor();
   }
 
   ExitCode run() {
@@ -131,7 +134,7 @@ class CommandLine {
   }
 
   void add_output(CLI::App& app) {
-    option(app, "--report", run_.reports, "FILE", "Write a report: .json, .xml (JUnit) or .trx");
+    option(app, "--report", run_.reports, "FILE", "Write a report: .json, .xml (JUnit), .trx or .html");
     option(app, "--artifacts", run_.artifacts, "DIR", "Where the tests' files go (muster-results/)");
     app.add_flag("-q,--quiet", run_.quiet, "Print no line for a test that passes");
     app.add_flag("-v,--verbose", run_.verbose, "Print every test with all its output");
@@ -170,7 +173,7 @@ class CommandLine {
     CLI::App& merge = command(app_, "merge", "Join the JSON reports of a sharded run",
                               [this] { return merge_reports(plan_.targets, run_.reports); });
     option(merge, "reports", plan_.targets, "FILE...", "One from each shard")->required();
-    option(merge, "--report", run_.reports, "FILE", "Write the joined report: .json, .xml (JUnit) or .trx");
+    option(merge, "--report", run_.reports, "FILE", "Write the joined report: .json, .xml (JUnit), .trx or .html");
   }
 
   void add_load() {
@@ -260,6 +263,14 @@ class CommandLine {
     add_listing(command(tests, "slow", "The slowest", [this] { return rank_tests("slow", run_.remote, listing_); }));
   }
 
+  void add_ui() {
+    CLI::App& ui = command(app_, "ui", "Open the dashboard", [this] { return open_dashboard(ui_); });
+    CLI::Option* local = ui.add_flag("--local", ui_.local, "Show this machine's runs, even when logged in");
+    ui.add_flag("--remote", ui_.remote, "Show the controller's; the default when logged in")->excludes(local);
+    ui.add_flag("--no-open", ui_.no_open, "Only print the link");
+    option(ui, "--port", ui_.port, "PORT", "The loopback port (any free one)");
+  }
+
   void add_servers() {
     CLI::App& controller = command(app_, "controller", "Share agents among a team's runs",
                                    [this] { return serve_controller(data_folder_, listen_, token_.address); });
@@ -267,6 +278,10 @@ class CommandLine {
     option(controller, "--listen", listen_, "HOST:PORT", "Where to listen (0.0.0.0:6901)");
     option(controller, "--advertise", token_.address, "HOST:PORT",
            "The address that tokens carry (this machine's name)");
+    CLI::App& backup = command(controller, "backup", "Copy its data to a new folder, even while it runs",
+                               [this] { return back_up_controller(data_folder_, name_); });
+    option(backup, "destination", name_, "DIR", "A new folder, from which a controller can start")->required();
+    option(backup, "--data", data_folder_, "DIR", "The controller's data folder");
 
     CLI::App& agent = command(app_, "agent", "Run tests for a controller", [this] {
       agent_.data_folder = data_folder_;
@@ -286,6 +301,7 @@ class CommandLine {
     option(agent, "--attr", agent_.attributes, "K=V", "An attribute that runs can require");
     option(agent, "--display", agent_.display, "KIND", "desktop for this log-on's, xvfb for one to each slot, or none")
         ->check(CLI::IsMember({"desktop", "xvfb", "none"}));
+    option(agent, "--cache-size", agent_.cache_size, "SIZE", "The most that it keeps between runs (20GiB)");
   }
 
   void add_services() {
@@ -319,6 +335,14 @@ class CommandLine {
     added.add_flag("--force", import_.force, "Replace the file if it exists");
   }
 
+  void add_doctor() {
+    CLI::App& doctor = command(app_, "doctor", "Find out why a controller cannot be reached",
+                               [this] { return diagnose(name_, data_folder_); });
+    CLI::Option* token =
+        option(doctor, "token", name_, "TOKEN", "The token to try (MUSTER_TOKEN, or that of `muster login`)");
+    option(doctor, "--data", data_folder_, "DIR", "Try the credential of the agent in this folder")->excludes(token);
+  }
+
   void add_tokens() {
     CLI::App& token = command(app_, "token", "Manage a controller's tokens");
     CLI::App& create = command(token, "create", "Print a new token", [this] { return create_token(token_); });
@@ -330,7 +354,11 @@ class CommandLine {
     add_json(list);
     CLI::App& revoke = command(token, "revoke", "Revoke a token", [this] { return revoke_token(token_); });
     option(revoke, "token", token_.name, "TOKEN", "Its id, its name or the token itself")->required();
-    for (CLI::App* added : {&create, &list, &revoke}) {
+    CLI::App& audit = command(app_, "audit", "Show a controller's log of administrative actions",
+                              [this] { return list_actions(token_, listing_); });
+    add_json(audit);
+    option(audit, "-n,--limit", listing_.limit, "N", "How many (20)");
+    for (CLI::App* added : {&create, &list, &revoke, &audit}) {
       CLI::Option* data = option(*added, "--data", token_.data_folder, "DIR", "The controller's data folder");
       added->add_flag("--remote", token_.remote, "Ask the controller, as an administrator")->excludes(data);
     }
@@ -375,6 +403,7 @@ class CommandLine {
   RunOptions run_;
   LoadOptions load_;
   Listing listing_;
+  UiOptions ui_;
   TokenOptions token_;
   AgentOptions agent_;
   AgentChange change_;

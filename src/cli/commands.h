@@ -27,6 +27,7 @@ ExitCode cancel_run(const std::string& run, bool remote);
 ExitCode rerun(const std::string& run, const RunOptions& options, bool failed_only);
 ExitCode replay(const std::string& run, const std::string& test, const RunOptions& options, bool alone);
 ExitCode rank_tests(const std::string& ranking, bool remote, const Listing& listing);
+ExitCode open_dashboard(const UiOptions& options);
 ExitCode merge_reports(const Strings& files, const Strings& reports);
 
 ExitCode serve_controller(const std::string& data_folder, const std::string& listen, const std::string& advertise);

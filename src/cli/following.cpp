@@ -9,10 +9,12 @@
 #include <thread>
 
 #include "cli/coverage.h"
-#include "files/blobs.h"
+#include "files/transfer.h"
 #include "platform/files.h"
 #include "platform/system.h"
+#include "platform/upkeep.h"
 #include "protocol/codec.h"
+#include "reports/ci.h"
 #include "reports/reports.h"
 
 namespace muster::cli {
@@ -121,13 +123,20 @@ std::optional<fs::path> save_artifacts(Lab& lab, RunView& view, const std::strin
   fs::create_directories(folder);
   if (chosen_folder.empty()) write_file(results / ".gitignore", "*\n");
 
+  platform::remove_abandoned_folders(folder);
   const platform::TemporaryFolder downloads(folder);
   const BlobStore blobs(downloads.path());
   std::set<std::string> hashes;
   for (const Artifact& artifact : view.artifacts) hashes.insert(artifact.hash);
-  download_blobs({hashes.begin(), hashes.end()}, blobs, [&](std::string query) {
-    return lab.call("POST", "blobs/fetch", std::move(query), net::binary_type);
-  });
+  const std::string source = fmt::format("runs/{}/artifacts/fetch", view.run.id);
+  const BlobCall fetch = [&](std::string query) {
+    return lab.call("POST", source, std::move(query), net::binary_type);
+  };
+  // A run that was cut short has already waited for its controller.
+  const bool may_come_back =
+      lab.is_remote() && view.exit_code() != ExitCode::incomplete && view.exit_code() != ExitCode::cancelled;
+  download_blobs({hashes.begin(), hashes.end()}, blobs, fetch, may_come_back ? transfer_patience_s : 0);
+  const fs::path real_folder = fs::canonical(folder);
 
   std::set<fs::path> used;
   for (const Artifact& artifact : view.artifacts) {
@@ -137,8 +146,12 @@ std::optional<fs::path> save_artifacts(Lab& lab, RunView& view, const std::strin
     const fs::path own = test != nullptr ? folder / folder_name_for(view.title(*test)) : folder;
     fs::path path = own / artifact.path.substr(artifact.path.find('/') + 1);
     if (test == nullptr || !used.insert(path).second) path = own / artifact.path;
+    if (fs::is_symlink(path) || !is_within(fs::weakly_canonical(fs::absolute(path)), real_folder)) {
+      throw Error(fmt::format("{} leads out of {} through a link", path.string(), folder.string()));
+    }
     fs::create_directories(path.parent_path());
     fs::copy_file(blobs.path_of(artifact.hash), path, fs::copy_options::overwrite_existing);
+    view.saved_artifacts[artifact.path] = path.string();
     (test != nullptr ? test->artifacts : view.run_artifacts).push_back(fs::absolute(path).string());
   }
   merge_coverage(view, folder);
@@ -173,6 +186,7 @@ ExitCode present(Lab& lab, const std::string& run, Follow how, const RunOptions&
     view.apply(Problem{Severity::note, "", fmt::format("the artifacts were not saved: {}", error.what())});
   }
   terminal.summarise();
+  if (how != Follow::stored) tell_ci_service(view);
   for (const std::string& report : options.reports) write_report(view, report);
   return view.exit_code();
 }

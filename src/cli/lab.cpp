@@ -8,6 +8,7 @@
 #include "agent/probe.h"
 #include "agent/scripts.h"
 #include "agent/session.h"
+#include "cli/local_upkeep.h"
 #include "cli/output.h"
 #include "controller/controller.h"
 #include "platform/files.h"
@@ -51,6 +52,7 @@ struct Lab::LocalAgent {
 
   Site site;
   Session session;
+  Housekeeper housekeeper;
 };
 
 Lab::Lab(bool remote) {
@@ -59,15 +61,15 @@ Lab::Lab(bool remote) {
     open(platform::muster_home() / "local");
     return;
   }
-  const std::optional<Token> token = remembered_token();
-  if (!token) {
+  token_ = remembered_token();
+  if (!token_) {
     throw InputError("there is no token for a controller",
                      "run `muster login TOKEN` or set MUSTER_TOKEN; `muster token create --role user` makes one");
   }
-  transport_ = net::http_client(endpoint_of(*token));
+  transport_ = connect();
 }
 
-Lab::Lab(const Token& token) : transport_(net::http_client(endpoint_of(token))) {}
+Lab::Lab(const Token& token) : token_(token), transport_(connect()) {}
 
 Lab::Lab(const fs::path& data_folder) { open(data_folder); }
 
@@ -76,6 +78,10 @@ Lab::~Lab() = default;
 void Lab::open(const fs::path& data_folder) {
   controller_ = std::make_unique<Controller>(data_folder, true);
   transport_ = controller_->connect();
+}
+
+std::unique_ptr<net::Transport> Lab::connect() const {
+  return token_ ? net::http_client(endpoint_of(*token_)) : controller_->connect();
 }
 
 void Lab::add_this_machine(const Plan& plan, const RunOptions& options) {
@@ -89,6 +95,7 @@ void Lab::add_this_machine(const Plan& plan, const RunOptions& options) {
                                              [this] { return controller_->connect(); }, true},
                                         std::move(hello), controller_->link_agent(name));
   for (const std::string& line : keep_old_promises(agent_->site)) print_error_text("note: " + line);
+  agent_->housekeeper.start(local_upkeep(*controller_, agent_->site.folder));
 }
 
 std::string Lab::call(const std::string& method, const std::string& path, std::string body,

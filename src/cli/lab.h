@@ -41,6 +41,9 @@ class Lab {
   /// Makes this machine the only agent of a local lab. It looks for installed software only if `plan` may need it.
   void add_this_machine(const Plan& plan, const RunOptions& options);
 
+  /// Another connection, for another thread.
+  std::unique_ptr<net::Transport> connect() const;
+
   /// `path` follows /api/v1/. Returns the reply's body, and throws Error for a refusal.
   std::string call(const std::string& method, const std::string& path, std::string body = {},
                    std::string_view content_type = net::json_type);
@@ -50,6 +53,7 @@ class Lab {
 
   void open(const fs::path& data_folder);
 
+  std::optional<Token> token_;
   std::unique_ptr<Controller> controller_;
   std::unique_ptr<net::Transport> transport_;
   std::unique_ptr<LocalAgent> agent_;

@@ -61,6 +61,13 @@ struct Listing {
   bool json = false;
 };
 
+struct UiOptions {
+  bool remote = false;
+  bool local = false;
+  bool no_open = false;
+  std::uint16_t port = 0;
+};
+
 struct TokenOptions {
   std::string data_folder;
   bool remote = false;

@@ -12,6 +12,7 @@
 #include "cli/submitting.h"
 #include "protocol/codec.h"
 #include "reports/reports.h"
+#include "reports/rerun.h"
 
 namespace muster::cli {
 namespace {
@@ -53,41 +54,6 @@ Plan recall(Lab& lab, const std::string& run, RunView& view) {
   if (!view.end)
     throw InputError(fmt::format("run {} has not ended", view.run.id), "wait for it with `muster runs watch`");
   return decode<Plan>(lab.call("GET", fmt::format("runs/{}/plan", view.run.id)));
-}
-
-/// Makes a plan run just some named tests, once each.
-void narrow(Plan& plan, std::vector<NamedTest> tests) {
-  plan.only = std::move(tests);
-  plan.shard = {};
-  plan.slicing = {};
-  plan.repeat = 1;
-  plan.minimum_tests = 0;
-}
-
-NamedTest named(const RunView& view, const TestView& test) {
-  return {view.sources[test.source].name, view.sources[test.source].configuration, test.listed.name};
-}
-
-/// The tests that failed or did not run, and every test of a source that had an error, since no test stands for that.
-std::vector<NamedTest> unsuccessful(const RunView& view, const Plan& plan) {
-  std::vector<NamedTest> tests;
-  for (const TestView& test : view.tests) {
-    const bool fails_as_flaky = test.outcome() == Outcome::flaky && plan.retry.fail_on_flaky;
-    if (is_failure(test.outcome()) || test.outcome() == Outcome::not_run || fails_as_flaky)
-      tests.push_back(named(view, test));
-  }
-  for (const Suite& suite : plan.suites) {
-    const auto is_of_suite = [&](const auto& source) { return source.name == suite.name; };
-    const bool unlisted =
-        view.exit_code() != ExitCode::passed && plan.only.empty() && std::ranges::none_of(view.sources, is_of_suite);
-    if (unlisted || std::ranges::any_of(view.problems, [&](const Problem& problem) {
-          return problem.severity != Severity::note &&
-                 (problem.source == suite.name || problem.source.starts_with(suite.name + " ["));
-        })) {
-      tests.push_back({suite.name});
-    }
-  }
-  return tests;
 }
 
 const TestView& find_test(const RunView& view, const std::string& name) {
@@ -170,12 +136,7 @@ ExitCode rerun(const std::string& run, const RunOptions& options, bool failed_on
   Lab lab(options.remote);
   RunView view;
   Plan plan = recall(lab, run, view);
-  if (failed_only) {
-    std::vector<NamedTest> tests = unsuccessful(view, plan);
-    if (tests.empty()) throw Error(fmt::format("no test of run {} failed", view.run.id), {}, ExitCode::no_tests);
-    narrow(plan, std::move(tests));
-    plan.replay = false;
-  }
+  if (failed_only) narrow_to_failures(plan, view);
   return present(lab, submit(lab, plan, {}, options), Follow::own, options);
 }
 

@@ -2,59 +2,24 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-
 #include "agent/agent.h"
 #include "base/log.h"
 #include "cli/commands.h"
+#include "cli/controller_file.h"
 #include "cli/output.h"
+#include "cli/stop_handler.h"
 #include "controller/controller.h"
-#include "formats/toml_table.h"
 #include "platform/process.h"
 #include "platform/system.h"
 
 namespace muster::cli {
-namespace {
-
-std::vector<Hook> read_hooks(const fs::path& file) {
-  std::vector<Hook> hooks;
-  if (!fs::exists(file)) return hooks;
-  const TomlTable settings = TomlTable::load(file);
-  settings.allow({"hook"});
-  for (const TomlTable& table : settings.tables("hook")) {
-    table.allow({"on", "command", "url", "timeout"});
-    table.require("on");
-    Hook& hook = hooks.emplace_back(Hook{table.texts("on"), table.texts("command"), table.text("url").value_or("")});
-    hook.timeout_s = table.duration("timeout").value_or(hook.timeout_s);
-    const Strings events{"submitted", "started", "completed"};
-    for (const std::string& event : hook.events) {
-      if (std::ranges::count(events, event) == 0)
-        table.fail("on", "there is no event " + event, suggestion(event, events));
-    }
-    if (hook.command.empty() == hook.url.empty()) table.fail("url", "a hook needs either a command or a url");
-    if (hook.timeout_s <= 0 || hook.timeout_s > 30)
-      table.fail("timeout", "a hook's timeout must be over 0 and at most 30s");
-  }
-  return hooks;
-}
-
-/// Has Ctrl-C and SIGTERM call `stop` for as long as it lives.
-class StopHandler {
- public:
-  explicit StopHandler(std::function<void()> stop) { platform::set_interrupt_handler(std::move(stop)); }
-  StopHandler(const StopHandler&) = delete;
-  StopHandler& operator=(const StopHandler&) = delete;
-  ~StopHandler() { platform::set_interrupt_handler({}); }
-};
-
-}  // namespace
 
 ExitCode serve_controller(const std::string& data_folder, const std::string& listen, const std::string& advertise) {
   start_logging();
   platform::raise_open_file_limit();
-  const fs::path folder = data_folder.empty() ? platform::muster_home() / "controller" : fs::path(data_folder);
+  const fs::path folder = controller_folder(data_folder);
   const net::Address wanted = net::Address::parse(listen, default_port);
-  Controller controller(folder, false, read_hooks(folder / "controller.toml"));
+  Controller controller(folder, false, read_controller_file(folder));
   const net::Address address = controller.listen(wanted, advertise);
   platform::Flag stopped;
   const StopHandler handler([&] { stopped.raise(); });

@@ -5,8 +5,8 @@
 
 #include "base/crypto.h"
 #include "collectors/user_commands.h"
-#include "files/blobs.h"
 #include "files/manifest.h"
+#include "files/transfer.h"
 #include "platform/system.h"
 #include "protocol/codec.h"
 #include "protocol/wire.h"
@@ -70,7 +70,7 @@ RunId Cargo::submit(Lab& lab, const Plan& plan, bool detach) {
       return scratch.path() / hash;
     };
     const std::uint64_t bytes = upload_blobs(reply.missing, locate, [&](std::string pack) {
-      return lab.call("POST", "blobs", std::move(pack), net::binary_type);
+      return lab.call("POST", "files?project=" + percent_encode(plan.project), std::move(pack), net::binary_type);
     });
     if (reply.missing.front() == plan.manifest) continue;
     files_sent_ += reply.missing.size();

@@ -12,7 +12,10 @@ namespace {
 
 constexpr std::string_view prefix = "/api/v1/";
 
-TokenRecord authenticate(Services& services, const std::string& secret) {
+// With a hook's longest time, this is within a client's patience.
+constexpr Seconds longest_wait_for_a_worker_s = 25;
+
+TokenRecord token_for(Services& services, const std::string& secret) {
   const std::string remedy = "an administrator makes one with `muster token create`";
   if (secret.empty()) throw Refusal(401, "this controller needs a token", remedy);
   const std::optional<TokenRecord> token = services.reader.find_token(secret);
@@ -23,6 +26,28 @@ TokenRecord authenticate(Services& services, const std::string& secret) {
   }
   if (token->revoked) throw Refusal(401, "the token has been revoked", remedy);
   return *token;
+}
+
+/// The token is looked up first, so that nobody can lock out a valid one by failing from the same address.
+TokenRecord authenticate(Services& services, const net::Request& head) {
+  try {
+    return token_for(services, head.secret);
+  } catch (const Refusal& refusal) {
+    if (head.secret.empty()) throw;
+    const std::size_t failures = services.failed_logins.add(head.peer, steady_now());
+    const std::string excess = fmt::format("over {} failed log-ins in a minute", FailedLogins::most_in_a_minute);
+    if (failures <= FailedLogins::most_in_a_minute) {
+      log_warning(fmt::format("refused {}: {}", head.peer, refusal.what()));
+      throw;
+    }
+    if (failures == FailedLogins::most_in_a_minute + 1) log_warning(fmt::format("{} has had {}", head.peer, excess));
+    throw Refusal(429, "the token is not valid, and this address has had " + excess, "valid tokens still work");
+  }
+}
+
+net::Loop& workers_of(Services& services, Lane lane) {
+  if (lane == Lane::quick) return services.workers;
+  return lane == Lane::files ? *services.file_workers : *services.submission_workers;
 }
 
 void authorise(const TokenRecord& caller, const std::vector<Role>& roles) {
@@ -62,13 +87,15 @@ const std::vector<Route>& routes() {
   static const std::vector<Route> all = [] {
     std::vector<Route> joined = run_routes();
     for (Route& route : lab_routes()) joined.push_back(std::move(route));
+    for (Route& route : file_routes()) joined.push_back(std::move(route));
+    for (Route& route : dashboard_routes()) joined.push_back(std::move(route));
     return joined;
   }();
   return all;
 }
 
 net::Admission route(Services& services, const net::Request& head, const TokenRecord* trusted) {
-  Call call{.caller = trusted != nullptr ? *trusted : authenticate(services, head.secret)};
+  Call call{.caller = trusted != nullptr ? *trusted : authenticate(services, head), .peer = head.peer};
   const std::size_t question = std::min(head.target.find('?'), head.target.size());
   const std::string path =
       head.target.starts_with(prefix) ? head.target.substr(prefix.size(), question - prefix.size()) : "";
@@ -89,13 +116,18 @@ net::Admission route(Services& services, const net::Request& head, const TokenRe
   });
   if (found == routes().end()) throw Refusal(404, "the controller has no such API call");
   authorise(call.caller, found->roles);
-  return {.with_body = [&services, call, handle = found->handle](std::string body, net::Respond respond) mutable {
+  const auto with_body = [&services, call, &chosen = *found](std::string body, net::Respond respond) mutable {
     call.body = std::move(body);
     call.respond = std::move(respond);
-    services.workers.post([&services, handle, call = std::move(call)]() mutable {
-      answer_errors(call.respond, [&] { handle(services, call); });
+    const Seconds give_up_at = steady_now() + longest_wait_for_a_worker_s;
+    workers_of(services, chosen.lane).post([&services, &chosen, give_up_at, call = std::move(call)]() mutable {
+      answer_errors(call.respond, [&] {
+        if (!services.private_lab && steady_now() > give_up_at) throw Error("the controller is too busy", "try again");
+        chosen.handle(services, call);
+      });
     });
-  }};
+  };
+  return {.with_body = with_body, .most_body_bytes = found->most_body_bytes};
 }
 
 }  // namespace
@@ -114,6 +146,19 @@ std::string Call::project(const std::string& asked) const {
     throw Refusal(403, fmt::format("the token is limited to the project \"{}\"", caller.project));
   }
   return caller.project;
+}
+
+std::string Call::project_to_run_in(const std::string& asked) const {
+  const std::string chosen = project(asked);
+  return chosen.empty() ? "default" : chosen;
+}
+
+void record_action(Services& services, const Call& call, const std::string& action) {
+  log_info(fmt::format("{} {}", call.caller.name, action));
+  // Names need not be unique.
+  const std::string actor =
+      call.caller.id == 0 ? call.caller.name : fmt::format("{} (token {})", call.caller.name, call.caller.id);
+  services.writer.add_action({unix_now(), actor, call.peer, action});
 }
 
 void answer_errors(const net::Respond& respond, const std::function<void()>& task) {

@@ -5,24 +5,32 @@
 #include <vector>
 
 #include "base/error.h"
+#include "controller/depot.h"
+#include "controller/failed_logins.h"
 #include "controller/hooks.h"
 #include "controller/hub.h"
-#include "files/blobs.h"
 #include "net/server.h"
 
 namespace muster {
+
+class ResultIndex;
 
 /// What the API's handlers work with.
 struct Services {
   Store& reader;  ///< A connection of its own, so that reads never wait for a commit.
   Store& writer;
   Hub& hub;
-  const BlobStore& blobs;
+  Depot& depot;
   const Hooks& hooks;
   net::Loop& workers;
   fs::path data_folder;
   std::string owner;
   bool private_lab = false;
+  net::Loop* file_workers = &workers;
+  net::Loop* submission_workers = &workers;
+  std::function<void()> tidy_soon = [] {};
+  FailedLogins failed_logins;
+  ResultIndex* results = nullptr;
 };
 
 /// One request that has passed the checks of token and role.
@@ -32,11 +40,15 @@ struct Call {
   StringMap query;
   std::string body;
   net::Respond respond;
+  std::string peer;  ///< The caller's IP address; empty within this process.
 
   std::uint64_t number(const std::string& name, std::uint64_t otherwise) const;
 
   /// The project asked for, or the only one that the token may use; empty for all. Refuses any other.
   std::string project(const std::string& asked) const;
+
+  /// As `project`, but never empty.
+  std::string project_to_run_in(const std::string& asked) const;
 };
 
 /// A request that is understood and turned down.
@@ -51,6 +63,9 @@ class Refusal : public InputError {
   int status_;
 };
 
+/// Calls that can be slow have threads of their own, so that they hold up only their own kind.
+enum class Lane : std::uint8_t { quick, files, submissions };
+
 struct Route {
   std::string method;
   std::string path;
@@ -58,10 +73,23 @@ struct Route {
 
   /// Runs on a worker and may block. It calls `respond` now or later, unless it throws.
   void (*handle)(Services& services, Call& call);
+  std::size_t most_body_bytes = std::size_t{64} * 1024;
+  Lane lane = Lane::quick;
 };
 
 std::vector<Route> run_routes();
 std::vector<Route> lab_routes();
+std::vector<Route> file_routes();
+std::vector<Route> dashboard_routes();
+
+/// The run that a call's item names. Refuses one of a project that the caller may not see, as if there were none.
+RunRecord run_of(Services& services, const Call& call);
+
+/// A run in JSON, with its progress if it is live.
+std::string summary_of(Services& services, const RunRecord& run);
+
+/// Writes to the lasting log of administrative actions, as in "removed the agent x".
+void record_action(Services& services, const Call& call, const std::string& action);
 
 /// Runs `task`, and answers with the error if it throws one.
 void answer_errors(const net::Respond& respond, const std::function<void()>& task);

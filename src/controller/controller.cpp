@@ -4,15 +4,21 @@
 
 #include "base/log.h"
 #include "controller/api.h"
+#include "controller/gate.h"
 #include "controller/recovery.h"
+#include "files/housekeeper.h"
 #include "platform/files.h"
 #include "platform/system.h"
+#include "platform/upkeep.h"
+#include "store/result_index.h"
 
 namespace muster {
 namespace {
 
 constexpr unsigned private_workers = 2;
 constexpr unsigned network_workers = 8;
+constexpr unsigned threads_for_files = 4;
+constexpr unsigned threads_for_submissions = 8;
 
 class MemoryTransport final : public net::Transport {
  public:
@@ -44,21 +50,34 @@ platform::Handle claim(const fs::path& data_folder, bool private_lab) {
 }  // namespace
 
 struct Controller::Parts {
-  Parts(const fs::path& folder, bool private_lab, std::vector<Hook> configured)
+  Parts(const fs::path& folder, bool private_lab, ControllerSettings settings)
       : lock(claim(folder, private_lab)),
         writer(folder),
         reader(folder),
         ownership(folder),
-        blobs(folder / "blobs"),
-        hooks(std::move(configured), folder),
+        depot(folder, reader),
+        results(folder, reader),
+        hooks(std::move(settings.hooks), folder),
+        connections(settings.connections),
         network(private_lab ? 0 : 1),
         workers(private_lab ? private_workers : network_workers),
+        file_workers(private_lab ? 0 : threads_for_files),
+        submission_workers(private_lab ? 0 : threads_for_submissions),
         hub(writer, private_lab,
-            {[this](RunId run) { announce("started", run); }, [this](RunId run) { announce("completed", run); },
+            {[this](RunId run) { announce("started", run); }, [this](RunId run) { run_ended(run); },
              [this] { look_for_cancellations(); }}),
-        services{reader, writer, hub, blobs, hooks, workers, folder, ownership.name(), private_lab} {
+        services{reader, writer, hub, depot, hooks, workers, folder, ownership.name(), private_lab} {
     ownership.end_orphaned_runs(writer);
-    for (const LiveRunRecord& run : private_lab ? std::vector<LiveRunRecord>() : writer.live_runs()) {
+    services.results = &results;
+    if (private_lab) return;
+    services.file_workers = &file_workers;
+    services.submission_workers = &submission_workers;
+    services.tidy_soon = [this] { housekeeper.nudge(); };
+    housekeeper.start([this, retention = settings.retention](const std::stop_token& stop) {
+      platform::remove_abandoned_folders();
+      tidy(retention, stop);
+    });
+    for (const LiveRunRecord& run : writer.live_runs()) {
       log_info("resuming run " + std::to_string(run.id));
       hub.submit(resumed_submission(writer, run.id), run.detached);
       if (run.cancel_requested) hub.cancel(run.id, "the run was cancelled");
@@ -72,6 +91,23 @@ struct Controller::Parts {
   ~Parts() {
     network.stop();
     workers.stop();
+    file_workers.stop();
+    submission_workers.stop();
+  }
+
+  void tidy(const Retention& retention, const std::stop_token& stop) {
+    ownership.remove_stale_marks();
+    depot.tidy(writer, retention, stop);
+  }
+
+  net::Admission health() {
+    if (!hub.store_trouble().empty()) return {.refusal = net::error_response(503, "results cannot be stored")};
+    return {.refusal = {200, R"({"status":"ok"})"}};
+  }
+
+  void run_ended(RunId run) {
+    announce("completed", run);
+    housekeeper.nudge();
   }
 
   static void log_errors(const std::function<void()>& task) {
@@ -100,16 +136,22 @@ struct Controller::Parts {
   Store writer;
   Store reader;
   Ownership ownership;
-  BlobStore blobs;
+  Depot depot;
+  ResultIndex results;
+  Gate gate;
+  Housekeeper housekeeper;
   Hooks hooks;
+  net::ConnectionLimits connections;
   net::Loop network;
   net::Loop workers;
+  net::Loop file_workers;
+  net::Loop submission_workers;
   Hub hub;
   Services services;
 };
 
-Controller::Controller(const fs::path& data_folder, bool private_lab, std::vector<Hook> hooks)
-    : parts_(std::make_unique<Parts>(fs::absolute(data_folder), private_lab, std::move(hooks))) {}
+Controller::Controller(const fs::path& data_folder, bool private_lab, ControllerSettings settings)
+    : parts_(std::make_unique<Parts>(fs::absolute(data_folder), private_lab, std::move(settings))) {}
 
 Controller::~Controller() = default;
 
@@ -119,10 +161,14 @@ net::Address Controller::listen(net::Address address, const std::string& adverti
   const std::string own_name = everywhere ? platform::host_name() : address.host;
   const std::string host = advertised.empty() ? own_name : net::Address::parse(advertised, 0).host;
   Services& services = parts_->services;
+  parts_->gate = {{host, platform::host_name()}, "__Host-muster", true, [&services](const net::Request& head) {
+                    return admit(services, head, nullptr);
+                  }};
   address.port = net::serve(parts_->network, address, net::Authority(services.data_folder / authority_file), host,
-                            [&services](net::Request head, std::function<void(net::Admission)> decide) {
-                              services.workers.post([&services, head = std::move(head), decide = std::move(decide)] {
-                                decide(admit(services, head, nullptr));
+                            parts_->connections,
+                            [parts = parts_.get()](net::Request head, std::function<void(net::Admission)> decide) {
+                              parts->workers.post([parts, head = std::move(head), decide = std::move(decide)] {
+                                decide(head.target == "/health" ? parts->health() : parts->gate.admit(head));
                               });
                             });
   const net::Address reachable =
@@ -132,6 +178,8 @@ net::Address Controller::listen(net::Address address, const std::string& adverti
 }
 
 std::unique_ptr<net::Transport> Controller::connect() { return std::make_unique<MemoryTransport>(parts_->services); }
+
+void Controller::tidy(const Retention& retention, const std::stop_token& stop) { parts_->tidy(retention, stop); }
 
 std::shared_ptr<net::Link> Controller::link_agent(const std::string& name) {
   auto [ours, theirs] = net::memory_link();

@@ -1,11 +1,11 @@
 #pragma once
 
 #include <memory>
+#include <stop_token>
 #include <string>
-#include <vector>
 
 #include "base/file.h"
-#include "controller/hooks.h"
+#include "controller/settings.h"
 #include "net/http.h"
 #include "net/link.h"
 
@@ -17,7 +17,7 @@ inline constexpr const char* address_setting = "address";
 /// A controller on one data folder. A private one serves only this process, and shares its folder with others like it.
 class Controller {
  public:
-  Controller(const fs::path& data_folder, bool private_lab, std::vector<Hook> hooks = {});
+  Controller(const fs::path& data_folder, bool private_lab, ControllerSettings settings = {});
   Controller(const Controller&) = delete;
   Controller& operator=(const Controller&) = delete;
   ~Controller();
@@ -30,6 +30,9 @@ class Controller {
 
   /// The agent's end of an in-memory link.
   std::shared_ptr<net::Link> link_agent(const std::string& name);
+
+  /// Removes what `retention` does not keep. Only a private controller needs to be told.
+  void tidy(const Retention& retention, const std::stop_token& stop);
 
  private:
   struct Parts;

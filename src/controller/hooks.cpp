@@ -15,6 +15,7 @@ namespace muster {
 namespace {
 
 constexpr std::size_t longest_quoted_error = 500;
+constexpr std::size_t most_waiting_announcements = 1000;
 
 struct Url {
   net::Endpoint endpoint;
@@ -103,7 +104,13 @@ void Hooks::review(Plan& plan, const std::string& user) const {
 void Hooks::announce(const std::string& event, const RunRecord& run) {
   for (const Hook& hook : hooks_) {
     if (!listens_to(hook, event)) continue;
+    if (waiting_ >= most_waiting_announcements) {
+      log_warning(fmt::format("hooks are too slow, so {} is not told that run {} {}", label_of(hook), run.id, event));
+      continue;
+    }
+    ++waiting_;
     background_->post([this, &hook, body = dump({{"event", event}, {"run", json_of(run)}})] {
+      --waiting_;
       try {
         call(hook, body);
       } catch (const std::exception& error) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <memory>
 #include <string>
@@ -37,6 +38,7 @@ class Hooks {
 
   std::vector<Hook> hooks_;
   fs::path folder_;
+  std::atomic<std::size_t> waiting_ = 0;
   std::unique_ptr<net::Loop> background_;
 };
 

@@ -194,12 +194,12 @@ Fleet Hub::fleet() {
   return fleet;
 }
 
-std::vector<Plan> Hub::plans_on(const std::string& name) {
+bool Hub::is_open_on(RunId run, const std::string& name) {
   return call([&] {
-    std::vector<Plan> plans;
-    for (const Plan* plan : scheduler_.plans_on(agent_named(name).id))
-      plans.push_back({.project = plan->project, .manifest = plan->manifest});
-    return plans;
+    const Agent& agent = agent_named(name);
+    if (scheduler_.is_open_on(run, agent.id)) return true;
+    if (!agent.link || !agent.greeted) throw Error(name + " is not connected");
+    return false;
   });
 }
 
@@ -221,6 +221,14 @@ Hub::Snapshot Hub::look_at(RunId run) {
     if (live != runs_.end() && live->second.looked_at) live->second.looked_at = steady_now();
     return Snapshot{commits_, scheduler_.progress(run, steady_now())};
   });
+}
+
+std::optional<Progress> Hub::progress(RunId run) {
+  return call([&] { return scheduler_.progress(run, steady_now()); });
+}
+
+std::vector<TestAtWork> Hub::tests_at_work() {
+  return call([&] { return scheduler_.tests_at_work(steady_now()); });
 }
 
 void Hub::watch(RunId run, const Snapshot& seen, std::function<void()> wake) {

@@ -49,13 +49,17 @@ class Hub {
   void remove_agent(const std::string& name);
   Fleet fleet();
 
-  /// The plans of the runs that are open on an agent, without their suites.
-  std::vector<Plan> plans_on(const std::string& name);
+  /// Throws Error while that is not known, because the agent has yet to connect again.
+  bool is_open_on(RunId run, const std::string& name);
 
   /// Unless `detached`, the run is cancelled when nobody has looked at it for a while.
   void submit(Submission submission, bool detached);
   bool cancel(RunId run, const std::string& reason);
   Snapshot look_at(RunId run);
+
+  /// Unlike `look_at`, these do not count as the presence of a run's client.
+  std::optional<Progress> progress(RunId run);
+  std::vector<TestAtWork> tests_at_work();
 
   /// Calls `wake` when `run` may have news that `seen` had not, or after a moment in any case.
   void watch(RunId run, const Snapshot& seen, std::function<void()> wake);

@@ -3,27 +3,13 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "reports/run_log.h"
 
 namespace muster {
 namespace {
 
 constexpr std::size_t most_json_bytes = std::size_t{64} * 1024;
-
-std::string_view state_of(const RunRecord& run) {
-  if (!run.exit_code) return "running";
-  switch (static_cast<ExitCode>(*run.exit_code)) {
-    case ExitCode::passed:
-      return "passed";
-    case ExitCode::failed:
-      return "failed";
-    case ExitCode::no_tests:
-      return "empty";
-    case ExitCode::cancelled:
-      return "cancelled";
-    default:
-      return "incomplete";
-  }
-}
+constexpr int deepest_json = 16;
 
 }  // namespace
 
@@ -31,7 +17,11 @@ std::string dump(const Json& value) { return value.dump(-1, ' ', false, Json::er
 
 Json parse_object(const std::string& text, const Strings& known) {
   if (text.size() > most_json_bytes) throw InputError("the JSON is over the limit of 64 KiB");
-  Json value = Json::parse(text, nullptr, false);
+  const auto check_depth = [](int depth, Json::parse_event_t /*event*/, Json& /*parsed*/) {
+    if (depth > deepest_json) throw InputError("the JSON is over the limit of 16 levels of nesting");
+    return true;
+  };
+  Json value = Json::parse(text, check_depth, false);
   if (!value.is_object()) throw InputError("expected a JSON object");
   for (const auto& item : value.items()) {
     if (std::ranges::count(known, item.key()) == 0) {
@@ -41,26 +31,16 @@ Json parse_object(const std::string& text, const Strings& known) {
   return value;
 }
 
-Json json_of(const RunRecord& run) {
-  return {{"id", run.id},
-          {"project", run.project},
-          {"user", run.user},
-          {"title", run.title},
-          {"created_at", format_timestamp(run.created_at)},
-          {"state", state_of(run)},
-          {"exit_code", run.exit_code ? Json(*run.exit_code) : Json()},
-          {"duration_s", run.duration_s},
-          {"tests", run.tests},
-          {"settled", run.settled},
-          {"failures", run.failures}};
-}
+Json json_of(const RunRecord& run) { return Json::parse(summary_json(run, nullptr)); }
 
 Json json_of(const Member& agent) {
   Json attributes = Json::object();
   for (const auto& [name, values] : agent.profile.attributes) attributes[name] = values;
-  return {{"name", agent.profile.name},   {"state", agent.state()},         {"weight", agent.profile.weight},
-          {"slots", agent.profile.slots}, {"busy_slots", agent.used_slots}, {"speed", 1 / agent.slowness},
-          {"attributes", attributes}};
+  return {{"name", agent.profile.name},       {"state", agent.state()},
+          {"weight", agent.profile.weight},   {"slots", agent.profile.slots},
+          {"busy_slots", agent.used_slots},   {"speed", 1 / agent.slowness},
+          {"offline", agent.profile.offline}, {"paused_because", agent.connected ? agent.paused_because : ""},
+          {"running", Json::array()},         {"attributes", attributes}};
 }
 
 Json json_of(const TokenRecord& token) {

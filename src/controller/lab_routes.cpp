@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "base/log.h"
+#include "base/version.h"
 #include "controller/api.h"
 #include "controller/controller.h"
 #include "controller/json.h"
@@ -18,7 +18,29 @@ std::optional<Value> optional_member(const Json& object, const char* key) {
   return object.contains(key) ? std::optional(object[key].get<Value>()) : std::nullopt;
 }
 
-void who_am_i(Services& /*services*/, Call& call) { call.respond({200, dump(json_of(call.caller))}); }
+void who_am_i(Services& services, Call& call) {
+  Json me = json_of(call.caller);
+  me["local"] = services.private_lab;
+  call.respond({200, dump(me)});
+}
+
+/// For `muster doctor`, which must get an answer whatever its version.
+void about(Services& /*services*/, Call& call) {
+  const Json facts{
+      {"caller", json_of(call.caller)}, {"version", version()}, {"protocol", protocol_version}, {"time", unix_now()}};
+  call.respond({200, dump(facts)});
+}
+
+void list_actions(Services& services, Call& call) {
+  Json actions = Json::array();
+  for (const ActionRecord& action : services.reader.actions(call.number("limit", 20))) {
+    actions.push_back({{"time", format_timestamp(action.done_at)},
+                       {"actor", action.actor},
+                       {"address", action.address},
+                       {"action", action.action}});
+  }
+  call.respond({200, dump(actions)});
+}
 
 void create_token(Services& services, Call& call) {
   const Json asked = parse_object(call.body, {"role", "name", "project", "address"});
@@ -35,7 +57,10 @@ void create_token(Services& services, Call& call) {
   const std::string address = net::Address::parse(asked.value("address", known), default_port).text();
   const std::string fingerprint = net::Authority(services.data_folder / authority_file).fingerprint();
   const Token made{address, fingerprint, services.writer.add_token(token)};
-  log_info(fmt::format("{} created a token of the role {}", call.caller.name, name_of(token.role)));
+  const TokenRecord added = services.reader.find_token(made.secret).value_or(token);
+  record_action(services, call,
+                fmt::format("created token {} ({}) with the role {}{}", added.id, added.name, name_of(token.role),
+                            token.project.empty() ? "" : " in the project " + token.project));
   call.respond({200, dump({{"token", made.text()}})});
 }
 
@@ -53,7 +78,7 @@ void revoke_tokens(Services& services, Call& call) {
   for (const TokenRecord& token : services.reader.tokens()) {
     if (by_secret ? token.id != by_secret->id : token.name != name && std::to_string(token.id) != name) continue;
     services.writer.revoke_token(token.id);
-    log_info(fmt::format("{} revoked the token of {}", call.caller.name, token.name));
+    record_action(services, call, fmt::format("revoked token {} ({})", token.id, token.name));
     revoked.push_back(json_of(token));
   }
   if (revoked.empty()) throw Refusal(404, "there is no such token", "`muster token list` shows their ids and names");
@@ -65,13 +90,23 @@ void enrol(Services& services, Call& call) {
   const std::string name = services.hub.enrol(asked.value("name", ""), asked.value("exact", true));
   services.writer.revoke_agent_credentials(name);
   const std::string secret = services.writer.add_token({.role = Role::enrolled, .name = name});
-  log_info(fmt::format("{} joined with the token {}", name, call.caller.name));
+  record_action(services, call, "enrolled the agent " + name);
   call.respond({200, dump({{"name", name}, {"secret", secret}})});
 }
 
 void list_agents(Services& services, Call& call) {
+  std::map<std::string, Json> running;
+  for (const TestAtWork& work : services.hub.tests_at_work()) {
+    const bool may_see = call.caller.project.empty() ||
+                         services.reader.run(work.run).value_or(RunRecord()).project == call.caller.project;
+    if (may_see)
+      running[work.test.agent].push_back({{"run", work.run}, {"test", work.name}, {"for_s", work.test.for_s}});
+  }
   Json agents = Json::array();
-  for (const Member& agent : services.hub.fleet()) agents.push_back(json_of(agent));
+  for (const Member& agent : services.hub.fleet()) {
+    agents.push_back(json_of(agent));
+    if (running.contains(agent.profile.name)) agents.back()["running"] = std::move(running[agent.profile.name]);
+  }
   call.respond({200, dump(agents)});
 }
 
@@ -95,19 +130,19 @@ void change_agent(Services& services, Call& call) {
                                         .set = asked.value("set", Strings()),
                                         .add = asked.value("add", Strings()),
                                         .remove = asked.value("remove", Strings())});
-  log_info(fmt::format("{} changed {}: {}", call.caller.name, call.item, dump(asked)));
+  record_action(services, call, fmt::format("changed the agent {}: {}", call.item, dump(asked)));
   show_agent(services, call);
 }
 
 void restart_agent(Services& services, Call& call) {
   services.hub.restart_agent(call.item);
-  log_info(fmt::format("{} restarted {}", call.caller.name, call.item));
+  record_action(services, call, "restarted the agent " + call.item);
   show_agent(services, call);
 }
 
 void remove_agent(Services& services, Call& call) {
   services.hub.remove_agent(call.item);
-  log_info(fmt::format("{} removed {}", call.caller.name, call.item));
+  record_action(services, call, "removed the agent " + call.item);
   call.respond({200, "{}"});
 }
 
@@ -117,6 +152,8 @@ std::vector<Route> lab_routes() {
   const std::vector readers{Role::viewer, Role::user, Role::admin};
   const std::vector admins{Role::admin};
   return {{"GET", "me", readers, who_am_i},
+          {"GET", "about", {Role::viewer, Role::user, Role::admin, Role::agent, Role::enrolled}, about},
+          {"GET", "audit", admins, list_actions},
           {"POST", "tokens", admins, create_token},
           {"GET", "tokens", admins, list_tokens},
           {"POST", "tokens/revoke", admins, revoke_tokens},

@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "base/overloaded.h"
 #include "core/ledger.h"
+#include "files/eviction.h"
 #include "platform/files.h"
 
 namespace muster {
@@ -53,12 +54,23 @@ Submission resumed_submission(Store& store, RunId id) {
   return submission;
 }
 
+void end_live_runs(Store& store) {
+  for (const LiveRunRecord& run : store.live_runs()) end_run(store, run.id);
+}
+
 Ownership::Ownership(const fs::path& data_folder) : folder_(data_folder / "owners"), name_(random_hex(8)) {
   fs::create_directories(folder_);
   lock_ = platform::try_lock(folder_ / name_).value_or(platform::Handle());
 }
 
 Ownership::~Ownership() { remove_tree(folder_ / name_); }
+
+void Ownership::remove_stale_marks() const {
+  for (const CacheItem& mark : items_in(folder_)) {
+    const bool may_be_about_to_lock = unix_now() < mark.used_at + 60;
+    if (!may_be_about_to_lock && platform::try_lock(mark.path)) remove_tree(mark.path);
+  }
+}
 
 void Ownership::end_orphaned_runs(Store& store) const {
   for (const LiveRunRecord& run : store.live_runs()) {

@@ -11,6 +11,9 @@ namespace muster {
 /// What the Scheduler needs to carry on with a run that an earlier controller began.
 Submission resumed_submission(Store& store, RunId id);
 
+/// Ends every live run as one whose process died. For a store that no controller is using.
+void end_live_runs(Store& store);
+
 /// Marks this process as alive to the others that share its data folder, as local runs do.
 class Ownership {
  public:
@@ -23,6 +26,9 @@ class Ownership {
 
   /// Ends the local runs whose owner died. What they had stored stands, and their other tests are not run.
   void end_orphaned_runs(Store& store) const;
+
+  /// Removes the marks of processes that died with no run live.
+  void remove_stale_marks() const;
 
  private:
   fs::path folder_;

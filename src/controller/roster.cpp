@@ -10,9 +10,16 @@ namespace muster {
 namespace {
 
 constexpr std::size_t longest_name = 100;
+constexpr std::size_t most_attribute_bytes = std::size_t{64} * 1024;
 
 void check_range(std::optional<std::uint32_t> value, std::string_view what, std::uint32_t most) {
   if (value && (*value < 1 || *value > most)) throw InputError(fmt::format("{} must be from 1 to {}", what, most));
+}
+
+void check_size(const Attributes& attributes) {
+  std::size_t bytes = 0;
+  for (const auto& [name, values] : attributes) bytes += describe_attribute(name, values).size();
+  if (bytes > most_attribute_bytes) throw InputError("an agent's attributes are over the limit of 64 KiB");
 }
 
 std::string name_in(const std::string& assignment) {
@@ -54,12 +61,14 @@ void apply(AgentRecord& record, const AgentChange& change) {
       if (std::ranges::count(changed.added, assignment) == 0) changed.added.push_back(assignment);
     }
   }
+  check_size(profile_of(changed).attributes);
   record = std::move(changed);
 }
 
 void apply(AgentRecord& record, Hello hello) {
   check_range(hello.slots, "slots", most_slots);
   check_range(hello.weight, "weight", most_weight);
+  check_size(hello.attributes);
   if (hello.slots != record.declared.slots) record.slots.reset();
   if (hello.weight != record.declared.weight) record.weight.reset();
   record.declared = std::move(hello);

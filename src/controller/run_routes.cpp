@@ -3,17 +3,23 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <sstream>
 
 #include "base/log.h"
 #include "controller/api.h"
 #include "controller/json.h"
-#include "files/manifest.h"
 #include "protocol/codec.h"
+#include "reports/load/reports.h"
+#include "reports/rerun.h"
+#include "reports/run_log.h"
 
 namespace muster {
 namespace {
 
 constexpr std::size_t page_bytes = std::size_t{4} << 20;
+constexpr std::size_t most_plan_bytes = std::size_t{64} << 20;
+constexpr std::size_t most_options_bytes = 1024;
+constexpr std::size_t longest_title = 1000;
 constexpr std::uint64_t most_listed = 10'000;
 
 template <class Message>
@@ -21,43 +27,16 @@ net::Response binary(const Message& message) {
   return {200, encode(message), net::binary_type};
 }
 
-RunRecord run_of(Services& services, const Call& call) {
-  std::optional<RunRecord> run;
-  if (call.item == "last") {
-    const std::vector<RunRecord> latest = services.reader.runs(call.caller.project, 1);
-    if (latest.empty()) throw Refusal(404, "there are no runs yet");
-    run = latest.front();
-  } else if (const std::optional<double> id = parse_number(call.item); id && *id > 0 && *id < 1e15) {
-    run = services.reader.run(static_cast<RunId>(*id));
-  }
-  if (!run || (!call.caller.project.empty() && run->project != call.caller.project)) {
-    throw Refusal(404, "there is no run " + call.item, "`muster runs list` shows them");
-  }
-  return *run;
-}
-
-Strings missing_content(const BlobStore& blobs, const std::string& manifest_hash) {
-  if (manifest_hash.empty()) return {};
-  if (!blobs.has(manifest_hash)) return {manifest_hash};
-  const auto manifest = decode<Manifest>(read_file(blobs.path_of(manifest_hash)));
-  validate(manifest);
-  return blobs.missing(manifest);
-}
-
-void submit(Services& services, Call& call) {
-  auto request = decode<SubmitRequest>(call.body);
+SubmitReply start_run(Services& services, const Call& call, SubmitRequest request) {
   if (const std::optional<RunId> earlier = services.reader.run_with_key(request.key, call.caller.name)) {
-    call.respond(binary(SubmitReply{*earlier}));
-    return;
+    return {*earlier};
   }
   Plan& plan = request.plan;
-  plan.project = call.project(plan.project);
-  if (plan.project.empty()) plan.project = "default";
+  plan.project = call.project_to_run_in(plan.project);
+  if (plan.title.size() > longest_title) plan.title = valid_utf8(plan.title.substr(0, longest_title)) + "...";
   validate(plan);
-  if (Strings missing = missing_content(services.blobs, plan.manifest); !missing.empty()) {
-    call.respond(binary(SubmitReply{.missing = std::move(missing)}));
-    return;
-  }
+  const auto claim = services.depot.claim({plan.project, plan.manifest});
+  if (!claim->missing.empty()) return {.missing = claim->missing};
   services.hooks.review(plan, call.caller.name);
 
   if (plan.every_agent) replicate(plan, services.hub.fleet());
@@ -71,18 +50,55 @@ void submit(Services& services, Call& call) {
     id = services.reader.run_with_key(request.key, call.caller.name);
   }
   if (!id) throw InputError("the request's key belongs to another user's run");
-  call.respond(binary(SubmitReply{*id}));
+  return {*id};
+}
+
+void submit(Services& services, Call& call) {
+  call.respond(binary(start_run(services, call, decode<SubmitRequest>(call.body))));
+}
+
+RunView view_of(Services& services, const RunRecord& run) {
+  RunView view;
+  view.run = run;
+  services.reader.for_each_event(run.id, [&](RunEvent event) { view.apply(std::move(event)); });
+  return view;
+}
+
+void rerun(Services& services, Call& call) {
+  const RunRecord run = run_of(services, call);
+  if (services.private_lab)
+    throw InputError("a local run is rerun in a terminal", fmt::format("run `muster runs rerun {}`", run.id));
+  if (!run.exit_code) throw InputError(fmt::format("run {} has not ended", run.id));
+  Plan plan = services.reader.plan(run.id);
+  if (!call.body.empty() && parse_object(call.body, {"failed_only"}).value("failed_only", false))
+    narrow_to_failures(plan, view_of(services, run));
+  const SubmitReply reply = start_run(services, call, {std::move(plan), true});
+  if (!reply.missing.empty())
+    throw Refusal(410, "the run's files are no longer kept", "start it afresh with `muster run --remote`");
+  call.respond({200, summary_of(services, services.reader.run(reply.run).value())});
+}
+
+void show_load(Services& services, Call& call) {
+  const RunRecord run = run_of(services, call);
+  if (!run.is_load) throw Refusal(404, fmt::format("run {} is not a load run", run.id));
+  RunView view = view_of(services, run);
+  if (!view.load) view.load = std::make_shared<load::View>();
+  std::ostringstream report;
+  load::write_json(view, report);
+  call.respond({200, std::move(report).str()});
 }
 
 void list_runs(Services& services, Call& call) {
-  Json runs = Json::array();
-  const std::uint64_t most = std::min(call.number("limit", 20), most_listed);
-  for (const RunRecord& run : services.reader.runs(call.project(call.query["project"]), most))
-    runs.push_back(json_of(run));
-  call.respond({200, dump(runs)});
+  Strings runs;
+  for (const RunRecord& run :
+       services.reader.runs({call.project(call.query["project"]), std::min(call.number("limit", 20), most_listed),
+                             static_cast<RunId>(call.number("before", 0)), call.number("live", 0) != 0})) {
+    runs.push_back(summary_of(services, run));
+  }
+  call.respond({200, fmt::format("[{}]", join(runs, ","))});
 }
 
-void show_run(Services& services, Call& call) { call.respond({200, dump(json_of(run_of(services, call)))}); }
+void show_run(Services& services, Call& call) { call.respond({200, summary_of(services, run_of(services, call))}); }
 
 void show_plan(Services& services, Call& call) {
   call.respond(binary(services.reader.plan(run_of(services, call).id)));
@@ -119,21 +135,10 @@ void cancel_run(Services& services, Call& call) {
   if (!run.exit_code) {
     services.hub.cancel(run.id, "the run was cancelled");
     services.writer.request_cancel(run.id);
+    if (run.user != call.caller.name)
+      record_action(services, call, fmt::format("cancelled run {} of {}", run.id, run.user));
   }
   call.respond({200, dump(json_of(run))});
-}
-
-void put_blobs(Services& services, Call& call) {
-  services.blobs.add(decode<Pack>(call.body));
-  call.respond({200, "{}"});
-}
-
-void fetch_blobs(Services& services, Call& call) {
-  const auto query = decode<BlobQuery>(call.body);
-  call.respond(binary(read_pack(query.hashes, query.offset, [&](const std::string& hash) {
-    if (!services.blobs.has(hash)) throw Refusal(404, "the controller has no file with the hash " + hash);
-    return services.blobs.path_of(hash);
-  })));
 }
 
 void rank_tests(Services& services, Call& call) {
@@ -141,20 +146,23 @@ void rank_tests(Services& services, Call& call) {
   if (!flaky && call.item != "slow") throw Refusal(404, "tests are ranked as flaky or slow");
   const std::uint64_t most = std::min(call.number("limit", 20), most_listed);
   std::multimap<double, Json, std::greater<>> ranked;
-  services.reader.for_each_history(call.project(call.query["project"]), [&](const History& history) {
-    for (const TestHistory& test : history.tests) {
-      const double score = flaky ? static_cast<double>(test.flakes) / test.runs : test.duration_s;
-      if (most == 0 || (flaky && score == 0) || (ranked.size() == most && score <= ranked.rbegin()->first)) continue;
-      ranked.emplace(score, Json{{"name", test.name},
-                                 {"source", history.source},
-                                 {"configuration", history.configuration},
-                                 {"duration_s", test.duration_s},
-                                 {"runs", test.runs},
-                                 {"failures", test.failures},
-                                 {"flakes", test.flakes}});
-      if (ranked.size() > most) ranked.erase(std::prev(ranked.end()));
-    }
-  });
+  services.reader.for_each_history(
+      call.project(call.query["project"]), [&](const std::string& project, const History& history) {
+        for (const TestHistory& test : history.tests) {
+          const double score = flaky ? static_cast<double>(test.flakes) / test.runs : test.duration_s;
+          if (most == 0 || (flaky && score == 0) || (ranked.size() == most && score <= ranked.rbegin()->first))
+            continue;
+          ranked.emplace(score, Json{{"name", test.name},
+                                     {"project", project},
+                                     {"source", history.source},
+                                     {"configuration", history.configuration},
+                                     {"duration_s", test.duration_s},
+                                     {"runs", test.runs},
+                                     {"failures", test.failures},
+                                     {"flakes", test.flakes}});
+          if (ranked.size() > most) ranked.erase(std::prev(ranked.end()));
+        }
+      });
   Json tests = Json::array();
   for (const auto& [score, test] : ranked) tests.push_back(test);
   call.respond({200, dump(tests)});
@@ -162,18 +170,38 @@ void rank_tests(Services& services, Call& call) {
 
 }  // namespace
 
+RunRecord run_of(Services& services, const Call& call) {
+  std::optional<RunRecord> run;
+  if (call.item == "last") {
+    const std::vector<RunRecord> latest = services.reader.runs({call.caller.project, 1});
+    if (latest.empty()) throw Refusal(404, "there are no runs yet");
+    run = latest.front();
+  } else if (const std::optional<double> id = parse_number(call.item); id && *id > 0 && *id < 1e15) {
+    run = services.reader.run(static_cast<RunId>(*id));
+  }
+  if (!run || (!call.caller.project.empty() && run->project != call.caller.project)) {
+    throw Refusal(404, "there is no run " + call.item, "`muster runs list` shows them");
+  }
+  return *run;
+}
+
+std::string summary_of(Services& services, const RunRecord& run) {
+  const std::optional<Progress> progress = run.exit_code ? std::nullopt : services.hub.progress(run.id);
+  return summary_json(run, progress ? &*progress : nullptr);
+}
+
 std::vector<Route> run_routes() {
   const std::vector readers{Role::viewer, Role::user, Role::admin};
   const std::vector users{Role::user, Role::admin};
-  return {{"POST", "runs", users, submit},
+  return {{"POST", "runs", users, submit, most_plan_bytes, Lane::submissions},
           {"GET", "runs", readers, list_runs},
           {"GET", "runs/*", readers, show_run},
           {"GET", "runs/*/events", readers, read_events},
           {"GET", "runs/*/plan", users, show_plan},
           {"POST", "runs/*/cancel", users, cancel_run},
-          {"GET", "tests/*", readers, rank_tests},
-          {"POST", "blobs", {Role::user, Role::admin, Role::enrolled}, put_blobs},
-          {"POST", "blobs/fetch", {Role::viewer, Role::user, Role::admin, Role::enrolled}, fetch_blobs}};
+          {"POST", "runs/*/rerun", users, rerun, most_options_bytes, Lane::submissions},
+          {"GET", "runs/*/load", readers, show_load},
+          {"GET", "tests/*", readers, rank_tests}};
 }
 
 }  // namespace muster

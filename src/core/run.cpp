@@ -14,7 +14,6 @@ constexpr int most_interruptions = 10;
 // An agent reports a test's start a moment late, so when it dies, any test due within that moment is a suspect.
 constexpr Seconds unreported_s = 0.02;
 constexpr std::size_t most_suspects = 64;
-constexpr std::size_t most_running_tests_shown = 8;
 
 // Shorter tests say more about noise than about the machine.
 constexpr Seconds shortest_speed_sample_s = 0.02;
@@ -369,31 +368,6 @@ std::vector<History> Run::finish(Seconds now) {
   }
   ledger_.publish(RunEnded{static_cast<std::int32_t>(exit_code()), now - started_at_});
   return intake_.results();
-}
-
-Progress Run::progress(Seconds now) const {
-  Progress progress;
-  std::set<AgentId> busy;
-  Seconds last_due_s = 0;
-  Seconds in_flight = 0;
-  for (const auto& [id, held] : leases_) {
-    busy.insert(held.agent);
-    last_due_s = std::max(last_due_s, held.due_at - now);
-    in_flight += std::max(0.0, held.due_at - now);
-    if (held.running) {
-      progress.longest_running.push_back({*held.running, fleet_[held.agent].profile.name, now - held.running_since});
-    }
-  }
-  std::ranges::sort(progress.longest_running, std::greater(), &RunningTest::for_s);
-  progress.longest_running.resize(std::min(progress.longest_running.size(), most_running_tests_shown));
-  progress.busy_agents = static_cast<std::uint32_t>(busy.size());
-  if (leases_.empty() && !is_done()) {
-    progress.waiting_for = stalled_since_ ? "a matching agent" : "set-up, a free slot or a lock";
-    if (is_paused()) progress.waiting_for = "agents to reconnect";
-  } else if (backlog_.has_timings()) {
-    progress.left_s = std::max(last_due_s, backlog_.horizon_s(in_flight));
-  }
-  return progress;
 }
 
 }  // namespace muster

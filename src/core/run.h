@@ -69,7 +69,9 @@ class Run {
   /// Settles what is left and publishes the end. Returns the additions to history.
   std::vector<History> finish(Seconds now);
 
-  Progress progress(Seconds now) const;
+  /// The longest running first.
+  std::vector<RunningTest> running_tests(Seconds now) const;
+  Progress progress(Seconds now, const LockTable& locks, bool is_set_up) const;
 
  private:
   struct Held {
@@ -104,6 +106,7 @@ class Run {
   void abandon(LaneId lane);
   Problem no_agent_for(LaneId lane, Severity severity) const;
   ExitCode exit_code();
+  std::string reason_to_wait(const LockTable& locks, bool is_set_up) const;
 
   RunId id_;
   Plan plan_;

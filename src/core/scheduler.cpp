@@ -225,18 +225,23 @@ Effects Scheduler::take_effects() {
 std::optional<Progress> Scheduler::progress(RunId run, Seconds now) const {
   if (loads_.contains(run)) return loads_.at(run)->progress(now);
   const auto live = runs_.find(run);
-  return live == runs_.end() ? std::nullopt : std::optional(live->second->run.progress(now));
+  return live == runs_.end() ? std::nullopt
+                             : std::optional(live->second->run.progress(now, locks_, live->second->staging.is_ready()));
 }
 
-std::vector<const Plan*> Scheduler::plans_on(AgentId agent) const {
-  std::vector<const Plan*> plans;
+std::vector<TestAtWork> Scheduler::tests_at_work(Seconds now) const {
+  std::vector<TestAtWork> tests;
   for (const auto& [id, live] : runs_) {
-    if (live->staging.is_open_on(agent)) plans.push_back(&live->run.plan());
+    for (RunningTest& test : live->run.running_tests(now))
+      tests.push_back({id, live->run.ledger()[test.test].test.name, std::move(test)});
   }
-  for (const auto& [id, load] : loads_) {
-    if (load->is_open_on(agent)) plans.push_back(&load->plan());
-  }
-  return plans;
+  return tests;
+}
+
+bool Scheduler::is_open_on(RunId run, AgentId agent) const {
+  if (loads_.contains(run)) return loads_.at(run)->is_open_on(agent);
+  const auto live = runs_.find(run);
+  return live != runs_.end() && live->second->staging.is_open_on(agent);
 }
 
 }  // namespace muster

@@ -26,6 +26,12 @@ struct RunUpdate {
   std::vector<Checkpoint> checkpoints;
 };
 
+struct TestAtWork {
+  RunId run = 0;
+  std::string name;
+  RunningTest test;
+};
+
 struct Effects {
   std::vector<std::pair<AgentId, Order>> orders;  ///< Those for an agent that is not connected are dropped.
   std::vector<AgentId> lost;                      ///< These now hold nothing. Their connections must be closed.
@@ -77,8 +83,9 @@ class Scheduler {
   Effects take_effects();
   std::optional<Progress> progress(RunId run, Seconds now) const;
 
-  /// The plans of the runs that are open on an agent.
-  std::vector<const Plan*> plans_on(AgentId agent) const;
+  std::vector<TestAtWork> tests_at_work(Seconds now) const;
+
+  bool is_open_on(RunId run, AgentId agent) const;
 
  private:
   struct LiveRun;

@@ -22,6 +22,7 @@ class Staging {
 
   /// Takes the next step that is due. `leases_out` says whether any agent still holds tests of the run.
   void advance(bool leases_out, Seconds now);
+  bool is_ready() const { return ready_; }
   bool is_over() const { return over_; }
 
   bool may_test_on(AgentId agent) const;

@@ -6,6 +6,7 @@
 #include "base/crypto.h"
 #include "base/error.h"
 #include "base/time.h"
+#include "files/eviction.h"
 #include "files/file_index.h"
 
 namespace muster {
@@ -14,6 +15,9 @@ namespace {
 using platform::FileKind;
 
 constexpr std::size_t read_size = std::size_t{256} * 1024;
+constexpr CacheBounds index_bounds{std::uint64_t{256} << 20, 30 * 24 * 3600};
+constexpr std::size_t most_indexes = 256;
+constexpr std::size_t longest_path = 4096;
 
 /// A file changed within one tick of its disk's clock could change again and look the same.
 bool has_settled(const platform::FileStamp& stamp, Seconds now) {
@@ -30,6 +34,16 @@ std::string link_target(const Shipment& shipment, const fs::path& link) {
   const bool shipped =
       shipment.entries().contains(name) || (below != shipment.entries().end() && below->first.starts_with(name + "/"));
   return shipped ? fs::path(name).lexically_relative(link.parent_path()).string() : target.string();
+}
+
+/// CI services check each build out to a new folder, and each folder has an index.
+void trim_indexes(const fs::path& in_use) {
+  std::vector<CacheItem> indexes = items_in(in_use.parent_path());
+  for (CacheItem& index : indexes) index.bytes = std::max(index.bytes, index_bounds.bytes / most_indexes);
+  evict(std::move(indexes), index_bounds, [&](const CacheItem& index) {
+    if (index.path != in_use) remove_tree(index.path);
+    return index.path != in_use;
+  });
 }
 
 }  // namespace
@@ -66,12 +80,17 @@ Manifest make_manifest(const Shipment& shipment, const fs::path& index_file) {
     }
   }
   if (learned) save_index(index_file, index);
+  mark_used(index_file);
+  if (learned) trim_indexes(index_file);
   return manifest;
 }
 
 void validate(const Manifest& manifest) {
   std::unordered_set<std::string_view> leaves(manifest.entries.size());
   for (const ManifestEntry& entry : manifest.entries) {
+    if (entry.path.size() > longest_path || entry.content.size() > longest_path) {
+      throw InputError("a shipped path is over the limit of 4,096 bytes: " + entry.path.substr(0, 200));
+    }
     const bool is_sound = is_plain_relative_path(entry.path) && entry.kind <= EntryKind::link &&
                           (entry.kind != EntryKind::file || is_sha256(entry.content));
     if (!is_sound || (entry.kind != EntryKind::folder && !leaves.insert(entry.path).second)) {

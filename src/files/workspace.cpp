@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <map>
 #include <unordered_map>
 #include <unordered_set>
 
@@ -74,7 +75,34 @@ Workspace::Workspace(const fs::path& parent, const std::string& key) {
     root_ = fs::canonical(parent) / fmt::format("{}-{}", sha256(key).substr(0, 8), copy);
     lock_ = platform::try_lock(root_.string() + ".lock").value_or(platform::Handle());
   }
+  mark_used(root_.string() + ".lock");
+  // A test may have put a link in its place, and the sweep would then empty whatever that leads to.
+  if (!fs::is_directory(fs::symlink_status(root_))) remove_tree(root_);
   fs::create_directories(root_);
+  fs::permissions(root_, fs::perms::owner_all, fs::perm_options::add);
+}
+
+std::vector<CacheItem> Workspace::inventory(const fs::path& parent) {
+  std::map<fs::path, CacheItem> by_root;
+  for (const CacheItem& part : items_in(parent)) {
+    const std::string name = part.path.filename().string();
+    const fs::path root = parent / name.substr(0, name.find('.', 1));
+    CacheItem& whole = by_root[root];
+    whole = {root, whole.bytes + part.bytes, std::max(whole.used_at, part.used_at)};
+  }
+  std::vector<CacheItem> items;
+  items.reserve(by_root.size());
+  for (auto& [root, item] : by_root) items.push_back(std::move(item));
+  return items;
+}
+
+bool Workspace::remove_unless_in_use(const fs::path& root) {
+  const std::optional<platform::Handle> unused = platform::try_lock(root.string() + ".lock");
+  if (!unused) return false;
+  for (const fs::path& part : entries_of(root.parent_path())) {
+    if (part == root || part.string().starts_with(root.string() + ".")) remove_tree(part);
+  }
+  return true;
 }
 
 void Workspace::lay_out(const Manifest& manifest, const BlobStore& blobs,

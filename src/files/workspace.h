@@ -22,6 +22,11 @@ class Workspace {
 
   const fs::path& root() const { return root_; }
 
+  static std::vector<CacheItem> inventory(const fs::path& parent);
+
+  /// No workspace of that parent may be under construction meanwhile.
+  static bool remove_unless_in_use(const fs::path& root);
+
  private:
   fs::path root_;
   platform::Handle lock_;

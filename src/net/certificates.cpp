@@ -9,6 +9,7 @@
 #include "base/crypto.h"
 #include "base/error.h"
 #include "platform/files.h"
+#include "platform/upkeep.h"
 
 namespace muster::net {
 namespace {
@@ -123,6 +124,7 @@ int verify_pinned(X509_STORE_CTX* store, void* fingerprint) {
 
 Authority::Authority(const fs::path& file) {
   if (!fs::exists(file)) platform::create_private_file(file, to_pem(issue(nullptr, {})));
+  platform::make_private(file);
   pem_ = read_file(file);
 }
 

@@ -75,6 +75,7 @@ struct Channel::State {
   std::shared_ptr<TlsContext> tls;
   std::optional<asio::ssl::stream<Socket&>> secured;
   bool timed_out = false;
+  bool resolved = false;
 };
 
 Channel::Channel(asio::io_context& context) : state_(std::make_shared<State>(context)) {}
@@ -96,6 +97,7 @@ void Channel::async_dial(const Endpoint& endpoint, Done done) {
         if (error) {
           done(error);
         } else {
+          state->resolved = true;
           asio::async_connect(state->socket, addresses, connected);
         }
       });
@@ -119,19 +121,25 @@ void Channel::expire_after(Seconds limit) {
 
 bool Channel::timed_out() const { return state_->timed_out; }
 
+DialStep Channel::step() const {
+  if (!state_->resolved) return DialStep::name;
+  if (!state_->secured) return DialStep::port;
+  return SSL_get_verify_result(state_->secured->native_handle()) == X509_V_OK ? DialStep::tls : DialStep::certificate;
+}
+
 void Channel::close() { state_->close(); }
 
 Error Channel::failure(const Endpoint& endpoint, error_code error) const {
   const std::string where = endpoint.address.text();
   const std::string cause = state_->timed_out ? "no answer in time" : error.message();
   if (endpoint.fingerprint.empty()) return Error(fmt::format("cannot reach {}: {}", where, cause));
-  if (state_->secured && SSL_get_verify_result(state_->secured->native_handle()) != X509_V_OK) {
+  if (step() == DialStep::certificate) {
     return Error(fmt::format("the certificate of {} does not match the token's fingerprint", where),
                  "the token is from another controller, or something else answers at that address; get a new token",
                  ExitCode::bad_input);
   }
   return Error(fmt::format("cannot reach the controller at {}: {}", where, cause),
-               "check that `muster controller` runs there and that its port is open");
+               "check that `muster controller` runs there and that its port is open; `muster doctor` finds the cause");
 }
 
 void Channel::read(asio::mutable_buffer buffer, Transferred done) {

@@ -11,6 +11,7 @@
 #include <memory>
 
 #include "net/client.h"
+#include "net/dial_step.h"
 
 namespace muster::net {
 
@@ -41,6 +42,9 @@ class Channel {
   void expire_after(Seconds limit);
   bool timed_out() const;
   void close();
+
+  /// How far `async_dial` came.
+  DialStep step() const;
 
   /// What went wrong in talking to `endpoint`, in the user's terms.
   Error failure(const Endpoint& endpoint, error_code error) const;

@@ -89,6 +89,19 @@ class HttpClient final : public Transport {
 
 }  // namespace
 
+std::optional<DialFailure> try_dialling(const Endpoint& endpoint) {
+  asio::io_context context(1);
+  Channel channel(context);
+  std::optional<DialFailure> failure;
+  channel.expire_after(longest_dial_s);
+  channel.async_dial(endpoint, [&](error_code error) {
+    if (error) failure = {channel.step(), channel.timed_out(), error.message()};
+    channel.close();
+  });
+  context.run();
+  return failure;
+}
+
 std::unique_ptr<Transport> http_client(Endpoint endpoint, Patience patience) {
   return std::make_unique<HttpClient>(std::move(endpoint), patience);
 }

@@ -5,6 +5,7 @@
 #include <functional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "base/error.h"
 
@@ -22,12 +23,24 @@ struct Request {
   std::string body;
   std::string_view content_type = json_type;
   std::string secret;  ///< The bearer token.
+  std::string peer;    ///< On a server, the client's IP address.
+
+  // On a server, the headers that matter of a browser's request:
+  std::string host;
+  std::string origin;
+  std::string cookies;
+};
+
+struct Header {
+  std::string name;
+  std::string value;
 };
 
 struct Response {
   int status = 200;
   std::string body;
   std::string_view content_type = json_type;
+  std::vector<Header> headers;
 };
 
 /// A connection broke after it was made, so the request may or may not have been carried out.

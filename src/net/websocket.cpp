@@ -16,6 +16,7 @@ namespace websocket = beast::websocket;
 constexpr std::chrono::seconds agent_patience{5};
 constexpr std::chrono::seconds controller_patience{30};
 constexpr std::chrono::seconds longest_handshake{10};
+constexpr std::size_t most_unsent_messages = 100'000;
 constexpr std::size_t largest_idle_buffer = std::size_t{64} * 1024;
 
 class SocketLink final : public Link, public std::enable_shared_from_this<SocketLink> {
@@ -80,6 +81,12 @@ class SocketLink final : public Link, public std::enable_shared_from_this<Socket
 
   void enqueue(std::string message) {
     if (closed_) return;
+    // The other end may keep talking and never read.
+    if (unsent_bytes_ > most_message_bytes || unsent_.size() >= most_unsent_messages) {
+      socket_.next_layer().close();
+      return;
+    }
+    unsent_bytes_ += message.size();
     unsent_.push_back(std::move(message));
     if (unsent_.size() == 1) write();
   }
@@ -90,6 +97,7 @@ class SocketLink final : public Link, public std::enable_shared_from_this<Socket
         self->socket_.next_layer().close();
         return;
       }
+      self->unsent_bytes_ -= self->unsent_.front().size();
       self->unsent_.pop_front();
       if (!self->unsent_.empty()) self->write();
     });
@@ -99,6 +107,7 @@ class SocketLink final : public Link, public std::enable_shared_from_this<Socket
   std::chrono::seconds patience_;
   beast::flat_buffer buffer_;
   std::deque<std::string> unsent_;
+  std::size_t unsent_bytes_ = 0;
   Receiver receiver_;
   bool closed_ = false;
 };

@@ -56,6 +56,7 @@ class TemporaryFolder {
 
  private:
   fs::path path_;
+  Handle lock_;  ///< Tells other processes that the folder is in use.
 };
 
 /// Locks a file until the handle closes or the process dies. Nothing if another holder has it.

@@ -31,6 +31,10 @@ struct MapEntry {
   Value value;
 };
 
+// Two bytes can stand for an empty struct of hundreds.
+constexpr std::size_t most_decoded_bytes = std::size_t{1} << 30;
+thread_local std::size_t decoded_bytes = 0;
+
 [[noreturn]] void malformed() { throw InputError("malformed message"); }
 
 template <class T>
@@ -98,6 +102,8 @@ void read_field(pbf_reader& reader, T& value) {
   } else if constexpr (std::is_same_v<T, std::string>) {
     value = expect(reader, pbf_wire_type::length_delimited).get_bytes();
   } else if constexpr (is_a<T, std::vector>) {
+    decoded_bytes += sizeof(typename T::value_type);
+    if (decoded_bytes > most_decoded_bytes) throw InputError("a message is over the limit of 1 GiB once decoded");
     read_field(reader, value.emplace_back());
   } else if constexpr (is_a<T, std::map>) {
     MapEntry<typename T::key_type, typename T::mapped_type> entry;
@@ -149,6 +155,7 @@ std::string encode(const Message& message) {
 template <class Message>
 Message decode(std::string_view bytes) {
   Message message;
+  decoded_bytes = 0;
   try {
     read_members(pbf_reader(bytes.data(), bytes.size()), message);
   } catch (const protozero::exception&) {

@@ -47,13 +47,14 @@ struct BlobChunk {
 
 /// Many small blobs, or a piece of a large one.
 struct Pack {
-  std::string sender;  ///< Keeps apart the unfinished copies of two senders.
   std::vector<BlobChunk> chunks;
 };
 
+/// What a receiver wants next.
 struct BlobQuery {
   Strings hashes;
   std::uint64_t offset = 0;  ///< Into the first.
+  bool damaged = false;      ///< The first has come once, and did not match its hash.
 };
 
 }  // namespace muster

@@ -71,6 +71,7 @@ struct RunRecord {
   std::uint32_t tests = 0;
   std::uint32_t settled = 0;
   std::uint32_t failures = 0;
+  bool is_load = false;
 };
 
 struct EventBatch {

@@ -47,7 +47,8 @@ class JUnitWriter {
     return test.attempts.empty() ? 0 : view_.attempt(test.attempts.back()).duration_s;
   }
 
-  void write_suite(const SourceView& source, const Counts& counts, const std::function<void()>& cases) {
+  void write_suite(const SourceView& source, const Counts& counts, const std::string& output,
+                   const std::function<void()>& cases) {
     const std::string name = source.configuration.empty()
                                  ? source.name
                                  : fmt::format("{} [{}]", source.name, describe(source.configuration));
@@ -68,34 +69,32 @@ class JUnitWriter {
                        xml_.element("property", {{"name", key}, {"value", value}});
                    });
                    cases();
-                   xml_.element("system-out", {});
+                   xml_.text_element("system-out", {}, output);
                    xml_.element("system-err", {});
                  });
   }
 
   void write_source(const SourceView& source, const std::vector<const TestView*>& tests) {
     Counts counts{tests.size()};
+    std::string attachments;
     for (const TestView* test : tests) {
       const Outcome outcome = outcome_for_ci(*test);
       counts.failures += outcome == Outcome::failed ? 1 : 0;
       counts.errors += outcome > Outcome::failed ? 1 : 0;
       counts.skipped += outcome <= Outcome::skipped ? 1 : 0;
       counts.time_s += time_of(*test);
+      // Jenkins's form. Ant's schema has a place for it in a suite, but none in a test.
+      for (const std::string& file : test->artifacts) attachments += fmt::format("[[ATTACHMENT|{}]]\n", file);
     }
-    write_suite(source, counts, [&] {
+    write_suite(source, counts, attachments, [&] {
       for (const TestView* test : tests) write_test(source, *test);
     });
   }
 
   void write_test(const SourceView& source, const TestView& test) {
     const std::string& group = test.listed.group.empty() ? source.name : test.listed.group;
-    xml_.element(
-        "testcase", {{"name", view_.title(test)}, {"classname", group}, {"time", seconds(time_of(test))}}, [&] {
-          write_outcome(test);
-          if (test.artifacts.empty()) return;
-          // Jenkins, GitLab and Azure Pipelines all read this form.
-          xml_.text_element("system-out", {}, "[[ATTACHMENT|" + join(test.artifacts, "]]\n[[ATTACHMENT|") + "]]\n");
-        });
+    xml_.element("testcase", {{"name", view_.title(test)}, {"classname", group}, {"time", seconds(time_of(test))}},
+                 [&] { write_outcome(test); });
   }
 
   void write_outcome(const TestView& test) {
@@ -115,7 +114,7 @@ class JUnitWriter {
 
   void write_errors(const std::vector<Problem>& errors) {
     if (errors.empty()) return;
-    write_suite({"muster"}, {.tests = errors.size(), .errors = errors.size()}, [&] {
+    write_suite({"muster"}, {.tests = errors.size(), .errors = errors.size()}, "", [&] {
       for (const Problem& error : errors) {
         const std::string group = error.source.empty() ? "muster" : error.source;
         xml_.element("testcase", {{"name", summary_of(error.message)}, {"classname", group}, {"time", "0"}}, [&] {

@@ -12,7 +12,9 @@ Writer writer_for(const fs::path& file) {
   if (extension == ".json") return write_json;
   if (extension == ".xml") return write_junit;
   if (extension == ".trx") return write_trx;
-  throw InputError("there is no report format for " + file.string(), "end its name with .json, .xml (JUnit) or .trx");
+  if (extension == ".html") return write_html;
+  throw InputError("there is no report format for " + file.string(),
+                   "end its name with .json, .xml (JUnit), .trx or .html");
 }
 
 }  // namespace

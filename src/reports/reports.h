@@ -10,6 +10,7 @@ namespace muster {
 
 void write_json(const RunView& view, std::ostream& out);
 void write_junit(const RunView& view, std::ostream& out);
+void write_html(const RunView& view, std::ostream& out);
 void write_trx(const RunView& view, std::ostream& out);
 
 /// Throws InputError unless the file's extension names a format and the file can be written. Removes an old report, so

@@ -71,7 +71,8 @@ class RunView {
   std::deque<TestView> tests;
   std::vector<Problem> problems;
   std::vector<Artifact> artifacts;
-  Strings run_artifacts;  ///< Where those of no test were saved.
+  Strings run_artifacts;      ///< Where those of no test were saved.
+  StringMap saved_artifacts;  ///< From each artifact's path to where it was saved.
   Tally tally;
   std::optional<Sliced> sliced;
   std::optional<Sharded> sharded;

@@ -26,6 +26,11 @@ std::string Screen::paint(Colour colour, std::string_view text) const {
   return fmt::format("\x1b[{}m{}\x1b[0m", colour_codes.at(static_cast<std::size_t>(colour)), text);
 }
 
+std::string Screen::defuse_ci_commands(std::string text) {
+  static const bool in_ci = platform::variable("GITHUB_ACTIONS") || platform::variable("TF_BUILD");
+  return in_ci ? replace_all(replace_all(std::move(text), "##vso[", "## vso["), "##[", "## [") : text;
+}
+
 void Screen::print(std::string_view line) {
   pending_.append(line).push_back('\n');
   if (pending_.size() > most_pending_bytes) flush();
@@ -33,7 +38,7 @@ void Screen::print(std::string_view line) {
 
 void Screen::flush(const Strings& status) {
   std::string text = status_lines_ > 0 ? fmt::format("\r\x1b[{}A\x1b[J", status_lines_) : "";
-  text += pending_;
+  text += defuse_ci_commands(std::move(pending_));
   pending_.clear();
   status_lines_ = live_ ? status.size() : 0;
   // Counting bytes as columns can only cut a line short; one that wrapped would spoil the next redraw.

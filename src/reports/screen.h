@@ -22,6 +22,9 @@ class Screen {
   bool is_live() const { return live_; }
   std::string paint(Colour colour, std::string_view text) const;
 
+  /// Azure Pipelines and GitHub Actions obey "##vso[" and "##[" anywhere in a line of the log.
+  static std::string defuse_ci_commands(std::string text);
+
   /// Nothing shows until `flush`.
   void print(std::string_view line);
 

@@ -23,6 +23,13 @@ CREATE TABLE tokens (
   created_at REAL NOT NULL,
   revoked INTEGER NOT NULL DEFAULT 0
 );
+CREATE TABLE actions (
+  id INTEGER PRIMARY KEY,
+  done_at REAL NOT NULL,
+  actor TEXT NOT NULL,
+  address TEXT NOT NULL,
+  action TEXT NOT NULL
+);
 CREATE TABLE agents (name TEXT PRIMARY KEY, record BLOB NOT NULL);
 CREATE TABLE runs (
   id INTEGER PRIMARY KEY AUTOINCREMENT,
@@ -35,12 +42,14 @@ CREATE TABLE runs (
   tests INTEGER NOT NULL DEFAULT 0,
   settled INTEGER NOT NULL DEFAULT 0,
   failures INTEGER NOT NULL DEFAULT 0,
+  is_load INTEGER NOT NULL,
   purpose INTEGER NOT NULL,
   owner TEXT NOT NULL,
   cancel_requested INTEGER NOT NULL DEFAULT 0,
   batches INTEGER NOT NULL DEFAULT 0,
   detached INTEGER NOT NULL,
-  request_key TEXT UNIQUE
+  request_key TEXT UNIQUE,
+  ended_at REAL
 );
 CREATE INDEX live_runs ON runs (owner) WHERE exit_code IS NULL;
 CREATE INDEX listing_runs ON runs (created_at) WHERE purpose <> 0;

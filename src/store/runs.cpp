@@ -1,6 +1,7 @@
 // The store's record of runs. A run's events are its only account; the columns of `runs` summarise them for lists.
 
 #include <algorithm>
+#include <limits>
 #include <set>
 
 #include "base/error.h"
@@ -21,6 +22,7 @@ RunRecord run_from(const Database::Rows& row) {
   run.tests = static_cast<std::uint32_t>(row.integer(7));
   run.settled = static_cast<std::uint32_t>(row.integer(8));
   run.failures = static_cast<std::uint32_t>(row.integer(9));
+  run.is_load = row.integer(10) != 0;
   return run;
 }
 
@@ -52,9 +54,10 @@ std::optional<RunId> Store::add_run(const SubmitRequest& request, const std::str
   database_.run("DELETE FROM runs WHERE purpose <> 0 AND exit_code IS NOT NULL AND created_at < ?",
                 unix_now() - listings_kept_s);
   const int added = database_.run(
-      "INSERT INTO runs (project, submitter, title, created_at, purpose, owner, detached, request_key) "
-      "VALUES (?, ?, ?, ?, ?, ?, ?, NULLIF(?, '')) ON CONFLICT DO NOTHING",
-      plan.project, user, plan.title, unix_now(), static_cast<int>(plan.purpose), owner, request.detach, request.key);
+      "INSERT INTO runs (project, submitter, title, created_at, is_load, purpose, owner, detached, request_key) "
+      "VALUES (?, ?, ?, ?, ?, ?, ?, ?, NULLIF(?, '')) ON CONFLICT DO NOTHING",
+      plan.project, user, plan.title, unix_now(), plan.load != nullptr, static_cast<int>(plan.purpose), owner,
+      request.detach, request.key);
   if (added == 0) return std::nullopt;
   const RunId id = database_.last_id();
   database_.run("INSERT INTO plans VALUES (?, ?)", id, Blob{encode(plan)});
@@ -74,14 +77,17 @@ std::optional<RunRecord> Store::run(RunId id) {
   return row.next() ? std::optional(run_from(row)) : std::nullopt;
 }
 
-std::vector<RunRecord> Store::runs(const std::string& project, std::size_t most) {
+std::vector<RunRecord> Store::runs(const RunQuery& query) {
+  const char* sql =
+      query.live_only
+          ? "SELECT * FROM runs INDEXED BY live_runs WHERE exit_code IS NULL AND purpose = 0 AND ?1 IN ('', project) "
+            "AND id < ?2 ORDER BY id DESC LIMIT ?3"
+          : "SELECT * FROM runs WHERE purpose = 0 AND ?1 IN ('', project) AND id < ?2 ORDER BY id DESC LIMIT ?3";
+  const RunId before = query.before > 0 ? query.before : std::numeric_limits<RunId>::max();
   const std::scoped_lock lock(mutex_);
   std::vector<RunRecord> runs;
-  for (Database::Rows row = database_.query(
-           "SELECT * FROM runs WHERE purpose = 0 AND ?1 IN ('', project) ORDER BY id DESC LIMIT ?2", project, most);
-       row.next();) {
+  for (Database::Rows row = database_.query(sql, query.project, before, query.most); row.next();)
     runs.push_back(run_from(row));
-  }
   return runs;
 }
 
@@ -134,8 +140,8 @@ void Store::append(RunId id, const EventBatch& batch) {
     if (const auto* verdict = std::get_if<Verdict>(&event)) tally.add(verdict->outcome);
     if (const auto* ended = std::get_if<RunEnded>(&event)) {
       database_.run("DELETE FROM checkpoints WHERE run = ?", id);
-      database_.run("UPDATE runs SET exit_code = ?, duration_s = ? WHERE id = ?", ended->exit_code, ended->duration_s,
-                    id);
+      database_.run("UPDATE runs SET exit_code = ?, duration_s = ?, ended_at = ? WHERE id = ?", ended->exit_code,
+                    ended->duration_s, unix_now(), id);
     }
   }
   database_.run("INSERT INTO events SELECT id, batches, ? FROM runs WHERE id = ?", Blob{encode(batch)}, id);
@@ -209,11 +215,12 @@ std::vector<History> Store::history(const Plan& plan) {
   return found;
 }
 
-void Store::for_each_history(const std::string& project, const std::function<void(const History&)>& visit) {
+void Store::for_each_history(const std::string& project,
+                             const std::function<void(const std::string& project, const History&)>& visit) {
   const std::scoped_lock lock(mutex_);
-  for (Database::Rows row = database_.query("SELECT tests FROM history WHERE ? IN ('', project)", project);
+  for (Database::Rows row = database_.query("SELECT project, tests FROM history WHERE ? IN ('', project)", project);
        row.next();) {
-    visit(decode<History>(row.text(0)));
+    visit(row.text(0), decode<History>(row.text(1)));
   }
 }
 

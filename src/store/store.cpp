@@ -4,6 +4,7 @@
 
 #include "base/crypto.h"
 #include "platform/files.h"
+#include "platform/upkeep.h"
 #include "protocol/codec.h"
 #include "store/migrations.h"
 
@@ -16,6 +17,7 @@ fs::path store_file(const fs::path& data_folder) {
   platform::create_private_folder(data_folder);
   fs::path file = data_folder / "muster.db";
   if (!fs::exists(file)) platform::create_private_file(file, "");
+  platform::make_private(file);
   return file;
 }
 

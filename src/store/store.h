@@ -23,11 +23,26 @@ struct TokenRecord {
   bool revoked = false;
 };
 
+struct RunQuery {
+  std::string project;
+  std::size_t most = 0;
+  RunId before = 0;  ///< 0 starts from the newest.
+  bool live_only = false;
+};
+
 struct LiveRunRecord {
   RunId id = 0;
   std::string owner;
   bool cancel_requested = false;
   bool detached = false;
+};
+
+/// One line of the log of administrative actions.
+struct ActionRecord {
+  Seconds done_at = 0;
+  std::string actor;
+  std::string address;  ///< Empty for someone who worked on the data folder itself.
+  std::string action;
 };
 
 /// Everything that outlives a controller, but for blobs. Any thread may call it, and a write is on disk when it
@@ -56,7 +71,7 @@ class Store {
   std::optional<RunRecord> run(RunId id);
 
   /// The newest first.
-  std::vector<RunRecord> runs(const std::string& project, std::size_t most);
+  std::vector<RunRecord> runs(const RunQuery& query);
   Plan plan(RunId id);
   std::vector<LiveRunRecord> live_runs();
   void request_cancel(RunId id);
@@ -73,7 +88,23 @@ class Store {
 
   /// For the sources of `plan`.
   std::vector<History> history(const Plan& plan);
-  void for_each_history(const std::string& project, const std::function<void(const History&)>& visit);
+  void for_each_history(const std::string& project,
+                        const std::function<void(const std::string& project, const History&)>& visit);
+
+  void add_action(const ActionRecord& action);
+
+  /// The newest first.
+  std::vector<ActionRecord> actions(std::size_t most);
+
+  /// `never` for a live run, and nothing for one that is gone.
+  std::optional<Seconds> run_ended_at(RunId id);
+
+  /// Removes a few of the runs that ended too long ago or have `most_runs` newer ones, but none that is live or ended
+  /// after `spared_after`. Says whether there may be more.
+  bool remove_old_runs(Seconds ended_before, std::size_t most_runs, Seconds spared_after);
+
+  /// Writes the store as it is at one moment to another data folder, without holding up its other users.
+  void copy_to(const fs::path& data_folder);
 
  private:
   void append(RunId id, const EventBatch& batch);

@@ -3,6 +3,7 @@ import shutil
 import pytest
 from harness import FIXTURES, Lab, Muster, Place, compile_cpp
 from scripted import Scripted
+
 from web import Loader, Nginx, StandIn
 
 

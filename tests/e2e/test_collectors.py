@@ -48,8 +48,8 @@ def test_a_log_is_cut_to_each_test_even_when_rotated(muster, place):
     assert files_of(result, "passes") == {}
     assert files_of(result, "fails")["app.log"].read_text() == "first\n"
     assert files_of(result, "rotates")["app.log"].read_text() == "old\nnew\n"
-    case = etree.parse(muster.project / "junit.xml").find(".//testcase[@name='fails']")
-    assert case.findtext("system-out") == f"[[ATTACHMENT|{files_of(result, 'fails')['app.log']}]]\n"
+    suite = etree.parse(muster.project / "junit.xml").find(".//testcase[@name='fails']").getparent()
+    assert f"[[ATTACHMENT|{files_of(result, 'fails')['app.log']}]]" in suite.findtext("system-out").splitlines()
 
     shown = muster("runs", "show", *place.flags).expect(0).out
     assert shown.count("/app.log") == 2 and "muster runs export" in shown

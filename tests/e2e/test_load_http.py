@@ -7,6 +7,7 @@ from collections import Counter
 from email import message_from_bytes
 
 import pytest
+
 from web import free_ports, scenario
 
 PAGE = """<html><head><link rel="stylesheet" href="../a.css"><script src="/b.js?v=1&amp;w=%2F"></script></head>

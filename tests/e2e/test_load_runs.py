@@ -11,6 +11,7 @@ import psutil
 import pytest
 from harness import lines_of, need, wait_until
 from lxml import etree, html
+
 from web import scenario
 
 

@@ -10,11 +10,13 @@
 #include <memory>
 
 #include "platform/posix/errors.h"
+#include "platform/upkeep.h"
 
 namespace muster::platform {
 namespace {
 
 constexpr std::int64_t ns_per_second = 1'000'000'000;
+constexpr std::string_view temporary_prefix = "muster.tmp.";
 
 FileKind kind_of(mode_t mode) {
   if (S_ISREG(mode)) return FileKind::file;
@@ -44,6 +46,23 @@ void publish(const fs::path& path, std::string_view bytes, int (*name)(const cha
   const int error = errno;
   unlink(draft.c_str());
   if (!published) fail("write " + path.string(), error);
+}
+
+Handle open_folder(const fs::path& path) {
+  return Handle(open(path.c_str(), O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
+}
+
+Handle open_lock_file(const fs::path& path) {
+  Handle file(open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600));
+  if (!file) fail("open " + path.string());
+  return file;
+}
+
+bool wait_for_shared_lock(const Handle& file) {
+  while (flock(file.get(), LOCK_SH) != 0) {
+    if (errno != EINTR) return false;
+  }
+  return true;
 }
 
 }  // namespace
@@ -78,14 +97,49 @@ void create_private_folder(const fs::path& path) {
 }
 
 TemporaryFolder::TemporaryFolder(const fs::path& parent) {
-  std::string name = (parent / "muster-XXXXXX").string();
-  if (mkdtemp(name.data()) == nullptr) fail("create a folder in " + parent.string());
-  path_ = name;
+  // Until it is locked, another process may take it for abandoned.
+  do {
+    std::string name = (parent / temporary_prefix).string() + "XXXXXX";
+    if (mkdtemp(name.data()) == nullptr) fail("create a folder in " + parent.string());
+    path_ = name;
+    lock_ = open_folder(path_);
+    if (!lock_ && errno != ENOENT) fail("open " + name);
+    wait_for_shared_lock(lock_);  // Where folders cannot be locked, nobody can sweep them either.
+  } while (!stamp_of(path_.string()));
+}
+
+void remove_abandoned_folders(const fs::path& parent) {
+  const std::unique_ptr<DIR, int (*)(DIR*)> listing(opendir(parent.c_str()), closedir);
+  if (!listing) return;
+  while (const dirent* entry = readdir(listing.get())) {
+    if (!std::string_view(entry->d_name).starts_with(temporary_prefix)) continue;
+    const Handle folder = open_folder(parent / entry->d_name);
+    struct stat status{};
+    if (folder && fstat(folder.get(), &status) == 0 && status.st_uid == geteuid() &&
+        flock(folder.get(), LOCK_EX | LOCK_NB) == 0) {
+      remove_tree(parent / entry->d_name);
+    }
+  }
+}
+
+void make_private(const fs::path& path) {
+  struct stat status{};
+  if (stat(path.c_str(), &status) != 0 || (status.st_mode & 077U) == 0 || status.st_uid != geteuid()) return;
+  if (chmod(path.c_str(), status.st_mode & 0700U) != 0 && errno != EROFS) fail("protect " + path.string());
+}
+
+void flush_disk(const fs::path& folder) {
+  if (syncfs(open_folder(folder).get()) != 0) fail("write " + folder.string());
+}
+
+Handle lock_shared(const fs::path& path) {
+  Handle file = open_lock_file(path);
+  if (!wait_for_shared_lock(file)) fail("lock " + path.string());
+  return file;
 }
 
 std::optional<Handle> try_lock(const fs::path& path) {
-  Handle file(open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600));
-  if (!file) fail("open " + path.string());
+  Handle file = open_lock_file(path);
   if (flock(file.get(), LOCK_EX | LOCK_NB) == 0) return file;
   if (errno != EWOULDBLOCK) fail("lock " + path.string());
   return std::nullopt;

@@ -1,0 +1,154 @@
+#include "controller/depot.h"
+
+#include <algorithm>
+
+#include "base/crypto.h"
+#include "base/error.h"
+#include "files/manifest.h"
+#include "platform/files.h"
+#include "protocol/codec.h"
+
+namespace muster {
+namespace {
+
+constexpr Seconds upload_awaited_s = 3600;
+constexpr Seconds unused_files_kept_s = 30 * day_s;
+constexpr std::uint64_t most_manifest_bytes = std::uint64_t{128} << 20;
+constexpr std::size_t most_contents_remembered = 8;
+
+// Its client has yet to read the results and fetch the artifacts.
+constexpr Seconds ended_run_kept_s = 15 * 60;
+
+}  // namespace
+
+BlobStore Depot::store_in(const char* kind, const std::string& name) const {
+  platform::create_private_folder(folder_ / kind);
+  return BlobStore(folder_ / kind / name);
+}
+
+BlobStore Depot::shipped(const std::string& project) const {
+  return store_in(shipped_folder, sha256(project).substr(0, 32));
+}
+
+BlobStore Depot::artifacts(RunId run) const { return store_in(artifacts_folder, std::to_string(run)); }
+
+std::optional<Manifest> Depot::manifest_of(const Consignment& consignment) const {
+  const BlobStore store = shipped(consignment.project);
+  if (store.check(consignment.manifest, Scrutiny::stamp).value_or(0) > most_manifest_bytes) {
+    throw InputError("the list of shipped files is over the limit of 128 MiB", "ship fewer files, or an archive");
+  }
+  if (!store.check(consignment.manifest, Scrutiny::content)) return std::nullopt;
+  return decode<Manifest>(read_file(store.path_of(consignment.manifest)));
+}
+
+std::shared_ptr<const Depot::Claim> Depot::claim(const Consignment& consignment) {
+  const auto claim = std::make_shared<Claim>(Claim{consignment});
+  if (consignment.manifest.empty()) return claim;
+  {
+    const std::scoped_lock lock(claims_mutex_);
+    std::erase_if(claims_, [](const auto& old) { return old.expired(); });
+    claims_.push_back(claim);
+  }
+  if (const std::optional<Manifest> manifest = manifest_of(consignment)) {
+    validate(*manifest);
+    claim->missing = shipped(consignment.project).missing(*manifest, Scrutiny::stamp);
+  } else {
+    claim->missing = {consignment.manifest};
+  }
+  const std::scoped_lock lock(claims_mutex_);
+  awaited_until_[consignment] = steady_now() + upload_awaited_s;
+  if (claim->missing.empty()) awaited_until_.erase(consignment);
+  return claim;
+}
+
+Depot::Contents Depot::read_contents(const Consignment& consignment) const {
+  Contents contents{shipped(consignment.project)};
+  if (consignment.manifest.empty()) return contents;
+  contents.hashes.insert(consignment.manifest);
+  for (ManifestEntry& entry : manifest_of(consignment).value_or(Manifest()).entries) {
+    if (entry.kind == EntryKind::file) contents.hashes.insert(std::move(entry.content));
+  }
+  return contents;
+}
+
+std::shared_ptr<const Depot::Contents> Depot::contents_of(RunId run) {
+  const std::scoped_lock lock(contents_mutex_);
+  if (const auto known = contents_.find(run); known != contents_.end()) return known->second;
+  const Plan plan = reader_.plan(run);
+  auto contents = std::make_shared<const Contents>(read_contents({plan.project, plan.manifest}));
+  if (contents_.size() == most_contents_remembered) contents_.erase(contents_.begin());
+  // A lost manifest may yet be sent again.
+  if (contents->hashes.size() > 1) contents_[run] = contents;
+  return contents;
+}
+
+void Depot::tidy(Store& writer, const Retention& retention, const std::stop_token& stop) {
+  const Seconds now = unix_now();
+  for (bool more = true; more;) {
+    more = writer.remove_old_runs(now - retention.runs_s, retention.most_runs, now - ended_run_kept_s) &&
+           !stop.stop_requested();
+  }
+  trim_artifacts(retention, stop);
+  trim_shipped(retention, stop);
+}
+
+void Depot::trim_artifacts(const Retention& retention, const std::stop_token& stop) {
+  std::vector<CacheItem> items;
+  for (CacheItem& item : items_in(folder_ / artifacts_folder)) {
+    const std::optional<double> run = parse_number(item.path.filename().string());
+    if (!run) continue;
+    // A run that is gone counts as ended long ago, and a live one as never.
+    item.used_at = reader_.run_ended_at(static_cast<RunId>(*run)).value_or(0);
+    items.push_back(std::move(item));
+  }
+  const Seconds oldest_s = std::min(retention.artifacts_s, unix_now() - 1);
+  evict(std::move(items), {retention.artifact_bytes, oldest_s}, [&](const CacheItem& item) {
+    if (stop.stop_requested() || item.used_at > unix_now() - ended_run_kept_s) return false;
+    remove_tree(item.path);
+    return true;
+  });
+}
+
+/// Claims come first: one ends only once its run is in the store.
+std::set<fs::path> Depot::files_in_use() {
+  std::set<Consignment> consignments;
+  std::erase_if(awaited_until_, [](const auto& awaited) { return awaited.second < steady_now(); });
+  for (const auto& [consignment, until] : awaited_until_) consignments.insert(consignment);
+  for (const std::weak_ptr<const Claim>& weak : claims_) {
+    if (const auto claim = weak.lock()) consignments.insert(claim->consignment);
+  }
+  for (const LiveRunRecord& run : reader_.live_runs()) {
+    const Plan plan = reader_.plan(run.id);
+    consignments.insert({plan.project, plan.manifest});
+  }
+  std::set<fs::path> files;
+  for (const Consignment& consignment : consignments) {
+    try {
+      const Contents contents = read_contents(consignment);
+      for (const std::string& hash : contents.hashes) files.insert(contents.store.path_of(hash));
+    } catch (const InputError&) {
+      continue;  // No run starts from a bad manifest.
+    }
+  }
+  return files;
+}
+
+void Depot::trim_shipped(const Retention& retention, const std::stop_token& stop) {
+  std::vector<CacheItem> items;
+  for (const fs::path& project : entries_of(folder_ / shipped_folder)) {
+    for (CacheItem& item : BlobStore(project).inventory()) items.push_back(std::move(item));
+  }
+  std::unique_lock lock(claims_mutex_, std::defer_lock);
+  std::set<fs::path> in_use;
+  evict(std::move(items), {retention.shipped_bytes, unused_files_kept_s}, [&](const CacheItem& item) {
+    if (!lock) {
+      lock.lock();
+      in_use = files_in_use();
+    }
+    if (stop.stop_requested() || in_use.contains(fs::path(item.path).replace_extension())) return false;
+    remove_tree(item.path);
+    return true;
+  });
+}
+
+}  // namespace muster

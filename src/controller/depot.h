@@ -1,0 +1,75 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <mutex>
+#include <set>
+#include <stop_token>
+#include <string>
+
+#include "controller/settings.h"
+#include "files/blobs.h"
+#include "store/store.h"
+
+namespace muster {
+
+inline constexpr const char* shipped_folder = "shipped";
+inline constexpr const char* artifacts_folder = "artifacts";
+
+/// A controller's files. Each project has its own shipped files and each run its own artifacts, so that knowing a hash
+/// gives nobody another's file, nor tells that it exists. Any thread may call it.
+class Depot {
+ public:
+  /// Names the files of a run.
+  struct Consignment {
+    std::string project;
+    std::string manifest;
+
+    auto operator<=>(const Consignment&) const = default;
+  };
+
+  /// Keeps a consignment's files from being removed for as long as it lives.
+  struct Claim {
+    Consignment consignment;
+    Strings missing;  ///< What must be uploaded first.
+  };
+
+  struct Contents {
+    BlobStore store;
+    std::set<std::string> hashes;
+  };
+
+  Depot(fs::path data_folder, Store& reader) : folder_(std::move(data_folder)), reader_(reader) {}
+
+  BlobStore shipped(const std::string& project) const;
+  BlobStore artifacts(RunId run) const;
+
+  /// Throws InputError for a bad manifest. If files are missing, the others are kept for an hour's upload.
+  std::shared_ptr<const Claim> claim(const Consignment& consignment);
+
+  /// What was shipped for a live run.
+  std::shared_ptr<const Contents> contents_of(RunId run);
+
+  /// Removes the runs and files that `retention` does not keep. Live runs keep all that they need.
+  void tidy(Store& writer, const Retention& retention, const std::stop_token& stop);
+
+ private:
+  BlobStore store_in(const char* kind, const std::string& name) const;
+  std::optional<Manifest> manifest_of(const Consignment& consignment) const;
+  Contents read_contents(const Consignment& consignment) const;
+  std::set<fs::path> files_in_use();
+  void trim_artifacts(const Retention& retention, const std::stop_token& stop);
+  void trim_shipped(const Retention& retention, const std::stop_token& stop);
+
+  fs::path folder_;
+  Store& reader_;
+
+  std::mutex claims_mutex_;  ///< Held while shipped files are removed.
+  std::vector<std::weak_ptr<const Claim>> claims_;
+  std::map<Consignment, Seconds> awaited_until_;
+
+  std::mutex contents_mutex_;
+  std::map<RunId, std::shared_ptr<const Contents>> contents_;
+};
+
+}  // namespace muster

@@ -1,0 +1,43 @@
+#include "files/housekeeper.h"
+
+#include <chrono>
+#include <string>
+
+#include "base/log.h"
+
+namespace muster {
+namespace {
+
+constexpr int rest_per_work = 30;
+constexpr std::chrono::nanoseconds longest_rest = std::chrono::minutes(2);
+constexpr std::chrono::hours longest_idle{1};
+
+}  // namespace
+
+void Housekeeper::start(Chore chore) {
+  thread_ = std::jthread([this, chore = std::move(chore)](const std::stop_token& stop) { work(chore, stop); });
+}
+
+void Housekeeper::nudge() {
+  const std::scoped_lock lock(mutex_);
+  nudged_ = true;
+  changed_.notify_all();
+}
+
+void Housekeeper::work(const Chore& chore, const std::stop_token& stop) {
+  do {
+    const auto started = std::chrono::steady_clock::now();
+    try {
+      chore(stop);
+    } catch (const std::exception& error) {
+      log_warning(std::string("cannot clear old files away: ") + error.what());
+    }
+    const auto took = std::chrono::steady_clock::now() - started;
+    std::unique_lock lock(mutex_);
+    changed_.wait_for(lock, stop, std::min(took * rest_per_work, longest_rest), [] { return false; });
+    changed_.wait_for(lock, stop, longest_idle, [this] { return nudged_; });
+    nudged_ = false;
+  } while (!stop.stop_requested());
+}
+
+}  // namespace muster

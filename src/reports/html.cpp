@@ -1,0 +1,90 @@
+// A run's page of the dashboard as one file, with its output and as many of its artifacts as is reasonable.
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "formats/encodings.h"
+#include "reports/page.h"
+#include "reports/reports.h"
+#include "reports/run_log.h"
+
+namespace muster {
+namespace {
+
+constexpr std::size_t most_bytes_of_files = std::size_t{64} << 20;
+constexpr std::size_t most_bytes_of_passing_output = std::size_t{16} << 20;
+
+RunRecord record_of(const RunView& view) {
+  RunRecord run = view.run;
+  run.exit_code = static_cast<std::int32_t>(view.exit_code());
+  run.duration_s = view.end ? view.end->duration_s : 0;
+  return run;
+}
+
+void add_tests(const RunView& view, RunLog& log) {
+  for (std::size_t first = 0; first < view.tests.size();) {
+    const std::size_t source = view.tests[first].source;
+    TestsListed listed{view.sources[source].name, view.sources[source].configuration};
+    for (; first < view.tests.size() && view.tests[first].source == source; ++first)
+      listed.tests.push_back(view.tests[first].listed);
+    log.add(listed, {});
+  }
+  for (TestId test = 0; test < view.tests.size(); ++test)
+    log.add(Verdict{test, view.tests[test].outcome(), view.tests[test].reason}, {});
+}
+
+Strings add_attempts(const RunView& view, RunLog& log) {
+  std::map<AttemptId, TestId> in_order;
+  for (TestId test = 0; test < view.tests.size(); ++test) {
+    for (const AttemptId attempt : view.tests[test].attempts) in_order.emplace(attempt, test);
+  }
+  Strings outputs;
+  std::size_t passing_bytes = 0;
+  for (const auto& [id, test] : in_order) {
+    Attempt attempt = view.attempt_in_full(id);
+    if (!is_failure(attempt.outcome) && !attempt.output.empty()) {
+      passing_bytes += attempt.output.size();
+      if (passing_bytes > most_bytes_of_passing_output)
+        attempt.output = "[left out of this file; the JSON report has it]";
+    }
+    if (!attempt.output.empty() || !attempt.message.empty())
+      outputs.push_back(fmt::format("\"{}\":{}", id, output_json(attempt)));
+    log.add(AttemptEnded{test, std::move(attempt)}, std::to_string(id));
+  }
+  return outputs;
+}
+
+/// Those of failed tests come first.
+Strings embed_files(const RunView& view) {
+  std::vector<Artifact> artifacts = view.artifacts;
+  std::ranges::stable_partition(artifacts, [&](const Artifact& artifact) {
+    return artifact.test && *artifact.test < view.tests.size() &&
+           view.tests[*artifact.test].outcome() >= Outcome::flaky;
+  });
+  Strings files;
+  std::size_t room = most_bytes_of_files;
+  for (const Artifact& artifact : artifacts) {
+    const auto saved = view.saved_artifacts.find(artifact.path);
+    if (saved == view.saved_artifacts.end() || artifact.size > room) continue;
+    room -= artifact.size;
+    files.push_back(fmt::format(R"({}:"data:{};base64,{}")", json_string(artifact.path), safe_media_type(artifact.path),
+                                to_base64(read_file(saved->second))));
+  }
+  return files;
+}
+
+}  // namespace
+
+void write_html(const RunView& view, std::ostream& out) {
+  RunLog log;
+  add_tests(view, log);
+  const Strings outputs = add_attempts(view, log);
+  for (const Problem& problem : view.problems) log.add(problem, {});
+  for (const Artifact& artifact : view.artifacts) log.add(artifact, {});
+  out << dashboard_page(fmt::format(R"({{"log":{},"outputs":{{{}}},"files":{{{}}}}})",
+                                    log.json(summary_json(record_of(view), nullptr), 1), join(outputs, ","),
+                                    join(embed_files(view), ",")));
+}
+
+}  // namespace muster

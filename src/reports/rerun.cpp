@@ -1,0 +1,53 @@
+#include "reports/rerun.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace muster {
+namespace {
+
+/// The tests that failed or did not run, and every test of a source that had an error, since no test stands for that.
+std::vector<NamedTest> unsuccessful(const RunView& view, const Plan& plan) {
+  std::vector<NamedTest> tests;
+  for (const TestView& test : view.tests) {
+    const bool fails_as_flaky = test.outcome() == Outcome::flaky && plan.retry.fail_on_flaky;
+    if (is_failure(test.outcome()) || test.outcome() == Outcome::not_run || fails_as_flaky)
+      tests.push_back(named(view, test));
+  }
+  for (const Suite& suite : plan.suites) {
+    const auto is_of_suite = [&](const auto& source) { return source.name == suite.name; };
+    const bool unlisted =
+        view.exit_code() != ExitCode::passed && plan.only.empty() && std::ranges::none_of(view.sources, is_of_suite);
+    if (unlisted || std::ranges::any_of(view.problems, [&](const Problem& problem) {
+          return problem.severity != Severity::note &&
+                 (problem.source == suite.name || problem.source.starts_with(suite.name + " ["));
+        })) {
+      tests.push_back({suite.name});
+    }
+  }
+  return tests;
+}
+
+}  // namespace
+
+void narrow(Plan& plan, std::vector<NamedTest> tests) {
+  plan.only = std::move(tests);
+  plan.shard = {};
+  plan.slicing = {};
+  plan.repeat = 1;
+  plan.minimum_tests = 0;
+}
+
+NamedTest named(const RunView& view, const TestView& test) {
+  return {view.sources[test.source].name, view.sources[test.source].configuration, test.listed.name};
+}
+
+void narrow_to_failures(Plan& plan, const RunView& view) {
+  std::vector<NamedTest> tests = unsuccessful(view, plan);
+  if (tests.empty()) throw Error(fmt::format("no test of run {} failed", view.run.id), {}, ExitCode::no_tests);
+  narrow(plan, std::move(tests));
+  plan.replay = false;
+}
+
+}  // namespace muster

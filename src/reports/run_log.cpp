@@ -1,0 +1,121 @@
+#include "reports/run_log.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <nlohmann/json.hpp>
+
+#include "base/error.h"
+#include "base/overloaded.h"
+
+namespace muster {
+namespace {
+
+constexpr std::size_t longest_message_in_a_log = 600;
+constexpr std::size_t most_running_in_a_summary = 8;
+constexpr std::array severity_names{"failure", "incomplete", "note"};
+
+template <class... Values>
+void append_item(std::string& list, fmt::format_string<Values...> format, Values&&... values) {
+  if (!list.empty()) list += ',';
+  fmt::format_to(std::back_inserter(list), format, std::forward<Values>(values)...);
+}
+
+std::string progress_json(const Progress& progress) {
+  std::string running;
+  for (std::size_t index = 0; index < std::min(progress.longest_running.size(), most_running_in_a_summary); ++index) {
+    const RunningTest& test = progress.longest_running[index];
+    append_item(running, R"({{"test":{},"agent":{},"for_s":{}}})", test.test, json_string(test.agent), test.for_s);
+  }
+  return fmt::format(R"({{"left_s":{},"busy_agents":{},"waiting_for":{},"running":[{}]}})",
+                     progress.left_s ? fmt::format("{}", *progress.left_s) : "null", progress.busy_agents,
+                     json_string(progress.waiting_for), running);
+}
+
+}  // namespace
+
+std::string json_string(std::string_view text) {
+  const auto is_plain = [](char c) { return c >= ' ' && c <= '~' && c != '"' && c != '\\'; };
+  if (std::ranges::all_of(text, is_plain)) return fmt::format("\"{}\"", text);
+  return nlohmann::json(text).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+}
+
+std::string_view state_of(const RunRecord& run) {
+  if (!run.exit_code) return "running";
+  switch (static_cast<ExitCode>(*run.exit_code)) {
+    case ExitCode::passed:
+      return "passed";
+    case ExitCode::failed:
+      return "failed";
+    case ExitCode::no_tests:
+      return "empty";
+    case ExitCode::cancelled:
+      return "cancelled";
+    default:
+      return "incomplete";
+  }
+}
+
+std::string summary_json(const RunRecord& run, const Progress* progress) {
+  return fmt::format(R"({{"id":{},"kind":"{}","project":{},"user":{},"title":{},"created_at":"{}","state":"{}",)"
+                     R"("exit_code":{},"duration_s":{},"tests":{},"settled":{},"failures":{},"progress":{}}})",
+                     run.id, run.is_load ? "load" : "tests", json_string(run.project), json_string(run.user),
+                     json_string(run.title), format_timestamp(run.created_at), state_of(run),
+                     run.exit_code ? std::to_string(*run.exit_code) : "null", run.duration_s, run.tests, run.settled,
+                     run.failures, progress != nullptr ? progress_json(*progress) : "null");
+}
+
+std::string output_json(const Attempt& attempt) {
+  return fmt::format(R"({{"message":{},"output":{}}})", json_string(printable(attempt.message)),
+                     json_string(printable(attempt.output)));
+}
+
+void RunLog::add_attempt(const AttemptEnded& ended, const std::string& output_key) {
+  const Attempt& attempt = ended.attempt;
+  const bool has_more = !attempt.output.empty() || attempt.message.size() > longest_message_in_a_log;
+  const auto microseconds = [](Seconds time) { return std::llround(time * 1e6); };
+  append_item(attempts_, R"([{},"{}",{}e-6,{},{},{}e-6,{},{}e-6,{},"{}"])", ended.test, name_of(attempt.outcome),
+              microseconds(attempt.duration_s), json_string(attempt.agent), attempt.slot,
+              microseconds(attempt.started_at), attempt.host, microseconds(attempt.setup_s),
+              json_string(printable(attempt.message.substr(0, longest_message_in_a_log))), has_more ? output_key : "");
+}
+
+void RunLog::add(const RunEvent& event, const std::string& output_key) {
+  std::visit(Overloaded{[&](const TestsListed& listed) {
+                          std::string tests;
+                          for (const ListedTest& test : listed.tests) {
+                            append_item(tests, "[{},{},{}]", json_string(test.name), test.repetition, test.quarantined);
+                          }
+                          append_item(listed_, R"({{"source":{},"configuration":{},"tests":[{}]}})",
+                                      json_string(listed.source), json_string(describe(listed.configuration)), tests);
+                        },
+                        [&](const AttemptEnded& ended) { add_attempt(ended, output_key); },
+                        [&](const Verdict& verdict) {
+                          append_item(verdicts_, R"([{},"{}",{}])", verdict.test, name_of(verdict.outcome),
+                                      json_string(verdict.reason));
+                        },
+                        [&](const Problem& problem) {
+                          append_item(problems_,
+                                      R"({{"severity":"{}","source":{},"message":{},"output":{},"agent":{}}})",
+                                      severity_names.at(static_cast<std::size_t>(problem.severity)),
+                                      json_string(problem.source), json_string(printable(problem.message)),
+                                      json_string(printable(problem.output)), json_string(problem.agent));
+                        },
+                        [&](const Artifact& artifact) {
+                          append_item(artifacts_, R"({{"test":{},"path":{},"hash":{},"size":{}}})",
+                                      artifact.test ? std::to_string(*artifact.test) : "null",
+                                      json_string(artifact.path), json_string(artifact.hash), artifact.size);
+                        },
+                        [&](const RunEnded&) { ended_ = true; }, [](const auto&) {}},
+             event);
+}
+
+std::string RunLog::json(const std::string& summary, std::uint64_t next) const {
+  return fmt::format(
+      R"({{"run":{},"next":{},"ended":{},"listed":[{}],"attempts":[{}],"verdicts":[{}],"problems":[{}],"artifacts":[{}]}})",
+      summary, next, ended_, listed_, attempts_, verdicts_, problems_, artifacts_);
+}
+
+}  // namespace muster

@@ -1,0 +1,3 @@
+import typescript from "typescript-eslint";
+
+export default typescript.config({ ignores: ["test-results"] }, typescript.configs.recommended);

@@ -1,0 +1,93 @@
+// Calls to the controller. docs/openapi.yaml describes them.
+import { useEffect, useState } from "preact/hooks";
+
+export type Outcome = "not_run" | "skipped" | "passed" | "flaky" | "failed" | "timed_out" | "crashed";
+
+export interface Me {
+  name: string;
+  role: "viewer" | "user" | "admin";
+  local: boolean;
+}
+
+export interface Progress {
+  left_s: number | null;
+  busy_agents: number;
+  waiting_for: string;
+  running: { test: number; agent: string; for_s: number }[];
+}
+
+export interface RunSummary {
+  id: number;
+  kind: "tests" | "load";
+  project: string;
+  user: string;
+  title: string;
+  created_at: string;
+  state: string;
+  exit_code: number | null;
+  duration_s: number;
+  tests: number;
+  settled: number;
+  failures: number;
+  progress?: Progress | null;
+}
+
+export class ApiError extends Error {
+  constructor(
+    message: string,
+    readonly hint = "",
+    readonly status = 0,
+  ) {
+    super(message);
+  }
+}
+
+export async function call<Reply>(path: string, method = "GET", body?: object): Promise<Reply> {
+  const response = await fetch(`/api/v1/${path}`, { method, body: body && JSON.stringify(body) }).catch(() => {
+    throw new ApiError("the controller cannot be reached", "this page keeps trying");
+  });
+  const reply = await response.json().catch(() => ({}));
+  if (!response.ok) throw new ApiError(reply.error ?? `HTTP status ${response.status}`, reply.hint, response.status);
+  return reply;
+}
+
+export function query(values: Record<string, string | number | undefined>): string {
+  const pairs = Object.entries(values).filter(([, value]) => value !== undefined && value !== "");
+  return pairs.map(([key, value]) => `${key}=${encodeURIComponent(value ?? "")}`).join("&");
+}
+
+export const pause = (seconds: number) => new Promise((resume) => setTimeout(resume, seconds * 1000));
+
+export interface Loaded<Value> {
+  value?: Value;
+  error?: ApiError;
+  reload: () => void;
+}
+
+/** Reads `path`, and again every `everyS` seconds for as long as `isLive` says. */
+export function useApi<Value>(
+  path: string | undefined,
+  everyS = 0,
+  isLive: (value: Value) => boolean = () => true,
+): Loaded<Value> {
+  const [state, setState] = useState<{ path?: string; value?: Value; error?: ApiError }>({});
+  const [round, setRound] = useState(0);
+  useEffect(() => {
+    let wanted = true;
+    void (async () => {
+      while (wanted && path) {
+        try {
+          const value = await call<Value>(path);
+          if (wanted) setState({ path, value });
+          if (!everyS || !isLive(value)) return;
+        } catch (error) {
+          if (wanted) setState((old) => ({ ...(old.path === path ? old : {}), path, error: error as ApiError }));
+          if ((error as ApiError).status >= 400 && (error as ApiError).status < 500) return;
+        }
+        await pause(everyS || 2);
+      }
+    })();
+    return () => (wanted = false);
+  }, [path, round]);
+  return { ...(state.path === path ? state : {}), reload: () => setRound(round + 1) };
+}

@@ -1,0 +1,72 @@
+import { render } from "preact";
+import { type Me, useApi } from "./api";
+import { AgentsPage } from "./pages/agents";
+import { RankingsPage } from "./pages/rankings";
+import { RunPage } from "./pages/run";
+import { RunsPage } from "./pages/runs";
+import { SignInPage, signOut } from "./pages/sign-in";
+import { TestPage } from "./pages/test";
+import { Await, Empty } from "./parts";
+import { link, type Route, useRoute } from "./route";
+import { type Report, Run } from "./run/model";
+import { RunView } from "./run/view";
+import "./style.css";
+
+function Page({ route: { path, params }, me }: { route: Route; me: Me }) {
+  const [section = "runs", item] = path;
+  if (section === "runs")
+    return item ? <RunPage key={item} id={item} params={params} me={me} /> : <RunsPage params={params} me={me} />;
+  if (section === "agents" && !me.local) return <AgentsPage me={me} />;
+  if (section === "tests") return <RankingsPage params={params} />;
+  if (section === "test") return <TestPage params={params} />;
+  return <Empty title="There is no such page">Choose one from the bar above.</Empty>;
+}
+
+function Dashboard() {
+  const route = useRoute();
+  const me = useApi<Me>("me");
+  const isSignedOut = me.error?.status === 401;
+  const who = isSignedOut ? undefined : me.value;
+  const sections = who ? ["runs", ...(who.local ? [] : ["agents"]), "tests"] : [];
+  const current = route.path[0] === "test" ? "tests" : (route.path[0] ?? "runs");
+  return (
+    <>
+      <header>
+        <strong class="brand">Muster</strong>
+        <nav aria-label="Sections">
+          {sections.map((section) => (
+            <a href={link(section)} aria-current={section === current ? "page" : undefined}>
+              {section}
+            </a>
+          ))}
+        </nav>
+        {who && <span class="dim">{who.local ? "This machine's runs" : `${who.name} (${who.role})`}</span>}
+        {who && <button onClick={() => signOut().then(me.reload)}>Sign out</button>}
+      </header>
+      <main>
+        {isSignedOut ? (
+          <SignInPage done={me.reload} />
+        ) : (
+          <Await of={me}>{(value) => <Page route={route} me={value} />}</Await>
+        )}
+      </main>
+    </>
+  );
+}
+
+const ReportFile = ({ run }: { run: Run }) => (
+  <main>
+    <RunView run={run} params={useRoute().params} />
+  </main>
+);
+
+addEventListener("keydown", (event) => {
+  const search = document.querySelector<HTMLElement>("input[type=search]");
+  if (event.key !== "/" || !search || event.target === search) return;
+  event.preventDefault();
+  search.focus();
+});
+
+const embedded = document.getElementById("report")?.textContent;
+const report: Report | undefined = embedded ? JSON.parse(embedded) : undefined;
+render(report ? <ReportFile run={new Run(report.log.run, report).add(report.log)} /> : <Dashboard />, document.body);

@@ -1,0 +1,182 @@
+import type { ComponentChildren } from "preact";
+import { query, type RunSummary, useApi } from "../api";
+import { Chart, type Series } from "../chart";
+import { moment, number } from "../format";
+import { Await, Badge, Empty, Figure, Some, Table, Trouble } from "../parts";
+import { amend } from "../route";
+import { ProblemCard } from "../run/tests";
+import { RunHeading } from "../run/view";
+
+type Latency = Record<"p50" | "p95" | "p99" | "max", number | null>;
+
+interface Figures {
+  errors: number;
+  per_second: number | null;
+  latency_ms: Latency;
+}
+
+interface Point extends Figures {
+  to_s: number;
+  users: number;
+  counters: Record<string, Record<string, number | null>>;
+}
+
+/** The part of the JSON report of `muster load` that is shown here. */
+interface LoadReport {
+  verdict: string;
+  total: Figures & { requests: number };
+  thresholds: { threshold: string; value: number | null; passed: boolean }[];
+  errors: { message: string; hint: string; agent: string }[];
+  series: (Figures & { kind: string; scenario: string; name: string; count: number })[];
+  timeline: Point[];
+}
+
+const lineColours = ["link", "good", "last", "warn", "bad"];
+const shown = (value: number | null | undefined) =>
+  value === null || value === undefined ? "no data" : value < 10 ? String(Number(value.toPrecision(2))) : number(value);
+
+function Change({ now, before }: { now: number | null; before?: number | null }) {
+  const percent = now !== null && before ? (100 * (now - before)) / before : undefined;
+  return (
+    <>
+      {shown(now)}{" "}
+      {percent !== undefined && <span class="dim">({`${percent >= 0 ? "+" : ""}${percent.toFixed(0)}%`})</span>}
+    </>
+  );
+}
+
+function Charts({ report, other, otherId }: { report: LoadReport; other?: LoadReport; otherId: string }) {
+  const longest = other && other.timeline.length > report.timeline.length ? other : report;
+  const x = longest.timeline.map((point) => point.to_s);
+  // Runs may be sampled at different steps, so each is read at the times of the longer one.
+  const sample = (points: Point[], read: (point: Point) => number | null) => {
+    let next = 0;
+    return x.map((time) => {
+      while (next < points.length && points[next].to_s < time - 0.25) next++;
+      return next < points.length ? read(points[next]) : null;
+    });
+  };
+  const line = (label: string, colour: string, read: (point: Point) => number | null): Series[] => [
+    { label, colour, values: sample(report.timeline, read) },
+    ...(other
+      ? [{ label: `${label}, run ${otherId}`, colour, values: sample(other.timeline, read), style: "dashed" as const }]
+      : []),
+  ];
+  const machines = [...new Set(report.timeline.flatMap((point) => Object.keys(point.counters)))];
+  const counters = new Set(report.timeline.flatMap((point) => Object.values(point.counters).flatMap(Object.keys)));
+  const charts: [string, Series[]][] = [
+    ["Requests a second", line("Requests", "link", (point) => point.per_second)],
+    [
+      "Latency, ms",
+      (["p50", "p95", "p99"] as const).flatMap((name, index) =>
+        line(name, lineColours[index], (point) => point.latency_ms[name]),
+      ),
+    ],
+    ["Users", line("Users", "link", (point) => point.users)],
+    ["Errors", line("Errors", "bad", (point) => point.errors)],
+    ...[...counters].map((counter): [string, Series[]] => [
+      counter,
+      machines.flatMap((machine, index) =>
+        line(machine, lineColours[index % lineColours.length], (point) => point.counters[machine]?.[counter] ?? null),
+      ),
+    ]),
+  ];
+  if (x.length === 0) return <Empty title="No samples">The charts begin when load does.</Empty>;
+  return (
+    <div class="charts">
+      {charts.map(([title, series]) => (
+        <Chart key={title} title={title} xLabel="Second" x={x} series={series} format={shown} />
+      ))}
+    </div>
+  );
+}
+
+const latencies = ["p50", "p95", "p99", "max"] as const;
+
+function Results({ report, other, otherId }: { report: LoadReport; other?: LoadReport; otherId: string }) {
+  const { total } = report;
+  return (
+    <>
+      {report.errors.map(({ message, hint, agent }) => (
+        <ProblemCard problem={{ severity: "failure", source: "", message, output: hint, agent }} />
+      ))}
+      <section class="card">
+        <dl class="figures">
+          <Figure label="Verdict">
+            <Badge of={report.verdict} />
+          </Figure>
+          <Figure label="Requests">{number(total.requests)}</Figure>
+          <Figure label="Errors">{number(total.errors)}</Figure>
+          <Figure label="A second">
+            <Change now={total.per_second} before={other?.total.per_second} />
+          </Figure>
+          {latencies.map((name) => (
+            <Figure label={`${name}, ms`}>
+              <Change now={total.latency_ms[name]} before={other?.total.latency_ms[name]} />
+            </Figure>
+          ))}
+        </dl>
+        {report.thresholds.map(({ threshold, value, passed }) => (
+          <p>
+            <Badge of={passed ? "passed" : "failed"} /> {threshold} <span class="dim">(is {shown(value)})</span>
+          </p>
+        ))}
+      </section>
+      <Charts report={report} other={other} otherId={otherId} />
+      <Some of={report.series} step={50}>
+        {(rows) => (
+          <Table headings={["Name", "Kind", "#Count", "#Errors", ...latencies.map((name) => `#${name}, ms`)]}>
+            {rows.map((row) => {
+              const before = other?.series.find(
+                (old) => old.name === row.name && old.kind === row.kind && old.scenario === row.scenario,
+              );
+              return (
+                <tr>
+                  <td class="name">
+                    {row.name} <span class="dim">{row.scenario}</span>
+                  </td>
+                  <td>{row.kind}</td>
+                  <td class="number">{number(row.count)}</td>
+                  <td class="number">{number(row.errors)}</td>
+                  {latencies.map((name) => (
+                    <td class="number">
+                      <Change now={row.latency_ms[name]} before={before?.latency_ms[name]} />
+                    </td>
+                  ))}
+                </tr>
+              );
+            })}
+          </Table>
+        )}
+      </Some>
+    </>
+  );
+}
+
+export function LoadPage(props: { run: RunSummary; params: Record<string, string>; children: ComponentChildren }) {
+  const { run, params } = props;
+  const report = useApi<LoadReport>(`runs/${run.id}/load`, 1, ({ verdict }) => verdict === "running");
+  const other = useApi<LoadReport>(params.with ? `runs/${encodeURIComponent(params.with)}/load` : undefined);
+  const runs = useApi<RunSummary[]>(`runs?${query({ project: run.project, limit: 500 })}`).value ?? [];
+  return (
+    <>
+      <RunHeading summary={run}>
+        <select
+          aria-label="Compare with"
+          value={params.with ?? ""}
+          onChange={(event) => amend({ with: event.currentTarget.value })}
+        >
+          <option value="">Compare with…</option>
+          {runs
+            .filter(({ kind, id }) => kind === "load" && id !== run.id)
+            .map(({ id, title, created_at }) => (
+              <option value={id}>{`Run ${id}: ${title}, ${moment(created_at)}`}</option>
+            ))}
+        </select>
+        {props.children}
+      </RunHeading>
+      <Trouble error={other.error} />
+      <Await of={report}>{(value) => <Results report={value} other={other.value} otherId={params.with} />}</Await>
+    </>
+  );
+}

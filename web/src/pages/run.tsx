@@ -1,0 +1,60 @@
+import { call, type Me, type RunSummary, useApi } from "../api";
+import { Await, Trouble, useAction } from "../parts";
+import { link } from "../route";
+import { useRun } from "../run/model";
+import { RunView } from "../run/view";
+import { LoadPage } from "./load";
+
+interface Props {
+  id: string;
+  params: Record<string, string>;
+  me: Me;
+}
+
+export function RunActions({ run, me }: { run: RunSummary; me: Me }) {
+  const { error, act } = useAction();
+  const rerun = (failed_only: boolean) =>
+    act(async () =>
+      location.assign(link(`runs/${(await call<{ id: number }>(`runs/${run.id}/rerun`, "POST", { failed_only })).id}`)),
+    );
+  if (me.role === "viewer") return null;
+  return (
+    <>
+      <Trouble error={error} />
+      {run.exit_code === null && <button onClick={act(() => call(`runs/${run.id}/cancel`, "POST"))}>Cancel</button>}
+      {run.exit_code !== null && me.local && <code>muster runs rerun {run.id}</code>}
+      {run.exit_code !== null && !me.local && <button onClick={rerun(false)}>Rerun</button>}
+      {run.failures > 0 && run.exit_code !== null && !me.local && <button onClick={rerun(true)}>Rerun failed</button>}
+    </>
+  );
+}
+
+function TestRunPage({ id, params, me }: Props) {
+  const { run, error } = useRun(id);
+  return (
+    <Await of={{ value: run, error }}>
+      {(loaded) => (
+        <RunView run={loaded} params={params}>
+          <RunActions run={loaded.summary} me={me} />
+        </RunView>
+      )}
+    </Await>
+  );
+}
+
+export function RunPage(props: Props) {
+  const isLiveLoad = (run: RunSummary) => run.kind === "load" && run.exit_code === null;
+  return (
+    <Await of={useApi<RunSummary>(`runs/${encodeURIComponent(props.id)}`, 1, isLiveLoad)}>
+      {(run) =>
+        run.kind === "load" ? (
+          <LoadPage run={run} params={props.params}>
+            <RunActions run={run} me={props.me} />
+          </LoadPage>
+        ) : (
+          <TestRunPage {...props} />
+        )
+      }
+    </Await>
+  );
+}

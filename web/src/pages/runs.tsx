@@ -1,0 +1,109 @@
+import { type Me, query, type RunSummary, useApi } from "../api";
+import { duration, moment, number } from "../format";
+import { Await, Badge, Bar, Empty, Table, Title } from "../parts";
+import { link } from "../route";
+import { describeProgress } from "../run/view";
+import { RunActions } from "./run";
+
+const pageSize = 50;
+
+const Name = ({ run }: { run: RunSummary }) => (
+  <td class="name">
+    <a href={link(`runs/${run.id}`)}>
+      {run.id}: {run.title}
+    </a>
+  </td>
+);
+
+const Tests = ({ run }: { run: RunSummary }) => (
+  <td class="share">
+    {run.kind === "tests" ? (
+      <Bar
+        parts={[
+          [run.exit_code === null || run.exit_code <= 1 ? "passed" : "skipped", run.settled - run.failures],
+          ["failed", run.failures],
+        ]}
+        total={run.tests}
+      />
+    ) : (
+      "load test"
+    )}
+  </td>
+);
+
+function Queue({ runs, me }: { runs: RunSummary[]; me: Me }) {
+  return (
+    <>
+      <h2>Running and waiting</h2>
+      <Table headings={["Run", "User", "Progress", "#Done", "Status", "Actions"]}>
+        {runs.map((run) => (
+          <tr key={run.id}>
+            <Name run={run} />
+            <td>{run.user}</td>
+            <Tests run={run} />
+            <td class="number">{run.tests > 0 && `${number(run.settled)} of ${number(run.tests)}`}</td>
+            <td>{describeProgress(run.progress)}</td>
+            <td class="tight">
+              <RunActions run={run} me={me} />
+            </td>
+          </tr>
+        ))}
+      </Table>
+    </>
+  );
+}
+
+function Finished({ runs }: { runs: RunSummary[] }) {
+  return (
+    <>
+      <h2>Finished</h2>
+      <Table headings={["Result", "Run", "Project", "User", "Started", "Outcomes", "#Tests", "#Failed", "#Took"]}>
+        {runs.map((run) => (
+          <tr key={run.id}>
+            <td class="tight">
+              <Badge of={run.state} />
+            </td>
+            <Name run={run} />
+            <td>
+              <a href={link("runs", { project: run.project })}>{run.project}</a>
+            </td>
+            <td>{run.user}</td>
+            <td class="dim tight">{moment(run.created_at)}</td>
+            <Tests run={run} />
+            <td class="number">{run.kind === "tests" && number(run.tests)}</td>
+            <td class="number">{run.failures > 0 && number(run.failures)}</td>
+            <td class="number">{duration(run.duration_s)}</td>
+          </tr>
+        ))}
+      </Table>
+    </>
+  );
+}
+
+export function RunsPage({ params, me }: { params: Record<string, string>; me: Me }) {
+  const { project, before } = params;
+  const live =
+    useApi<RunSummary[]>(before ? undefined : `runs?${query({ project, live: 1, limit: 1000 })}`, 1).value ?? [];
+  return (
+    <>
+      <Title text={project ? `Runs of ${project}` : "Runs"} />
+      {live.length > 0 && <Queue runs={live} me={me} />}
+      <Await of={useApi<RunSummary[]>(`runs?${query({ project, before, limit: pageSize })}`, 1)}>
+        {(runs) => {
+          const finished = runs.filter((run) => run.exit_code !== null);
+          return (
+            <>
+              {finished.length > 0 && <Finished runs={finished} />}
+              {runs.length === pageSize && <a href={link("runs", { project, before: runs.at(-1)?.id })}>Older runs</a>}
+              {runs.length === 0 && (
+                <Empty title={before ? "No older runs" : "No runs yet"}>
+                  Start one with <code>muster run{me.local ? "" : " --remote"}</code> in a project's folder.
+                </Empty>
+              )}
+            </>
+          );
+        }}
+      </Await>
+    </>
+  );
+}

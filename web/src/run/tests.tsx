@@ -1,0 +1,153 @@
+// The three ways to look through a run's tests: by cause of failure, as a list, and by configuration.
+import { useMemo } from "preact/hooks";
+import { counted, duration, groupBy, isFailure } from "../format";
+import { Badge, Empty, Some, Table, Text } from "../parts";
+import { linkWith } from "../route";
+import { Evidence } from "./evidence";
+import { type Problem, type Run, type Test, titleOf } from "./model";
+
+interface Props {
+  run: Run;
+  tests: Test[];
+  opened?: Test;
+}
+
+const toggle = (test: Test, opened?: Test) => linkWith({ test: test === opened ? undefined : test.id });
+
+/** The opened test comes first if it would otherwise be far down the list. */
+const withOpened = (tests: Test[], opened: Test | undefined, step: number) =>
+  opened && tests.indexOf(opened) >= step ? [opened, ...tests.filter((test) => test !== opened)] : tests;
+
+function TestTable({ run, tests, opened, step }: Props & { step: number }) {
+  return (
+    <Some of={withOpened(tests, opened, step)} step={step}>
+      {(shown) => (
+        <Table headings={["Outcome", "Test", "Source", "Agent", "#Time"]}>
+          {shown.map((test) => {
+            const last = test.attempts.at(-1);
+            return [
+              <tr key={test.id}>
+                <td class="tight">
+                  <Badge of={test.outcome ?? "waiting"} /> {test.quarantined && <span class="dim">quarantined</span>}
+                </td>
+                <td class="name">
+                  <a href={toggle(test, opened)} aria-expanded={test === opened}>
+                    {titleOf(test)}
+                  </a>
+                </td>
+                <td class="dim">{test.source}</td>
+                <td>{last?.agent}</td>
+                <td class="number">{last && duration(last.duration)}</td>
+              </tr>,
+              test === opened && (
+                <tr key={`${test.id} evidence`}>
+                  <td colSpan={5}>
+                    <Evidence run={run} test={test} />
+                  </td>
+                </tr>
+              ),
+            ];
+          })}
+        </Table>
+      )}
+    </Some>
+  );
+}
+
+const messageOf = (test: Test) =>
+  test.reason || test.attempts.filter((attempt) => isFailure(attempt.outcome)).at(-1)?.message || "No message";
+
+/** Messages that differ only in their numbers, addresses and quoted values have one cause. */
+const causeOf = (test: Test) =>
+  messageOf(test)
+    .replace(/(status|signal) \d+|"[^"\n]*"|'[^'\n]*'|0x[0-9a-f]+|\d+(\.\d+)?/gi, (text, kept) => (kept ? text : "_"))
+    .slice(0, 200);
+
+export const ProblemCard = ({ problem }: { problem: Problem }) => (
+  <section class={`card ${problem.severity === "note" ? "" : "bad"}`}>
+    <p>
+      <Badge of={problem.severity === "failure" ? "error" : problem.severity} />{" "}
+      {problem.source && <strong>{problem.source}: </strong>}
+      {problem.message} {problem.agent && <span class="dim">({problem.agent})</span>}
+    </p>
+    {problem.output && <Text>{problem.output}</Text>}
+  </section>
+);
+
+export function Failures({ run, tests, opened }: Props) {
+  const causes = useMemo(() => {
+    const troubled = tests.filter(({ outcome }) => isFailure(outcome) || outcome === "flaky" || outcome === "not_run");
+    const weight = (group: Test[]) => (group.some((test) => isFailure(test.outcome)) ? 1e9 : 0) + group.length;
+    return [...groupBy(troubled, causeOf).values()].sort((a, b) => weight(b) - weight(a));
+  }, [tests]);
+  const errors = run.problems.filter((problem) => problem.severity !== "note");
+  const notes = run.problems.filter((problem) => problem.severity === "note");
+  return (
+    <>
+      {errors.map((problem) => (
+        <ProblemCard problem={problem} />
+      ))}
+      <Some of={causes} step={20}>
+        {(shown) =>
+          shown.map((group) => (
+            <section key={group[0].id} class="card">
+              <h2>{group.length === 1 ? "One test" : `${counted(group.length, "test")} with one cause`}</h2>
+              <Text>{messageOf(group[0])}</Text>
+              <TestTable run={run} tests={group} opened={opened} step={5} />
+            </section>
+          ))
+        }
+      </Some>
+      {errors.length + causes.length === 0 && (
+        <Empty title={tests.length < run.tests.length ? "No failure matches" : "No failures"}>
+          {run.summary.exit_code === null ? "Any will appear here as they happen." : "The other tabs have the details."}
+        </Empty>
+      )}
+      {notes.map((problem) => (
+        <ProblemCard problem={problem} />
+      ))}
+    </>
+  );
+}
+
+export function TestList({ run, tests, opened }: Props) {
+  const ordered = useMemo(
+    () => tests.filter((test) => isFailure(test.outcome)).concat(tests.filter((test) => !isFailure(test.outcome))),
+    [tests],
+  );
+  if (tests.length === 0) return <Empty title="No test matches">Search by name, source or configuration.</Empty>;
+  return <TestTable run={run} tests={ordered} opened={opened} step={100} />;
+}
+
+export function Grid({ run, tests }: Props) {
+  const rows = useMemo(() => {
+    const differs = (row: Test[]) => Number(row.some((test) => test.outcome !== row[0].outcome));
+    const all = [...groupBy(tests, (test) => `${test.source}\n${test.name}`).values()];
+    return all.filter(differs).concat(all.filter((row) => !differs(row)));
+  }, [tests]);
+  const columns = [...run.configurations].sort();
+  return (
+    <Some of={rows} step={100}>
+      {(shown) => (
+        <Table headings={["Test", ...columns.map((column) => column || "No configuration")]}>
+          {shown.map((row) => (
+            <tr key={row[0].id}>
+              <td class="name">{row[0].name}</td>
+              {columns.map((column) => (
+                <td>
+                  {row
+                    .filter((test) => test.configuration === column)
+                    .map((test) => (
+                      <a href={linkWith({ tab: "tests", test: test.id })}>
+                        <Badge of={test.outcome ?? "waiting"} />
+                      </a>
+                    ))}
+                </td>
+              ))}
+            </tr>
+          ))}
+        </Table>
+      )}
+    </Some>
+  );
+}

@@ -1,0 +1,130 @@
+// A real controller and agents for each test, and the checks that every page must pass.
+import { type ChildProcess, spawn, spawnSync } from "node:child_process";
+import { once } from "node:events";
+import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join, resolve } from "node:path";
+import { test as base, expect, type Page } from "@playwright/test";
+import axe from "axe-core";
+
+const program = process.env.MUSTER_PROGRAM ?? resolve("../build/release/muster");
+
+export class Lab {
+  folder = mkdtempSync(join(tmpdir(), "dashboard-test-"));
+  project = join(this.folder, "shop");
+  address = "";
+  private env: NodeJS.ProcessEnv = { PATH: "/usr/bin:/bin", MUSTER_HOME: join(this.folder, "home") };
+  private started: ChildProcess[] = [];
+
+  muster(...words: string[]) {
+    return spawnSync(program, words, { env: this.env, cwd: this.project, encoding: "utf8" });
+  }
+
+  /** Starts a command, and returns what `pattern` first matches in its output. */
+  start(words: string[], pattern: RegExp, env = {}): Promise<string> {
+    const child = spawn(program, words, { env: { ...this.env, ...env }, cwd: this.project });
+    this.started.push(child);
+    let text = "";
+    return new Promise((found, failed) => {
+      for (const stream of [child.stdout, child.stderr]) {
+        stream.on("data", (chunk) => {
+          const match = pattern.exec((text += chunk));
+          if (match) found(match.at(-1)!);
+        });
+      }
+      child.on("close", () => failed(new Error(text)));
+    });
+  }
+
+  token(role: string) {
+    return this.muster(
+      "token",
+      "create",
+      "--role",
+      role,
+      "--name",
+      role,
+      "--data",
+      join(this.folder, "c"),
+    ).stdout.trim();
+  }
+
+  async open(agents: string[]) {
+    mkdirSync(this.project);
+    this.address = await this.start(
+      ["controller", "--data", join(this.folder, "c"), "--listen", "127.0.0.1:0"],
+      /listening on (\S+)\s/,
+    );
+    const options = ["--join", this.token("agent"), "--slots", "2"];
+    await Promise.all(
+      agents.map((name) =>
+        this.start(["agent", "--data", join(this.folder, name), "--name", name, ...options], /is connected/),
+      ),
+    );
+    this.env.MUSTER_TOKEN = this.token("admin");
+    await expect.poll(() => this.muster("agents").stdout.split("ready").length).toBe(agents.length + 1);
+  }
+
+  /** Writes a plan of shell commands, by name. */
+  plan(tests: Record<string, string>) {
+    const entries = Object.entries(tests).map(
+      ([name, command]) => `[[test]]\nname = ${JSON.stringify(name)}\ncommand = ${JSON.stringify(command)}\n`,
+    );
+    this.write("muster.toml", entries.join(""));
+  }
+
+  write(name: string, content: string | Buffer) {
+    writeFileSync(join(this.project, name), content);
+    return join(this.project, name);
+  }
+
+  async visit(page: Page, ...options: string[]) {
+    await page.goto(await this.start(["ui", "--no-open", ...options], /(http:\S+)\s/));
+  }
+
+  async close() {
+    for (const child of this.started.reverse()) {
+      if (child.kill()) await once(child, "exit");
+    }
+    rmSync(this.folder, { recursive: true });
+  }
+}
+
+export const test = base.extend<{ lab: Lab; complaints: string[] }>({
+  lab: async ({}, use) => {
+    const lab = new Lab();
+    try {
+      await lab.open(["lab-1", "lab-2"]);
+      await use(lab);
+    } finally {
+      await lab.close();
+    }
+  },
+  // It names the lab so that it ends first, while the page can still reach it.
+  complaints: [
+    async ({ page, lab }, use) => {
+      const complaints: string[] = [];
+      page.on("console", (message) => message.type() === "error" && complaints.push(message.text()));
+      page.on("pageerror", (error) => complaints.push(error.message));
+      page.on(
+        "request",
+        (request) => /^(https?:\/\/127\.0\.0\.1:|data:|file:)/.test(request.url()) || complaints.push(request.url()),
+      );
+      await use(complaints);
+      expect(complaints, `with the controller at ${lab.address}`).toEqual([]);
+    },
+    { auto: true },
+  ],
+});
+
+/** Checks the page with axe in light and dark, and leaves screenshots in test-results/. */
+export async function inspect(page: Page, name: string) {
+  await page.evaluate(axe.source);
+  for (const colorScheme of ["dark", "light"] as const) {
+    await page.emulateMedia({ colorScheme });
+    const { violations } = (await page.evaluate("axe.run({ preload: false })")) as axe.AxeResults;
+    const serious = violations.filter(({ impact }) => impact === "serious" || impact === "critical");
+    expect(serious.map(({ id, nodes }) => `${id}: ${nodes[0].html}`)).toEqual([]);
+    await page.screenshot({ path: `test-results/${name}-${colorScheme}.png`, fullPage: true, caret: "initial" });
+  }
+}
