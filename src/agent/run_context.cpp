@@ -28,7 +28,8 @@ std::string variable_for(const std::string& key) {
 /// Gives a suite this agent's paths, and its configuration's values in place of "{key}".
 Suite localise(Suite suite, const PathMap& paths, const StringMap& configuration) {
   const auto localised = [&](std::string text) {
-    for (const auto& [key, value] : configuration) text = replace_all(std::move(text), "{" + key + "}", value);
+    for (const auto& [key, value] : configuration)
+      text = replace_all(std::move(text), fmt::format("{{{}}}", key), value);
     return paths.rewrite(text);
   };
   if (!suite.target.empty() && !platform::is_system_path(suite.target))

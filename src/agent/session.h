@@ -72,7 +72,7 @@ class Session {
   void start(PrepareLoad order);
   void finish(const LeaseEnded& ended);
   void abort(RunId run);
-  void close_when_idle(RunId run);
+  void close_when_idle(RunId id);
   void stop_work(End why);
   void link_closed(const std::string& reason);
   void review();

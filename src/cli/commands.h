@@ -16,8 +16,8 @@ namespace muster::cli {
 
 ExitCode run_command_line(const Strings& arguments);
 
-ExitCode run_tests(const PlanOptions& plan, const RunOptions& options);
-ExitCode list_tests(const PlanOptions& plan, const RunOptions& options, bool json);
+ExitCode run_tests(const PlanOptions& plan, const RunOptions& asked);
+ExitCode list_tests(const PlanOptions& plan, const RunOptions& asked, bool json);
 
 ExitCode list_runs(bool remote, const Listing& listing);
 ExitCode show_run(const std::string& run, const RunOptions& options, bool json);

@@ -117,9 +117,9 @@ void follow(Lab& lab, const std::string& run, Follow how, RunView& view, Termina
 std::optional<fs::path> save_artifacts(Lab& lab, RunView& view, const std::string& chosen_folder) {
   if (view.artifacts.empty()) return std::nullopt;
   const fs::path results = "muster-results";
-  const fs::path folder = chosen_folder.empty()
-                              ? results / fmt::format("{}-{}", lab.is_remote() ? "remote" : "run", view.run.id)
-                              : fs::path(chosen_folder);
+  fs::path folder = chosen_folder.empty()
+                        ? results / fmt::format("{}-{}", lab.is_remote() ? "remote" : "run", view.run.id)
+                        : fs::path(chosen_folder);
   fs::create_directories(folder);
   if (chosen_folder.empty()) write_file(results / ".gitignore", "*\n");
 

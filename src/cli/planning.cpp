@@ -35,7 +35,7 @@ std::optional<fs::path> take_plan_file(Strings& targets) {
     targets.erase(named);
     return file;
   }
-  const fs::path implied = (fs::path(targets.empty() ? "." : targets.front()) / default_plan_file).lexically_normal();
+  fs::path implied = (fs::path(targets.empty() ? "." : targets.front()) / default_plan_file).lexically_normal();
   std::error_code not_a_folder;
   if (targets.size() > 1 || !fs::exists(implied, not_a_folder)) return std::nullopt;
   targets.clear();

@@ -49,7 +49,7 @@ class Resolver {
     for (const Configuration& configuration : suite.configurations) {
       std::string target = suite.target;
       for (const auto& [key, value] : configuration.values)
-        target = replace_all(std::move(target), "{" + key + "}", value);
+        target = replace_all(std::move(target), fmt::format("{{{}}}", key), value);
       const auto [entry, is_new] = by_target.try_emplace(target, suite);
       if (is_new) entry->second.configurations.clear();
       entry->second.target = target;

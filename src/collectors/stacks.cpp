@@ -30,7 +30,8 @@ Strings debugger() {
 
 /// The tools that can show such a process's stacks, the best first.
 std::vector<Strings> tools_for(platform::Runtime runtime) {
-  if (runtime == platform::Runtime::python) return {{"py-spy", "dump", "--pid"}, debugger()};
+  // Without --nonblocking py-spy first stops the process, and may wait long for that.
+  if (runtime == platform::Runtime::python) return {{"py-spy", "dump", "--nonblocking", "--pid"}, debugger()};
   if (runtime == platform::Runtime::dotnet) return {{"dotnet-stack", "report", "--process-id"}, debugger()};
   return {debugger()};
 }

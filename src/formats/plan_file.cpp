@@ -328,7 +328,7 @@ std::string resolve_path(const fs::path& base, const std::string& written) {
 fs::path folder_of(const fs::path& file) { return fs::weakly_canonical(fs::absolute(file).parent_path()); }
 
 std::string deployment_folder(const std::string& written) {
-  const std::string folder = resolve_path({}, written);
+  std::string folder = resolve_path({}, written);
   if (folder.empty() || folder == ".") return {};
   if (!is_plain_relative_path(folder) || contains(folder, ":")) {
     throw InputError(fmt::format("the output folder {} is not inside the tests' folder", written),

@@ -21,7 +21,7 @@ void add_paragraph(std::string& text, std::string_view more) {
   text += more;
 }
 
-std::string either(std::string first, const std::string& second) { return first.empty() ? second : std::move(first); }
+std::string either(const std::string& first, const std::string& second) { return first.empty() ? second : first; }
 
 /// Old Surefire groups thousands, as in "1,234.5", and some tools follow the locale, as in "0,25".
 std::optional<Seconds> junit_time(const std::string& written) {

@@ -34,7 +34,7 @@ class Engine {
  private:
   class Lane;
 
-  void hire(std::size_t scenario);
+  void hire(std::size_t index);
   const TlsContext& tls();
   void note(const std::string& text);
   void fail(const std::string& cause);

@@ -31,7 +31,7 @@ void count_in(Series& series, const Visitor& visitor, Seconds service_s, Seconds
   series.blame(error);
 }
 
-void Fetch::start(const PreparedRequest& request, Seconds late_s, const Fetch* page, std::string found_url) {
+void Fetch::start(const PreparedRequest& request, Seconds late_s, const Fetch* page, std::string_view found_url) {
   request_ = &request;
   late_s_ = late_s;
   home_ = page != nullptr && !found_url.empty() ? page->home_ : nullptr;

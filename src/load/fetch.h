@@ -52,7 +52,8 @@ class Fetch final : public Exchange, private Timer {
   explicit Fetch(Visitor& visitor) : Timer(visitor.client.loop), visitor_(visitor) {}
 
   /// `found_url` is for a dependent that a page named; `page` is that page's own Fetch.
-  void start(const PreparedRequest& request, Seconds late_s, const Fetch* page = nullptr, std::string found_url = {});
+  void start(const PreparedRequest& request, Seconds late_s, const Fetch* page = nullptr,
+             std::string_view found_url = {});
 
   /// Ends it as an error that took as long as it has waited.
   void cut_off();

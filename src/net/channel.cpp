@@ -49,13 +49,13 @@ struct Channel::State {
     error_code ignored;
     resolver.cancel();
     timer.cancel();
-    static_cast<void>(socket.close(ignored));
+    std::ignore = socket.close(ignored);
   }
 
   void shake_hands(std::shared_ptr<TlsContext> context, asio::ssl::stream_base::handshake_type side,
                    const std::string& host, Done done) {
     error_code ignored;
-    static_cast<void>(socket.set_option(asio::ip::tcp::no_delay(true), ignored));
+    std::ignore = socket.set_option(asio::ip::tcp::no_delay(true), ignored);
     tls = std::move(context);
     if (!tls) {
       done({});

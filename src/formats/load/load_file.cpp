@@ -82,7 +82,7 @@ void apply(const Overrides& overrides, LoadPlan& plan) {
   }
   for (const std::string& text : overrides.thresholds) plan.thresholds.push_back(parse_threshold(text));
   for (const std::string& text : overrides.require) {
-    Requirement{text};
+    [[maybe_unused]] const Requirement well_formed{text};
     plan.require.push_back(text);
   }
   plan.agents = overrides.agents.value_or(plan.agents);

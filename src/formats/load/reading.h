@@ -61,7 +61,7 @@ void include(Test included, Test& test, std::vector<Step>& steps);
 /// A rule of a .webtest or .loadtest: a .NET class and its parameters.
 class NetRule {
  public:
-  explicit NetRule(const visual_studio::Setting& element);
+  explicit NetRule(const visual_studio::Setting& rule);
 
   const std::string& full_name() const { return full_name_; }
 

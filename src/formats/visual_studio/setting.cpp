@@ -16,7 +16,7 @@ fs::path as_spelled_on_disk(const fs::path& path) {
   std::error_code unreadable;
   if (!path.has_relative_path() || fs::exists(path, unreadable)) return path;
   const fs::path folder = as_spelled_on_disk(path.parent_path());
-  const fs::path exact = folder / path.filename();
+  fs::path exact = folder / path.filename();
   if (fs::exists(exact, unreadable)) return exact;
   std::vector<fs::path> matches;
   for (const fs::directory_entry& entry : fs::directory_iterator(folder, unreadable)) {

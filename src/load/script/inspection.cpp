@@ -13,7 +13,7 @@ namespace muster::load {
 namespace {
 
 std::string describe(const Probe& probe) {
-  const std::string word(name_of(probe.source));
+  std::string word(name_of(probe.source));
   if (probe.source >= Source::body) return word;
   return fmt::format("{} \"{}\"{}", word, probe.subject, probe.detail.empty() ? "" : " \"" + probe.detail + "\"");
 }

@@ -67,13 +67,11 @@ void execute(char** strings, char** environment, int output) {
 [[gnu::noinline]] SupervisorStarted spawn(char** strings, char** environment, int output) {
   // posix_spawn cannot ask for the child to die with its parent.
   volatile int error = 0;
-  const pid_t child = vfork();  // NOLINT(clang-analyzer-security.insecureAPI.vfork)
+  const pid_t child = vfork();  // NOLINT(bugprone-unsafe-functions)
   if (child == 0) {
-    // NOLINTBEGIN(clang-analyzer-unix.Vfork)
     execute(strings, environment, output);
     error = errno;
     _exit(127);
-    // NOLINTEND(clang-analyzer-unix.Vfork)
   }
   if (child < 0) return {.error = errno};
   if (error != 0) waitpid(child, nullptr, 0);

@@ -126,6 +126,7 @@ class Charts {
 
 std::vector<Line> counter_lines(const View& view, const std::string& counter) {
   std::vector<Line> lines;
+  lines.reserve(view.started.participants.size());
   for (const Participant& machine : view.started.participants) {
     lines.push_back({machine.name, [&machine, counter](const Point& point) -> std::optional<double> {
                        const auto found = point.counters_by_agent.find(machine.name);

@@ -140,7 +140,7 @@ std::optional<std::string> cached(const fs::path& folder, const std::string& nam
 }
 
 std::optional<std::string> script_variable(const fs::path& script, const std::string& name) {
-  const std::optional<std::string> rest = rest_of_line(script, "set(" + name);
+  std::optional<std::string> rest = rest_of_line(script, "set(" + name);
   if (!rest) return std::nullopt;
   if (!rest->ends_with(')')) return rest;
   const std::string value(trim(replace_all(rest->substr(0, rest->size() - 1), "\"", "")));

@@ -66,7 +66,7 @@ std::optional<std::string> choose_configuration(Suite& suite, const TargetOption
       contains(ctest::cached(suite.target, "CMAKE_GENERATOR").value_or(""), "Makefiles")) {
     return std::nullopt;
   }
-  const std::string chosen = platform::variable("CMAKE_CONFIG_TYPE").value_or(split(types, ';').front());
+  std::string chosen = platform::variable("CMAKE_CONFIG_TYPE").value_or(split(types, ';').front());
   if (options.tell) options.tell(fmt::format("Testing the {} configuration (`-- -C NAME` chooses another)", chosen));
   suite.arguments.insert(suite.arguments.end(), {"-C", chosen});
   return chosen;
