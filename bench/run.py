@@ -14,7 +14,7 @@ from harness import ROOT
 def main() -> None:
     print("| Workload | Muster | Beside | Ratio | Target | Met |\n|---|---|---|---|---|---|", flush=True)
     for file in sorted(Path(__file__).parent.glob("*.py")):
-        for name, benchmark in vars(importlib.import_module(file.stem)).items():
+        for name, benchmark in list(vars(importlib.import_module(file.stem)).items()):
             title = f"{file.stem}.{name}"
             if not name.startswith("bench_") or not any(part in title for part in sys.argv[1:] or [""]):
                 continue
