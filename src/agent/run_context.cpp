@@ -10,6 +10,7 @@
 #include "agent/file_calls.h"
 #include "agent/run_support.h"
 #include "base/error.h"
+#include "core/matrix.h"
 #include "files/agent_cache.h"
 #include "runners/framework.h"
 
@@ -27,11 +28,7 @@ std::string variable_for(const std::string& key) {
 
 /// Gives a suite this agent's paths, and its configuration's values in place of "{key}".
 Suite localise(Suite suite, const PathMap& paths, const StringMap& configuration) {
-  const auto localised = [&](std::string text) {
-    for (const auto& [key, value] : configuration)
-      text = replace_all(std::move(text), fmt::format("{{{}}}", key), value);
-    return paths.rewrite(text);
-  };
+  const auto localised = [&](const std::string& text) { return paths.rewrite(fill_in(text, configuration)); };
   if (!suite.target.empty() && !platform::is_system_path(suite.target))
     suite.target = paths.locate(suite.target).string();
   suite.directory = paths.locate(suite.directory).string();

@@ -9,11 +9,30 @@
 #include "cli/loading.h"
 #include "cli/output.h"
 #include "cli/service.h"
+#include "cli/synopsis.h"
 #include "cli/upkeep_commands.h"
 #include "load/worker.h"
 
 namespace muster::cli {
 namespace {
+
+std::vector<Synopsis> synopses_of(const CLI::App& app, const std::string& path) {
+  std::vector<Synopsis> all{{path, app.get_description()}};
+  for (const CLI::Option* option : app.get_options()) {
+    if (option->get_group().empty() || option == app.get_help_ptr()) continue;
+    Synopsis::Option& added = all.front().options.emplace_back();
+    for (const std::string& name : option->get_snames()) added.spellings.push_back("-" + name);
+    for (const std::string& name : option->get_lnames()) added.spellings.push_back("--" + name);
+    added.value = option->get_option_text();
+    added.about = option->get_description();
+  }
+  for (const CLI::App* command : app.get_subcommands(nullptr)) {
+    if (command->get_group().empty()) continue;
+    all.front().subcommands[command->get_name()] = command->get_description();
+    std::ranges::move(synopses_of(*command, fmt::format("{} {}", path, command->get_name())), std::back_inserter(all));
+  }
+  return all;
+}
 
 class CommandLine {
  public:
@@ -31,6 +50,7 @@ class CommandLine {
     add_services();
     add_import();
     add_doctor();
+    add_manuals();
   }
 
   ExitCode run() {
@@ -341,6 +361,20 @@ class CommandLine {
     CLI::Option* token =
         option(doctor, "token", name_, "TOKEN", "The token to try (MUSTER_TOKEN, or that of `muster login`)");
     option(doctor, "--data", data_folder_, "DIR", "Try the credential of the agent in this folder")->excludes(token);
+  }
+
+  void add_manuals() {
+    CLI::App& completions = command(app_, "completions", "Print a shell's completion script", [this] {
+      print_line(trim(completion_script(synopses_of(app_, "muster"), name_)));
+      return ExitCode::passed;
+    });
+    option(completions, "shell", name_, "SHELL", "bash, zsh or fish")
+        ->required()
+        ->check(CLI::IsMember({"bash", "zsh", "fish"}));
+    command(app_, "man-page", "Print the man page", [this] {
+      print_line(trim(man_page(synopses_of(app_, "muster"))));
+      return ExitCode::passed;
+    }).group("");
   }
 
   void add_tokens() {

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "cli/folders.h"
+#include "core/matrix.h"
 #include "files/glob.h"
 
 namespace muster::cli {
@@ -47,9 +48,7 @@ class Resolver {
   void add_configured(const Suite& suite) {
     std::map<std::string, Suite> by_target;
     for (const Configuration& configuration : suite.configurations) {
-      std::string target = suite.target;
-      for (const auto& [key, value] : configuration.values)
-        target = replace_all(std::move(target), fmt::format("{{{}}}", key), value);
+      const std::string target = fill_in(suite.target, configuration.values);
       const auto [entry, is_new] = by_target.try_emplace(target, suite);
       if (is_new) entry->second.configurations.clear();
       entry->second.target = target;

@@ -64,4 +64,9 @@ std::vector<Configuration> expand(const Matrix& matrix) {
   return cells;
 }
 
+std::string fill_in(std::string text, const StringMap& values) {
+  for (const auto& [key, value] : values) text = replace_all(std::move(text), fmt::format("{{{}}}", key), value);
+  return text;
+}
+
 }  // namespace muster

@@ -25,4 +25,7 @@ void set_axis(Matrix& matrix, const std::string& text);
 /// Throws InputError past 10,000 cells.
 std::vector<Configuration> expand(const Matrix& matrix);
 
+/// `text` with a configuration's values in place of each "{key}".
+std::string fill_in(std::string text, const StringMap& values);
+
 }  // namespace muster

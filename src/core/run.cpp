@@ -137,8 +137,9 @@ void Run::receive(TestEnded ended) {
   learn(held, entry, ended.attempt);
 
   ended.attempt.agent = fleet_[held.agent].profile.name;
+  const std::string why_not_run = ended.attempt.outcome == Outcome::not_run ? ended.attempt.message : "";
   record(ended.test, held.agent, std::move(ended.attempt));
-  judge(ended.test, held.agent);
+  judge(ended.test, held.agent, why_not_run);
 }
 
 void Run::record(TestId test, AgentId agent, Attempt attempt) {
@@ -162,12 +163,12 @@ void Run::learn(const Held& held, const Ledger::Entry& entry, const Attempt& att
   }
 }
 
-void Run::judge(TestId test, AgentId agent) {
+void Run::judge(TestId test, AgentId agent, const std::string& why_not_run) {
   const Ledger::Entry& entry = ledger_[test];
   if (is_failure(entry.outcome) && entry.attempts <= plan_.retry.retries && !is_stopped()) {
     units_.add_retry(test, agent);
   } else {
-    units_.settle(test, "its framework did not run it");
+    units_.settle(test, why_not_run.empty() ? "its framework did not run it" : why_not_run);
   }
 }
 

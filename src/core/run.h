@@ -100,7 +100,7 @@ class Run {
   void replay(Submission& submission);
   void record(TestId test, AgentId agent, Attempt attempt);
   void weigh_loss(LeaseId id, const Held& held, Loss loss);
-  void judge(TestId test, AgentId agent);
+  void judge(TestId test, AgentId agent, const std::string& why_not_run);
   Held release(LeaseId id);
   void requeue(LeaseId id, const Held& held);
   void abandon(LaneId lane);

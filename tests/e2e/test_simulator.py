@@ -28,7 +28,7 @@ def test_a_planted_bug_is_caught(tmp_path, symptom):
         build / f"CMakeFiles/muster_tests.dir/tests/unit/{name}.cpp.o" for name in ("simulator", "simulation_test")
     ]
     libraries = [build / f"libmuster_{layer}.a" for layer in ("core", "platform", "base")]
-    system = ["-lgtest_main", "-lgtest", "-lspdlog", "-lfmt", "-lcrypto"]
+    system = ["-lgtest_main", "-lgtest", "-lfmt", "-lcrypto"]
     linked = [*objects, *libraries, *system, "-o", tmp_path / "simulate"]
     # The library still holds the right code, in one object with its neighbours; the first definition wins.
     flags = ["-std=c++20", "-w", "-DFMT_SHARED", f"-I{ROOT / 'src'}", "-Wl,--allow-multiple-definition"]

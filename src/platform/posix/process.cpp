@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
-#include <spawn.h>
 #include <sys/socket.h>
 #include <sys/timerfd.h>
 #include <sys/wait.h>
@@ -16,6 +15,7 @@
 #include <mutex>
 
 #include "platform/files.h"
+#include "platform/posix/detached.h"
 #include "platform/posix/errors.h"
 #include "platform/posix/supervisor.h"
 
@@ -76,30 +76,11 @@ class SupervisorPool {
     Handle ours(ends[0]);
     const Handle theirs(ends[1]);
 
-    posix_spawn_file_actions_t files;
-    posix_spawn_file_actions_init(&files);
-    posix_spawn_file_actions_adddup2(&files, theirs.get(), supervisor_socket);
-    posix_spawn_file_actions_adddup2(&files, deadman().timer.get(), supervisor_deadman);
-    for (const int standard : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
-      posix_spawn_file_actions_addopen(&files, standard, "/dev/null", O_RDWR, 0);
-    }
-    posix_spawn_file_actions_addclosefrom_np(&files, supervisor_deadman + 1);
-    // Its own session keeps it alive when the terminal signals Muster's process group.
-    posix_spawnattr_t attributes;
-    posix_spawnattr_init(&attributes);
-    sigset_t all;
-    sigfillset(&all);
-    posix_spawnattr_setsigdefault(&attributes, &all);
-    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGDEF);
-
-    std::string name = "muster";
-    std::string argument(supervisor_argument);
-    std::array<char*, 3> arguments{name.data(), argument.data(), nullptr};
+    static_assert(supervisor_socket == 3 && supervisor_deadman == 4);
     std::array<char*, 1> no_variables{nullptr};
     pid_t id = 0;
-    const int error = posix_spawn(&id, "/proc/self/exe", &files, &attributes, arguments.data(), no_variables.data());
-    posix_spawn_file_actions_destroy(&files);
-    posix_spawnattr_destroy(&attributes);
+    const int error = start_detached("/proc/self/exe", {"muster", std::string(supervisor_argument)},
+                                     no_variables.data(), {theirs.get(), deadman().timer.get()}, id);
     if (error != 0) fail("start a supervisor", error);
     const std::scoped_lock lock(mutex_);
     started_.push_back(id);
