@@ -2,6 +2,11 @@
 # A Python file in the folder is embedded: `#include "runners/x/shim.py.inc"` gives it as a string literal.
 function(muster_layer name)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/${name}/*.cpp)
+  if(WIN32)
+    list(FILTER sources EXCLUDE REGEX "/src/platform/posix/")
+  else()
+    list(FILTER sources EXCLUDE REGEX "/src/platform/windows/")
+  endif()
   add_library(muster_${name} STATIC ${sources})
   compile_in_groups(muster_${name} ${sources})
   target_include_directories(muster_${name} PUBLIC src PRIVATE ${PROJECT_BINARY_DIR}/embedded)

@@ -5,5 +5,5 @@
 int main(int argc, char** argv) {
   muster::platform::become_supervisor_if_asked(argc, argv);
   muster::platform::prepare_process();
-  return static_cast<int>(muster::cli::run_command_line({argv, argv + argc}));
+  return muster::platform::run_main(argc, argv, muster::cli::run_command_line);
 }

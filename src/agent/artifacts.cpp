@@ -69,7 +69,7 @@ std::vector<Artifact> ArtifactTray::send(const BlobCall& put, bool folder_too) {
   for (const auto& [hash, path] : by_hash) hashes.push_back(hash);
   upload_blobs(hashes, [&](const std::string& hash) { return by_hash.at(hash); }, put);
   if (folder_used) {
-    remove_tree(folder_);
+    platform::remove_tree(folder_);
     fs::create_directories(folder_);
   }
   return artifacts;

@@ -3,8 +3,10 @@
 #include "base/crypto.h"
 #include "base/error.h"
 #include "base/log.h"
+#include "platform/conventions.h"
 #include "platform/files.h"
 #include "platform/helpers.h"
+#include "platform/system.h"
 
 namespace muster {
 namespace {
@@ -32,6 +34,7 @@ std::string failure_of(Strings words, const StringMap& environment) {
 }  // namespace
 
 void check_xvfb(const StringMap& environment) {
+  if (platform::is_windows) throw InputError("Windows has no virtual displays", "use an agent with --display desktop");
   if (!platform::find_program("Xvfb", environment)) throw InputError("there is no Xvfb in PATH", "install xvfb");
 }
 
@@ -60,6 +63,10 @@ void VirtualDisplay::add_variables(StringMap& environment) const {
 }
 
 AwakeDesktop::AwakeDesktop(const StringMap& environment) {
+  if constexpr (platform::is_windows) {
+    platform::keep_display_on();
+    return;
+  }
   if (!environment.contains("DISPLAY") && !environment.contains("WAYLAND_DISPLAY")) {
     throw InputError("there is no desktop: DISPLAY is not set",
                      "start the agent on one, or use --display xvfb or none");

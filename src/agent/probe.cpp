@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "base/version.h"
+#include "platform/conventions.h"
 #include "platform/process.h"
 #include "platform/system.h"
 #include "runners/framework.h"
@@ -23,15 +24,16 @@ struct Software {
   bool is_browser;
 };
 
-constexpr std::array known_software{Software{"python", "python3", "--version", "Python", false},
-                                    Software{"dotnet", "dotnet", "--list-runtimes", "Microsoft.NETCore.App", false},
-                                    Software{"node", "node", "--version", "v", false},
-                                    Software{"java", "java", "-version", "version", false},
-                                    Software{"chrome", "google-chrome", "--version", "Chrome", true},
-                                    Software{"chromium", "chromium", "--version", "Chromium", true},
-                                    Software{"chromium", "chromium-browser", "--version", "Chromium", true},
-                                    Software{"edge", "microsoft-edge", "--version", "Edge", true},
-                                    Software{"firefox", "firefox", "--version", "Firefox", true}};
+constexpr std::array known_software{
+    Software{"python", platform::is_windows ? "python" : "python3", "--version", "Python", false},
+    Software{"dotnet", "dotnet", "--list-runtimes", "Microsoft.NETCore.App", false},
+    Software{"node", "node", "--version", "v", false},
+    Software{"java", "java", "-version", "version", false},
+    Software{"chrome", "google-chrome", "--version", "Chrome", true},
+    Software{"chromium", "chromium", "--version", "Chromium", true},
+    Software{"chromium", "chromium-browser", "--version", "Chromium", true},
+    Software{"edge", "microsoft-edge", "--version", "Edge", true},
+    Software{"firefox", "firefox", "--version", "Firefox", true}};
 
 Strings versions_of(const Software& software) {
   Strings versions;
@@ -70,6 +72,7 @@ Attributes basic_attributes() {
                         {"cpus", {std::to_string(platform::usable_cpus())}},
                         {"memory_gb", {std::to_string(memory_gb)}}};
   for (const Framework& framework : frameworks()) attributes["runners"].push_back(framework.name);
+  if (platform::is_windows) attributes["load_generator"] = {"no"};
   return attributes;
 }
 

@@ -19,8 +19,8 @@ fs::path promises_in(const Site& site) { return site.folder / "clean-ups"; }
 fs::path lock_for(fs::path promise) { return promise.replace_extension(".lock"); }
 
 void forget(const fs::path& promise) {
-  remove_tree(promise);
-  remove_tree(lock_for(promise));
+  platform::remove_tree(promise);
+  platform::remove_tree(lock_for(promise));
 }
 
 /// A bad line is never quoted, since values are often secrets.

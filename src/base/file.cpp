@@ -96,19 +96,9 @@ bool is_within(const fs::path& path, const fs::path& folder) {
 
 bool is_plain_relative_path(std::string_view path) {
   const auto is_special = [](const std::string& part) { return part.empty() || part == "." || part == ".."; };
-  return path.find('\0') == std::string_view::npos && std::ranges::none_of(split(path, '/'), is_special);
-}
-
-void remove_tree(const fs::path& path) noexcept {
-  std::error_code error;
-  if (fs::symlink_status(path, error).type() == fs::file_type::directory) {
-    fs::permissions(path, fs::perms::owner_all, fs::perm_options::add, error);
-    for (fs::directory_iterator entry(path, error); !error && entry != fs::directory_iterator();
-         entry.increment(error)) {
-      remove_tree(entry->path());
-    }
-  }
-  fs::remove(path, error);
+  // Where a backslash separates names, it or a drive could lead anywhere.
+  constexpr std::string_view forbidden("\0\\:", fs::path::preferred_separator == '/' ? 1 : 3);
+  return path.find_first_of(forbidden) == std::string_view::npos && std::ranges::none_of(split(path, '/'), is_special);
 }
 
 }  // namespace muster

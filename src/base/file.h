@@ -29,7 +29,4 @@ bool is_within(const fs::path& path, const fs::path& folder);
 /// Whether `path` is relative, uses `/`, and has no empty, `.` or `..` part.
 bool is_plain_relative_path(std::string_view path);
 
-/// Removes a tree even if a test made parts of it read-only. Never follows a link.
-void remove_tree(const fs::path& path) noexcept;
-
 }  // namespace muster

@@ -25,7 +25,8 @@ bool may_hold_programs(const fs::path& folder) {
 bool may_be_test_program(const fs::path& file) {
   const std::string name = file.filename().string();
   if (name.ends_with(".dll")) return true;
-  return !name.ends_with(".so") && !contains(name, ".so.") && name != "muster" && platform::is_native_program(file);
+  return !name.ends_with(".so") && !contains(name, ".so.") && name != "muster" && name != "muster.exe" &&
+         platform::is_native_program(file);
 }
 
 void add_programs(const fs::path& folder, int depth, std::vector<FoundTests>& found) {

@@ -13,6 +13,7 @@
 #include "core/load_shares.h"
 #include "load/rehearsal.h"
 #include "load/script/program.h"
+#include "platform/conventions.h"
 #include "reports/load/reports.h"
 #include "reports/reports.h"
 
@@ -86,6 +87,9 @@ ExitCode rehearse(const LoadOptions& load, const RunOptions& options) {
 }  // namespace
 
 ExitCode run_load(const LoadOptions& load, const RunOptions& options) {
+  if (platform::is_windows && !options.remote) {
+    throw InputError("the load generator does not run on Windows", "use --remote, with agents on Linux");
+  }
   if (load.once) return rehearse(load, options);
   check(options);
   Project project = make_project(load);

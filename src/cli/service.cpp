@@ -4,6 +4,7 @@
 
 #include "cli/output.h"
 #include "core/attributes.h"
+#include "platform/conventions.h"
 #include "platform/files.h"
 #include "platform/services.h"
 #include "platform/system.h"
@@ -97,8 +98,9 @@ ExitCode install_service(const ServiceOptions& options, AgentOptions agent) {
   print_line(fmt::format("{} {} as {}, with its data in {}.", name, options.root.empty() ? "runs" : "will run",
                          service.account, data));
   if (!is_agent) {
-    print_line(fmt::format("Make a token with: sudo -u {} muster token create --role agent|user --data {}",
-                           service.account, data));
+    const std::string as_whom =
+        platform::is_windows ? " as an administrator with:" : " with: sudo -u " + service.account;
+    print_line(fmt::format("Make a token{} muster token create --role agent|user --data {}", as_whom, data));
   }
   return ExitCode::passed;
 }

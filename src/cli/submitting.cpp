@@ -6,6 +6,7 @@
 #include "base/crypto.h"
 #include "collectors/user_commands.h"
 #include "files/manifest.h"
+#include "files/path_map.h"
 #include "files/transfer.h"
 #include "platform/system.h"
 #include "protocol/codec.h"
@@ -50,7 +51,7 @@ Cargo::Cargo(Project& project) {
   manifest_ = encode(manifest);
   plan.manifest = sha256(manifest_);
   for (const ManifestEntry& entry : manifest.entries) {
-    if (entry.kind == EntryKind::file) paths_.try_emplace(entry.content, "/" + entry.path);
+    if (entry.kind == EntryKind::file) paths_.try_emplace(entry.content, shipped_file(entry.path).string());
   }
 }
 

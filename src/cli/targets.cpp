@@ -7,6 +7,7 @@
 #include "cli/folders.h"
 #include "core/matrix.h"
 #include "files/glob.h"
+#include "files/programs.h"
 
 namespace muster::cli {
 namespace {
@@ -68,6 +69,12 @@ class Resolver {
     }
     if (suite.preinstalled)
       throw InputError(suite.target + " is not on this machine, so its framework is unknown", "name it with `runner`");
+    if (is_windows_program(suite.target + ".exe")) {
+      Suite with_extension = suite;
+      with_extension.target += ".exe";
+      add(with_extension, true);
+      return;
+    }
     if (!has_wildcard(suite.target)) refuse_missing(suite.target, project_);
     const std::size_t before = suites.size();
     for (const fs::path& match : glob(suite.target)) {
@@ -116,6 +123,7 @@ class Resolver {
     suite.runner = framework.name;
     for (Suite& part : is_here&& framework.expand != nullptr ? framework.expand(suite, options_) : std::vector{suite}) {
       if (part.name.empty()) part.name = name_for(part.target, project_);
+      if (is_windows_program(part.target)) part.require.emplace_back("os=windows");
       suites.push_back(std::move(part));
     }
   }

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <map>
+#include "platform/conventions.h"
+#include "platform/files.h"
 
 namespace muster::collectors {
 namespace {
@@ -13,6 +15,8 @@ Factory& factory_for(const std::string& kind) {
       {"system-info", system_info}, {"counters", counters},     {"system-log", system_log}, {"log", log_files},
       {"stacks", stacks},           {"screenshot", screenshot}, {"video", video},           {"coverage", coverage},
       {"command", command}};
+  const bool needs_linux = kind == "stacks" || kind == "screenshot" || kind == "video" || kind == "coverage";
+  if (platform::is_windows && needs_linux) throw Error("it does not work on Windows");
   return *factories.at(kind);
 }
 
@@ -85,7 +89,7 @@ std::vector<CollectedFile> Collection::Take::end(const Ending& ending) {
     if (keep) {
       track.member.attempt([&] { add_files(track.folder, files); });
     } else {
-      remove_tree(track.folder);
+      platform::remove_tree(track.folder);
     }
   }
   return files;

@@ -24,10 +24,9 @@ class CommandRecording final : public Recording {
     scene_.environment["MUSTER_ARTIFACTS"] = folder_.string();
     if (!steps_.start.empty()) take_step("start", steps_.start, start_);
     if (steps_.run.empty()) return;
-    // To a file, since nobody empties a pipe while the test runs.
-    Strings words{"sh", "-c", R"(exec "$@" >"$0" 2>&1)", log_for("run").string()};
-    words.insert(words.end(), steps_.run.begin(), steps_.run.end());
-    running_.emplace(scene_.command(std::move(words)));
+    platform::Command command = scene_.command(steps_.run);
+    command.output = log_for("run");  // Nobody empties a pipe while the test runs.
+    running_.emplace(command);
   }
 
   void end(const Ending& ending, bool /*keep*/) override {

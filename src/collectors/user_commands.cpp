@@ -13,7 +13,7 @@ bool is_file(const fs::path& path) {
 void ship_command(const Strings& words, const fs::path& project, Shipment& shipment) {
   if (words.empty()) return;
   // A script beside a settings file may lie outside the project.
-  if (words[0].starts_with('/') && is_file(words[0]) && !platform::is_system_path(words[0])) {
+  if (is_absolute_on_client(words[0]) && is_file(words[0]) && !platform::is_system_path(words[0])) {
     shipment.add_program(words[0]);
   }
   const bool is_shell_line = words.size() == 3 && words[1] == "-c";
@@ -45,7 +45,8 @@ void ship_plan_files(const Plan& plan, Shipment& shipment) {
 
 Strings localise_command(Strings words, const PathMap& paths) {
   for (std::string& word : words) {
-    word = word.starts_with('/') && is_file(paths.locate(word)) ? paths.locate(word).string() : paths.rewrite(word);
+    word =
+        is_absolute_on_client(word) && is_file(paths.locate(word)) ? paths.locate(word).string() : paths.rewrite(word);
   }
   return words;
 }

@@ -104,7 +104,7 @@ void Depot::trim_artifacts(const Retention& retention, const std::stop_token& st
   const Seconds oldest_s = std::min(retention.artifacts_s, unix_now() - 1);
   evict(std::move(items), {retention.artifact_bytes, oldest_s}, [&](const CacheItem& item) {
     if (stop.stop_requested() || item.used_at > unix_now() - ended_run_kept_s) return false;
-    remove_tree(item.path);
+    platform::remove_tree(item.path);
     return true;
   });
 }
@@ -146,7 +146,7 @@ void Depot::trim_shipped(const Retention& retention, const std::stop_token& stop
       in_use = files_in_use();
     }
     if (stop.stop_requested() || in_use.contains(fs::path(item.path).replace_extension())) return false;
-    remove_tree(item.path);
+    platform::remove_tree(item.path);
     return true;
   });
 }

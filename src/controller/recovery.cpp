@@ -63,12 +63,12 @@ Ownership::Ownership(const fs::path& data_folder) : folder_(data_folder / "owner
   lock_ = platform::try_lock(folder_ / name_).value_or(platform::Handle());
 }
 
-Ownership::~Ownership() { remove_tree(folder_ / name_); }
+Ownership::~Ownership() { platform::remove_tree(folder_ / name_); }
 
 void Ownership::remove_stale_marks() const {
   for (const CacheItem& mark : items_in(folder_)) {
     const bool may_be_about_to_lock = unix_now() < mark.used_at + 60;
-    if (!may_be_about_to_lock && platform::try_lock(mark.path)) remove_tree(mark.path);
+    if (!may_be_about_to_lock && platform::try_lock(mark.path)) platform::remove_tree(mark.path);
   }
 }
 
@@ -80,7 +80,7 @@ void Ownership::end_orphaned_runs(Store& store) const {
     // Its owner may have ended it just before exiting.
     const std::optional<RunRecord> record = store.run(run.id);
     if (record && !record->exit_code) end_run(store, run.id);
-    remove_tree(folder_ / run.owner);
+    platform::remove_tree(folder_ / run.owner);
   }
 }
 

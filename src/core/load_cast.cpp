@@ -48,6 +48,7 @@ Cast choose_cast(const Plan& plan, const Fleet& fleet) {
   // Frameworks, and a controller's hooks, put their requirements on suites.
   Strings require = load.require;
   for (const Suite& suite : plan.suites) require.insert(require.end(), suite.require.begin(), suite.require.end());
+  if (!matching(fleet, {"load_generator=no"}).empty()) require.emplace_back("load_generator!=no");
   cast.agents = matching(fleet, require);
   if (cast.agents.empty()) return {.lacking = "no agent can generate the load: " + explain_no_match(fleet, require)};
   std::erase_if(cast.agents, [&](AgentId agent) { return watched.contains(agent); });

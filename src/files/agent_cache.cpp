@@ -1,5 +1,7 @@
 #include "files/agent_cache.h"
 
+#include "files/windows_layout.h"
+#include "platform/conventions.h"
 #include "platform/files.h"
 #include "platform/upkeep.h"
 #include "protocol/codec.h"
@@ -22,7 +24,9 @@ std::unique_ptr<Workspace> AgentCache::lay_out(const std::string& manifest_hash,
   const BlobStore blobs(folder_ / "blobs");
   if (!blobs.check(manifest_hash, Scrutiny::content)) download_blobs({manifest_hash}, blobs, fetch);
   auto workspace = std::make_unique<Workspace>(folder_ / "work", key);
-  workspace->lay_out(decode<Manifest>(read_file(blobs.path_of(manifest_hash))), blobs, [&](const Manifest& absent) {
+  auto manifest = decode<Manifest>(read_file(blobs.path_of(manifest_hash)));
+  if (platform::is_windows) manifest = fit_for_windows(manifest);
+  workspace->lay_out(manifest, blobs, [&](const Manifest& absent) {
     download_blobs(blobs.missing(absent, Scrutiny::content), blobs, fetch);
   });
   return workspace;
@@ -43,7 +47,7 @@ void AgentCache::trim(std::uint64_t most_bytes, const std::stop_token& stop) con
     const auto unused = platform::try_lock(folder_ / (parent == runners_folder() ? runners_lock : layout_lock));
     if (!unused) return false;
     if (parent == folder_ / "work") return Workspace::remove_unless_in_use(item.path);
-    remove_tree(item.path);
+    platform::remove_tree(item.path);
     return true;
   });
 }

@@ -72,7 +72,7 @@ std::optional<std::uint64_t> BlobStore::check(const std::string& hash, Scrutiny 
   const bool trusted = untouched && scrutiny == Scrutiny::stamp;
   try {
     if (stamp->kind != platform::FileKind::file || (!trusted && hash_file(path) != hash)) {
-      remove_tree(path);
+      platform::remove_tree(path);
       return std::nullopt;
     }
     if (!untouched || unix_now() > last_change(*stamp) + use_recorded_every_s) {
@@ -119,7 +119,7 @@ BlobQuery BlobStore::add_whole(const std::string& hash, const std::string& bytes
     write_file(draft, bytes);
     publish(draft, hash);
   } catch (const std::exception&) {
-    remove_tree(draft);  // On a full disk, each retry would leave another.
+    platform::remove_tree(draft);  // On a full disk, each retry would leave another.
     throw;
   }
   return {};
@@ -138,7 +138,7 @@ BlobQuery BlobStore::add_piece(const BlobChunk& chunk, const std::string& bytes)
   }
   if (held < chunk.blob_size) return {{chunk.hash}, held};
   if (hash_file(draft) != chunk.hash) {
-    remove_tree(draft);
+    platform::remove_tree(draft);
     return {{chunk.hash}, 0, true};
   }
   publish(draft, chunk.hash);
@@ -155,7 +155,7 @@ std::vector<CacheItem> BlobStore::inventory() const {
   for (const fs::path& folder : entries_of(folder_)) {
     for (CacheItem& item : items_in(folder)) {
       if (is_abandoned_draft(item.path)) {
-        remove_tree(item.path);
+        platform::remove_tree(item.path);
       } else {
         items.push_back(std::move(item));
       }

@@ -8,6 +8,8 @@
 #include "base/time.h"
 #include "files/eviction.h"
 #include "files/file_index.h"
+#include "files/path_map.h"
+#include "platform/files.h"
 
 namespace muster {
 namespace {
@@ -41,7 +43,7 @@ void trim_indexes(const fs::path& in_use) {
   std::vector<CacheItem> indexes = items_in(in_use.parent_path());
   for (CacheItem& index : indexes) index.bytes = std::max(index.bytes, index_bounds.bytes / most_indexes);
   evict(std::move(indexes), index_bounds, [&](const CacheItem& index) {
-    if (index.path != in_use) remove_tree(index.path);
+    if (index.path != in_use) platform::remove_tree(index.path);
     return index.path != in_use;
   });
 }
@@ -63,7 +65,7 @@ Manifest make_manifest(const Shipment& shipment, const fs::path& index_file) {
   FileIndex index;
   bool learned = false;
   for (const auto& [path, stamp] : shipment.entries()) {
-    ManifestEntry& entry = manifest.entries.emplace_back(ManifestEntry{.path = path.substr(1)});
+    ManifestEntry& entry = manifest.entries.emplace_back(ManifestEntry{.path = shipped_name(path)});
     if (stamp.kind == FileKind::folder) {
       entry.kind = EntryKind::folder;
     } else if (stamp.kind == FileKind::link) {

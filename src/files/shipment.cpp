@@ -2,10 +2,16 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <iterator>
+
 #include <utility>
 
 #include "base/error.h"
 #include "files/glob.h"
+#include "files/path_map.h"
+#include "files/programs.h"
+#include "platform/conventions.h"
 
 namespace muster {
 namespace {
@@ -19,6 +25,13 @@ FileStamp existing(const std::string& path) {
   const std::optional<FileStamp> stamp = platform::stamp_of(path);
   if (!stamp) throw InputError(fmt::format("cannot ship {}: there is no such file", path));
   return *stamp;
+}
+
+void check_shippable_from_windows(const std::string& path, const FileStamp& stamp) {
+  if (stamp.kind == FileKind::link) {
+    throw InputError(path + " is a link or junction, which cannot be shipped from Windows", "replace it with a copy");
+  }
+  if (!is_absolute_on_client(path)) throw InputError(path + " is on no drive", "map the share to a drive letter");
 }
 
 }  // namespace
@@ -37,7 +50,7 @@ std::string Shipment::resolve_parents(const fs::path& path) {
   if (!real_folders_.contains(folder.string())) {
     const fs::path last = resolve_parents(folder);
     const std::optional<FileStamp> stamp = platform::stamp_of(last.string());
-    if (stamp && stamp->kind == FileKind::link) entries_.emplace(last.string(), *stamp);
+    if (stamp && stamp->kind == FileKind::link && !platform::is_windows) entries_.emplace(last.string(), *stamp);
     real_folders_[folder.string()] = fs::weakly_canonical(last).string();
   }
   const fs::path real_folder = real_folders_[folder.string()];
@@ -48,6 +61,7 @@ std::string Shipment::resolve_parents(const fs::path& path) {
 
 void Shipment::record(const std::string& path, const FileStamp& stamp) {
   if (stamp.kind == FileKind::other) return;
+  if (platform::is_windows) check_shippable_from_windows(path, stamp);
   entries_.emplace(path, stamp);
   if (stamp.kind != FileKind::link || !walked_.insert(path).second) return;
   const fs::path target = fs::path(path).parent_path() / fs::read_symlink(path);
@@ -61,7 +75,7 @@ void Shipment::record_tree(const std::string& path, const FileStamp& stamp) {
   record(path, stamp);
   if (stamp.kind != FileKind::folder || !walked_.insert(path).second) return;
   platform::list_folder(path, [&](std::string_view name, const FileStamp& inner) {
-    record_tree(fmt::format("{}/{}", path, name), inner);
+    record_tree(fmt::format("{}{}{}", path, platform::path_separator, name), inner);
   });
 }
 
@@ -78,7 +92,7 @@ void Shipment::add_tree(const fs::path& path) {
 void Shipment::add_matches(const std::string& pattern) {
   // A folder brings all that it holds, so one walk does for a final "**".
   const std::vector<fs::path> matches =
-      glob(pattern.ends_with("/**") ? pattern.substr(0, pattern.size() - 3) : pattern);
+      glob(fs::path(pattern).filename() == "**" ? fs::path(pattern).parent_path().string() : pattern);
   if (matches.empty()) throw InputError("no file matches " + pattern, "correct or remove it in the suite's `files`");
   for (const fs::path& match : matches) {
     const fs::path real = add_through_links(match);
@@ -90,7 +104,7 @@ fs::path Shipment::add_through_links(fs::path path) {
   for (int links = 0; links < most_links_in_a_row; ++links) {
     path = resolve_parents(path);
     const std::optional<FileStamp> stamp = platform::stamp_of(path.string());
-    if (!stamp || stamp->kind != FileKind::link) break;
+    if (!stamp || stamp->kind != FileKind::link || platform::is_windows) break;
     entries_.emplace(path.string(), *stamp);
     path = path.parent_path() / fs::read_symlink(path);
   }
@@ -104,7 +118,9 @@ void Shipment::add_program(const fs::path& path) {
 
 Strings Shipment::add_libraries() {
   std::set<std::string> folders;
-  for (const fs::path& library : platform::private_libraries(std::exchange(programs_, {}))) {
+  std::vector<fs::path> libraries = platform::private_libraries(programs_);
+  std::ranges::copy(private_dlls(std::exchange(programs_, {})), std::back_inserter(libraries));
+  for (const fs::path& library : libraries) {
     add(add_through_links(library));
     folders.insert(fs::path(resolve_parents(library)).parent_path().string());
   }

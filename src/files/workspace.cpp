@@ -9,6 +9,7 @@
 #include "base/crypto.h"
 #include "files/file_index.h"
 #include "files/manifest.h"
+#include "platform/files.h"
 
 namespace muster {
 namespace {
@@ -40,7 +41,7 @@ class Sweep {
         absent_.erase(path);
         visit(root, path + "/");
       } else if (!keep(path, stamp)) {
-        remove_tree(root + "/" + path);
+        platform::remove_tree(root + "/" + path);
       }
     });
   }
@@ -77,7 +78,7 @@ Workspace::Workspace(const fs::path& parent, const std::string& key) {
   }
   mark_used(root_.string() + ".lock");
   // A test may have put a link in its place, and the sweep would then empty whatever that leads to.
-  if (!fs::is_directory(fs::symlink_status(root_))) remove_tree(root_);
+  if (platform::stamp_of(root_.string()).value_or(FileStamp()).kind != FileKind::folder) platform::remove_tree(root_);
   fs::create_directories(root_);
   fs::permissions(root_, fs::perms::owner_all, fs::perm_options::add);
 }
@@ -100,7 +101,7 @@ bool Workspace::remove_unless_in_use(const fs::path& root) {
   const std::optional<platform::Handle> unused = platform::try_lock(root.string() + ".lock");
   if (!unused) return false;
   for (const fs::path& part : entries_of(root.parent_path())) {
-    if (part == root || part.string().starts_with(root.string() + ".")) remove_tree(part);
+    if (part == root || part.string().starts_with(root.string() + ".")) platform::remove_tree(part);
   }
   return true;
 }
@@ -121,7 +122,7 @@ void Workspace::lay_out(const Manifest& manifest, const BlobStore& blobs,
   FileIndex index = sweep.take_kept();
   const std::size_t kept = index.files.size();
   for (const ManifestEntry& entry : absent.entries) {
-    const fs::path path = root_ / entry.path;
+    const fs::path path = (root_ / entry.path).make_preferred();
     fs::create_directories(entry.kind == EntryKind::folder ? path : path.parent_path());
     if (entry.kind == EntryKind::link) fs::create_symlink(entry.content, path);
     if (entry.kind != EntryKind::file) continue;

@@ -320,15 +320,14 @@ PlanFile read_plan_file(const fs::path& file, const Strings& runner_options) {
 }
 
 std::string resolve_path(const fs::path& base, const std::string& written) {
-  std::string path = (base / replace_all(written, "\\", "/")).lexically_normal().string();
-  if (path.size() > 1 && path.ends_with('/')) path.pop_back();
-  return path;
+  const fs::path path = (base / replace_all(written, "\\", "/")).lexically_normal();
+  return (path.has_filename() ? path : path.parent_path()).string();
 }
 
 fs::path folder_of(const fs::path& file) { return fs::weakly_canonical(fs::absolute(file).parent_path()); }
 
 std::string deployment_folder(const std::string& written) {
-  std::string folder = resolve_path({}, written);
+  std::string folder = fs::path(resolve_path({}, written)).generic_string();
   if (folder.empty() || folder == ".") return {};
   if (!is_plain_relative_path(folder) || contains(folder, ":")) {
     throw InputError(fmt::format("the output folder {} is not inside the tests' folder", written),
@@ -342,7 +341,7 @@ Strings script_words(const fs::path& folder, const std::string& text) {
   std::error_code not_a_path;
   if (fs::is_regular_file(file, not_a_path)) return {file};
   // An absolute path may well be on the agents alone.
-  if (contains(text, "/") && !text.starts_with('/') && text.find_first_of(" \t\n$~;|&<>") == std::string::npos) {
+  if (contains(text, "/") && !text.starts_with('/') && text.find_first_of(" \t\n$~:;|&<>") == std::string::npos) {
     throw InputError("there is no script " + text, "a path starts at the plan file's folder");
   }
   return {"sh", "-c", text};

@@ -9,6 +9,7 @@
 #include <optional>
 
 #include "net/certificates.h"
+#include "platform/conventions.h"
 
 namespace muster::net {
 
@@ -27,6 +28,7 @@ std::shared_ptr<TlsContext> client_context(const Endpoint& endpoint) {
   tls->context.set_verify_mode(asio::ssl::verify_peer);
   if (endpoint.fingerprint.empty()) {
     tls->context.set_default_verify_paths();
+    if (platform::is_windows) SSL_CTX_load_verify_store(native, "org.openssl.winstore://");
   } else {
     pin_authority(native, tls->fingerprint);
   }

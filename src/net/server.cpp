@@ -11,6 +11,7 @@
 #include <optional>
 
 #include "net/websocket.h"
+#include "platform/conventions.h"
 
 namespace muster::net {
 namespace {
@@ -235,8 +236,9 @@ std::uint16_t open_site(Loop& loop, const Address& listen, std::shared_ptr<TlsCo
   try {
     const auto addresses =
         tcp::resolver(loop.context()).resolve(listen.host, std::to_string(listen.port), tcp::resolver::passive);
-    auto site = std::make_shared<Site>(loop, tcp::acceptor(loop.context(), addresses.begin()->endpoint()),
-                                       std::move(tls), limits, std::move(admit));
+    // On Windows, reusing an address would mean sharing it with whatever listens there already.
+    tcp::acceptor acceptor(loop.context(), addresses.begin()->endpoint(), !platform::is_windows);
+    auto site = std::make_shared<Site>(loop, std::move(acceptor), std::move(tls), limits, std::move(admit));
     const std::uint16_t port = site->acceptor.local_endpoint().port();
     loop.post([site] { accept_next(site); });
     return port;

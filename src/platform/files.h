@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <cstdio>
 #include <functional>
 #include <optional>
 #include <string>
@@ -34,6 +35,12 @@ std::optional<FileStamp> stamp_of(const std::string& path);
 void list_folder(const std::string& folder, const std::function<void(std::string_view, const FileStamp&)>& visit);
 
 void set_modified_time(const fs::path& path, std::int64_t modified_ns);
+
+/// Removes a tree even if a test made parts of it read-only. Never follows a link.
+void remove_tree(const fs::path& path) noexcept;
+
+/// A new file for reading and writing, which goes when it is closed. Null if none can be made.
+std::FILE* open_nameless_file();
 
 /// Replaces a file in one step, readable by its owner alone.
 void write_private_file(const fs::path& path, std::string_view bytes);
@@ -76,7 +83,7 @@ std::optional<fs::path> find_program(const std::string& name, const StringMap& e
 /// Whether the operating system's packages own this path, so that every agent is expected to have its own.
 bool is_system_path(const fs::path& path);
 
-/// The shared libraries that `programs` load from outside the system's folders.
+/// The shared libraries that `programs` load from outside the system's folders. DLLs are not this function's job.
 std::vector<fs::path> private_libraries(const std::vector<fs::path>& programs);
 
 /// Makes programs started with `environment` look in `folders` first for shared libraries.

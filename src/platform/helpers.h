@@ -8,7 +8,10 @@
 
 namespace muster::platform {
 
-/// Asks a process's group to end, as Ctrl-C would, and kills it after `patience_s`. Returns what it still printed.
+/// Asks a process's group to end, as Ctrl-C would. False if it cannot be reached.
+bool ask_to_end(const Process& process);
+
+/// Does that, and kills it after `patience_s`. Returns what it still printed.
 std::string interrupt(Process& process, Seconds patience_s);
 
 /// Reads a process's output into `output` until that holds `text`. False if it ends first, or at `deadline`.

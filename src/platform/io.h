@@ -14,9 +14,14 @@
 
 namespace muster::platform {
 
+#ifdef _WIN32
+using NativeHandle = class Resource*;
+inline constexpr NativeHandle no_handle = nullptr;
+#else
 using NativeHandle = int;
-using Handles = std::vector<NativeHandle>;
 inline constexpr NativeHandle no_handle = -1;
+#endif
+using Handles = std::vector<NativeHandle>;
 
 class Handle {
  public:

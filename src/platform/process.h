@@ -16,11 +16,12 @@ struct Command {
   StringMap environment;
   fs::path input;   ///< A file for standard input; empty for none.
   fs::path errors;  ///< A file for standard error; empty to join it to standard output.
+  fs::path output;  ///< A file for standard output; empty to read it from the Process.
 };
 
 struct ExitStatus {
   int code = 0;
-  int signal = 0;       ///< The signal that ended it, or 0.
+  int signal = 0;       ///< The signal that ended it, or on Windows the exception; otherwise 0.
   bool leaked = false;  ///< It left processes running, which were killed.
 
   bool succeeded() const { return code == 0 && signal == 0; }

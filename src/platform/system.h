@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 
+#include "base/error.h"
 #include "base/file.h"
 #include "base/text.h"
 
@@ -34,6 +35,12 @@ std::optional<unsigned> terminal_width(std::FILE* stream);
 /// function, on a thread of their own; without one they end the program.
 void prepare_process();
 void set_interrupt_handler(std::function<void()> handler);
+
+/// Calls `program` with the process's arguments in UTF-8, as a service if it was started as one.
+int run_main(int argc, char** argv, ExitCode (*program)(const Strings&));
+
+/// Windows only, since elsewhere that takes the desktop's own tools. Lasts as long as the calling thread.
+void keep_display_on();
 
 /// Lets this process hold as many connections as the system allows.
 void raise_open_file_limit();

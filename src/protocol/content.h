@@ -13,7 +13,7 @@ namespace muster {
 enum class EntryKind : std::uint8_t { file, folder, link };
 
 struct ManifestEntry {
-  std::string path;  ///< The client's absolute path without its first "/".
+  std::string path;  ///< The client's absolute path without its first "/", or its drive's ":".
   EntryKind kind = EntryKind::file;
   std::uint32_t mode = 0;
   std::uint64_t size = 0;

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/overloaded.h"
+#include "platform/files.h"
 #include "protocol/codec.h"
 #include "reports/load/view.h"
 
@@ -14,7 +15,7 @@ namespace {
 constexpr std::size_t longest_text_in_memory = 256;
 
 void check_spool(bool succeeded) {
-  if (!succeeded) throw Error("cannot keep the tests' output in a temporary file", "free some space in /tmp");
+  if (!succeeded) throw Error("cannot keep the tests' output in a temporary file", "free some space for such files");
 }
 
 }  // namespace
@@ -67,7 +68,7 @@ void RunView::add(AttemptEnded ended) {
   last->second = attempts_.size();
 
   if (stored.attempt.message.size() + stored.attempt.output.size() > longest_text_in_memory) {
-    if (!spool_) spool_.reset(std::tmpfile());
+    if (!spool_) spool_.reset(platform::open_nameless_file());
     const std::string bytes = encode(stored.attempt);
     check_spool(spool_ && std::fseek(spool_.get(), 0, SEEK_END) == 0);
     stored.spooled_at = std::ftell(spool_.get());

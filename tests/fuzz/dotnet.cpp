@@ -1,5 +1,5 @@
 // The frames of .NET test hosts, type names, and the metadata of assemblies.
-// Sources: runners/dotnet/framing runners/dotnet/metadata runners/dotnet/assembly
+// Sources: files/portable_executable runners/dotnet/framing runners/dotnet/metadata runners/dotnet/assembly
 
 #include "fuzz.h"
 #include "runners/dotnet/assembly.h"

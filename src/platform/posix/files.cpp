@@ -85,6 +85,20 @@ void set_modified_time(const fs::path& path, std::int64_t modified_ns) {
   if (utimensat(AT_FDCWD, path.c_str(), times.data(), AT_SYMLINK_NOFOLLOW) != 0) fail("date " + path.string());
 }
 
+void remove_tree(const fs::path& path) noexcept {
+  std::error_code error;
+  if (fs::symlink_status(path, error).type() == fs::file_type::directory) {
+    fs::permissions(path, fs::perms::owner_all, fs::perm_options::add, error);
+    for (fs::directory_iterator entry(path, error); !error && entry != fs::directory_iterator();
+         entry.increment(error)) {
+      remove_tree(entry->path());
+    }
+  }
+  fs::remove(path, error);
+}
+
+std::FILE* open_nameless_file() { return std::tmpfile(); }
+
 void write_private_file(const fs::path& path, std::string_view bytes) { publish(path, bytes, rename); }
 
 void create_private_file(const fs::path& path, std::string_view bytes) { publish(path, bytes, link); }

@@ -2,7 +2,6 @@
 
 #include <csignal>
 
-#include "base/capture.h"
 #include "base/error.h"
 #include "platform/files.h"
 
@@ -34,30 +33,7 @@ Command lingering(Command command, const fs::path& log) {
 
 }  // namespace
 
-std::string interrupt(Process& process, Seconds patience_s) {
-  const Seconds deadline = steady_now() + patience_s;
-  if (!process.status()) ::kill(-process.id(), SIGINT);
-  Capture output;
-  std::string chunk;
-  const auto read = [&] {
-    chunk.clear();
-    process.output().read(chunk);
-    output.append(chunk);
-  };
-  while (!process.status() && steady_now() < deadline && wait_for_any(process.handles(), deadline)) read();
-  process.kill();
-  read();
-  return output.take();
-}
-
-bool read_until(Process& process, std::string_view text, std::string& output, Seconds deadline) {
-  for (bool ended = false; !contains(output, text);) {
-    if (ended || steady_now() >= deadline || !wait_for_any(process.handles(), deadline)) return false;
-    ended = process.status().has_value();
-    process.output().read(output);
-  }
-  return true;
-}
+bool ask_to_end(const Process& process) { return ::kill(-process.id(), SIGINT) == 0; }
 
 Script::Script(Command command, fs::path log) : log_(std::move(log)), process_(lingering(std::move(command), log_)) {}
 
@@ -72,16 +48,6 @@ std::optional<ExitStatus> Script::wait(Seconds deadline, NativeHandle stop) {
   }
   process_.kill();
   return std::nullopt;
-}
-
-std::string Script::output() const {
-  Capture capture;
-  std::ifstream file(log_, std::ios::binary);
-  for (std::string chunk(Stream::read_size, '\0'); file;) {
-    file.read(chunk.data(), static_cast<std::streamsize>(chunk.size()));
-    capture.append(std::string_view(chunk).substr(0, static_cast<std::size_t>(file.gcount())));
-  }
-  return capture.take();
 }
 
 }  // namespace muster::platform

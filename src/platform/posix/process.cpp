@@ -120,6 +120,19 @@ std::string pack(const Command& command) {
   return strings;
 }
 
+Handle open_output(const Command& command, Stream& read_end) {
+  if (!command.output.empty()) {
+    Handle file(open(command.output.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666));
+    if (!file) fail("write " + command.output.string());
+    return file;
+  }
+  std::array<int, 2> ends{};
+  if (pipe2(ends.data(), O_CLOEXEC) != 0) fail("create a pipe");
+  read_end = Stream(Handle(ends[0]));
+  fcntl(ends[0], F_SETFL, O_NONBLOCK);
+  return Handle(ends[1]);
+}
+
 bool send_request(int supervisor, SupervisorRequest header, std::string_view strings, int output) {
   iovec part{&header, sizeof header};
   alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof output)> control{};
@@ -147,11 +160,7 @@ std::string describe(const ExitStatus& status) {
 
 Process::Process(const Command& command) {
   const std::string strings = pack(command);
-  std::array<int, 2> ends{};
-  if (pipe2(ends.data(), O_CLOEXEC) != 0) fail("create a pipe");
-  output_ = Stream(Handle(ends[0]));
-  const Handle write_end(ends[1]);
-  fcntl(ends[0], F_SETFL, O_NONBLOCK);
+  const Handle write_end = open_output(command, output_);
 
   supervisor_ = pool().take();
   const SupervisorRequest header{static_cast<std::uint32_t>(strings.size()),
@@ -197,20 +206,6 @@ ExitStatus Process::receive_status() {
   return status_.emplace(ExitStatus{.code = WIFEXITED(ended.wait_status) ? WEXITSTATUS(ended.wait_status) : 0,
                                     .signal = WIFSIGNALED(ended.wait_status) ? WTERMSIG(ended.wait_status) : 0,
                                     .leaked = ended.leaked != 0});
-}
-
-Completed run_to_end(const Command& command, Seconds limit) {
-  const Seconds deadline = steady_now() + limit;
-  Process process(command);
-  Completed completed;
-  while (!process.status() && !completed.timed_out) {
-    completed.timed_out = !wait_for_any(process.handles(), deadline) || steady_now() > deadline;
-    process.output().read(completed.output);
-  }
-  completed.status = process.kill();
-  while (process.output().read(completed.output) > 0) {
-  }
-  return completed;
 }
 
 void set_deadman(Seconds deadline) {

@@ -209,9 +209,4 @@ void start_at_log_on(const fs::path& entry, const std::string& description, cons
                                 command_line(this_program(), arguments, escapes)));
 }
 
-ServiceState log_on_state(const std::string& name) {
-  const bool installed = fs::exists(log_on_entry(name));
-  return {installed ? "installed, starts at log-on" : "not installed", installed};
-}
-
 }  // namespace muster::platform

@@ -117,6 +117,10 @@ void set_interrupt_handler(std::function<void()> handler) {
   interrupts().handler = std::move(handler);
 }
 
+int run_main(int argc, char** argv, ExitCode (*program)(const Strings&)) {
+  return static_cast<int>(program({argv, argv + argc}));
+}
+
 void raise_open_file_limit() {
   rlimit limit{};
   if (getrlimit(RLIMIT_NOFILE, &limit) != 0) return;

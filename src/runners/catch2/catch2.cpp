@@ -4,6 +4,7 @@
 #include <array>
 #include <limits>
 
+#include "files/programs.h"
 #include "runners/catch2/listing.h"
 #include "runners/xml_stream/program_runner.h"
 
@@ -70,7 +71,7 @@ void prepare(platform::Command& command, const Strings& names, const fs::path& r
 
 bool recognises(const fs::path& target) {
   // The first is in the help text of a linked-in Catch2; the second is what tests call in a shared one.
-  return platform::is_native_program(target) &&
+  return is_compiled_program(target) &&
          (platform::file_holds(target, "--libidentify") || platform::file_holds(target, "_ZN5Catch7AutoReg"));
 }
 

@@ -62,9 +62,10 @@ void ship(const Suite& suite, Shipment& shipment) {
     for (const std::string& word : split(test.selector, '\0')) {
       const fs::path path = fs::path(suite.directory) / word;
       std::error_code not_a_path;
-      const bool ours = fs::is_regular_file(path, not_a_path) &&
-                        (is_within(path.lexically_normal(), suite.directory) || (is_program && !word.starts_with('/')));
-      if (ours && (!is_program || contains(word, "/"))) shipment.add_program(path);
+      const bool ours = fs::is_regular_file(path, not_a_path) && (is_within(path.lexically_normal(), suite.directory) ||
+                                                                  (is_program && !is_absolute_on_client(word)));
+      // Windows also finds a bare name, such as "check.cmd", in the folder where it runs.
+      if (ours && (!is_program || fs::path(word).has_parent_path() || path.has_extension())) shipment.add_program(path);
       is_program = false;
     }
   }

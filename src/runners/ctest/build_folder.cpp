@@ -96,7 +96,8 @@ std::vector<fs::path> mirrors_of(const fs::path& target) {
 
 bool is_only_for_building(const fs::path& path) {
   constexpr std::array names{"CMakeFiles", ".git", ".cmake", ".ninja_deps", ".ninja_log"};
-  return std::ranges::count(names, path.filename().string()) > 0 || path.string().ends_with("/Testing/Temporary");
+  return std::ranges::count(names, path.filename().string()) > 0 ||
+         path.generic_string().ends_with("/Testing/Temporary");
 }
 
 void ship_build_tree(const fs::path& folder, Shipment& shipment) {

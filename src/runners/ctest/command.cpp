@@ -2,12 +2,11 @@
 
 #include <fmt/core.h>
 
+#include "platform/conventions.h"
 #include "platform/files.h"
 
 namespace muster::ctest {
 namespace {
-
-constexpr const char* path_list_separator = fs::path::preferred_separator == '/' ? ":" : ";";
 
 /// Applies one "NAME=operation:value" of ENVIRONMENT_MODIFICATION.
 void modify(StringMap& environment, const StringMap& original, const std::string& change) {
@@ -26,7 +25,7 @@ void modify(StringMap& environment, const StringMap& original, const std::string
     return;
   }
   for (const auto& [kind, separator] :
-       StringMap{{"string", ""}, {"path_list", path_list_separator}, {"cmake_list", ";"}}) {
+       StringMap{{"string", ""}, {"path_list", platform::path_list_separator}, {"cmake_list", ";"}}) {
     if (operation != kind + "_append" && operation != kind + "_prepend") continue;
     std::string& text = environment[name];
     text = text.empty() ? value

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include "files/programs.h"
 #include "platform/system.h"
 #include "runners/ctest/arrangement.h"
 #include "runners/ctest/build_folder.h"
@@ -132,7 +133,8 @@ void ship(const Suite& suite, Shipment& shipment) {
       words.insert(word.substr(word.starts_with('-') ? word.find('=') + 1 : 0));
   }
   for (const std::string& word : words) {
-    if (shipment.entries().contains(word) && platform::is_native_program(word)) shipment.add_program(word);
+    if (shipment.entries().contains(fs::path(word).make_preferred().string()) && is_compiled_program(word))
+      shipment.add_program(word);
   }
 }
 

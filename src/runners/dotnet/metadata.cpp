@@ -5,6 +5,7 @@
 #include <map>
 
 #include "base/error.h"
+#include "files/portable_executable.h"
 
 namespace muster::dotnet {
 namespace {
@@ -64,31 +65,8 @@ Row decode_link(char kind, std::uint32_t value) {
 
 /// Follows the portable-executable headers to where the metadata starts.
 std::string_view find_metadata(std::string_view file) {
-  require(file.starts_with("MZ"));
-  ByteReader header(file, ByteReader(file, 0x3C).number(4));
-  require(header.number(4) == 0x4550);  // "PE"
-  header.take(2);
-  const std::uint32_t section_count = header.number(2);
-  header.take(12);
-  const std::uint32_t optional_size = header.number(2);
-  header.take(2);
-  const std::string_view optional = header.take(optional_size);
-
-  const auto at_address = [&](std::uint32_t address) {
-    ByteReader sections = header;
-    for (std::uint32_t count = 0; count < section_count; ++count) {
-      ByteReader section(sections.take(40), 12);
-      const std::uint32_t start = section.number(4);
-      const std::uint32_t size = section.number(4);
-      if (address >= start && address - start < size) {
-        return ByteReader(file, std::size_t{section.number(4)} + (address - start)).rest();
-      }
-    }
-    return std::string_view();
-  };
-  const bool is_64_bit = ByteReader(optional).number(2) == 0x20B;
-  const std::string_view runtime_header = at_address(ByteReader(optional, is_64_bit ? 224 : 208).number(4));
-  return at_address(ByteReader(runtime_header, 8).number(4));
+  const PortableExecutable program(file);
+  return program.at_address(ByteReader(program.directory(PortableExecutable::Directory::dotnet_header), 8).number(4));
 }
 
 }  // namespace

@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include "base/error.h"
+#include "platform/conventions.h"
 #include "platform/system.h"
 #include "runners/dotnet/json_fields.h"
 #include "runners/dotnet/session.h"
@@ -53,7 +54,7 @@ FoundTest read_test(const Json& test_case) {
 }
 
 void read_attachments(const Json& sets, Strings& files) {
-  constexpr std::string_view scheme = "file://";
+  constexpr std::string_view scheme = platform::is_windows ? "file:///" : "file://";
   for (const Json& set : sets) {
     for (const Json& attachment : field(set, "Attachments")) {
       const std::string uri = text_field(attachment, "Uri");

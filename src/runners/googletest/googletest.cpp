@@ -6,6 +6,7 @@
 #include <array>
 
 #include "base/error.h"
+#include "files/programs.h"
 #include "runners/googletest/json_report.h"
 
 namespace muster {
@@ -102,7 +103,7 @@ class GoogleTestRunner final : public Runner {
 
 bool recognises(const fs::path& target) {
   // The first is in the help text of a linked-in GoogleTest; the second is what tests call in a shared one.
-  return platform::is_executable(target) &&
+  return (platform::is_executable(target) || is_compiled_program(target)) &&
          (platform::file_holds(target, "gtest_list_tests") || platform::file_holds(target, "MakeAndRegisterTestInfo"));
 }
 

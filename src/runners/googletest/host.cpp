@@ -2,7 +2,10 @@
 
 #include <list>
 
+#include "platform/conventions.h"
+#include "runners/follow.h"
 #include "runners/googletest/googletest.h"
+#include "runners/googletest/printed_transcript.h"
 #include "runners/googletest/transcript.h"
 
 namespace muster {
@@ -40,6 +43,12 @@ class EventSocket {
   std::list<platform::Stream> streams_;
 };
 
+void note_leaks(Batch& batch, const std::vector<std::size_t>& indexes, const platform::ExitStatus& status) {
+  if (!status.leaked) return;
+  batch.note(fmt::format("{} leaked processes, which were killed",
+                         indexes.size() == 1 ? batch.test(indexes.front()).name : "a test"));
+}
+
 class GoogleTestHost final : public Host {
  public:
   GoogleTestHost(platform::Command program, const fs::path& scratch)
@@ -52,8 +61,23 @@ class GoogleTestHost final : public Host {
   HostEnd run(Batch& batch) override {
     const std::vector<std::size_t> indexes = batch.take_all();
     if (indexes.empty()) return {};
+    return platform::is_windows ? run_without_socket(batch, indexes) : run_with_socket(batch, indexes);
+  }
+
+ private:
+  HostEnd run_without_socket(Batch& batch, const std::vector<std::size_t>& indexes) const {
+    write_flags(batch, indexes, "");
+    googletest::PrintedTranscript transcript(batch, indexes);
+    platform::Process process(program_);
+    const bool ended = follow(process, batch, [&](std::string_view bytes) { transcript.add(bytes); });
+    const platform::ExitStatus status = process.kill();
+    note_leaks(batch, indexes, status);
+    return transcript.finish(status, !ended, report_);
+  }
+
+  HostEnd run_with_socket(Batch& batch, const std::vector<std::size_t>& indexes) const {
     EventSocket socket;
-    write_flags(batch, indexes, socket.port());
+    write_flags(batch, indexes, fmt::format("--gtest_stream_result_to=127.0.0.1:{}\n", socket.port()));
     googletest::Transcript transcript(batch, indexes);
     platform::Process process(program_);
     while (!process.status()) {
@@ -69,20 +93,16 @@ class GoogleTestHost final : public Host {
     socket.read(transcript.events());
     while (process.output().read(transcript.output()) > 0) {
     }
-    if (status.leaked) {
-      batch.note(fmt::format("{} leaked processes, which were killed",
-                             indexes.size() == 1 ? batch.test(indexes.front()).name : "a test"));
-    }
+    note_leaks(batch, indexes, status);
     return transcript.finish(status, report_);
   }
 
- private:
-  void write_flags(const Batch& batch, const std::vector<std::size_t>& indexes, std::uint16_t port) const {
+  void write_flags(const Batch& batch, const std::vector<std::size_t>& indexes, std::string_view more) const {
     std::string flags = "--gtest_filter=";
     for (const std::size_t index : indexes)
       flags += googletest::filter_pattern(googletest::case_name(batch.test(index))) + ':';
     flags.back() = '\n';
-    flags += fmt::format("--gtest_stream_result_to=127.0.0.1:{}\n--gtest_output=json:{}\n", port, report_.string());
+    flags += fmt::format("{}--gtest_output=json:{}\n", more, report_.string());
     flags += "--gtest_color=no\n";
     // New files: replacing a file's content makes some file systems write it to disk at once.
     fs::remove(flags_);

@@ -36,7 +36,7 @@ class Reader final : public nlohmann::json_sax<json> {
   }
 
   bool end_object() override {
-    if (depth_-- == test_depth && tests.back().name.empty()) tests.pop_back();
+    if (depth_-- == test_depth && tests.back().name.empty() && tests.back().failures.empty()) tests.pop_back();
     return true;
   }
 
@@ -47,8 +47,8 @@ class Reader final : public nlohmann::json_sax<json> {
 
   bool string(std::string& value) override {
     if (depth_ == suite_depth && key_ == "name") suite_ = original_bytes(value);
-    if (depth_ == test_depth && key_ == "name") tests.back().name = original_bytes(value);
-    if (depth_ == test_depth && key_ == "result") tests.back().skipped = value == "SKIPPED";
+    if (depth_ == test_depth) read_field(tests.back(), value);
+    if (depth_ > test_depth && key_ == "failure") tests.back().failures.append(original_bytes(value)).push_back('\n');
     return true;
   }
 
@@ -66,6 +66,13 @@ class Reader final : public nlohmann::json_sax<json> {
   bool end_array() override { return true; }
 
  private:
+  void read_field(ReportedTest& test, const std::string& value) const {
+    if (key_ == "name") test.name = original_bytes(value);
+    if (key_ == "result") test.skipped = value == "SKIPPED";
+    if (key_ == "timestamp") test.has_start_time = value > "1971";
+    if (key_ == "time") test.duration_s = parse_number(value.substr(0, value.find('s'))).value_or(0);
+  }
+
   int depth_ = 0;
   std::string key_;
   std::string suite_;

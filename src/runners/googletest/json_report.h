@@ -10,9 +10,13 @@ struct ReportedTest {
   std::string suite;
   std::string name;
   bool skipped = false;
+  bool has_start_time = false;  ///< A test that never started is reported as completed too, but in 1970.
+  double duration_s = 0;
+  std::string failures;  ///< Empty if there were none.
 };
 
-/// Reads the file of `--gtest_output=json`, from a listing or a run. Throws Error.
+/// Reads the file of `--gtest_output=json`, from a listing or a run. A failure outside the tests has no name.
+/// Throws Error.
 std::vector<ReportedTest> read_json_report(std::string_view text);
 
 }  // namespace muster::googletest

@@ -6,14 +6,10 @@
 
 #include "files/glob.h"
 #include "runners/googletest/json_report.h"
+#include "runners/googletest/markers.h"
 
 namespace muster::googletest {
 namespace {
-
-constexpr std::string_view run_marker = "[ RUN      ] ";
-constexpr std::string_view ok_marker = "[       OK ] ";
-constexpr std::string_view failed_marker = "[  FAILED  ] ";
-constexpr std::string_view skipped_marker = "[  SKIPPED ] ";
 
 // Output can be ahead of the events by one read, so that much is held back in case it has markers.
 constexpr std::size_t held_back = 2 * platform::Stream::read_size;
@@ -35,13 +31,6 @@ void add_part(std::string& message, std::string_view line) {
   message += trim(percent_decode(field(line, "&message=")));
 }
 
-/// Whether GoogleTest printed this line to mark its progress.
-bool is_banner(std::string_view line) {
-  return line.empty() || line.starts_with("Note: Google Test filter") || line.starts_with("[----------]") ||
-         line.starts_with("[==========]") || line.starts_with("Running main() from") ||
-         line.starts_with("[  PASSED  ]");
-}
-
 }  // namespace
 
 std::string filter_pattern(std::string name) {
@@ -49,10 +38,28 @@ std::string filter_pattern(std::string name) {
   return name;
 }
 
-Transcript::Transcript(Batch& batch, const std::vector<std::size_t>& indexes)
-    : batch_(batch), expected_(indexes.size()) {
-  for (const std::size_t index : indexes) expected_.emplace(case_name(batch.test(index)), index);
+IndexesByName indexes_by_name(const Batch& batch, const std::vector<std::size_t>& indexes) {
+  IndexesByName named(indexes.size());
+  for (const std::size_t index : indexes) named.emplace(case_name(batch.test(index)), index);
+  return named;
 }
+
+void check_stray_test(Batch& batch, const IndexesByName& expected, const std::string& name) {
+  const auto looks_alike = [&](const auto& asked) {
+    return name_matches(filter_pattern(std::string(asked.first)), name);
+  };
+  if (std::ranges::any_of(expected, looks_alike)) return;
+  batch.fail("the program ran tests that were not asked for; its main must not replace --gtest_filter", name);
+}
+
+bool check_ending(Batch& batch, const platform::ExitStatus& status, bool any_failed, const std::string& output) {
+  if (status.signal == 0 && (status.code == 0 || (any_failed && status.code == 1))) return true;
+  batch.fail(fmt::format("the program {} after its tests had ended", describe(status)), output);
+  return false;
+}
+
+Transcript::Transcript(Batch& batch, const std::vector<std::size_t>& indexes)
+    : batch_(batch), expected_(indexes_by_name(batch, indexes)) {}
 
 void Transcript::advance() {
   std::string_view rest = events_;
@@ -99,10 +106,8 @@ void Transcript::start_test(const std::string& name) {
   if (const auto expected = expected_.find(name); expected != expected_.end()) {
     test.index = expected->second;
     batch_.started(expected->second);
-  } else if (std::ranges::none_of(expected_, [&](const auto& asked) {
-               return name_matches(filter_pattern(std::string(asked.first)), name);
-             })) {
-    batch_.fail("the program ran tests that were not asked for; its main must not replace --gtest_filter", name);
+  } else {
+    check_stray_test(batch_, expected_, name);
   }
   if (suite_started_) test.result.setup_s = steady_now() - *suite_started_;
   suite_started_.reset();
@@ -203,9 +208,7 @@ HostEnd Transcript::finish(const platform::ExitStatus& status, const fs::path& r
                               (!any_failed_ || !any_marked_ || contains(outside, ": Failure\n"));
   if (failed_outside) {
     batch_.fail("set-up or tear-down failed: " + outside_messages_, outside);
-  } else if (status.signal != 0 || (status.code != 0 && (!any_failed_ || status.code != 1))) {
-    batch_.fail(fmt::format("the program {} after its tests had ended", describe(status)), outside);
-  } else if (!program_passed_ && !any_failed_) {
+  } else if (check_ending(batch_, status, any_failed_, outside) && !program_passed_ && !any_failed_) {
     batch_.fail("GoogleTest reported a failure that belongs to no test", outside);
   }
   // A global environment that skips or fails keeps every test from starting.

@@ -13,6 +13,15 @@
 
 namespace muster::googletest {
 
+using IndexesByName = std::unordered_map<std::string_view, std::size_t>;
+IndexesByName indexes_by_name(const Batch& batch, const std::vector<std::size_t>& indexes);
+
+/// Fails the run for a test that was not asked for, unless the filter could not tell it from one that was.
+void check_stray_test(Batch& batch, const IndexesByName& expected, const std::string& name);
+
+/// Fails the run, and returns false, unless the tests' results explain the program's status.
+bool check_ending(Batch& batch, const platform::ExitStatus& status, bool any_failed, const std::string& output);
+
 /// Follows one run of a GoogleTest program, and tells a Batch what became of its tests.
 ///
 /// The events on GoogleTest's result socket say which test runs and whether it passed; no test can print those. They do
@@ -48,7 +57,7 @@ class Transcript {
   void settle_undecided(const fs::path& report);
 
   Batch& batch_;
-  std::unordered_map<std::string_view, std::size_t> expected_;
+  IndexesByName expected_;
   std::string events_;
   std::string output_;
   std::size_t output_used_ = 0;

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/capture.h"
+#include "platform/files.h"
 #include "runners/follow.h"
 #include "runners/junit/command_template.h"
 #include "runners/junit/file_results.h"
@@ -49,7 +50,7 @@ class FileHost final : public Host {
 
  private:
   platform::Command command_for(const Strings& files) const {
-    remove_tree(report_);
+    platform::remove_tree(report_);
     return fill_in(suite_, slot_, files, report_);
   }
 

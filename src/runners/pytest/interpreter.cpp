@@ -5,13 +5,12 @@
 #include <utility>
 
 #include "base/error.h"
+#include "platform/conventions.h"
 #include "platform/files.h"
 #include "runners/pytest/project.h"
 
 namespace muster::pytest {
 namespace {
-
-constexpr char path_separator = fs::path::preferred_separator == '/' ? ':' : ';';
 
 std::optional<fs::path> python_of_environment(const fs::path& folder) {
   for (const char* program : {"bin/python", "Scripts/python.exe"}) {
@@ -65,7 +64,8 @@ fs::path find_python(const Suite& suite, const StringMap& environment) {
     if (auto python = project_python(folder)) return *python;
   }
   if (auto python = python_behind_pytest(environment)) return *python;
-  for (const char* name : {"python3", "python"}) {
+  // On Windows `python3` is usually no more than a shortcut to the Store.
+  for (const char* name : {platform::is_windows ? "python" : "python3", "python"}) {
     if (auto python = platform::find_program(name, environment)) return *python;
   }
   throw Error("Python is missing: there is no pytest, python3 or python on the PATH",
@@ -80,7 +80,8 @@ platform::Command python_command(const Suite& suite, StringMap environment) {
   if (const fs::path folder = python.parent_path().parent_path(); fs::exists(folder / "pyvenv.cfg")) {
     if (std::exchange(environment["VIRTUAL_ENV"], folder.string()) != folder.string()) {
       std::string& path = environment["PATH"];
-      path = path.empty() ? python.parent_path().string() : python.parent_path().string() + path_separator + path;
+      path = path.empty() ? python.parent_path().string()
+                          : python.parent_path().string() + platform::path_list_separator + path;
     }
   }
   // Muster itself may have been started by a test.

@@ -5,6 +5,7 @@
 #include <chrono>
 
 #include "base/error.h"
+#include "platform/conventions.h"
 #include "runners/pytest/interpreter.h"
 #include "runners/pytest/shim.h"
 
@@ -47,7 +48,7 @@ Started Lead::start_worker(const Slot& slot, Job& job) {
   auto worker = std::make_unique<PythonProcess>(slot.scratch);
   if (!ask({"prepare", std::to_string(slot.index), worker->folder().string()}, job)) return {.failure = lead_.failure};
 
-  const bool forbidden = value_in(context_.suite.options, "fork") == "false";
+  const bool forbidden = platform::is_windows || value_in(context_.suite.options, "fork") == "false";
   if (const std::string reason = why_not_fork(slot); forbidden || !reason.empty()) {
     turn.unlock();
     if (!forbidden) job.note("pytest workers start afresh and collect again, which is slower, because " + reason);
