@@ -101,7 +101,7 @@ TEST_F(Files, AWorkspaceReplacedByALinkHarmsNothingOutside) {
   const AgentCache cache(folder_.path() / "agent");
   const fs::path root = cache.lay_out(manifest, "key", fetch_)->root();
   write_file(folder_.path() / "outside/precious", "");
-  remove_tree(root);
+  platform::remove_tree(root);
   fs::create_directory_symlink(folder_.path() / "outside", root);
   EXPECT_EQ(read_file(cache.lay_out(manifest, "key", fetch_)->root() / "a"), "a");
   EXPECT_EQ(entries_of(folder_.path() / "outside"), std::vector{folder_.path() / "outside/precious"});
