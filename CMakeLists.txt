@@ -57,6 +57,10 @@ muster_layer(cli PUBLIC muster_controller muster_agent muster_load muster_report
 target_include_directories(muster_core SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR})
 target_compile_options(muster_core PRIVATE -Wno-maybe-uninitialized) # g++ 12 misjudges moves of std::variant.
 target_include_directories(muster_protocol SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR})
+# Only the header, which suits every platform: the library is loaded when a controller needs it.
+find_path(LIBPQ_INCLUDE_DIR libpq-fe.h PATHS /usr/include PATH_SUFFIXES postgresql pgsql NO_CMAKE_FIND_ROOT_PATH REQUIRED)
+target_include_directories(muster_store SYSTEM PRIVATE ${LIBPQ_INCLUDE_DIR})
+target_link_libraries(muster_platform PRIVATE ${CMAKE_DL_LIBS})
 set_source_files_properties(src/base/version.cpp PROPERTIES COMPILE_DEFINITIONS MUSTER_VERSION="${PROJECT_VERSION}")
 
 # Preloaded into tests for the stacks of a crash, so it is never sanitized. The program carries it inside.

@@ -77,9 +77,10 @@ def resident_mib(pid: int, peak: bool = False) -> float:
 class Lab:
     """A controller and agents. Commands that are given its `env` use it."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, database: str = "") -> None:
         folder.mkdir(parents=True, exist_ok=True)
         self.folder = folder
+        self.store = ["--database", database] if database else []
         self.address = "127.0.0.1:0"
         self.agents: list[subprocess.Popen[bytes]] = []
         self.start_controller()
@@ -90,7 +91,7 @@ class Lab:
         return subprocess.Popen(command, stdout=output, stderr=subprocess.DEVNULL, env=environment(self.folder))
 
     def start_controller(self) -> None:
-        options = "--data", self.folder / "controller", "--listen", self.address
+        options = "--data", self.folder / "controller", "--listen", self.address, *self.store
         self.controller = self.start("controller", *options, output=subprocess.PIPE)
         assert self.controller.stdout
         self.address = self.controller.stdout.readline().decode().split("listening on ")[1].strip()
@@ -110,8 +111,8 @@ class Lab:
 
 
 @contextmanager
-def lab(folder: Path, agents: int, slots: int = 1) -> Iterator[Lab]:
-    made = Lab(folder)
+def lab(folder: Path, agents: int, slots: int = 1, database: str = "") -> Iterator[Lab]:
+    made = Lab(folder, database)
     try:
         join = made.token("agent")
         for name in (f"a{number}" for number in range(agents)):

@@ -7,12 +7,12 @@ build_packages=(
   g++ cmake ninja-build ccache mold pkg-config
   libboost1.81-dev libssl-dev libsqlite3-dev libzstd-dev libxml2-dev libpcre2-dev libprotozero-dev
   libfmt-dev libspdlog-dev nlohmann-json3-dev libcli11-dev libtomlplusplus-dev
-  libnghttp2-dev zlib1g-dev libicu-dev liblzma-dev
+  libnghttp2-dev zlib1g-dev libpq-dev libicu-dev liblzma-dev
   libgtest-dev librapidcheck-dev
 )
 test_packages=(
   git googletest libgmock-dev util-linux procps iproute2
-  nginx-light openssl
+  nginx-light openssl postgresql
   python3-pytest python3-pytest-xdist python3-lxml python3-psutil python3-yaml python3-jsonschema
   python3-pytest-cov python3-venv python3-networkx python3-toolz
   catch2 doctest-dev dpkg-dev nodejs
@@ -25,19 +25,23 @@ install_packages() {
     echo "This is not Debian, so install the equivalents of these yourself: $*" >&2
     return
   fi
-  local missing=() package sudo=() had_nginx=false
+  local missing=() package sudo=() had_nginx=false had_postgresql=false
   for package in "$@"; do
     [[ $(dpkg-query -W -f='${db:Status-Status}' "$package" 2>/dev/null) == installed ]] || missing+=("$package")
   done
   ((${#missing[@]} > 0)) || return 0
   ((EUID == 0)) || sudo=(sudo)
   [[ ! -e /usr/sbin/nginx ]] || had_nginx=true
+  [[ ! -e /usr/lib/postgresql ]] || had_postgresql=true
   echo "Installing ${missing[*]}" >&2
   "${sudo[@]}" apt-get update -qq >&2
   "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends "${missing[@]}" >/dev/null
-  # The tests start an nginx of their own, so the service that a new installation brings is not wanted.
+  # The tests start servers of their own, so the services that a new installation brings are not wanted.
   if ! $had_nginx && [[ -e /usr/sbin/nginx && -d /run/systemd/system ]]; then
     "${sudo[@]}" systemctl disable --now --quiet nginx
+  fi
+  if ! $had_postgresql && [[ -e /usr/lib/postgresql && -d /run/systemd/system ]]; then
+    "${sudo[@]}" systemctl disable --now --quiet postgresql
   fi
 }
 

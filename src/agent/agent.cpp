@@ -39,11 +39,11 @@ bool Agent::run() {
 
   Identity identity;
   if (!persist([&] { identity = establish_identity(options_); })) return false;
-  const net::Endpoint controller = endpoint_of(identity.credential);
+  const net::Controllers controllers = controllers_of(identity.credential);
   Site site{identity.name,
             fs::absolute(options_.data_folder),
             environment_for_tests(),
-            [controller] { return net::http_client(controller); },
+            [controllers] { return controllers.client(); },
             false,
             identity.display == "xvfb"};
   if (site.has_virtual_displays) check_xvfb(site.environment);
@@ -58,33 +58,34 @@ bool Agent::run() {
   });
   site.run_closed = [&housekeeper] { housekeeper.nudge(); };
   const Hello hello = introduce(identity);
-  const std::string introduction =
-      fmt::format("{} is connected to {} with {}", site.name, controller.address.text(), counted(hello.slots, "slot"));
   for (bool follows_expired = false;; follows_expired = true) {
     Session session(site, hello, follows_expired);
     const std::unique_ptr<Agent, void (*)(Agent*)> forget_session(this,
                                                                   [](Agent* agent) { agent->set_session(nullptr); });
     set_session(&session);
-    const Session::End end = serve(session, controller, introduction);
+    const Session::End end = serve(session, controllers, site.name, hello.slots);
     if (end != Session::End::expired) return end == Session::End::restart;
   }
 }
 
-Session::End Agent::serve(Session& session, const net::Endpoint& controller, const std::string& introduction) {
+Session::End Agent::serve(Session& session, const net::Controllers& controllers, const std::string& name,
+                          std::uint32_t slots) {
   const std::string target = fmt::format("/api/v1/link?protocol={}", protocol_version);
   for (;;) {
     std::shared_ptr<net::Link> link;
     const auto dial = [&] {
-      if (!session.has_expired()) link = net::dial_link(network_, controller, target);
+      if (!session.has_expired()) link = controllers.dial_link(network_, target);
     };
     if (!persist(dial)) return Session::End::left;
     if (!link) return Session::End::expired;
     std::future<Session::Parting> parted = session.use(link);
-    log_info(introduction);
+    const net::Endpoint& controller = controllers.current();
+    log_info(fmt::format("{} is connected to {} with {}", name, controller.address.text(), counted(slots, "slot")));
     platform::release_free_memory();
     const Session::Parting parting = parted.get();
     if (parting.end != Session::End::disconnected) return parting.end;
     log_warning("lost the controller: " + parting.reason);
+    controllers.doubt(controller);
     if (!pause(first_pause_s)) return Session::End::left;
   }
 }

@@ -23,7 +23,8 @@ class Agent {
  private:
   /// Calls `attempt` until it gets through. False if the agent was stopped first.
   bool persist(const std::function<void()>& attempt);
-  Session::End serve(Session& session, const net::Endpoint& controller, const std::string& introduction);
+  Session::End serve(Session& session, const net::Controllers& controllers, const std::string& name,
+                     std::uint32_t slots);
   void set_session(Session* session);
   bool pause(Seconds duration);
 

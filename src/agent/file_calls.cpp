@@ -5,12 +5,26 @@
 namespace muster {
 namespace {
 
+constexpr Seconds pause_for_database_s = 0.5;
+
+/// However long the controller is without its database, that must not cost a run its files.
+std::string post_patiently(net::Transport& controller, const std::string& target, const std::string& body,
+                           const StopSignal& stop) {
+  for (;;) {
+    try {
+      return controller.call("POST", target, body, net::binary_type);
+    } catch (const net::Paused&) {
+      if (!stop.wait({}, steady_now() + pause_for_database_s)) throw;
+    }
+  }
+}
+
 BlobCall calls_to(const Site& site, std::string target, const StopSignal& stop) {
   return [&site, &stop, target = std::move(target),
-          controller = std::shared_ptr<net::Transport>()](std::string body) mutable {
+          controller = std::shared_ptr<net::Transport>()](const std::string& body) mutable {
     if (!controller) controller = site.connect();
     try {
-      return controller->call("POST", target, std::move(body), net::binary_type);
+      return post_patiently(*controller, target, body, stop);
     } catch (const Error& error) {
       if (!stop.is_raised() && !site.is_local) throw;
       throw Error(error.what(), error.hint(), ExitCode::cancelled);  // So that it is not tried again.

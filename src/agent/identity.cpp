@@ -44,15 +44,18 @@ void save(const fs::path& file, const Identity& identity) {
 void enrol(Identity& identity, const Token& token) {
   const bool exact = !identity.name.empty();
   const json asked{{"name", valid_utf8(exact ? identity.name : platform::host_name())}, {"exact", exact}};
-  const json given = json::parse(net::http_client(endpoint_of(token))->call("POST", "/api/v1/agents", asked.dump()));
+  const json given = json::parse(controllers_of(token).client()->call("POST", "/api/v1/agents", asked.dump()));
   identity.name = given.at("name");
   identity.credential = {token.address, token.fingerprint, given.at("secret")};
 }
 
 }  // namespace
 
-net::Endpoint endpoint_of(const Token& token) {
-  return {net::Address::parse(token.address, default_port), token.fingerprint, token.secret};
+net::Controllers controllers_of(const Token& token) {
+  std::vector<net::Endpoint> endpoints;
+  for (net::Address& address : net::parse_addresses(token.address, default_port))
+    endpoints.push_back({std::move(address), token.fingerprint, token.secret});
+  return net::Controllers(std::move(endpoints));
 }
 
 std::optional<Identity> saved_identity(const fs::path& data_folder) { return read_saved(data_folder / identity_file); }

@@ -6,7 +6,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "net/client.h"
+#include "net/controllers.h"
 #include "protocol/token.h"
 
 namespace muster {
@@ -35,7 +35,7 @@ struct Identity {
   std::string cache_size = "20GiB";
 };
 
-net::Endpoint endpoint_of(const Token& token);
+net::Controllers controllers_of(const Token& token);
 
 /// Nothing if no agent has joined from that folder.
 std::optional<Identity> saved_identity(const fs::path& data_folder);

@@ -58,7 +58,8 @@ Strings versions_of(const Software& software) {
 StringMap environment_for_tests() {
   StringMap environment = platform::environment();
   std::erase_if(environment, [](const auto& variable) {
-    return variable.first == "MUSTER_TOKEN" || variable.first.starts_with("MUSTER_CONFIG_");
+    return variable.first == "MUSTER_TOKEN" || variable.first == "MUSTER_DATABASE" ||
+           variable.first.starts_with("MUSTER_CONFIG_");
   });
   return environment;
 }

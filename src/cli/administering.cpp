@@ -11,6 +11,7 @@
 #include "cli/output.h"
 #include "cli/upkeep_commands.h"
 #include "controller/backup.h"
+#include "controller/controller.h"
 #include "platform/files.h"
 #include "platform/system.h"
 
@@ -28,7 +29,7 @@ json ask(Lab& lab, const std::string& method, const std::string& path, const jso
 json ask_about_tokens(const TokenOptions& options, const std::string& method, const std::string& path,
                       const json& body = nullptr) {
   const fs::path folder = controller_folder(options.data_folder);
-  const bool has_run = fs::exists(folder / "controller.lock");
+  const bool has_run = fs::exists(folder / lock_file) || fs::exists(folder / database_file);
   if (options.data_folder.empty() && (options.remote || platform::variable("MUSTER_TOKEN") || !has_run)) {
     if (!options.remote && !remembered_token()) {
       throw InputError("no controller has run from " + folder.string() + ", and there is no token for another",
@@ -43,7 +44,7 @@ json ask_about_tokens(const TokenOptions& options, const std::string& method, co
     print_error_text(
         fmt::format("note: no controller has run from {} yet, so its address is a guess unless you give --address",
                     folder.string()));
-  Lab lab(folder);
+  Lab lab(locate_store(folder, database_url()));
   return ask(lab, method, path, body);
 }
 
@@ -120,9 +121,25 @@ ExitCode list_actions(const TokenOptions& options, const Listing& listing) {
 }
 
 ExitCode back_up_controller(const std::string& data_folder, const std::string& destination) {
-  back_up(controller_folder(data_folder), destination);
+  back_up(locate_store(controller_folder(data_folder), database_url()), destination);
   print_line(fmt::format("Backed up to {}. It holds the lab's private key, so keep it private.", destination));
   print_line("To restore, copy it to where the data should live, and start `muster controller --data` there.");
+  return ExitCode::passed;
+}
+
+ExitCode copy_controller_store(const std::string& data_folder, const std::string& database) {
+  const fs::path folder = controller_folder(data_folder);
+  if (database_url(database).empty())
+    throw InputError("there is no database to copy to", "give --database URL, or set MUSTER_DATABASE");
+  const DatabaseUrl url(database_url(database));
+  if (!fs::exists(folder / sqlite_file))
+    throw InputError("there is no SQLite store in " + folder.string(), "give the controller's folder with --data");
+  const platform::Handle lock = claim_folder(folder);
+  const std::uint64_t rows = copy_to_database(folder, url);
+  fs::remove(folder / leader_file);  // Of any database that it used before.
+  print_line(fmt::format("Copied {} to {}, which this data folder now uses.", counted(rows, "row"), url.name()));
+  print_line(fmt::format("The old store is {}; remove it when you no longer want it.",
+                         (folder / copied_sqlite_file).string()));
   return ExitCode::passed;
 }
 

@@ -292,12 +292,18 @@ class CommandLine {
   }
 
   void add_servers() {
-    CLI::App& controller = command(app_, "controller", "Share agents among a team's runs",
-                                   [this] { return serve_controller(data_folder_, listen_, token_.address); });
+    CLI::App& controller = command(app_, "controller", "Share agents among a team's runs", [this] {
+      return serve_controller(data_folder_, listen_, token_.address, database_);
+    });
     option(controller, "--data", data_folder_, "DIR", "Its store, certificates and files");
     option(controller, "--listen", listen_, "HOST:PORT", "Where to listen (0.0.0.0:6901)");
     option(controller, "--advertise", token_.address, "HOST:PORT",
            "The address that tokens carry (this machine's name)");
+    option(controller, "--database", database_, "URL", "Store in postgresql://...; or set MUSTER_DATABASE");
+    CLI::App& copy = command(controller, "copy", "Copy its SQLite store to PostgreSQL, while it is stopped",
+                             [this] { return copy_controller_store(data_folder_, database_); });
+    option(copy, "--data", data_folder_, "DIR", "The controller's data folder");
+    option(copy, "--database", database_, "URL", "An empty database; or set MUSTER_DATABASE");
     CLI::App& backup = command(controller, "backup", "Copy its data to a new folder, even while it runs",
                                [this] { return back_up_controller(data_folder_, name_); });
     option(backup, "destination", name_, "DIR", "A new folder, from which a controller can start")->required();
@@ -342,6 +348,7 @@ class CommandLine {
     add_agent_options(install);
     option(install, "--listen", service_.listen, "HOST:PORT", "Where the controller listens");
     option(install, "--advertise", service_.advertise, "HOST:PORT", "The address that its tokens carry");
+    option(install, "--database", service_.database, "URL", "The controller's PostgreSQL; or set MUSTER_DATABASE");
   }
 
   void add_import() {
@@ -447,6 +454,7 @@ class CommandLine {
   std::string name_;
   std::string data_folder_;
   std::string listen_;
+  std::string database_;
   bool narrowed_ = false;
 };
 

@@ -30,7 +30,8 @@ ExitCode rank_tests(const std::string& ranking, bool remote, const Listing& list
 ExitCode open_dashboard(const UiOptions& options);
 ExitCode merge_reports(const Strings& files, const Strings& reports);
 
-ExitCode serve_controller(const std::string& data_folder, const std::string& listen, const std::string& advertise);
+ExitCode serve_controller(const std::string& data_folder, const std::string& listen, const std::string& advertise,
+                          const std::string& database);
 ExitCode serve_agent(AgentOptions options, const Strings& arguments);
 
 ExitCode create_token(const TokenOptions& options);

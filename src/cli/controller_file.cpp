@@ -62,6 +62,10 @@ fs::path controller_folder(const std::string& given) {
   return given.empty() ? platform::muster_home() / "controller" : fs::path(given);
 }
 
+std::string database_url(const std::string& given) {
+  return given.empty() ? platform::variable("MUSTER_DATABASE").value_or("") : given;
+}
+
 ControllerSettings read_controller_file(const fs::path& data_folder) {
   ControllerSettings settings;
   if (!fs::exists(data_folder / file_name)) return settings;

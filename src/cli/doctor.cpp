@@ -95,18 +95,20 @@ ExitCode check_version(const std::string& theirs, int protocol) {
   return ExitCode::bad_input;
 }
 
-}  // namespace
-
-ExitCode diagnose(const std::string& given_token, const std::string& agent_folder) {
-  const auto [token, source] = token_to_try(given_token, agent_folder);
-  print_line(fmt::format("Trying {} with the token from {}", token.address, source));
-  const net::Endpoint endpoint = endpoint_of(token);
+/// Nothing for a standby, which can say no more than that.
+std::optional<ExitCode> check_controller(const net::Endpoint& endpoint) {
   if (const ExitCode code = check_connection(endpoint); code != ExitCode::passed) return code;
 
   const Seconds asked_at = unix_now();
   json about;
   try {
     about = json::parse(net::http_client(endpoint)->call("GET", "/api/v1/about"));
+  } catch (const net::StandingBy&) {
+    report("ok", "role", "it is a standby");
+    return std::nullopt;
+  } catch (const net::Paused& error) {
+    report("FAILED", "database", error.what(), error.hint());
+    return error.code();
   } catch (const Error& error) {
     report("FAILED", "token", error.what(), error.hint());
     return error.code();
@@ -118,6 +120,23 @@ ExitCode diagnose(const std::string& given_token, const std::string& agent_folde
                      caller.at("role").get<std::string>(), project.empty() ? "" : " in the project " + project));
   check_clock(about.at("time"), asked_at);
   return check_version(about.at("version"), about.at("protocol"));
+}
+
+}  // namespace
+
+ExitCode diagnose(const std::string& given_token, const std::string& agent_folder) {
+  const auto [token, source] = token_to_try(given_token, agent_folder);
+  const net::Controllers controllers = controllers_of(token);
+  std::optional<ExitCode> best;
+  for (const net::Endpoint& endpoint : controllers.endpoints()) {
+    print_line(fmt::format("Trying {} with the token from {}", endpoint.address.text(), source));
+    if (const std::optional<ExitCode> code = check_controller(endpoint)) best = std::min(*code, best.value_or(*code));
+  }
+  if (!best) {
+    report("FAILED", "leader", "the token has no address but those of standbys",
+           "Try again in a moment, or get a new token, which carries the leader's address too.");
+  }
+  return best.value_or(ExitCode::incomplete);
 }
 
 }  // namespace muster::cli

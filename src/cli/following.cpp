@@ -94,13 +94,16 @@ void follow(Lab& lab, const std::string& run, Follow how, RunView& view, Termina
           lab.call("GET", fmt::format("{}/events?from={}&wait={:d}", path, position, how != Follow::stored)));
     } catch (const Error& error) {
       if (how == Follow::stored || (how == Follow::watch && view.run.id == 0)) throw;
+      const bool is_paused = dynamic_cast<const net::Paused*>(&error) != nullptr;
+      if (is_paused) heard_at = steady_now();
       if (!lab.is_remote() || interrupted || error.code() == ExitCode::bad_input ||
           steady_now() > heard_at + wait_for_lost_controller_s) {
         view.cut_short(error.what());
         if (interrupted && view.end) view.end->exit_code = static_cast<int>(ExitCode::cancelled);
         return;
       }
-      if (terminal != nullptr) terminal->update(Progress{.waiting_for = "the controller"});
+      if (terminal != nullptr)
+        terminal->update(Progress{.waiting_for = is_paused ? "the controller's database" : "the controller"});
       std::this_thread::sleep_for(redial_pause);
       continue;
     }

@@ -58,31 +58,30 @@ struct Lab::LocalAgent {
 Lab::Lab(bool remote) {
   if (!remote) {
     platform::create_private_folder(platform::muster_home());
-    open(platform::muster_home() / "local");
+    open({platform::muster_home() / "local"});
     return;
   }
-  token_ = remembered_token();
-  if (!token_) {
+  const std::optional<Token> token = remembered_token();
+  if (!token) {
     throw InputError("there is no token for a controller",
                      "run `muster login TOKEN` or set MUSTER_TOKEN; `muster token create --role user` makes one");
   }
+  remote_ = controllers_of(*token);
   transport_ = connect();
 }
 
-Lab::Lab(const Token& token) : token_(token), transport_(connect()) {}
+Lab::Lab(const Token& token) : remote_(controllers_of(token)), transport_(connect()) {}
 
-Lab::Lab(const fs::path& data_folder) { open(data_folder); }
+Lab::Lab(const StoreLocation& location) { open(location); }
 
 Lab::~Lab() = default;
 
-void Lab::open(const fs::path& data_folder) {
-  controller_ = std::make_unique<Controller>(data_folder, true);
+void Lab::open(const StoreLocation& location) {
+  controller_ = std::make_unique<Controller>(location, true);
   transport_ = controller_->connect();
 }
 
-std::unique_ptr<net::Transport> Lab::connect() const {
-  return token_ ? net::http_client(endpoint_of(*token_)) : controller_->connect();
-}
+std::unique_ptr<net::Transport> Lab::connect() const { return remote_ ? remote_->client() : controller_->connect(); }
 
 void Lab::add_this_machine(const Plan& plan, const RunOptions& options) {
   Hello hello{.slots = options.jobs.value_or(platform::usable_cpus()), .attributes = basic_attributes()};

@@ -8,8 +8,9 @@
 #include "base/file.h"
 #include "cli/options.h"
 #include "core/plan.h"
-#include "net/http.h"
+#include "net/controllers.h"
 #include "protocol/token.h"
+#include "store/location.h"
 
 namespace muster {
 class Controller;
@@ -31,7 +32,7 @@ class Lab {
   /// The remembered controller, or the one of this user's local runs.
   explicit Lab(bool remote);
   explicit Lab(const Token& token);
-  explicit Lab(const fs::path& data_folder);
+  explicit Lab(const StoreLocation& location);
   Lab(const Lab&) = delete;
   Lab& operator=(const Lab&) = delete;
   ~Lab();
@@ -51,9 +52,9 @@ class Lab {
  private:
   struct LocalAgent;
 
-  void open(const fs::path& data_folder);
+  void open(const StoreLocation& location);
 
-  std::optional<Token> token_;
+  std::optional<net::Controllers> remote_;
   std::unique_ptr<Controller> controller_;
   std::unique_ptr<net::Transport> transport_;
   std::unique_ptr<LocalAgent> agent_;

@@ -30,6 +30,9 @@ The run was cancelled.
 MUSTER_TOKEN
 The controller to use, in place of that of \fBmuster login\fR.
 .TP
+MUSTER_DATABASE
+The URL of a controller's PostgreSQL database.
+.TP
 MUSTER_HOME
 Where local history and caches are kept.
 .SH SEE ALSO

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "cli/controller_file.h"
 #include "cli/output.h"
 #include "core/attributes.h"
 #include "platform/conventions.h"
@@ -9,6 +10,7 @@
 #include "platform/services.h"
 #include "platform/system.h"
 #include "protocol/wire.h"
+#include "store/postgresql/url.h"
 
 namespace muster::cli {
 namespace {
@@ -71,6 +73,7 @@ ExitCode install_service(const ServiceOptions& options, AgentOptions agent) {
   if (!misplaced.empty() || (!is_agent && agent.join_token)) {
     throw InputError(fmt::format("{} is not for the {}", misplaced.empty() ? "--join" : misplaced[0], options.part));
   }
+  if (is_agent && !options.database.empty()) throw InputError("--database is not for the agent");
   if (is_agent && !agent.join_token) agent.join_token = platform::variable("MUSTER_TOKEN");
   if (options.interactive) {
     install_interactive(std::move(agent));
@@ -88,6 +91,8 @@ ExitCode install_service(const ServiceOptions& options, AgentOptions agent) {
                             .runs_tests = is_agent};
   const Strings& more = is_agent ? for_agent : for_controller;
   service.arguments.insert(service.arguments.end(), more.begin(), more.end());
+  if (const std::string url = database_url(options.database); !is_agent && !url.empty())
+    service.secrets["MUSTER_DATABASE"] = DatabaseUrl(url).secret_text();
   if (agent.join_token) {
     service.secrets["MUSTER_TOKEN"] = Token::parse(*agent.join_token).text();
   } else if (is_agent && !services.is_installed(name)) {

@@ -14,6 +14,7 @@ struct ServiceOptions {
   bool interactive = false;
   std::string listen;
   std::string advertise;
+  std::string database;
 };
 
 ExitCode install_service(const ServiceOptions& options, AgentOptions agent);

@@ -8,25 +8,33 @@
 #include "cli/controller_file.h"
 #include "cli/output.h"
 #include "cli/stop_handler.h"
-#include "controller/controller.h"
+#include "controller/standby.h"
 #include "platform/process.h"
 #include "platform/system.h"
+#include "protocol/wire.h"
 
 namespace muster::cli {
 
-ExitCode serve_controller(const std::string& data_folder, const std::string& listen, const std::string& advertise) {
+ExitCode serve_controller(const std::string& data_folder, const std::string& listen, const std::string& advertise,
+                          const std::string& database) {
   start_logging();
   platform::raise_open_file_limit();
   const fs::path folder = controller_folder(data_folder);
-  const net::Address wanted = net::Address::parse(listen, default_port);
-  Controller controller(folder, false, read_controller_file(folder));
-  const net::Address address = controller.listen(wanted, advertise);
+  const Listening listening{net::Address::parse(listen, default_port), advertise};
+  const StoreLocation location = locate_store(folder, database_url(database));
+  if (!database.empty() && location.database->has_password())
+    log_warning("other users can see a password on a command line; put the URL in MUSTER_DATABASE instead");
   platform::Flag stopped;
-  const StopHandler handler([&] { stopped.raise(); });
-  print_line(fmt::format("Muster controller listening on {}", address.text()));
-  print_line(fmt::format("Add an agent or a user with: muster token create --role agent|user --data {}",
-                         shell_quote(folder.string())));
-  platform::wait_for_any({stopped.handle()}, never);
+  std::optional<StopHandler> handler;
+  const auto opened = [&](const net::Address& address, bool leads) {
+    // Until now there was nothing to finish, so a signal ended the program even if the database hung.
+    if (!handler) handler.emplace([&] { stopped.raise(); });
+    print_line(fmt::format("Muster controller listening on {}{}", address.text(), leads ? "" : " as a standby"));
+    if (!leads) return;
+    print_line(fmt::format("Add an agent or a user with: muster token create --role agent|user --data {}",
+                           shell_quote(folder.string())));
+  };
+  serve_or_stand_by(location, read_controller_file(folder), listening, stopped, opened);
   return ExitCode::passed;
 }
 

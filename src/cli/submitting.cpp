@@ -19,6 +19,12 @@ namespace {
 // One round for the list of files, one for the files, and one to spare.
 constexpr int most_uploads = 3;
 
+/// Whether there is a controller, which may have the request or can take it soon.
+bool is_passing_fault(const Error& error) {
+  return dynamic_cast<const net::Interrupted*>(&error) != nullptr ||
+         dynamic_cast<const net::Paused*>(&error) != nullptr || dynamic_cast<const net::StandingBy*>(&error) != nullptr;
+}
+
 /// The request's key makes it safe to ask again when the reply is lost.
 std::string ask_until_answered(Lab& lab, const std::string& request) {
   std::optional<Seconds> deadline;
@@ -26,8 +32,7 @@ std::string ask_until_answered(Lab& lab, const std::string& request) {
     try {
       return lab.call("POST", "runs", request, net::binary_type);
     } catch (const Error& error) {
-      if (!deadline && dynamic_cast<const net::Interrupted*>(&error) != nullptr)
-        deadline = steady_now() + wait_for_lost_controller_s;
+      if (!deadline && is_passing_fault(error)) deadline = steady_now() + wait_for_lost_controller_s;
       if (!deadline || steady_now() > *deadline || error.code() == ExitCode::bad_input) throw;
     }
   }

@@ -14,6 +14,7 @@ namespace muster::cli {
 ExitCode diagnose(const std::string& given_token, const std::string& agent_folder);
 
 ExitCode back_up_controller(const std::string& data_folder, const std::string& destination);
+ExitCode copy_controller_store(const std::string& data_folder, const std::string& database);
 ExitCode list_actions(const TokenOptions& options, const Listing& listing);
 
 }  // namespace muster::cli

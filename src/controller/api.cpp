@@ -166,6 +166,8 @@ void answer_errors(const net::Respond& respond, const std::function<void()>& tas
     task();
   } catch (const Refusal& refusal) {
     respond(net::error_response(refusal.status(), refusal.what(), refusal.hint()));
+  } catch (const Outage&) {
+    respond(net::paused_response());  // The cause is for the log: this caller's token may not have been checked.
   } catch (const Error& error) {
     respond(net::error_response(error.code() == ExitCode::bad_input ? 400 : 503, error.what(), error.hint()));
   } catch (const nlohmann::json::exception& error) {

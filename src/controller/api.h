@@ -1,6 +1,8 @@
 #pragma once
 
+#include <atomic>
 #include <functional>
+#include <mutex>
 #include <string>
 #include <vector>
 
@@ -31,6 +33,8 @@ struct Services {
   std::function<void()> tidy_soon = [] {};
   FailedLogins failed_logins;
   ResultIndex* results = nullptr;
+  std::mutex adding_run;
+  std::atomic<bool> stopping = false;
 };
 
 /// One request that has passed the checks of token and role.

@@ -13,7 +13,8 @@ namespace {
 
 /// The store is copied by itself. The rest of these are a cache, or mean something only to a live process.
 bool is_left_out(const std::string& name) {
-  return name.starts_with("muster.db") || name == shipped_folder || name == "owners" || name == "controller.lock";
+  return name.starts_with(sqlite_file) || name == database_file || name == shipped_folder || name == "owners" ||
+         name == lock_file || name == leader_file;
 }
 
 /// Whatever is removed meanwhile is left out, and any other failure is thrown.
@@ -34,8 +35,9 @@ void copy_tree(const fs::path& from, const fs::path& to) {
 
 }  // namespace
 
-void back_up(const fs::path& data_folder, const fs::path& destination) {
-  if (!fs::exists(data_folder / authority_file) || !fs::exists(data_folder / "muster.db")) {
+void back_up(const StoreLocation& location, const fs::path& destination) {
+  const fs::path& data_folder = location.data_folder;
+  if (!fs::exists(data_folder / authority_file) || !(location.database || fs::exists(data_folder / sqlite_file))) {
     throw InputError("no controller has run from " + data_folder.string(), "give its folder with --data");
   }
   const fs::path target = (fs::weakly_canonical(fs::absolute(destination)) / "").parent_path();
@@ -50,14 +52,14 @@ void back_up(const fs::path& data_folder, const fs::path& destination) {
   const platform::TemporaryFolder draft(target.parent_path());
 
   // The store goes first, so that every artifact that it names has already arrived.
-  Store store(data_folder);
+  Store store(location);
   store.copy_to(draft.path());
   for (const fs::directory_entry& entry : fs::directory_iterator(data_folder)) {
     const fs::path name = entry.path().filename();
     if (!is_left_out(name.string())) copy_tree(entry, draft.path() / name);
   }
   {
-    Store copy(draft.path());
+    Store copy({draft.path()});
     end_live_runs(copy);
   }
   platform::flush_disk(draft.path());

@@ -5,6 +5,7 @@
 #include "base/log.h"
 #include "controller/api.h"
 #include "controller/gate.h"
+#include "controller/leadership.h"
 #include "controller/recovery.h"
 #include "files/housekeeper.h"
 #include "platform/files.h"
@@ -38,25 +39,26 @@ class MemoryTransport final : public net::Transport {
   TokenRecord caller_{.role = Role::admin, .name = platform::user_name()};
 };
 
-platform::Handle claim(const fs::path& data_folder, bool private_lab) {
-  if (private_lab) return {};
+}  // namespace
+
+platform::Handle claim_folder(const fs::path& data_folder) {
   platform::create_private_folder(data_folder);
-  std::optional<platform::Handle> lock = platform::try_lock(data_folder / "controller.lock");
+  std::optional<platform::Handle> lock = platform::try_lock(data_folder / lock_file);
   if (!lock)
     throw InputError("another controller is using " + data_folder.string(), "stop it, or choose another --data");
   return std::move(*lock);
 }
 
-}  // namespace
-
 struct Controller::Parts {
-  Parts(const fs::path& folder, bool private_lab, ControllerSettings settings)
-      : lock(claim(folder, private_lab)),
-        writer(folder),
-        reader(folder),
+  Parts(const StoreLocation& location, bool private_lab, ControllerSettings settings, const Leadership* term)
+      : folder(location.data_folder),
+        leadership(term),
+        lock(private_lab || location.database ? platform::Handle() : claim_folder(folder)),
+        writer(location),
+        reader(location),
         ownership(folder),
-        depot(folder, reader),
-        results(folder, reader),
+        depot(folder, reader, [this] { return leads(); }),
+        results(location, reader),
         hooks(std::move(settings.hooks), folder),
         connections(settings.connections),
         network(private_lab ? 0 : 1),
@@ -65,7 +67,7 @@ struct Controller::Parts {
         submission_workers(private_lab ? 0 : threads_for_submissions),
         hub(writer, private_lab,
             {[this](RunId run) { announce("started", run); }, [this](RunId run) { run_ended(run); },
-             [this] { look_for_cancellations(); }}),
+             [this] { tick(); }}),
         services{reader, writer, hub, depot, hooks, workers, folder, ownership.name(), private_lab} {
     ownership.end_orphaned_runs(writer);
     services.results = &results;
@@ -89,6 +91,7 @@ struct Controller::Parts {
 
   /// Whatever calls the hub stops before it does, and whatever it calls is destroyed after it.
   ~Parts() {
+    services.stopping = true;
     network.stop();
     workers.stop();
     file_workers.stop();
@@ -98,6 +101,16 @@ struct Controller::Parts {
   void tidy(const Retention& retention, const std::stop_token& stop) {
     ownership.remove_stale_marks();
     depot.tidy(writer, retention, stop);
+  }
+
+  bool leads() const { return leadership == nullptr || leadership->is_assured(); }
+  bool has_database() const { return leadership == nullptr || leadership->has_database(); }
+
+  /// Needs no worker, since a database that hangs holds them all.
+  std::optional<net::Response> unavailability() const {
+    if (!leads()) return net::standby_response();
+    if (!has_database()) return net::paused_response();
+    return std::nullopt;
   }
 
   net::Admission health() {
@@ -121,8 +134,13 @@ struct Controller::Parts {
     });
   }
 
+  void tick() {
+    // No token can be checked without the database, so no client can show that it is still there.
+    if (!has_database()) hub.excuse_clients();
+    if (services.private_lab) look_for_cancellations();
+  }
+
   void look_for_cancellations() {
-    if (!services.private_lab) return;
     workers.post([this] {
       log_errors([&] {
         for (const LiveRunRecord& run : reader.live_runs()) {
@@ -132,6 +150,8 @@ struct Controller::Parts {
     });
   }
 
+  fs::path folder;
+  const Leadership* leadership;
   platform::Handle lock;
   Store writer;
   Store reader;
@@ -150,31 +170,32 @@ struct Controller::Parts {
   Services services;
 };
 
-Controller::Controller(const fs::path& data_folder, bool private_lab, ControllerSettings settings)
-    : parts_(std::make_unique<Parts>(fs::absolute(data_folder), private_lab, std::move(settings))) {}
+Controller::Controller(StoreLocation location, bool private_lab, ControllerSettings settings,
+                       const Leadership* leadership) {
+  location.data_folder = fs::absolute(location.data_folder);
+  parts_ = std::make_unique<Parts>(location, private_lab, std::move(settings), leadership);
+}
 
 Controller::~Controller() = default;
 
-net::Address Controller::listen(net::Address address, const std::string& advertised) {
-  if (address.host.empty()) address.host = "0.0.0.0";
-  const bool everywhere = address.host == "0.0.0.0" || address.host == "::";
-  const std::string own_name = everywhere ? platform::host_name() : address.host;
-  const std::string host = advertised.empty() ? own_name : net::Address::parse(advertised, 0).host;
+net::Address Controller::listen(Listening listening) {
   Services& services = parts_->services;
-  parts_->gate = {{host, platform::host_name()}, "__Host-muster", true, [&services](const net::Request& head) {
+  parts_->gate = {{platform::host_name()}, "__Host-muster", true, [&services](const net::Request& head) {
                     return admit(services, head, nullptr);
                   }};
-  address.port = net::serve(parts_->network, address, net::Authority(services.data_folder / authority_file), host,
-                            parts_->connections,
-                            [parts = parts_.get()](net::Request head, std::function<void(net::Admission)> decide) {
-                              parts->workers.post([parts, head = std::move(head), decide = std::move(decide)] {
-                                decide(head.target == "/health" ? parts->health() : parts->gate.admit(head));
-                              });
-                            });
-  const net::Address reachable =
-      advertised.empty() ? net::Address{host, address.port} : net::Address::parse(advertised, address.port);
-  parts_->writer.set_setting(address_setting, reachable.text());
-  return address;
+  for (const net::Address& address : listening.reachable_at()) parts_->gate.host_names.push_back(address.host);
+  listening.open(parts_->network, services.data_folder, parts_->connections,
+                 [parts = parts_.get()](net::Request head, std::function<void(net::Admission)> decide) {
+                   if (std::optional<net::Response> refusal = parts->unavailability()) {
+                     decide({.refusal = std::move(*refusal)});
+                     return;
+                   }
+                   parts->workers.post([parts, head = std::move(head), decide = std::move(decide)] {
+                     decide(head.target == "/health" ? parts->health() : parts->gate.admit(head));
+                   });
+                 });
+  parts_->writer.set_setting(address_setting, net::text_of(listening.reachable_at()));
+  return listening.address;
 }
 
 std::unique_ptr<net::Transport> Controller::connect() { return std::make_unique<MemoryTransport>(parts_->services); }

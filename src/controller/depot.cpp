@@ -22,6 +22,7 @@ constexpr Seconds ended_run_kept_s = 15 * 60;
 }  // namespace
 
 BlobStore Depot::store_in(const char* kind, const std::string& name) const {
+  if (!leads_()) throw Outage("another controller may have taken over");
   platform::create_private_folder(folder_ / kind);
   return BlobStore(folder_ / kind / name);
 }
@@ -103,7 +104,7 @@ void Depot::trim_artifacts(const Retention& retention, const std::stop_token& st
   }
   const Seconds oldest_s = std::min(retention.artifacts_s, unix_now() - 1);
   evict(std::move(items), {retention.artifact_bytes, oldest_s}, [&](const CacheItem& item) {
-    if (stop.stop_requested() || item.used_at > unix_now() - ended_run_kept_s) return false;
+    if (stop.stop_requested() || !leads_() || item.used_at > unix_now() - ended_run_kept_s) return false;
     platform::remove_tree(item.path);
     return true;
   });
@@ -145,7 +146,7 @@ void Depot::trim_shipped(const Retention& retention, const std::stop_token& stop
       lock.lock();
       in_use = files_in_use();
     }
-    if (stop.stop_requested() || in_use.contains(fs::path(item.path).replace_extension())) return false;
+    if (stop.stop_requested() || !leads_() || in_use.contains(fs::path(item.path).replace_extension())) return false;
     platform::remove_tree(item.path);
     return true;
   });

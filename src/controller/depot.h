@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -39,7 +40,9 @@ class Depot {
     std::set<std::string> hashes;
   };
 
-  Depot(fs::path data_folder, Store& reader) : folder_(std::move(data_folder)), reader_(reader) {}
+  /// Files are neither stored nor removed unless `leads`, because another controller may have the folder by then.
+  Depot(fs::path data_folder, Store& reader, std::function<bool()> leads)
+      : folder_(std::move(data_folder)), reader_(reader), leads_(std::move(leads)) {}
 
   BlobStore shipped(const std::string& project) const;
   BlobStore artifacts(RunId run) const;
@@ -63,6 +66,7 @@ class Depot {
 
   fs::path folder_;
   Store& reader_;
+  std::function<bool()> leads_;
 
   std::mutex claims_mutex_;  ///< Held while shipped files are removed.
   std::vector<std::weak_ptr<const Claim>> claims_;

@@ -69,7 +69,9 @@ std::string Hooks::call(const Hook& hook, const std::string& body) const {
     return response.body;
   }
   const platform::TemporaryFolder scratch;
-  const platform::Command command{hook.command, folder_, platform::environment(), scratch.path() / "in",
+  StringMap environment = platform::environment();
+  environment.erase("MUSTER_DATABASE");
+  const platform::Command command{hook.command, folder_, std::move(environment), scratch.path() / "in",
                                   scratch.path() / "errors"};
   write_file(command.input, body);
   const platform::Completed done = platform::run_to_end(command, hook.timeout_s);

@@ -223,6 +223,14 @@ Hub::Snapshot Hub::look_at(RunId run) {
   });
 }
 
+void Hub::excuse_clients() {
+  loop_.post([this] {
+    for (auto& [id, run] : runs_) {
+      if (run.looked_at) run.looked_at = steady_now();
+    }
+  });
+}
+
 std::optional<Progress> Hub::progress(RunId run) {
   return call([&] { return scheduler_.progress(run, steady_now()); });
 }

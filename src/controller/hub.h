@@ -57,6 +57,9 @@ class Hub {
   bool cancel(RunId run, const std::string& reason);
   Snapshot look_at(RunId run);
 
+  /// Counts as a look at every run. Does not block.
+  void excuse_clients();
+
   /// Unlike `look_at`, these do not count as the presence of a run's client.
   std::optional<Progress> progress(RunId run);
   std::vector<TestAtWork> tests_at_work();

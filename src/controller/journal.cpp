@@ -4,6 +4,7 @@
 #include <chrono>
 #include <memory>
 
+#include "base/crypto.h"
 #include "base/error.h"
 #include "base/log.h"
 
@@ -83,6 +84,7 @@ void Journal::work() {
     Pending taken = std::exchange(pending_, {});
     stopping = stopping_;
     lock.unlock();
+    taken.receipt = random_hex(16);
     while (!commit(taken)) {
       lock.lock();
       if (changed_.wait_for(lock, retry_pause, [&] { return stopping_; })) return;
@@ -97,7 +99,7 @@ bool Journal::commit(Pending& pending) {
   try {
     for (const std::function<void(Store&)>& change : pending.changes) change(store_);
     pending.changes.clear();
-    if (!pending.updates.empty()) store_.append(pending.updates);
+    if (!pending.updates.empty()) store_.append(pending.updates, pending.receipt);
   } catch (const std::exception& error) {
     trouble = error.what();
   }

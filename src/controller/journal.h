@@ -37,6 +37,7 @@ class Journal {
     std::vector<std::function<void(Store&)>> changes;
     std::vector<std::function<void()>> callbacks;
     bool urgent = false;
+    std::string receipt;  ///< The same for each attempt, since a commit whose reply was lost may have happened.
   };
 
   void work();

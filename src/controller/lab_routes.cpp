@@ -53,8 +53,8 @@ void create_token(Services& services, Call& call) {
   if (token.name.size() > longest_label || token.project.size() > longest_label) {
     throw InputError(fmt::format("a token's name and project have at most {} bytes", longest_label));
   }
-  const std::string known = services.reader.setting(address_setting).value_or(platform::host_name());
-  const std::string address = net::Address::parse(asked.value("address", known), default_port).text();
+  const std::string known = services.reader.addresses().value_or(platform::host_name());
+  const std::string address = net::text_of(net::parse_addresses(asked.value("address", known), default_port));
   const std::string fingerprint = net::Authority(services.data_folder / authority_file).fingerprint();
   const Token made{address, fingerprint, services.writer.add_token(token)};
   const TokenRecord added = services.reader.find_token(made.secret).value_or(token);

@@ -4,7 +4,9 @@
 
 #include <algorithm>
 #include <sstream>
+#include <thread>
 
+#include "base/crypto.h"
 #include "base/log.h"
 #include "controller/api.h"
 #include "controller/json.h"
@@ -21,10 +23,27 @@ constexpr std::size_t most_plan_bytes = std::size_t{64} << 20;
 constexpr std::size_t most_options_bytes = 1024;
 constexpr std::size_t longest_title = 1000;
 constexpr std::uint64_t most_listed = 10'000;
+constexpr std::chrono::milliseconds pause_while_in_doubt{250};
 
 template <class Message>
 net::Response binary(const Message& message) {
   return {200, encode(message), net::binary_type};
+}
+
+/// Nothing if another request with its key came first. A run that is stored must be scheduled, so after a commit whose
+/// reply was lost this waits until the database can say what became of it.
+std::optional<RunId> store_run(Services& services, const SubmitRequest& request, const std::string& user) {
+  const std::scoped_lock lock(services.adding_run);
+  for (bool in_doubt = false;; std::this_thread::sleep_for(pause_while_in_doubt)) {
+    try {
+      const std::optional<RunId> id =
+          services.writer.add_run(request, user, services.private_lab ? services.owner : "");
+      return id || !in_doubt ? id : services.writer.run_with_key(request.key, user);
+    } catch (const Outage& outage) {
+      in_doubt |= dynamic_cast<const CommitInDoubt*>(&outage) != nullptr;
+      if (!in_doubt || services.stopping) throw;
+    }
+  }
 }
 
 SubmitReply start_run(Services& services, const Call& call, SubmitRequest request) {
@@ -41,8 +60,8 @@ SubmitReply start_run(Services& services, const Call& call, SubmitRequest reques
 
   if (plan.every_agent) replicate(plan, services.hub.fleet());
   std::vector<History> history = services.reader.history(plan);
-  std::optional<RunId> id =
-      services.writer.add_run(request, call.caller.name, services.private_lab ? services.owner : "");
+  if (request.key.empty()) request.key = random_hex(16);
+  std::optional<RunId> id = store_run(services, request, call.caller.name);
   if (id) {
     log_info(fmt::format("run {} submitted by {}: {}", *id, call.caller.name, plan.title));
     services.hub.submit({*id, call.caller.name, std::move(plan), std::move(history)}, request.detach);

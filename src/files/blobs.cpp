@@ -131,7 +131,10 @@ BlobQuery BlobStore::add_piece(const BlobChunk& chunk, const std::string& bytes)
   if (check(chunk.hash, Scrutiny::stamp) == chunk.blob_size) return {};
   std::uint64_t held = platform::stamp_of(draft.string()).value_or(platform::FileStamp()).size;
   if (chunk.offset <= held && held < chunk.offset + bytes.size()) {
-    std::ofstream file = create_file(draft, std::ios::app);
+    // Not appended: a deposed controller that thaws here then writes only what is there already.
+    create_file(draft, std::ios::app);
+    std::ofstream file = create_file(draft, std::ios::in);
+    file.seekp(static_cast<std::streamoff>(held));
     file << std::string_view(bytes).substr(held - chunk.offset);
     close_file(file, draft);
     held = chunk.offset + bytes.size();

@@ -13,14 +13,14 @@ namespace {
 
 namespace http = boost::beast::http;
 
-constexpr Seconds longest_dial_s = 10;
+constexpr std::chrono::seconds silence_before_doubt{2};
 
 // Shorter than a server keeps an idle connection, so that a request is never sent into one that is closing.
 constexpr Seconds longest_idle_s = 20;
 
 class HttpClient final : public Transport {
  public:
-  HttpClient(Endpoint endpoint, Patience patience) : endpoint_(std::move(endpoint)), patience_(patience) {}
+  HttpClient(Endpoint endpoint, Patience patience) : endpoint_(std::move(endpoint)), patience_(std::move(patience)) {}
 
   Response send(Request request) override {
     deadline_ = steady_now() + patience_.in_all_s;
@@ -28,7 +28,7 @@ class HttpClient final : public Transport {
       buffer_.clear();
       dialled_ = false;
       Channel& fresh = channel_.emplace(context_);
-      await(longest_dial_s, [&](const auto& done) { fresh.async_dial(endpoint_, done); });
+      await(patience_.dial_s, [&](const auto& done) { fresh.async_dial(endpoint_, done); });
     }
     dialled_ = true;
     Channel& channel = *channel_;
@@ -65,6 +65,10 @@ class HttpClient final : public Transport {
       channel.expire_after(never);
     });
     context_.restart();
+    while (patience_.is_futile && dialled_ && !context_.stopped()) {
+      context_.run_for(silence_before_doubt);
+      if (!context_.stopped() && patience_.is_futile()) channel.expire_after(0);
+    }
     context_.run();
     if (!result) return;
     const Error error = channel.failure(endpoint_, result);
@@ -103,7 +107,7 @@ std::optional<DialFailure> try_dialling(const Endpoint& endpoint) {
 }
 
 std::unique_ptr<Transport> http_client(Endpoint endpoint, Patience patience) {
-  return std::make_unique<HttpClient>(std::move(endpoint), patience);
+  return std::make_unique<HttpClient>(std::move(endpoint), std::move(patience));
 }
 
 }  // namespace muster::net

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <string>
 
@@ -18,16 +19,21 @@ struct Endpoint {
   bool tls = true;
 };
 
+inline constexpr Seconds longest_dial_s = 10;
+
 /// When a request is given up.
 struct Patience {
   Seconds silence_s = 60;
   Seconds in_all_s = never;
+  Seconds dial_s = longest_dial_s;
+  std::function<bool()> is_futile;  ///< If set, it is asked after every two seconds of silence.
 };
 
 /// An HTTP client that keeps its connection.
 std::unique_ptr<Transport> http_client(Endpoint endpoint, Patience patience = {});
 
 /// Opens a WebSocket that `loop`, of one thread, then serves. Blocks, and throws Error.
-std::shared_ptr<Link> dial_link(Loop& loop, const Endpoint& endpoint, const std::string& target);
+std::shared_ptr<Link> dial_link(Loop& loop, const Endpoint& endpoint, const std::string& target,
+                                Seconds dial_s = longest_dial_s);
 
 }  // namespace muster::net

@@ -49,6 +49,24 @@ class Interrupted : public Error {
   explicit Interrupted(const Error& cause) : Error(cause) {}
 };
 
+/// The server answered, and turned the request down.
+class Refused : public Error {
+ public:
+  using Error::Error;
+};
+
+/// The controller is there, but cannot answer until its database does.
+class Paused : public Refused {
+ public:
+  using Refused::Refused;
+};
+
+/// The controller did nothing, because it is not the one that leads.
+class StandingBy : public Error {
+ public:
+  using Error::Error;
+};
+
 /// May be called from any thread, once.
 using Respond = std::function<void(Response)>;
 
@@ -67,6 +85,12 @@ class Transport {
 
 /// `{"error": ..., "hint": ...}`.
 Response error_response(int status, const std::string& message, const std::string& hint = {});
+
+/// What `throw_refusal` turns into Paused and StandingBy.
+Response paused_response();
+Response standby_response();
+bool is_from_standby(const Response& response);
+
 [[noreturn]] void throw_refusal(const Response& response);
 
 struct Address {
@@ -77,5 +101,9 @@ struct Address {
   static Address parse(std::string_view text, std::uint16_t default_port);
   std::string text() const;
 };
+
+/// One address or several, joined by commas. Throws InputError.
+std::vector<Address> parse_addresses(std::string_view text, std::uint16_t default_port);
+std::string text_of(const std::vector<Address>& addresses);
 
 }  // namespace muster::net

@@ -122,7 +122,7 @@ void accept_link(Channel channel, const HttpRequest& request, std::function<void
   });
 }
 
-std::shared_ptr<Link> dial_link(Loop& loop, const Endpoint& endpoint, const std::string& target) {
+std::shared_ptr<Link> dial_link(Loop& loop, const Endpoint& endpoint, const std::string& target, Seconds dial_s) {
   auto link = std::make_shared<SocketLink>(Channel(loop.context()), agent_patience);
   Channel& channel = link->socket().next_layer();
   link->socket().set_option(
@@ -133,7 +133,7 @@ std::shared_ptr<Link> dial_link(Loop& loop, const Endpoint& endpoint, const std:
   const auto result = std::make_shared<std::promise<error_code>>();
   const auto finish = [result, link](error_code error) { result->set_value(error); };
   loop.post([&] {
-    channel.expire_after(static_cast<Seconds>(longest_handshake.count()));
+    channel.expire_after(dial_s);
     channel.async_dial(endpoint, [&, finish](error_code error) {
       if (error) {
         finish(error);

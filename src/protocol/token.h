@@ -16,7 +16,7 @@ Role role_named(std::string_view name);
 
 /// All that a machine needs to reach a controller and to trust it.
 struct Token {
-  std::string address;      ///< "host:port".
+  std::string address;      ///< "host:port", or several joined by commas.
   std::string fingerprint;  ///< The SHA-256 of the controller's CA certificate.
   std::string secret;
 

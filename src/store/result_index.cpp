@@ -5,7 +5,7 @@
 
 #include "base/crypto.h"
 #include "base/log.h"
-#include "platform/files.h"
+#include "store/sqlite.h"
 
 namespace muster {
 namespace {
@@ -32,10 +32,8 @@ CREATE TABLE IF NOT EXISTS results (
 ) WITHOUT ROWID;
 )";
 
-std::unique_ptr<Database> open_index(const fs::path& data_folder) {
-  const fs::path file = data_folder / "results-1.cache";
-  if (!fs::exists(file)) platform::create_private_file(file, "");
-  auto database = std::make_unique<Database>(file);
+std::unique_ptr<Database> open_index(const fs::path& folder) {
+  auto database = std::make_unique<Sqlite>(folder / "results-1.cache");
   database->use_write_ahead_log();
   database->run_script(index_schema);
   return database;
@@ -81,8 +79,8 @@ void index_run(Database& index, Store& store, const RunRecord& run) {
 }  // namespace
 
 void ResultIndex::catch_up(const std::stop_token& stop) {
-  Store store(folder_);
-  const std::unique_ptr<Database> index = open_index(folder_);
+  Store store(location_);
+  const std::unique_ptr<Database> index = open_index(folder());
   const std::vector<RunRecord> runs = store.runs({.most = most_runs_indexed});
   index->run("DELETE FROM runs WHERE id < ? OR id > ?", runs.empty() ? 0 : runs.back().id,
              runs.empty() ? 0 : runs.front().id);
@@ -94,7 +92,8 @@ void ResultIndex::catch_up(const std::stop_token& stop) {
 
 ResultIndex::Found ResultIndex::find(const std::string& project, const std::string& source, const std::string& name) {
   const std::scoped_lock lock(mutex_);
-  if (!database_) database_ = open_index(folder_);
+  if (location_.database && !scratch_) scratch_.emplace();
+  if (!database_) database_ = open_index(folder());
   const auto is_missing = [&](const RunRecord& run) { return run.exit_code && !is_indexed(*database_, run); };
   if (!working_ &&
       (!worker_.joinable() || std::ranges::any_of(reader_.runs({.most = newest_runs_checked}), is_missing))) {

@@ -6,6 +6,7 @@
 #include <thread>
 #include <vector>
 
+#include "platform/files.h"
 #include "store/store.h"
 
 namespace muster {
@@ -30,14 +31,17 @@ class ResultIndex {
     bool complete = false;               ///< Otherwise more runs are being read.
   };
 
-  ResultIndex(fs::path data_folder, Store& reader) : folder_(std::move(data_folder)), reader_(reader) {}
+  ResultIndex(StoreLocation location, Store& reader) : location_(std::move(location)), reader_(reader) {}
 
   Found find(const std::string& project, const std::string& source, const std::string& name);
 
  private:
   void catch_up(const std::stop_token& stop);
 
-  fs::path folder_;
+  fs::path folder() const { return scratch_ ? scratch_->path() : location_.data_folder; }
+
+  StoreLocation location_;
+  std::optional<platform::TemporaryFolder> scratch_;  ///< Controllers on two machines cannot share a SQLite file.
   Store& reader_;
   std::mutex mutex_;
   std::unique_ptr<Database> database_;

@@ -2,23 +2,24 @@
 
 #include "store/store.h"
 
+#include <algorithm>
+
 #include "base/crypto.h"
 #include "platform/files.h"
-#include "platform/upkeep.h"
 #include "protocol/codec.h"
 #include "store/migrations.h"
+#include "store/postgresql/connection.h"
+#include "store/sqlite.h"
 
 namespace muster {
 namespace {
 
 constexpr std::size_t secret_bytes = 20;
 
-fs::path store_file(const fs::path& data_folder) {
-  platform::create_private_folder(data_folder);
-  fs::path file = data_folder / "muster.db";
-  if (!fs::exists(file)) platform::create_private_file(file, "");
-  platform::make_private(file);
-  return file;
+std::unique_ptr<Database> open_store(const StoreLocation& location) {
+  platform::create_private_folder(location.data_folder);
+  if (location.database) return std::make_unique<Postgresql>(*location.database, location.epoch);
+  return std::make_unique<Sqlite>(location.data_folder / sqlite_file);
 }
 
 TokenRecord token_from(const Database::Rows& row) {
@@ -28,34 +29,49 @@ TokenRecord token_from(const Database::Rows& row) {
 
 }  // namespace
 
-Store::Store(const fs::path& data_folder) : database_(store_file(data_folder)) { migrate(database_); }
+Store::Store(const StoreLocation& location) : database_(open_store(location)) { migrate(*database_); }
 
 std::optional<std::string> Store::setting(const std::string& name) {
   const std::scoped_lock lock(mutex_);
-  Database::Rows row = database_.query("SELECT value FROM settings WHERE name = ?", name);
+  Database::Rows row = database_->query("SELECT value FROM settings WHERE name = ?", name);
   return row.next() ? std::optional(row.text(0)) : std::nullopt;
 }
 
 void Store::set_setting(const std::string& name, const std::string& value) {
   const std::scoped_lock lock(mutex_);
-  database_.run("INSERT INTO settings VALUES (?1, ?2) ON CONFLICT (name) DO UPDATE SET value = ?2", name, value);
+  database_->run("INSERT INTO settings VALUES (?1, ?2) ON CONFLICT (name) DO UPDATE SET value = ?2", name, value);
+}
+
+std::optional<std::string> Store::addresses() {
+  std::optional<std::string> own = setting(address_setting);
+  if (!own || database_->dialect() == Dialect::sqlite) return own;
+  Strings all = split(*own, ',');
+  const std::scoped_lock lock(mutex_);
+  for (Database::Rows row = database_->query("SELECT address FROM controllers WHERE seen_at > now() - interval '1 day' "
+                                             "ORDER BY seen_at DESC LIMIT 4");
+       row.next();) {
+    for (std::string& address : split(row.text(0), ',')) {
+      if (std::ranges::count(all, address) == 0) all.push_back(std::move(address));
+    }
+  }
+  return join(all, ",");
 }
 
 std::string Store::add_token(const TokenRecord& token) {
   std::string secret = random_hex(secret_bytes);
   const std::scoped_lock lock(mutex_);
-  Database::Transaction transaction(database_);
-  database_.run("INSERT INTO tokens (secret_hash, role, name, project, created_at) VALUES (?, ?, ?, ?, ?)",
-                sha256(secret), static_cast<int>(token.role), token.name, token.project, unix_now());
-  database_.run("UPDATE tokens SET name = ? || '-' || id WHERE id = ? AND name = ''", name_of(token.role),
-                database_.last_id());
+  Database::Transaction transaction(*database_);
+  database_->run("INSERT INTO tokens (secret_hash, role, name, project, created_at) VALUES (?, ?, ?, ?, ?)",
+                 sha256(secret), static_cast<int>(token.role), token.name, token.project, unix_now());
+  database_->run("UPDATE tokens SET name = ? || '-' || id WHERE secret_hash = ? AND name = ''", name_of(token.role),
+                 sha256(secret));
   transaction.commit();
   return secret;
 }
 
 std::optional<TokenRecord> Store::find_token(const std::string& secret) {
   const std::scoped_lock lock(mutex_);
-  Database::Rows row = database_.query(
+  Database::Rows row = database_->query(
       "SELECT id, role, name, project, created_at, revoked FROM tokens WHERE secret_hash = ?", sha256(secret));
   return row.next() ? std::optional(token_from(row)) : std::nullopt;
 }
@@ -63,7 +79,7 @@ std::optional<TokenRecord> Store::find_token(const std::string& secret) {
 std::vector<TokenRecord> Store::tokens() {
   const std::scoped_lock lock(mutex_);
   std::vector<TokenRecord> tokens;
-  for (Database::Rows row = database_.query(
+  for (Database::Rows row = database_->query(
            "SELECT id, role, name, project, created_at, revoked FROM tokens WHERE role <> ? ORDER BY id",
            static_cast<int>(Role::enrolled));
        row.next();) {
@@ -74,14 +90,14 @@ std::vector<TokenRecord> Store::tokens() {
 
 bool Store::revoke_token(std::int64_t id) {
   const std::scoped_lock lock(mutex_);
-  return database_.run("UPDATE tokens SET revoked = 1 WHERE id = ? AND role <> ?", id,
-                       static_cast<int>(Role::enrolled)) > 0;
+  return database_->run("UPDATE tokens SET revoked = 1 WHERE id = ? AND role <> ?", id,
+                        static_cast<int>(Role::enrolled)) > 0;
 }
 
 std::vector<AgentRecord> Store::agents() {
   const std::scoped_lock lock(mutex_);
   std::vector<AgentRecord> agents;
-  for (Database::Rows row = database_.query("SELECT record FROM agents ORDER BY name"); row.next();) {
+  for (Database::Rows row = database_->query("SELECT record FROM agents ORDER BY name"); row.next();) {
     agents.push_back(decode<AgentRecord>(row.text(0)));
   }
   return agents;
@@ -89,19 +105,19 @@ std::vector<AgentRecord> Store::agents() {
 
 void Store::save_agent(const AgentRecord& agent) {
   const std::scoped_lock lock(mutex_);
-  database_.run("INSERT INTO agents VALUES (?1, ?2) ON CONFLICT (name) DO UPDATE SET record = ?2", agent.name,
-                Blob{encode(agent)});
+  database_->run("INSERT INTO agents VALUES (?1, ?2) ON CONFLICT (name) DO UPDATE SET record = ?2", agent.name,
+                 Blob{encode(agent)});
 }
 
 void Store::remove_agent(const std::string& name) {
   revoke_agent_credentials(name);
   const std::scoped_lock lock(mutex_);
-  database_.run("DELETE FROM agents WHERE name = ?", name);
+  database_->run("DELETE FROM agents WHERE name = ?", name);
 }
 
 void Store::revoke_agent_credentials(const std::string& name) {
   const std::scoped_lock lock(mutex_);
-  database_.run("UPDATE tokens SET revoked = 1 WHERE role = ? AND name = ?", static_cast<int>(Role::enrolled), name);
+  database_->run("UPDATE tokens SET revoked = 1 WHERE role = ? AND name = ?", static_cast<int>(Role::enrolled), name);
 }
 
 }  // namespace muster

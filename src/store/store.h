@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <mutex>
 #include <optional>
 #include <string>
@@ -10,9 +11,12 @@
 #include "core/scheduler.h"
 #include "protocol/token.h"
 #include "protocol/wire.h"
-#include "store/sqlite.h"
+#include "store/database.h"
+#include "store/location.h"
 
 namespace muster {
+
+inline constexpr const char* address_setting = "address";
 
 struct TokenRecord {
   std::int64_t id = 0;
@@ -49,10 +53,13 @@ struct ActionRecord {
 /// returns. In the queries an empty project means all of them.
 class Store {
  public:
-  explicit Store(const fs::path& data_folder);
+  explicit Store(const StoreLocation& location);
 
   std::optional<std::string> setting(const std::string& name);
   void set_setting(const std::string& name, const std::string& value);
+
+  /// What a new token carries: the controller's address and those of its standbys, joined by commas.
+  std::optional<std::string> addresses();
 
   /// Returns the new secret, of which only a hash is kept. A token with no name is named after its role and id.
   std::string add_token(const TokenRecord& token);
@@ -76,10 +83,11 @@ class Store {
   std::vector<LiveRunRecord> live_runs();
   void request_cancel(RunId id);
 
-  /// Commits all of `updates` or none.
-  void append(std::vector<RunUpdate>& updates);
+  /// Commits all of `updates` or none. With the `receipt` of the call before, it adds nothing unless that one failed
+  /// to, so a commit that is in doubt can be tried again.
+  void append(std::vector<RunUpdate>& updates, const std::string& receipt = {});
 
-  /// Encoded EventBatches from position `first`, stopping once they pass `enough_bytes`.
+  /// Encoded EventBatches from position `first`, stopping once they pass `enough_bytes`, or after a great many.
   Strings batches(RunId id, std::uint64_t first, std::size_t enough_bytes);
 
   /// Reads a run's events in order, a page at a time.
@@ -103,7 +111,7 @@ class Store {
   /// after `spared_after`. Says whether there may be more.
   bool remove_old_runs(Seconds ended_before, std::size_t most_runs, Seconds spared_after);
 
-  /// Writes the store as it is at one moment to another data folder, without holding up its other users.
+  /// Writes the store as it is at one moment to SQLite in another data folder, without holding up its other users.
   void copy_to(const fs::path& data_folder);
 
  private:
@@ -111,7 +119,7 @@ class Store {
   void add_results(RunId id, const std::vector<History>& results);
 
   std::mutex mutex_;
-  Database database_;
+  std::unique_ptr<Database> database_;
 };
 
 }  // namespace muster

@@ -2,14 +2,42 @@ import shutil
 
 import pytest
 from harness import FIXTURES, Lab, Muster, Place, compile_cpp
+from postgresql import Server
 from scripted import Scripted
 
 from web import Loader, Nginx, StandIn
 
 
+def pytest_addoption(parser):
+    parser.addoption("--postgresql", action="store_true", help="run only the tests that use a lab, on PostgreSQL")
+
+
+def pytest_collection_modifyitems(config, items):
+    def suits_postgresql(item):
+        place = item.callspec.params.get("place") if hasattr(item, "callspec") else None
+        return ("lab" in item.fixturenames or place == "remote") and not item.get_closest_marker("sqlite")
+
+    if config.getoption("--postgresql"):
+        items[:] = filter(suits_postgresql, items)
+
+
+@pytest.fixture(scope="session")
+def postgresql():
+    server = Server()
+    yield server
+    server.close()
+
+
 @pytest.fixture
-def muster(tmp_path):
+def database(postgresql):
+    return postgresql.new_database()
+
+
+@pytest.fixture
+def muster(tmp_path, request):
     user = Muster(tmp_path)
+    if request.config.getoption("--postgresql"):
+        user.new_database = request.getfixturevalue("postgresql").new_database
     yield user
     user.close()
 

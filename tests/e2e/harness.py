@@ -115,6 +115,7 @@ class Muster:
         self.env = {name: value for name, value in os.environ.items() if not name.startswith(("MUSTER_", "PYTEST_"))}
         self.env["MUSTER_HOME"] = str(folder / "home")
         self.started = []
+        self.new_database = lambda: None  # With pytest's --postgresql, labs store their runs there.
 
     def start(self, *arguments, cwd=None, env=None, prefix=(), report_file=None):
         command = [*prefix, PROGRAM, *map(str, arguments)]
@@ -149,8 +150,9 @@ class Muster:
 class Lab:
     """A controller on loopback, to which `muster` is logged in as an administrator."""
 
-    def __init__(self, muster):
+    def __init__(self, muster, database=None):
         self.muster = muster
+        self.database = database or muster.new_database()
         self.data = muster.folder / "controller"
         self.agents = {}
         self.address = "127.0.0.1:0"
@@ -159,7 +161,8 @@ class Lab:
         muster.env["MUSTER_TOKEN"] = self.token("admin")
 
     def start_controller(self):
-        self.controller = self.muster.start("controller", "--data", self.data, "--listen", self.address)
+        store = {"MUSTER_DATABASE": self.database.url} if self.database else {}
+        self.controller = self.muster.start("controller", "--data", self.data, "--listen", self.address, env=store)
         self.controller.wait_for_text("listening on")
         self.address = self.controller.text.split("listening on ")[1].split()[0]
 

@@ -65,6 +65,11 @@ class Api:
             reply = connection.getresponse()
             return reply.status, reply.read()
 
+    def health(self):
+        with contextlib.closing(self.connect()) as connection:
+            connection.request("GET", "/health")
+            return connection.getresponse().status
+
     def fetch(self, path, content):
         return self("POST", f"{path}/fetch", message(digest(content)))
 

@@ -57,6 +57,7 @@ def test_a_wrong_fingerprint_or_secret_is_refused(lab, muster):
     assert "not a Muster token" in muster("login", token[:-3]).expect(2).err
 
 
+@pytest.mark.sqlite
 def test_secrets_are_private_and_stored_hashed(lab, muster):
     token = lab.token("user")
     muster("login", token).expect(0)
@@ -134,6 +135,7 @@ def test_a_token_can_be_limited_to_a_project(lab, muster, scripted):
     assert [run["id"] for run in json.loads(muster("runs", "--remote", "--json", env=shop).out)] == [2]
 
 
+@pytest.mark.sqlite
 def test_a_store_from_a_newer_version_is_refused_untouched(lab, muster):
     lab.controller.stop()
     store = lab.data / "muster.db"

@@ -198,6 +198,7 @@ def test_a_full_disk_on_an_agent_gives_no_false_verdict(lab, muster, small_disk)
     assert run.finish().expect(0).tests["writes"]["attempts"] == 1
 
 
+@pytest.mark.sqlite
 def test_a_full_disk_on_the_controller_loses_nothing(lab, muster, scripted, small_disk):
     lab.controller.stop()
     data = muster.folder / "small/controller"

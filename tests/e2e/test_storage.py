@@ -21,10 +21,15 @@ def gated(muster, name):
     return started, gate, f"touch {started}; until test -e {gate}; do sleep 0.02; done"
 
 
-def age_runs(data, days_by_run):
-    with contextlib.closing(sqlite3.connect(data / "muster.db", timeout=60)) as store, store:
-        for run, days in days_by_run.items():
-            store.execute("UPDATE runs SET ended_at = ended_at - ? WHERE id = ?", (days * 86400, run))
+def age_runs(data, days_by_run, database=None):
+    script = "".join(
+        f"UPDATE runs SET ended_at = ended_at - {days * 86400} WHERE id = {run};" for run, days in days_by_run.items()
+    )
+    if database:
+        database.sql(script)
+        return
+    with contextlib.closing(sqlite3.connect(data / "muster.db", timeout=60)) as store:
+        store.executescript(script)
 
 
 def listed_runs(muster, *flags):
@@ -64,7 +69,7 @@ def test_old_runs_and_artifacts_go(lab, muster):
     one_test(muster, SAVES)
     for _ in range(4):
         lab.run().expect(0)
-    age_runs(lab.data, {1: 181, 2: 31, 3: 29})
+    age_runs(lab.data, {1: 181, 2: 31, 3: 29}, lab.database)
     reconfigure(lab, "")
     wait_until(lambda: sorted(os.listdir(lab.data / "artifacts")) == ["3", "4"])
     assert listed_runs(muster, "--remote") == [4, 3, 2]
@@ -122,6 +127,7 @@ def test_scratch_folders_of_the_killed_are_cleared_and_those_of_the_living_are_n
     assert os.path.exists(living) and (temporary / "muster-backup").exists()
 
 
+@pytest.mark.sqlite
 def test_a_backup_of_a_busy_controller_restores(lab, muster):
     reconfigure(lab, "[retention]\nrun_count = 99")
     lab.add_agent("a")

@@ -1,0 +1,241 @@
+"""A controller on PostgreSQL: its set-up, its secrets, copies in and out, and outages."""
+
+import contextlib
+import json
+import os
+import shutil
+import sqlite3
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+from harness import FIXTURES, PROGRAM, Lab, wait_until
+from lab_files import one_test
+from postgresql import PASSWORD, Relay, Server
+from raw_api import Api
+from scripted import numbered
+
+from web import scenario
+
+RELEASED = FIXTURES / "store-0.1.0"
+SECRET_PART = PASSWORD[:6]
+
+
+def controller(muster, *options, data="data", **more):
+    return muster.start("controller", "--data", muster.folder / data, "--listen", "127.0.0.1:0", *options, **more)
+
+
+def json_from(muster, *arguments, **options):
+    return json.loads(muster(*arguments, "--json", **options).out)
+
+
+def test_the_stores_contract_holds(database):
+    command = [PROGRAM.with_name("muster_tests"), "--gtest_filter=StoreContract.*:Leading.*"]
+    done = subprocess.run(command, env={**os.environ, "MUSTER_TEST_DATABASE": database.url}, capture_output=True)
+    assert done.returncode == 0 and b"OK ] Leading." in done.stdout, done.stdout.decode(errors="replace")
+
+
+def test_runs_history_and_load_results_are_in_the_database(muster, database, scripted, load, site):
+    lab = Lab(muster, database)
+    lab.add_agents(1, env={"MUSTER_DATABASE": database.url})
+    lab.run(*scripted({"S.Passes": "fail_if MUSTER_DATABASE"})).expect(0)
+    load(scenario(site.url, "iterations = 5"), "--remote").expect(0)
+    lab.controller.stop().expect(0)
+    assert SECRET_PART not in lab.controller.text
+
+    lab.database = None  # The folder remembers it.
+    lab.start_controller()
+    api = Api(lab, muster.env["MUSTER_TOKEN"])
+    assert json.loads(api("GET", "runs/2/load")[1])["total"]["requests"] == 5
+    assert [test["name"] for test in json_from(muster, "tests", "slow", "--remote")] == ["S.Passes"]
+    wait_until(lambda: json.loads(api("GET", "results?source=suite&name=S.Passes")[1])["results"])
+    assert database.sql("SELECT count(*) FROM runs") == "2"
+    assert not [*lab.data.glob("muster.db*"), *lab.data.glob("*.cache*")]
+    assert (lab.data / "database.url").stat().st_mode & 0o777 == 0o600
+
+
+def test_libpqs_own_means_give_the_password(muster, database):
+    url = database.url_through(database.server.folder, password="")
+    assert "no password supplied" in controller(muster, "--database", url).finish().expect(2).err
+    started = controller(muster, "--database", url, env={"PGPASSWORD": PASSWORD})
+    started.wait_for_text("listening on")
+    assert SECRET_PART not in (muster.folder / "data/database.url").read_text() and "warning" not in started.text
+
+
+@pytest.mark.parametrize(
+    ("url", "code", "said"),
+    [
+        ("mysql://muster:Sesame@/{name}?host={folder}", 2, "must start with postgresql://"),
+        ("postgresql://muster:x@Sesame@/{name}?host={folder}", 2, "out of place"),
+        ("postgresql://muster:Sesame/x@/{name}?host={folder}", 2, "out of place"),
+        ("postgresql://muster:Sesame%zz@/{name}?host={folder}", 2, "malformed"),
+        ("postgresql://muster:Sesame@/{name}?host={folder}", 2, "password authentication failed"),
+        ("postgresql://muster:Sesame%40%2F42@/absent?host={folder}", 2, '"absent" does not exist'),
+        ("postgresql://muster@/{name}?host={folder}/data&password=Sesame", 3, "cannot connect to the database lab"),
+    ],
+)
+def test_a_bad_url_is_explained_without_its_password(muster, database, url, code, said):
+    url = url.format(name=database.name, folder=database.server.folder)
+    result = controller(muster, "--database", url).finish().expect(code)
+    assert said in result.err and SECRET_PART not in result.text
+    assert not (muster.folder / "data/database.url").exists()
+
+
+def test_an_encoding_that_cannot_hold_every_name_is_refused(muster, postgresql):
+    database = postgresql.new_database("ENCODING LATIN1 LOCALE 'C' TEMPLATE template0")
+    assert "encoding LATIN1" in controller(muster, "--database", database.url).finish().expect(2).err
+
+
+def test_only_a_database_needs_libpq(muster, database):
+    library = next(Path("/usr/lib").glob("*/libpq.so.5")).resolve()
+    hidden = ["unshare", "--map-root-user", "--mount", "sh", "-c", 'mount --bind /dev/null "$0" && exec "$@"', library]
+    assert "libpq5" in controller(muster, "--database", database.url, prefix=hidden).finish().expect(2).err
+    controller(muster, prefix=hidden).wait_for_text("listening on")
+
+
+def test_a_service_keeps_the_url_out_of_its_unit(muster, database):
+    root = muster.folder / "root"
+    result = muster("service", "install", "controller", "--root", root, "--database", database.url).expect(0)
+    assert SECRET_PART not in result.text + (root / "etc/systemd/system/muster-controller.service").read_text()
+    secrets = root / "etc/muster/muster-controller.env"
+    assert database.url in secrets.read_text() and secrets.stat().st_mode & 0o777 == 0o600
+
+
+def test_a_folder_is_not_parted_from_its_store_by_mistake(muster, postgresql):
+    lab = Lab(muster)
+    first, second = postgresql.new_database(), postgresql.new_database()
+    copy = ["controller", "copy", "--data", lab.data, "--database"]
+    assert "another controller is using" in muster(*copy, first.url).expect(2).err
+    lab.controller.stop()
+    refused = controller(muster, "--database", first.url, data="controller").finish().expect(2)
+    assert "muster controller copy" in refused.err
+
+    other = controller(muster, "--database", first.url)
+    other.wait_for_text("listening on")
+    assert "already has rows" in muster(*copy, first.url).expect(2).err
+    assert (lab.data / "muster.db").exists() and first.sql("TABLE tokens") == ""
+    assert "its data folder is not" in controller(muster, "--database", first.url, data="apart").finish().expect(2).err
+    other.stop()
+    assert "used with another database" in controller(muster, "--database", second.url).finish().expect(2).err
+
+
+def holds_all_of(found, expected):
+    """Later versions may add to what they print."""
+    if isinstance(expected, dict):
+        return all(key in found and holds_all_of(found[key], value) for key, value in expected.items())
+    if isinstance(expected, list):
+        return len(found) == len(expected) and all(map(holds_all_of, found, expected))
+    return found == expected
+
+
+@pytest.mark.parametrize("store", ["sqlite", "postgresql"])
+def test_a_store_of_the_first_release_opens_whole(muster, request, store):
+    """The fixture is a dump of that version's store, with what it printed and the identity of its agent."""
+    released = json.loads((RELEASED / "printed.json").read_text())
+    data = muster.folder / "controller"
+    data.mkdir()
+    with contextlib.closing(sqlite3.connect(data / "muster.db")) as file:
+        file.executescript((RELEASED / "muster.sql").read_text())
+    if store == "postgresql":
+        url = request.getfixturevalue("database").url
+        muster("controller", "copy", "--data", data, env={"MUSTER_DATABASE": url}).expect(0)
+        assert [file.name for file in data.glob("muster.db*")] == ["muster.db.copied"]
+    lab = Lab(muster)
+    place = muster.env["MUSTER_TOKEN"].split("@")[1]
+    admin = {"MUSTER_TOKEN": f"muster:{released['admin_secret']}@{place}"}
+    for command, expected in released["commands"].items():
+        found = json_from(muster, *command.split(), env=admin)
+        # This test's lab has made two more tokens.
+        old_rows = {"token list": slice(-2), "audit": slice(2, None)}.get(command)
+        assert holds_all_of(found[old_rows] if old_rows else found, expected), command
+
+    identity = released["agent.json"]
+    (muster.folder / "old").mkdir()
+    credential = f"{identity['credential']}@{place}"
+    (muster.folder / "old/agent.json").write_text(json.dumps({**identity, "credential": credential}))
+    muster.start("agent", "--data", muster.folder / "old", env={"MUSTER_TOKEN": None})
+    lab.wait_for_state("old", "ready")
+    one_test(muster, "true")
+    assert lab.run().expect(0).report["id"] == 5  # Run 4 had been removed.
+
+
+def rows_in(file):
+    with contextlib.closing(sqlite3.connect(file)) as store:
+        tables = [name for (name,) in store.execute("SELECT name FROM sqlite_master WHERE type = 'table'")]
+        return {name: store.execute(f"SELECT * FROM {name} ORDER BY 1, 2").fetchall() for name in tables}
+
+
+def test_a_backup_is_a_data_folder_that_copies_back(muster, postgresql):
+    lab = Lab(muster, postgresql.new_database())
+    lab.add_agent("a")
+    one_test(muster, 'echo saved >"$MUSTER_ARTIFACTS/note"')
+    lab.run().expect(0)
+    first, second = muster.folder / "first", muster.folder / "second"
+    muster("controller", "backup", first, "--data", lab.data).expect(0)
+    assert not any(SECRET_PART.encode() in file.read_bytes() for file in first.rglob("*") if file.is_file())
+    lab.controller.stop()
+    shutil.rmtree(lab.data)
+    shutil.copytree(first, lab.data)
+
+    lab.database = postgresql.new_database()
+    muster("controller", "copy", "--data", lab.data, "--database", lab.database.url).expect(0)
+    muster("controller", "backup", second, "--data", lab.data).expect(0)
+    before, after = rows_in(first / "muster.db"), rows_in(second / "muster.db")
+    assert {name for name in before if before[name] != after[name]} == {"settings", "sqlite_sequence"}  # Numbers skip.
+    lab.start_controller()
+    muster.run("--remote", "1", "--artifacts", "out", command=("runs", "export")).expect(0)
+    assert (muster.project / "out/check/note").read_text() == "saved\n"
+    lab.wait_for_state("a", "ready")
+    assert lab.run().expect(0).report["id"] == 100002
+
+
+@pytest.mark.parametrize("lost", ["reply", "commit"])
+def test_a_commit_in_doubt_happens_once(muster, database, scripted, lost):
+    with contextlib.closing(Relay(database)) as relay:
+        lab = Lab(muster, relay)
+        lab.add_agents(1)
+        suite = scripted(numbered(10))
+        lab.run(*suite).expect(0)
+        relay.lose = lost
+        assert lab.run(*suite).expect(0).count("passed") == 10
+        assert relay.lost >= 3
+        assert set(scripted.starts().values()) == {2}
+        assert database.sql("SELECT tests, settled FROM runs").split() == ["10|10", "10|10"]
+        assert {test["runs"] for test in json_from(muster, "tests", "slow", "--remote")} == {2}
+
+
+@pytest.fixture
+def own_server():
+    with contextlib.closing(Server()) as server:
+        yield server
+
+
+@pytest.mark.parametrize("fault", ["crash", pytest.param("freeze", marks=pytest.mark.slow)])
+def test_an_outage_pauses_a_run_and_loses_nothing(muster, own_server, fault):
+    """MUSTER_OUTAGE_S=65 outlasts a client's patience with a lost controller, and a controller's with a lost client."""
+    database = own_server.new_database()
+    lab = Lab(muster, database)
+    lab.add_agents(2)
+    log, gate = muster.folder / "log", muster.folder / "gate"
+    step = f'echo $0 >>{log}; until test -e {gate}; do sleep 0.02; done; echo $0 >"$MUSTER_ARTIFACTS/note"'
+    names = [f"t{number}" for number in range(6)]
+    tests = (f"[[test]]\nname = '{name}'\ncommand = ['sh', '-c', '{step}', '{name}']\n" for name in names)
+    muster.write("muster.toml", "".join(tests))
+    run = lab.start_run("--artifacts", "out")
+    wait_until(log.exists)
+    getattr(own_server, fault)()
+    gate.touch()
+
+    api = Api(lab, muster.env["MUSTER_TOKEN"])
+    wait_until(lambda: api.health() == 503)
+    assert "cannot use its database" in muster("agents").expect(3).err
+    time.sleep(float(os.environ.get("MUSTER_OUTAGE_S", "0")))
+    assert run.process.poll() is None
+    (own_server.start if fault == "crash" else own_server.thaw)()
+
+    assert run.finish().expect(0).count("passed") == 6
+    assert sorted(log.read_text().split()) == names
+    assert sorted(file.read_text().strip() for file in muster.project.glob("out/*/note")) == names
+    assert database.sql("SELECT settled, epoch FROM runs, leader") == "6|1"
+    assert "disconnected" not in lab.controller.text and SECRET_PART not in lab.controller.text
