@@ -50,7 +50,8 @@ muster_layer(runners PUBLIC muster_files muster_formats PRIVATE LibXml2::LibXml2
 muster_layer(load PUBLIC muster_runners
              PRIVATE OpenSSL::SSL LibXml2::LibXml2 PkgConfig::pcre2 ZLIB::ZLIB ${NGHTTP2_LIBRARY})
 muster_layer(reports PUBLIC muster_formats muster_protocol)
-muster_layer(controller PUBLIC muster_reports muster_store muster_files muster_net nlohmann_json::nlohmann_json)
+muster_layer(pools PUBLIC muster_formats muster_files muster_net)
+muster_layer(controller PUBLIC muster_pools muster_reports muster_store muster_files muster_net nlohmann_json::nlohmann_json)
 muster_layer(collectors PUBLIC muster_files muster_formats)
 muster_layer(agent PUBLIC muster_collectors muster_runners muster_net)
 muster_layer(cli PUBLIC muster_controller muster_agent muster_load muster_reports PRIVATE CLI11::CLI11)

@@ -77,17 +77,18 @@ def resident_mib(pid: int, peak: bool = False) -> float:
 class Lab:
     """A controller and agents. Commands that are given its `env` use it."""
 
-    def __init__(self, folder: Path, database: str = "") -> None:
+    def __init__(self, folder: Path, database: str = "", prefix: Command = ()) -> None:
         folder.mkdir(parents=True, exist_ok=True)
         self.folder = folder
         self.store = ["--database", database] if database else []
+        self.prefix = prefix
         self.address = "127.0.0.1:0"
         self.agents: list[subprocess.Popen[bytes]] = []
         self.start_controller()
         self.env = environment(folder / "home", MUSTER_TOKEN=self.token("user"))
 
     def start(self, *arguments: object, output: int = subprocess.DEVNULL) -> subprocess.Popen[bytes]:
-        command = [str(word) for word in (MUSTER, *arguments)]
+        command = [str(word) for word in (*self.prefix, MUSTER, *arguments)]
         return subprocess.Popen(command, stdout=output, stderr=subprocess.DEVNULL, env=environment(self.folder))
 
     def start_controller(self) -> None:

@@ -190,7 +190,12 @@ paths:
       requestBody:
         content:
           application/json:
-            schema: { required: [name], properties: { name: { type: string }, exact: { type: boolean } } }
+            schema:
+              required: [name]
+              properties:
+                name: { type: string }
+                exact: { type: boolean }
+                pool: { type: string, description: "An external pool, which then names the agent" }
             example: { name: spare }
       responses:
         "200": { description: Its credential, content: { application/json: { schema: { required: [name, secret] } } } }
@@ -250,6 +255,15 @@ paths:
             schema: { properties: { name: { type: string }, secret: { type: string } } }
             example: { name: guest }
       responses: *tokens
+  /pools:
+    get:
+      summary: The pools of cloud agents, in the order of controller.toml
+      x-roles: *readers
+      responses:
+        "200":
+          description: The pools
+          content: { application/json: { schema: { type: array, items: { $ref: "#/components/schemas/Pool" } } } }
+        default: *refusal
   /metrics:
     get:
       summary: Prometheus metrics; also at /metrics
@@ -304,6 +318,23 @@ components:
             busy_agents: { type: integer }
             waiting_for: { type: string }
             running: { type: array, items: { required: [test, agent, for_s] } }
+    Pool:
+      type: object
+      additionalProperties: false
+      required: [name, engine, state, reason, failures, min, max, desired, starting, agents, slots, attributes]
+      properties:
+        name: { type: string }
+        engine: { enum: [nomad, kubernetes, slurm, external] }
+        state: { enum: [ok, retrying, failing], description: Runs do not wait for one that is failing }
+        reason: { type: string, description: "The engine's word on why agents are late, or on the last failure" }
+        failures: { type: integer, description: In a row }
+        min: { type: integer }
+        max: { type: integer }
+        desired: { type: integer, description: Agents that the predicted work needs }
+        starting: { type: integer }
+        agents: { type: integer, description: Those that take work }
+        slots: { type: integer, description: Of each agent }
+        attributes: { type: object, additionalProperties: *texts }
     Agent:
       type: object
       additionalProperties: false

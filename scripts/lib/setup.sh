@@ -12,7 +12,7 @@ build_packages=(
 )
 test_packages=(
   git googletest libgmock-dev util-linux procps iproute2
-  nginx-light openssl postgresql
+  nginx-light openssl curl postgresql
   python3-pytest python3-pytest-xdist python3-lxml python3-psutil python3-yaml python3-jsonschema
   python3-pytest-cov python3-venv python3-networkx python3-toolz
   catch2 doctest-dev dpkg-dev nodejs
@@ -92,6 +92,19 @@ fetch_debian_source() {
 install_cpp_frameworks() {
   install_from_conda_forge catch2 'catch2>=3.4'
   fetch_debian_source cjson
+}
+
+install_nomad() { install_from_conda_forge nomad 'nomad>=1.7'; }
+
+# The tests start these themselves, so the services that a new installation brings are not wanted.
+install_other_engines() {
+  install_from_conda_forge kubernetes kubernetes-server kubernetes-client etcd docker-compose
+  [[ ! -e /usr/sbin/slurmctld ]] || return 0
+  local sudo=() services=(slurmctld slurmd)
+  [[ -e /usr/sbin/munged ]] || services+=(munge)
+  install_packages slurmctld slurmd slurm-client munge
+  ((EUID == 0)) || sudo=(sudo)
+  [[ ! -d /run/systemd/system ]] || "${sudo[@]}" systemctl disable --now --quiet "${services[@]}"
 }
 
 # What the collectors of stacks and coverage call.

@@ -19,6 +19,7 @@ namespace {
 
 constexpr Seconds first_pause_s = 0.1;
 constexpr Seconds longest_pause_s = 2;
+constexpr Seconds patience_in_a_pool_s = 60;
 
 Hello introduce(const Identity& identity) {
   Hello hello{identity.slots.value_or(platform::usable_cpus()), identity.weight, basic_attributes()};
@@ -38,7 +39,9 @@ bool Agent::run() {
     throw InputError("another agent is using " + options_.data_folder.string(), "give each agent its own --data");
 
   Identity identity;
-  if (!persist([&] { identity = establish_identity(options_); })) return false;
+  // An agent of a pool costs money and is easily replaced, so it does not outlast its controller.
+  const Seconds give_up_at = options_.pool ? steady_now() + patience_in_a_pool_s : never;
+  if (!persist([&] { identity = establish_identity(options_); }, give_up_at)) return false;
   const net::Controllers controllers = controllers_of(identity.credential);
   Site site{identity.name,
             fs::absolute(options_.data_folder),
@@ -65,6 +68,7 @@ bool Agent::run() {
     set_session(&session);
     const Session::End end = serve(session, controllers, site.name, hello.slots);
     if (end != Session::End::expired) return end == Session::End::restart;
+    if (options_.pool) throw Error("the controller has not answered in time, so this agent leaves its pool");
   }
 }
 
@@ -96,14 +100,14 @@ void Agent::set_session(Session* session) {
   if (session != nullptr && stopping_) session->leave();
 }
 
-bool Agent::persist(const std::function<void()>& attempt) {
+bool Agent::persist(const std::function<void()>& attempt, Seconds give_up_at) {
   std::string last_failure;
   for (Seconds pause_s = first_pause_s;; pause_s = std::min(2 * pause_s, longest_pause_s)) {
     try {
       attempt();
       return true;
     } catch (const Error& error) {
-      if (error.code() == ExitCode::bad_input) throw;
+      if (error.code() == ExitCode::bad_input || steady_now() > give_up_at) throw;
       if (std::exchange(last_failure, error.what()) != error.what()) log_warning(last_failure + "; trying again");
     }
     if (!pause(pause_s)) return false;

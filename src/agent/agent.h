@@ -22,7 +22,7 @@ class Agent {
 
  private:
   /// Calls `attempt` until it gets through. False if the agent was stopped first.
-  bool persist(const std::function<void()>& attempt);
+  bool persist(const std::function<void()>& attempt, Seconds give_up_at = never);
   Session::End serve(Session& session, const net::Controllers& controllers, const std::string& name,
                      std::uint32_t slots);
   void set_session(Session* session);

@@ -41,11 +41,13 @@ void save(const fs::path& file, const Identity& identity) {
   platform::write_private_file(file, saved.dump(2, ' ', false, json::error_handler_t::replace) + "\n");
 }
 
-void enrol(Identity& identity, const Token& token) {
+void enrol(Identity& identity, const Token& token, const std::optional<std::string>& pool) {
   const bool exact = !identity.name.empty();
-  const json asked{{"name", valid_utf8(exact ? identity.name : platform::host_name())}, {"exact", exact}};
+  json asked{{"name", valid_utf8(exact ? identity.name : platform::host_name())}, {"exact", exact}};
+  if (pool) asked["pool"] = valid_utf8(*pool);
   const json given = json::parse(controllers_of(token).client()->call("POST", "/api/v1/agents", asked.dump()));
   identity.name = given.at("name");
+  if (given.contains("slots")) identity.slots = given["slots"].get<std::uint32_t>();
   identity.credential = {token.address, token.fingerprint, given.at("secret")};
 }
 
@@ -76,7 +78,7 @@ Identity establish_identity(const AgentOptions& options) {
                        "get one with `muster token create --role agent`, and pass it in MUSTER_TOKEN or --join");
     }
     identity.name = options.name.value_or(identity.name);
-    enrol(identity, *token);
+    enrol(identity, *token, options.pool);
   } else if (token && token->fingerprint != identity.credential.fingerprint) {
     throw InputError(fmt::format("this agent belongs to the controller at {}, and the token is for another",
                                  identity.credential.address),

@@ -22,6 +22,7 @@ struct AgentOptions {
   Strings attributes;
   std::optional<std::string> display;  ///< "desktop", "xvfb" or "none".
   std::optional<std::string> cache_size;
+  std::optional<std::string> pool;  ///< Makes it a single-use agent of that pool.
 };
 
 /// What an agent remembers between starts.

@@ -1,4 +1,4 @@
-// The commands for tokens and agents.
+// The commands for tokens, agents and pools.
 
 #include <fmt/core.h>
 
@@ -226,6 +226,33 @@ ExitCode restart_agent(const std::string& name) {
 ExitCode remove_agent(const std::string& name) {
   ask_about_agent("DELETE", name);
   print_line(name + " is removed.");
+  return ExitCode::passed;
+}
+
+ExitCode list_pools(bool as_json) {
+  Lab lab(true);
+  const json listed = ask(lab, "GET", "pools");
+  if (as_json || listed.empty()) {
+    print_line(as_json ? listed.dump(2, ' ', true) : "This lab has no pools. Add a [[pool]] to its controller.toml.");
+    return ExitCode::passed;
+  }
+  std::vector<Strings> rows{
+      {"NAME", "ENGINE", "STATE", "AGENTS", "STARTING", "DESIRED", "LIMITS", "SLOTS", "ATTRIBUTES"}};
+  Strings reasons;
+  for (const json& pool : listed) {
+    Strings attributes;
+    for (const auto& item : pool.at("attributes").items()) {
+      if (item.key() != "pool") attributes.push_back(describe_attribute(item.key(), item.value().get<Strings>()));
+    }
+    rows.push_back({pool.at("name"), pool.at("engine"), pool.at("state"), pool.at("agents").dump(),
+                    pool.at("starting").dump(), pool.at("desired").dump(),
+                    fmt::format("{}-{}", pool.at("min").dump(), pool.at("max").dump()), pool.at("slots").dump(),
+                    join(attributes, " ")});
+    if (const std::string reason = pool.at("reason"); !reason.empty())
+      reasons.push_back(printable_line(fmt::format("{}: {}", rows.back().front(), reason)));
+  }
+  print_table(rows);
+  if (!reasons.empty()) print_line("\n" + join(reasons, "\n"));
   return ExitCode::passed;
 }
 

@@ -47,6 +47,7 @@ class CommandLine {
     add_servers();
     add_tokens();
     add_agents();
+    add_pools();
     add_services();
     add_import();
     add_doctor();
@@ -316,6 +317,8 @@ class CommandLine {
     option(agent, "--data", data_folder_, "DIR", "Its identity, caches and workspaces");
     agent.add_flag("--rejoin", agent_.rejoin, "Enrol afresh, as when moving to another controller");
     add_agent_options(agent);
+    option(agent, "--pool", agent_.pool, "NAME", "Be a single-use agent of that pool, which leaves when idle")
+        ->excludes("--name", "--slots", "--rejoin");
   }
 
   void add_agent_options(CLI::App& agent) {
@@ -435,6 +438,15 @@ class CommandLine {
     // Agents are always a controller's, but --remote is a habit worth allowing.
     agents.add_flag("--remote")->group("");
     for (CLI::App* added : agents.get_subcommands(nullptr)) added->add_flag("--remote")->group("");
+  }
+
+  void add_pools() {
+    const auto list = [this] { return list_pools(listing_.json); };
+    CLI::App& pools = command(app_, "pools", "Show a controller's pools of cloud agents", list);
+    for (CLI::App* added : {&pools, &command(pools, "list", "List the pools", list)}) {
+      add_json(*added);
+      added->add_flag("--remote")->group("");
+    }
   }
 
   Strings arguments_;

@@ -45,5 +45,6 @@ ExitCode show_agent(const std::string& name, bool json);
 ExitCode change_agent(const std::string& name, const AgentChange& change);
 ExitCode restart_agent(const std::string& name);
 ExitCode remove_agent(const std::string& name);
+ExitCode list_pools(bool json);
 
 }  // namespace muster::cli

@@ -5,6 +5,7 @@
 #include "files/eviction.h"
 #include "formats/toml_table.h"
 #include "platform/system.h"
+#include "pools/settings_file.h"
 
 namespace muster::cli {
 namespace {
@@ -70,7 +71,8 @@ ControllerSettings read_controller_file(const fs::path& data_folder) {
   ControllerSettings settings;
   if (!fs::exists(data_folder / file_name)) return settings;
   const TomlTable file = TomlTable::load(data_folder / file_name);
-  file.allow({"hook", "retention", "limits"});
+  file.allow({"hook", "retention", "limits", "pool"});
+  settings.pools = pools::read_pools(file, data_folder);
   for (const TomlTable& table : file.tables("hook")) settings.hooks.push_back(read_hook(table));
   read_retention(file, settings.retention);
   if (const std::optional<TomlTable> limits = file.table("limits")) {

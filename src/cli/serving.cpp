@@ -9,6 +9,7 @@
 #include "cli/output.h"
 #include "cli/stop_handler.h"
 #include "controller/standby.h"
+#include "platform/files.h"
 #include "platform/process.h"
 #include "platform/system.h"
 #include "protocol/wire.h"
@@ -40,13 +41,19 @@ ExitCode serve_controller(const std::string& data_folder, const std::string& lis
 
 ExitCode serve_agent(AgentOptions options, const Strings& arguments) {
   start_logging();
+  std::optional<platform::TemporaryFolder> single_use;
+  if (options.pool) {
+    if (!options.data_folder.empty()) platform::create_private_folder(options.data_folder);
+    options.data_folder =
+        single_use.emplace(options.data_folder.empty() ? fs::temp_directory_path() : options.data_folder).path();
+  }
   if (options.data_folder.empty()) options.data_folder = platform::muster_home() / "agent";
   if (!options.join_token) options.join_token = platform::variable("MUSTER_TOKEN");
   const Strings again{arguments.front(), "agent", "--data", options.data_folder.string()};
   {
     Agent agent(std::move(options));
     const StopHandler handler([&] { agent.stop(); });
-    if (!agent.run()) return ExitCode::passed;
+    if (!agent.run() || single_use) return ExitCode::passed;
   }
   log_info("restarting, as the controller asked");
   platform::dismiss_idle_supervisors();

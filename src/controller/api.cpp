@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/log.h"
+#include "controller/pools.h"
 
 namespace muster {
 namespace {
@@ -18,6 +19,8 @@ constexpr Seconds longest_wait_for_a_worker_s = 25;
 TokenRecord token_for(Services& services, const std::string& secret) {
   const std::string remedy = "an administrator makes one with `muster token create`";
   if (secret.empty()) throw Refusal(401, "this controller needs a token", remedy);
+  if (const std::optional<std::string> agent = services.pools->holder_of(secret))
+    return {.role = Role::agent, .name = *agent};
   const std::optional<TokenRecord> token = services.reader.find_token(secret);
   if (!token) throw Refusal(401, "this controller does not know the token", remedy);
   if (token->revoked && token->role == Role::enrolled) {

@@ -15,6 +15,7 @@
 
 namespace muster {
 
+class Pools;
 class ResultIndex;
 
 /// What the API's handlers work with.
@@ -33,6 +34,7 @@ struct Services {
   std::function<void()> tidy_soon = [] {};
   FailedLogins failed_logins;
   ResultIndex* results = nullptr;
+  Pools* pools = nullptr;
   std::mutex adding_run;
   std::atomic<bool> stopping = false;
 };
@@ -91,6 +93,9 @@ RunRecord run_of(Services& services, const Call& call);
 
 /// A run in JSON, with its progress if it is live.
 std::string summary_of(Services& services, const RunRecord& run);
+
+/// What every token for `address` starts from. Empty stands for the address that tokens usually carry.
+Token token_without_secret(Services& services, const std::string& address);
 
 /// Writes to the lasting log of administrative actions, as in "removed the agent x".
 void record_action(Services& services, const Call& call, const std::string& action);

@@ -6,6 +6,7 @@
 #include "controller/api.h"
 #include "controller/gate.h"
 #include "controller/leadership.h"
+#include "controller/pools.h"
 #include "controller/recovery.h"
 #include "files/housekeeper.h"
 #include "platform/files.h"
@@ -68,9 +69,11 @@ struct Controller::Parts {
         hub(writer, private_lab,
             {[this](RunId run) { announce("started", run); }, [this](RunId run) { run_ended(run); },
              [this] { tick(); }}),
+        pools(hub, settings.pools),
         services{reader, writer, hub, depot, hooks, workers, folder, ownership.name(), private_lab} {
     ownership.end_orphaned_runs(writer);
     services.results = &results;
+    services.pools = &pools;
     if (private_lab) return;
     services.file_workers = &file_workers;
     services.submission_workers = &submission_workers;
@@ -167,6 +170,7 @@ struct Controller::Parts {
   net::Loop file_workers;
   net::Loop submission_workers;
   Hub hub;
+  Pools pools;
   Services services;
 };
 
@@ -195,6 +199,8 @@ net::Address Controller::listen(Listening listening) {
                    });
                  });
   parts_->writer.set_setting(address_setting, net::text_of(listening.reachable_at()));
+  parts_->pools.start({[&services](const std::string& address) { return token_without_secret(services, address); },
+                       [parts = parts_.get()] { return !parts->unavailability(); }});
   return listening.address;
 }
 

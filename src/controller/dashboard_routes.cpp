@@ -5,6 +5,7 @@
 #include <map>
 
 #include "controller/api.h"
+#include "controller/pools.h"
 #include "protocol/codec.h"
 #include "reports/run_log.h"
 #include "store/result_index.h"
@@ -91,6 +92,16 @@ void read_metrics(Services& services, Call& call) {
   gauge("live_runs", "Runs that are running or waiting.", live.size());
   gauge("unsettled_tests", "Listed tests of live runs that have no verdict yet.", unsettled);
   gauge("store_writable", "1 while results can be stored.", services.hub.store_trouble().empty() ? 1 : 0);
+  const std::vector<PoolStatus> statuses = services.pools->statuses();
+  const auto pool_gauge = [&](std::string_view name, std::string_view help, std::uint32_t pools::Counts::* count) {
+    if (!statuses.empty()) declare(name, help);
+    for (const PoolStatus& status : statuses)
+      text += fmt::format("muster_{}{{pool=\"{}\"}} {}\n", name, status.pool.name, status.counts.*count);
+  };
+  pool_gauge("pool_desired_agents", "Agents that the predicted work needs of a pool.", &pools::Counts::desired);
+  pool_gauge("pool_agents", "A pool's agents that take work.", &pools::Counts::agents);
+  pool_gauge("pool_starting_agents", "A pool's agents that have yet to join.", &pools::Counts::starting);
+  pool_gauge("pool_failures", "A pool's failures in a row.", &pools::Counts::failures);
   call.respond({200, text, "text/plain; version=0.0.4"});
 }
 

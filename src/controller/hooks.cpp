@@ -17,25 +17,11 @@ namespace {
 constexpr std::size_t longest_quoted_error = 500;
 constexpr std::size_t most_waiting_announcements = 1000;
 
-struct Url {
-  net::Endpoint endpoint;
-  std::string target;
-};
-
-Url parse_url(const std::string& url) {
-  const bool tls = url.starts_with("https://");
-  if (!tls && !url.starts_with("http://")) throw InputError("a hook's url must start with http:// or https://");
-  const std::size_t host = url.find("//") + 2;
-  const std::size_t path = std::min(url.find('/', host), url.size());
-  return {{.address = net::Address::parse(url.substr(host, path - host), tls ? 443 : 80), .tls = tls},
-          path < url.size() ? url.substr(path) : "/"};
-}
-
 bool listens_to(const Hook& hook, const std::string& event) { return std::ranges::count(hook.events, event) > 0; }
 
 /// A web address often holds a secret, so only its host is named.
 std::string label_of(const Hook& hook) {
-  return hook.url.empty() ? hook.command.front() : parse_url(hook.url).endpoint.address.text();
+  return hook.url.empty() ? hook.command.front() : net::Url::parse(hook.url).endpoint.address.text();
 }
 
 Json describe_submission(const Plan& plan, const std::string& user) {
@@ -62,7 +48,7 @@ Hooks::Hooks(std::vector<Hook> hooks, fs::path folder) : hooks_(std::move(hooks)
 
 std::string Hooks::call(const Hook& hook, const std::string& body) const {
   if (!hook.url.empty()) {
-    const Url url = parse_url(hook.url);
+    const net::Url url = net::Url::parse(hook.url);
     const net::Response response =
         net::http_client(url.endpoint, {.in_all_s = hook.timeout_s})->send({"POST", url.target, body});
     if (response.status / 100 != 2) throw Error(fmt::format("it answered with HTTP status {}", response.status));

@@ -78,7 +78,7 @@ void Hub::expect(const std::string& name) {
   if (!was_present) journal_.flush();
 }
 
-std::string Hub::enrol(const std::string& name, bool exact) {
+std::string Hub::enrol(const std::string& name, bool exact, const AgentPool* pool) {
   validate_agent_name(name);
   std::string given = call([&] {
     // Requirements ignore case, so names must differ in more than that.
@@ -93,6 +93,7 @@ std::string Hub::enrol(const std::string& name, bool exact) {
     }
     Agent& agent = agents_[free];
     agent.record.name = free;
+    if (pool != nullptr) apply(agent.record, *pool);
     update(agent);
     return free;
   });
@@ -179,12 +180,17 @@ void Hub::remove_agent(const std::string& name) {
     if (scheduler_.fleet()[agent.id].used_slots > 0) {
       throw InputError(name + " is still finishing its tests", "try again when they are done");
     }
-    if (agent.link) drop(agent, "it was removed");
-    scheduler_.remove_agent(agent.id, steady_now());
-    agents_.erase(name);
-    journal_.write([name](Store& store) { store.remove_agent(name); });
+    erase(agent);
   });
   journal_.flush();
+}
+
+void Hub::erase(Agent& agent) {
+  if (agent.link) drop(agent, "it was removed");
+  scheduler_.remove_agent(agent.id, steady_now());
+  const std::string name = agent.record.name;
+  journal_.write([name](Store& store) { store.remove_agent(name); });
+  agents_.erase(name);
 }
 
 Fleet Hub::fleet() {

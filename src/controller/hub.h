@@ -14,6 +14,7 @@
 #include "core/scheduler.h"
 #include "net/link.h"
 #include "net/loop.h"
+#include "pools/survey.h"
 
 namespace muster {
 
@@ -39,7 +40,7 @@ class Hub {
 
   /// Returns the name given. With `exact` it is `name`, and replaces a disconnected agent; otherwise a free one like
   /// it.
-  std::string enrol(const std::string& name, bool exact);
+  std::string enrol(const std::string& name, bool exact, const AgentPool* pool = nullptr);
 
   /// Call before accepting an agent's link.
   void expect(const std::string& name);
@@ -48,6 +49,15 @@ class Hub {
   void restart_agent(const std::string& name);
   void remove_agent(const std::string& name);
   Fleet fleet();
+
+  void set_pool(AgentPool pool);
+  pools::Survey survey(const std::string& pool);
+
+  /// Has a pool's agent close its runs and leave, unless it has become needed.
+  void dismiss_agent(const std::string& name);
+
+  /// Removes a pool's agent in whatever state, if it is still there.
+  void forget_agent(const std::string& name);
 
   /// Throws Error while that is not known, because the agent has yet to connect again.
   bool is_open_on(RunId run, const std::string& name);
@@ -99,6 +109,7 @@ class Hub {
   void update(Agent& agent);
   void receive(Agent& agent, const std::string& bytes);
   void drop(Agent& agent, const std::string& reason);
+  void erase(Agent& agent);
   void save(Agent& agent);
   void carry_out();
   void send(std::vector<std::pair<AgentId, Order>> orders);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "controller/pools.h"
 #include "reports/run_log.h"
 
 namespace muster {
@@ -41,6 +42,22 @@ Json json_of(const Member& agent) {
           {"busy_slots", agent.used_slots},   {"speed", 1 / agent.slowness},
           {"offline", agent.profile.offline}, {"paused_because", agent.connected ? agent.paused_because : ""},
           {"running", Json::array()},         {"attributes", attributes}};
+}
+
+Json json_of(const PoolStatus& status) {
+  const AgentPool& pool = status.pool;
+  return {{"name", pool.name},
+          {"engine", status.engine},
+          {"state", status.state()},
+          {"reason", pool.reason},
+          {"failures", status.counts.failures},
+          {"min", pool.minimum},
+          {"max", pool.maximum},
+          {"desired", status.counts.desired},
+          {"starting", status.counts.starting},
+          {"agents", status.counts.agents},
+          {"slots", pool.slots},
+          {"attributes", pool.attributes}};
 }
 
 Json json_of(const TokenRecord& token) {

@@ -11,6 +11,8 @@
 
 namespace muster {
 
+struct PoolStatus;
+
 using Json = nlohmann::json;
 
 std::string dump(const Json& value);
@@ -20,6 +22,7 @@ Json parse_object(const std::string& text, const Strings& known);
 
 Json json_of(const RunRecord& run);
 Json json_of(const Member& agent);
+Json json_of(const PoolStatus& status);
 Json json_of(const TokenRecord& token);
 
 }  // namespace muster

@@ -1,4 +1,4 @@
-// The API for agents and tokens.
+// The API for agents, pools and tokens.
 
 #include <fmt/core.h>
 
@@ -6,6 +6,7 @@
 #include "controller/api.h"
 #include "controller/controller.h"
 #include "controller/json.h"
+#include "controller/pools.h"
 #include "platform/system.h"
 
 namespace muster {
@@ -53,10 +54,8 @@ void create_token(Services& services, Call& call) {
   if (token.name.size() > longest_label || token.project.size() > longest_label) {
     throw InputError(fmt::format("a token's name and project have at most {} bytes", longest_label));
   }
-  const std::string known = services.reader.addresses().value_or(platform::host_name());
-  const std::string address = net::text_of(net::parse_addresses(asked.value("address", known), default_port));
-  const std::string fingerprint = net::Authority(services.data_folder / authority_file).fingerprint();
-  const Token made{address, fingerprint, services.writer.add_token(token)};
+  Token made = token_without_secret(services, asked.value("address", ""));
+  made.secret = services.writer.add_token(token);
   const TokenRecord added = services.reader.find_token(made.secret).value_or(token);
   record_action(services, call,
                 fmt::format("created token {} ({}) with the role {}{}", added.id, added.name, name_of(token.role),
@@ -86,12 +85,25 @@ void revoke_tokens(Services& services, Call& call) {
 }
 
 void enrol(Services& services, Call& call) {
-  const Json asked = parse_object(call.body, {"name", "exact"});
-  const std::string name = services.hub.enrol(asked.value("name", ""), asked.value("exact", true));
+  const Json asked = parse_object(call.body, {"name", "exact", "pool"});
+  const bool is_stored_token = call.caller.id != 0;
+  const AgentPool* pool = nullptr;
+  std::string name = asked.value("name", "");
+  if (!is_stored_token) {
+    name = call.caller.name;
+    pool = &services.pools->pool_of(name);
+  } else if (asked.contains("pool")) {
+    pool = &services.pools->external_pool(asked["pool"].get<std::string>());
+    name = new_name_in(*pool);
+  }
+  name = services.hub.enrol(name, pool != nullptr || asked.value("exact", true), pool);
   services.writer.revoke_agent_credentials(name);
   const std::string secret = services.writer.add_token({.role = Role::enrolled, .name = name});
-  record_action(services, call, "enrolled the agent " + name);
-  call.respond({200, dump({{"name", name}, {"secret", secret}})});
+  // What a controller starts by itself is no administrative action, and would swamp the log of those.
+  if (is_stored_token) record_action(services, call, "enrolled the agent " + name);
+  Json given{{"name", name}, {"secret", secret}};
+  if (pool != nullptr) given["slots"] = pool->slots;
+  call.respond({200, dump(given)});
 }
 
 void list_agents(Services& services, Call& call) {
@@ -108,6 +120,12 @@ void list_agents(Services& services, Call& call) {
     if (running.contains(agent.profile.name)) agents.back()["running"] = std::move(running[agent.profile.name]);
   }
   call.respond({200, dump(agents)});
+}
+
+void list_pools(Services& services, Call& call) {
+  Json listed = Json::array();
+  for (const PoolStatus& pool : services.pools->statuses()) listed.push_back(json_of(pool));
+  call.respond({200, dump(listed)});
 }
 
 void show_agent(Services& services, Call& call) {
@@ -148,6 +166,12 @@ void remove_agent(Services& services, Call& call) {
 
 }  // namespace
 
+Token token_without_secret(Services& services, const std::string& address) {
+  const std::string known = services.reader.addresses().value_or(platform::host_name());
+  return {net::text_of(net::parse_addresses(address.empty() ? known : address, default_port)),
+          net::Authority(services.data_folder / authority_file).fingerprint()};
+}
+
 std::vector<Route> lab_routes() {
   const std::vector readers{Role::viewer, Role::user, Role::admin};
   const std::vector admins{Role::admin};
@@ -157,6 +181,7 @@ std::vector<Route> lab_routes() {
           {"POST", "tokens", admins, create_token},
           {"GET", "tokens", admins, list_tokens},
           {"POST", "tokens/revoke", admins, revoke_tokens},
+          {"GET", "pools", readers, list_pools},
           {"POST", "agents", {Role::agent}, enrol},
           {"GET", "agents", readers, list_agents},
           {"GET", "agents/*", readers, show_agent},

@@ -69,9 +69,22 @@ void apply(AgentRecord& record, Hello hello) {
   check_range(hello.slots, "slots", most_slots);
   check_range(hello.weight, "weight", most_weight);
   check_size(hello.attributes);
+  if (!record.pool.empty()) hello.slots = record.declared.slots;
   if (hello.slots != record.declared.slots) record.slots.reset();
   if (hello.weight != record.declared.weight) record.weight.reset();
   record.declared = std::move(hello);
+}
+
+void apply(AgentRecord& record, const AgentPool& pool) {
+  record.pool = pool.name;
+  record.declared.slots = pool.slots;
+  record.added.clear();
+  record.removed.clear();
+  for (const auto& [name, values] : pool.attributes) {
+    // A bare name keeps the values that the agent finds, such as a program's version.
+    (values.empty() ? record.added : record.removed).push_back(name);
+    for (const std::string& value : values) record.added.push_back(describe_attribute(name, {value}));
+  }
 }
 
 void validate_agent_name(const std::string& name) {
@@ -83,8 +96,12 @@ void validate_agent_name(const std::string& name) {
 }
 
 AgentProfile profile_of(const AgentRecord& record) {
-  AgentProfile profile{record.name, record.slots.value_or(record.declared.slots),
-                       record.weight.value_or(record.declared.weight), record.declared.attributes, record.offline};
+  AgentProfile profile{record.name,
+                       record.slots.value_or(record.declared.slots),
+                       record.weight.value_or(record.declared.weight),
+                       record.declared.attributes,
+                       record.offline,
+                       record.pool};
   for (const std::string& assignment : record.removed) remove_attribute(profile.attributes, assignment);
   for (const std::string& assignment : record.added) add_attribute(profile.attributes, assignment);
   profile.attributes["name"] = {record.name};

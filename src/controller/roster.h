@@ -29,6 +29,9 @@ void apply(AgentRecord& record, const AgentChange& change);
 /// A value that the agent now states differently replaces an administrator's older one.
 void apply(AgentRecord& record, Hello hello);
 
+/// Gives an agent that has yet to connect its pool's slots and attributes.
+void apply(AgentRecord& record, const AgentPool& pool);
+
 void validate_agent_name(const std::string& name);
 AgentProfile profile_of(const AgentRecord& record);
 

@@ -7,6 +7,7 @@
 
 #include "controller/hooks.h"
 #include "net/server.h"
+#include "pools/settings.h"
 
 namespace muster {
 
@@ -27,6 +28,7 @@ struct ControllerSettings {
   std::vector<Hook> hooks;
   Retention retention;
   net::ConnectionLimits connections;
+  std::vector<pools::Settings> pools;
 };
 
 }  // namespace muster

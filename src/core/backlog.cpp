@@ -136,14 +136,24 @@ bool Backlog::is_able(const Lane& lane, AgentId agent) const {
   return pools_[lane.terms.pool].agents.contains(agent) && !excluded_.contains({lane.terms.source, agent});
 }
 
+std::optional<AgentId> Backlog::tied_to(const Lane& lane) const {
+  if (!lane.terms.pin) return std::nullopt;
+  const Pin& pin = pins_[*lane.terms.pin];
+  const bool holds =
+      pin.agent && (pin.is_slice ? is_able(lane, *pin.agent) : pin.used || fleet_[*pin.agent].takes_work());
+  return holds ? pin.agent : std::nullopt;
+}
+
+bool Backlog::has_fixture_on(AgentId agent) const {
+  return std::ranges::any_of(pins_, [&](const Pin& pin) { return pin.agent == agent && pin.used && !pin.is_slice; });
+}
+
 bool Backlog::pin_allows(const Lane& lane, AgentId agent) const {
   if (!lane.terms.pin) return true;
   const Pin& pin = pins_[*lane.terms.pin];
   if (pin.broken) return false;
   if (pin.agent == agent) return true;
-  if (pin.agent && (pin.is_slice ? is_able(lane, *pin.agent) : pin.used || fleet_[*pin.agent].takes_work())) {
-    return false;
-  }
+  if (tied_to(lane)) return false;
   const std::optional<PinId>& current = matches_[agent].slice;
   return !pin.is_slice || !current || pins_[*current].agent != agent || pins_[*current].waiting_lanes == 0;
 }

@@ -49,6 +49,7 @@ class Backlog {
   PoolId pool_for(Strings requirements);
   LaneId lane_for(const LaneTerms& terms);
   const LaneTerms& terms(LaneId lane) const { return lanes_[lane].terms; }
+  const WorkQueue& queue(LaneId lane) const { return lanes_[lane].queue; }
   const Strings& requirements(PoolId pool) const { return pools_[pool].requirements; }
   const std::set<AgentId>& agents_of(PoolId pool) const { return pools_[pool].agents; }
   const std::vector<PoolId>& pools_of(AgentId agent) const;
@@ -61,6 +62,10 @@ class Backlog {
   void mark_used(PinId pin) { pins_[pin].used = true; }
   void restore_pin(PinId pin, std::optional<AgentId> agent, bool used);
   bool is_broken(LaneId lane) const;
+
+  /// The only agent that may take the lane, while its pin holds.
+  std::optional<AgentId> tied_to(LaneId lane) const { return tied_to(lanes_[lane]); }
+  bool has_fixture_on(AgentId agent) const;
 
   /// Items added in bulk count only after `arrange`.
   void add(LaneId lane, const WorkItem& item);
@@ -76,6 +81,7 @@ class Backlog {
 
   /// The lane that `agent` should take next, other than those `passed_over`. It may need more slots than are free.
   std::optional<LaneId> choose(AgentId agent, const LockTable& locks, const std::set<LaneId>& passed_over) const;
+  bool is_able(LaneId lane, AgentId agent) const { return is_able(lanes_[lane], agent); }
   bool can_serve(LaneId lane, AgentId agent) const;
   bool has_candidate(LaneId lane) const;
 
@@ -142,6 +148,7 @@ class Backlog {
   };
 
   bool is_able(const Lane& lane, AgentId agent) const;
+  std::optional<AgentId> tied_to(const Lane& lane) const;
   bool pin_allows(const Lane& lane, AgentId agent) const;
   void match(PoolId pool, AgentId agent);
   void refresh(LaneId id);

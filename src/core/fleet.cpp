@@ -10,8 +10,11 @@ namespace {
 constexpr std::size_t most_agents_shown = 5;
 
 struct Candidate {
-  const Member* member = nullptr;
+  std::string name;
+  std::string_view state;
   Strings gaps;
+  std::string remark;  ///< These two are for one without gaps.
+  std::string hint;
 };
 
 Strings gaps_of(const Attributes& attributes, const Strings& requirements) {
@@ -39,26 +42,35 @@ std::optional<AgentId> find_member(const Fleet& fleet, const std::string& name) 
   return found == fleet.end() ? std::nullopt : std::optional(static_cast<AgentId>(found - fleet.begin()));
 }
 
-std::string explain_no_match(const Fleet& fleet, const Strings& requirements) {
+std::string explain_no_match(const Fleet& fleet, const Strings& requirements, const AgentPools& pools) {
   std::vector<Candidate> candidates;
+  candidates.reserve(pools.size() + fleet.size());
+  for (const AgentPool& pool : pools) {
+    candidates.push_back({pool.name, "pool", gaps_of(pool.attributes, requirements),
+                          pool.keeps_failing ? "cannot start agents: " + pool.reason : "matches, but its agents do not",
+                          fmt::format("have the pool {} put right; `muster pools` shows its state", pool.name)});
+  }
   for (const Member& member : fleet) {
-    if (!member.removed) candidates.push_back({&member, gaps_of(member.profile.attributes, requirements)});
+    if (member.removed) continue;
+    const std::string& name = member.profile.name;
+    candidates.push_back({name, member.state(), gaps_of(member.profile.attributes, requirements), "matches",
+                          fmt::format("{} {}, or let the run wait for it with --wait",
+                                      member.connected ? "run `muster agents online` for" : "start", name)});
   }
   if (candidates.empty()) return "no agent has joined\nhint: start one with `muster agent --join TOKEN`\n";
   std::ranges::stable_sort(candidates, {}, [](const Candidate& candidate) { return candidate.gaps.size(); });
   candidates.resize(std::min(candidates.size(), most_agents_shown));
 
   std::size_t width = 0;
-  for (const Candidate& candidate : candidates) width = std::max(width, candidate.member->profile.name.size());
+  for (const Candidate& candidate : candidates) width = std::max(width, candidate.name.size());
   std::string text;
-  for (const auto& [member, gaps] : candidates) {
-    text += fmt::format("{:{}}  {:12}  {}\n", member->profile.name, width, member->state(),
-                        gaps.empty() ? "matches" : "lacks " + join(gaps, ", "));
+  for (const Candidate& candidate : candidates) {
+    text += fmt::format("{:{}}  {:12}  {}\n", candidate.name, width, candidate.state,
+                        candidate.gaps.empty() ? candidate.remark : "lacks " + join(candidate.gaps, ", "));
   }
-  const auto& [closest, gaps] = candidates.front();
-  if (!gaps.empty()) return text + "hint: give an agent what it lacks, or change the requirement\n";
-  return text + fmt::format("hint: {} {}, or let the run wait for it with --wait\n",
-                            closest->connected ? "run `muster agents online` for" : "start", closest->profile.name);
+  const Candidate& closest = candidates.front();
+  return fmt::format("{}hint: {}\n", text,
+                     closest.gaps.empty() ? closest.hint : "give an agent what it lacks, or change the requirement");
 }
 
 }  // namespace muster

@@ -1,6 +1,6 @@
 #pragma once
 
-// Shared by the Scheduler's two source files.
+// Shared by the Scheduler's source files.
 
 #include "core/load_run.h"
 #include "core/scheduler.h"
@@ -12,7 +12,7 @@ struct Scheduler::LiveRun {
   LiveRun(Submission& submission, Scheduler& scheduler, Seconds now)
       : id(submission.id),
         user(submission.user),
-        run(submission, scheduler.fleet_, scheduler.private_lab_, now),
+        run(submission, scheduler.fleet_, scheduler.pools_, scheduler.private_lab_, now),
         staging(id, run, scheduler.fleet_, scheduler.effects_.orders) {
     for (const Checkpoint& checkpoint : submission.checkpoints) staging.replay(checkpoint);
   }

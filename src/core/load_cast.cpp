@@ -41,7 +41,7 @@ std::map<AgentId, std::string> choose_watched(const Plan& plan, const Fleet& fle
 
 }  // namespace
 
-Cast choose_cast(const Plan& plan, const Fleet& fleet) {
+Cast choose_cast(const Plan& plan, const Fleet& fleet, const AgentPools& pools) {
   const LoadPlan& load = *plan.load;
   Cast cast;
   const std::map<AgentId, std::string> watched = choose_watched(plan, fleet, cast.lacking);
@@ -50,15 +50,19 @@ Cast choose_cast(const Plan& plan, const Fleet& fleet) {
   for (const Suite& suite : plan.suites) require.insert(require.end(), suite.require.begin(), suite.require.end());
   if (!matching(fleet, {"load_generator=no"}).empty()) require.emplace_back("load_generator!=no");
   cast.agents = matching(fleet, require);
-  if (cast.agents.empty()) return {.lacking = "no agent can generate the load: " + explain_no_match(fleet, require)};
+  if (cast.agents.empty()) {
+    return {.lacking = "no agent can generate the load: " + explain_no_match(fleet, require, pools), .wanted = require};
+  }
   std::erase_if(cast.agents, [&](AgentId agent) { return watched.contains(agent); });
   if (cast.agents.size() < std::max(load.agents, 1U)) {
-    return {.lacking =
-                fmt::format("the load needs {}, and the lab has {}{}", counted(std::max(load.agents, 1U), "agent"),
-                            cast.agents.size(), watched.empty() ? "" : " besides those that are watched")};
+    cast.lacking = fmt::format("the load needs {}, and the lab has {}{}", counted(std::max(load.agents, 1U), "agent"),
+                               cast.agents.size(), watched.empty() ? "" : " besides those that are watched");
+    cast.wanted = require;
+    return cast;
   }
-  std::ranges::stable_sort(cast.agents, {},
-                           [&](AgentId agent) { return std::pair(fleet[agent].reserved, fleet[agent].used_slots); });
+  std::ranges::stable_sort(cast.agents, {}, [&](AgentId agent) {
+    return std::tuple(fleet[agent].reserved, fleet[agent].used_slots, !fleet[agent].profile.pool.empty());
+  });
   if (load.agents > 0) cast.agents.resize(load.agents);
   std::ranges::sort(cast.agents, {}, [&](AgentId agent) { return fleet[agent].profile.name; });
   for (const AgentId agent : cast.agents)

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -14,10 +15,13 @@ struct Cast {
   std::vector<AgentId> agents;
   std::vector<Participant> participants;
   std::string lacking;  ///< Why the lab cannot give the run all that it needs.
+
+  // Set only if what it lacks is agents to generate the load:
+  std::optional<Strings> wanted;  ///< Their requirements. `agents` then has those that there are.
 };
 
 /// Prefers agents that are idle.
-Cast choose_cast(const Plan& plan, const Fleet& fleet);
+Cast choose_cast(const Plan& plan, const Fleet& fleet, const AgentPools& pools = {});
 
 Assignment assignment_for(const Cast& cast, std::size_t position, const AgentProfile& profile);
 

@@ -15,10 +15,12 @@ constexpr Seconds steer_every_s = 1;
 
 }  // namespace
 
-LoadRun::LoadRun(Submission submission, Fleet& fleet, std::vector<std::pair<AgentId, Order>>& orders, Seconds now)
+LoadRun::LoadRun(Submission submission, Fleet& fleet, const AgentPools& pools,
+                 std::vector<std::pair<AgentId, Order>>& orders, Seconds now)
     : id_(submission.id),
       plan_(std::move(submission.plan)),
       fleet_(fleet),
+      pools_(pools),
       orders_(orders),
       started_{.name = plan_.load->name, .warm_up_s = plan_.load->warm_up_s, .end_s = load::planned_end(*plan_.load)},
       submitted_at_(now - submission.elapsed_s) {
@@ -69,9 +71,40 @@ void LoadRun::advance(Seconds now) {
   if (phase_ == Phase::closing && parts_.empty()) finish(now);
 }
 
+bool LoadRun::could_supply(const AgentPool& pool) const {
+  return cast_.wanted && muster::could_supply(pool, fleet_, *cast_.wanted, [&](AgentId agent) {
+           return std::ranges::count(cast_.agents, agent) > 0;
+         });
+}
+
+void LoadRun::add_demand(std::vector<Demand>& demands) const {
+  for (const auto& [agent, part] : parts_) {
+    if (!part.generates) continue;
+    Demand& demand = demands.emplace_back(demand_on(agent, fleet_, pools_));
+    demand.work_s = never;
+    demand.width = whole_agent;
+    demand.under_way = true;
+  }
+  if (phase_ != Phase::casting || !cast_.wanted) return;
+  Demand demand{.work_s = never, .at_once = std::max(plan_.load->agents, 1U), .width = whole_agent};
+  std::ranges::copy_if(cast_.agents, std::back_inserter(demand.fixed_agents),
+                       [&](AgentId agent) { return fleet_[agent].profile.pool.empty(); });
+  for (std::size_t pool = 0; pool < pools_.size(); ++pool) {
+    if (could_supply(pools_[pool])) demand.pools.push_back(pool);
+  }
+  demands.push_back(std::move(demand));
+}
+
 void LoadRun::reserve(Seconds now) {
-  cast_ = load::choose_cast(plan_, fleet_);
+  cast_ = load::choose_cast(plan_, fleet_, pools_);
   if (!cast_.lacking.empty()) {
+    for (const AgentPool& pool : pools_) {
+      const auto is_in_pool = [&](AgentId agent) { return fleet_[agent].profile.pool == pool.name; };
+      const bool has_room = std::ranges::count_if(cast_.agents, is_in_pool) < pool.maximum;
+      if (!has_room || !pool.is_worth_waiting_for(submitted_at_) || !could_supply(pool)) continue;
+      waiting_for_ = describe_wait(pool);
+      return;
+    }
     waiting_for_ = "matching agents";
     if (now < submitted_at_ + plan_.wait_s) return;
     spoil(cast_.lacking);

@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "core/demand.h"
 #include "core/ledger.h"
 #include "core/load_cast.h"
 #include "core/load_goal.h"
@@ -18,7 +19,8 @@ namespace muster {
 /// renews their leases, and judges their samples. Like the Scheduler it does no I/O and reads no clock.
 class LoadRun {
  public:
-  LoadRun(Submission submission, Fleet& fleet, std::vector<std::pair<AgentId, Order>>& orders, Seconds now);
+  LoadRun(Submission submission, Fleet& fleet, const AgentPools& pools, std::vector<std::pair<AgentId, Order>>& orders,
+          Seconds now);
 
   /// Takes every step that is due.
   void advance(Seconds now);
@@ -29,6 +31,8 @@ class LoadRun {
   void gone_from(AgentId agent);
 
   bool is_open_on(AgentId agent) const { return parts_.contains(agent) && phase_ > Phase::draining; }
+  bool has_part_on(AgentId agent) const { return parts_.contains(agent); }
+  void add_demand(std::vector<Demand>& demands) const;
   bool is_over() const { return phase_ == Phase::over; }
   const Plan& plan() const { return plan_; }
   Progress progress(Seconds now) const;
@@ -50,6 +54,7 @@ class LoadRun {
     Seconds first_at_s = 0;
   };
 
+  bool could_supply(const AgentPool& pool) const;
   void reserve(Seconds now);
   void prepare();
   void start(Seconds now);
@@ -63,6 +68,7 @@ class LoadRun {
   RunId id_;
   Plan plan_;
   Fleet& fleet_;
+  const AgentPools& pools_;
   std::vector<std::pair<AgentId, Order>>& orders_;
   Ledger ledger_;
   Phase phase_ = Phase::casting;

@@ -20,10 +20,11 @@ constexpr Seconds shortest_speed_sample_s = 0.02;
 
 }  // namespace
 
-Run::Run(Submission& submission, Fleet& fleet, bool private_lab, Seconds now)
+Run::Run(Submission& submission, Fleet& fleet, const AgentPools& agent_pools, bool private_lab, Seconds now)
     : id_(submission.id),
       plan_(std::move(submission.plan)),
       fleet_(fleet),
+      agent_pools_(agent_pools),
       private_lab_(private_lab),
       started_at_(now - submission.elapsed_s),
       ledger_(!private_lab),
@@ -300,7 +301,7 @@ Problem Run::no_agent_for(LaneId lane, Severity severity) const {
   const Strings& requirements = backlog_.requirements(terms.pool);
   const std::string message =
       requirements.empty() ? "no agent is available" : "no available agent has " + join(requirements, ", ");
-  return {severity, intake_.source(terms.source).title, message, explain_no_match(fleet_, requirements)};
+  return {severity, intake_.source(terms.source).title, message, explain_no_match(fleet_, requirements, agent_pools_)};
 }
 
 void Run::abandon(LaneId lane) {
@@ -336,11 +337,14 @@ void Run::review(Seconds now) {
     const Seconds since = stalled_since_.value_or(now);
     stalled_since_ = since;
     if (now < since + std::max(plan_.wait_s, expects_agents_ && !private_lab_ ? wait_for_lost_agent_s : 0)) break;
+    if (std::ranges::any_of(lanes, [&](LaneId lane) { return pool_to_wait_for(lane, since) != nullptr; })) break;
     for (const LaneId lane : lanes) abandon(lane);
   }
   if (is_stopped()) return;
   for (const LaneId lane : backlog_.starved_lanes()) {
-    if (announced_.insert(backlog_.terms(lane).pool).second) ledger_.report(no_agent_for(lane, Severity::note));
+    report_failing_pools(lane);
+    if (announced_.insert(backlog_.terms(lane).pool).second && pool_to_wait_for(lane, now) == nullptr)
+      ledger_.report(no_agent_for(lane, Severity::note));
   }
 }
 

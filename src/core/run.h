@@ -8,6 +8,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "core/demand.h"
 #include "core/intake.h"
 #include "core/retries.h"
 #include "core/submission.h"
@@ -21,7 +22,7 @@ inline constexpr Seconds wait_for_lost_agent_s = 20;
 class Run {
  public:
   /// Takes the submission's plan and history.
-  Run(Submission& submission, Fleet& fleet, bool private_lab, Seconds now);
+  Run(Submission& submission, Fleet& fleet, const AgentPools& agent_pools, bool private_lab, Seconds now);
   Run(const Run&) = delete;
   Run& operator=(const Run&) = delete;
 
@@ -72,6 +73,7 @@ class Run {
   /// The longest running first.
   std::vector<RunningTest> running_tests(Seconds now) const;
   Progress progress(Seconds now, const LockTable& locks, bool is_set_up) const;
+  void add_demand(std::vector<Demand>& demands, Seconds now) const;
 
  private:
   struct Held {
@@ -107,10 +109,15 @@ class Run {
   Problem no_agent_for(LaneId lane, Severity severity) const;
   ExitCode exit_code();
   std::string reason_to_wait(const LockTable& locks, bool is_set_up) const;
+  bool could_supply(const AgentPool& pool, LaneId lane) const;
+  const AgentPool* pool_to_wait_for(LaneId lane, Seconds since) const;
+  void report_failing_pools(LaneId starved);
+  Demand takers_of(LaneId lane) const;
 
   RunId id_;
   Plan plan_;
   Fleet& fleet_;
+  const AgentPools& agent_pools_;
   bool private_lab_;
   Seconds started_at_;
   Ledger ledger_;
@@ -122,6 +129,7 @@ class Run {
   std::map<PoolId, Recalls> recalls_;
   std::map<SourceId, Problem> inability_;
   std::set<PoolId> announced_;
+  std::set<std::string> failing_pools_;
   Seconds due_sum_ = 0;  ///< Over `leases_`.
   std::optional<Seconds> stalled_since_;
   std::optional<std::string> stop_reason_;

@@ -22,7 +22,12 @@ std::vector<RunningTest> Run::running_tests(Seconds now) const {
 
 std::string Run::reason_to_wait(const LockTable& locks, bool is_set_up) const {
   if (is_paused()) return "agents to reconnect";
-  const LaneTerms& terms = backlog_.terms(backlog_.waiting_lanes().front());
+  const std::vector<LaneId> lanes = backlog_.waiting_lanes();
+  for (const LaneId lane : lanes) {
+    const AgentPool* pool = stalled_since_ ? pool_to_wait_for(lane, *stalled_since_) : nullptr;
+    if (pool != nullptr) return describe_wait(*pool);
+  }
+  const LaneTerms& terms = backlog_.terms(lanes.front());
   const Strings& requirements = backlog_.requirements(terms.pool);
   const std::set<AgentId>& agents = backlog_.agents_of(terms.pool);
   if (stalled_since_ || agents.empty())

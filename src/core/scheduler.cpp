@@ -14,7 +14,7 @@ Scheduler::~Scheduler() = default;
 void Scheduler::submit(Submission submission, Seconds now) {
   if (submission.plan.load) {
     const RunId id = submission.id;
-    loads_.emplace(id, std::make_unique<LoadRun>(std::move(submission), fleet_, effects_.orders, now));
+    loads_.emplace(id, std::make_unique<LoadRun>(std::move(submission), fleet_, pools_, effects_.orders, now));
     return advance(std::nullopt, now);
   }
   auto live = std::make_unique<LiveRun>(submission, *this, now);
@@ -59,6 +59,7 @@ void Scheduler::tick(Seconds now) {
 
 void Scheduler::hold(LeaseId lease, Holding holding) {
   fleet_[holding.holder.agent].used_slots += holding.slots;
+  ++fleet_[holding.holder.agent].leases_held;
   contacts_[holding.holder.agent].leases.insert(lease);
   locks_.acquire(holding.locks, holding.holder);
   if (!holding.revoked) {
@@ -143,6 +144,18 @@ void Scheduler::advance(std::optional<AgentId> freed, Seconds now) {
 }
 
 void Scheduler::dispatch(std::vector<AgentId> agents, Seconds now) {
+  // Fixed agents are filled first, so that those of pools fall idle and leave.
+  std::vector<AgentId> pooled;
+  std::erase_if(agents, [&](AgentId agent) {
+    if (fleet_[agent].profile.pool.empty()) return false;
+    pooled.push_back(agent);
+    return true;
+  });
+  deal(std::move(agents), now);
+  deal(std::move(pooled), now);
+}
+
+void Scheduler::deal(std::vector<AgentId> agents, Seconds now) {
   // The longest work comes first, so it goes to the fastest agents. One lease each in turn spreads a small run.
   std::ranges::stable_sort(agents, {}, [&](AgentId agent) {
     return std::pair(std::lround(std::log2(fleet_[agent].slowness) * 2), fleet_[agent].used_slots);

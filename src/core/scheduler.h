@@ -58,6 +58,16 @@ class Scheduler {
   void remove_agent(AgentId agent, Seconds now);
   const Fleet& fleet() const { return fleet_; }
 
+  /// Adds a pool, or changes the one of that name. Work that a pool could serve waits for it.
+  void set_pool(AgentPool pool);
+  std::uint32_t desired_in(const std::string& pool, Seconds now) const;
+
+  /// Whether some run would lose by the agent's going.
+  bool is_needed(AgentId agent) const;
+
+  /// Has an agent that is not needed clean up and hand in its files, without waiting for its runs to end.
+  void close_runs_on(AgentId agent);
+
   /// After a restart: this agent may hold leases. Resumed runs and all locks wait until it says, or counts as lost.
   void await_agent(AgentId agent, Seconds now);
 
@@ -111,6 +121,7 @@ class Scheduler {
     std::optional<Seconds> hung_up_at;
     bool present = false;  ///< It is connected, or may still hold something.
     std::set<LeaseId> leases;
+    RunId last_known_to = 0;  ///< Once it is removed, the newest run that was live then.
   };
 
   struct Receipt {
@@ -123,6 +134,7 @@ class Scheduler {
   enum class Offer : std::uint8_t { taken, declined, reserved };
 
   // scheduler_agents.cpp
+  AgentId make_room();
   void receive(AgentId agent, Report report, Seconds now);
   void set_pause(AgentId agent, std::string reason);
   void reconcile_runs(AgentId agent, const Resumption& resumption);
@@ -139,11 +151,13 @@ class Scheduler {
   void advance_loads(Seconds now);
   bool step(LiveRun& live, Seconds now);
   void dispatch(std::vector<AgentId> agents, Seconds now);
+  void deal(std::vector<AgentId> agents, Seconds now);
   bool give_work(AgentId agent, Seconds now);
   Offer offer(LiveRun& live, AgentId agent, Seconds now);
 
   bool private_lab_;
   Fleet fleet_;
+  AgentPools pools_;
   std::vector<Contact> contacts_;
   std::unordered_map<std::string, AgentId> agent_ids_;
   std::set<AgentId> awaited_;

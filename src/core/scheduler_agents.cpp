@@ -17,13 +17,24 @@ constexpr Seconds longest_normal_tick_s = 2;
 
 }  // namespace
 
-AgentId Scheduler::set_agent(AgentProfile profile, Seconds now) {
-  const auto [known, is_new] = agent_ids_.try_emplace(profile.name, static_cast<AgentId>(fleet_.size()));
-  if (is_new) {
-    fleet_.emplace_back();
-    contacts_.emplace_back();
+/// Pools' agents come and go without end, so a removed agent's number is used again once no run can remember it.
+AgentId Scheduler::make_room() {
+  for (AgentId agent = 0; loads_.empty() && agent < fleet_.size(); ++agent) {
+    if (!fleet_[agent].removed || (!runs_.empty() && runs_.begin()->first <= contacts_[agent].last_known_to)) continue;
+    agent_ids_.erase(fleet_[agent].profile.name);
+    fleet_[agent] = {};
+    contacts_[agent] = {};
+    return agent;
   }
-  const AgentId agent = known->second;
+  fleet_.emplace_back();
+  contacts_.emplace_back();
+  return static_cast<AgentId>(fleet_.size() - 1);
+}
+
+AgentId Scheduler::set_agent(AgentProfile profile, Seconds now) {
+  const auto known = agent_ids_.find(profile.name);
+  const AgentId agent = known != agent_ids_.end() ? known->second : make_room();
+  agent_ids_[profile.name] = agent;
   fleet_[agent].profile = std::move(profile);
   fleet_[agent].removed = false;
   rematch(agent);
@@ -34,6 +45,7 @@ AgentId Scheduler::set_agent(AgentProfile profile, Seconds now) {
 void Scheduler::remove_agent(AgentId agent, Seconds now) {
   lose(agent, Loss::handed_back);
   fleet_[agent].removed = true;
+  contacts_[agent].last_known_to = runs_.empty() ? 0 : runs_.rbegin()->first;
   advance(std::nullopt, now);
 }
 

@@ -59,6 +59,21 @@ void Staging::open_on(AgentId agent) {
   if (open_.try_emplace(agent).second) orders_.emplace_back(agent, OpenRun{id_, for_agents(run_.plan())});
 }
 
+bool Staging::needs(AgentId agent) const {
+  const auto has_role = [&](const Task& watcher) {
+    return watcher.agent == agent && !run_.plan().roles[watcher.role].require.empty();
+  };
+  return is_open_on(agent) &&
+         (agent == set_up_.agent || agent == clean_up_.agent ||
+          (watchers_ && std::ranges::any_of(*watchers_, has_role)) || run_.backlog().has_fixture_on(agent));
+}
+
+void Staging::close_on(AgentId agent) {
+  Presence& presence = open_.at(agent);
+  presence.closing = true;
+  if (!std::exchange(presence.told_to_close, true)) orders_.emplace_back(agent, CloseRun{id_});
+}
+
 void Staging::advance(bool leases_out, Seconds now) {
   if (run_.is_done()) {
     wind_up(leases_out, now);
@@ -198,8 +213,7 @@ bool Staging::close_agents(bool all) {
     const bool watches = watchers_ && std::ranges::count(*watchers_, agent, &Task::agent) > 0;
     if (!all && (watches || agent == set_up_.agent || agent == clean_up_.agent)) continue;
     closed = false;
-    presence.closing = true;
-    if (!std::exchange(presence.told_to_close, true)) orders_.emplace_back(agent, CloseRun{id_});
+    close_on(agent);
   }
   return closed;
 }

@@ -32,6 +32,10 @@ class Staging {
   void open_on(AgentId agent);
   bool is_open_on(AgentId agent) const { return open_.contains(agent); }
 
+  /// Whether the agent holds something for the run that no other can take over: its set-up, a role or a fixture.
+  bool needs(AgentId agent) const;
+  void close_on(AgentId agent);
+
   void receive(AgentId agent, DutyDone done);
 
   /// The agent has connected again with the run still open. Orders may have been lost on the way.

@@ -70,6 +70,13 @@ Seconds WorkQueue::total_s() const {
          (static_cast<double>(units_) * pace_->per_unit_s());
 }
 
+WorkQueue::Forecast WorkQueue::forecast(Seconds unfinished_s) const {
+  const Seconds more_for_each_s = std::max(unfinished_s - pace_->guess(), 0.0) / (pace_->samples() + 1);
+  const WorkItem& next = groups_.at(first_group()).items.back();
+  return {units_, total_s() + (static_cast<double>(unknown_) * more_for_each_s),
+          cost(next) + (next.unknown * more_for_each_s)};
+}
+
 Rank WorkQueue::rank_of(const WorkItem& item) const {
   if (order_ == Order::as_added) return {};
   const Seconds length_s = item.known_s >= shortest_ranked_s ? item.known_s : 0;

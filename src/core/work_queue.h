@@ -70,6 +70,15 @@ class WorkQueue {
   Seconds total_s() const;
   Seconds cost(const WorkItem& item) const;
 
+  struct Forecast {
+    std::size_t units = 0;
+    Seconds total_s = 0;
+    Seconds next_s = 0;
+  };
+
+  /// For a queue that is not empty. A test with no history has run for `unfinished_s`, which may correct the guess.
+  Forecast forecast(Seconds unfinished_s) const;
+
  private:
   struct Place {
     Rank rank;

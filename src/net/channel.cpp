@@ -26,7 +26,13 @@ std::shared_ptr<TlsContext> client_context(const Endpoint& endpoint) {
   SSL_CTX* native = tls->context.native_handle();
   SSL_CTX_set_min_proto_version(native, TLS1_2_VERSION);
   tls->context.set_verify_mode(asio::ssl::verify_peer);
-  if (endpoint.fingerprint.empty()) {
+  if (!endpoint.certificate_file.empty()) {
+    tls->context.use_certificate_chain_file(endpoint.certificate_file);
+    tls->context.use_private_key_file(endpoint.key_file, asio::ssl::context::pem);
+  }
+  if (!endpoint.ca_file.empty()) {
+    tls->context.load_verify_file(endpoint.ca_file);
+  } else if (endpoint.fingerprint.empty()) {
     tls->context.set_default_verify_paths();
     if (platform::is_windows) SSL_CTX_load_verify_store(native, "org.openssl.winstore://");
   } else {

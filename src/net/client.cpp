@@ -93,6 +93,15 @@ class HttpClient final : public Transport {
 
 }  // namespace
 
+Url Url::parse(const std::string& text) {
+  const bool tls = text.starts_with("https://");
+  if (!tls && !text.starts_with("http://")) throw InputError("a url must start with http:// or https://");
+  const std::size_t host = text.find("//") + 2;
+  const std::size_t path = std::min(text.find('/', host), text.size());
+  return {{.address = Address::parse(text.substr(host, path - host), tls ? 443 : 80), .tls = tls},
+          path < text.size() ? text.substr(path) : "/"};
+}
+
 std::optional<DialFailure> try_dialling(const Endpoint& endpoint) {
   asio::io_context context(1);
   Channel channel(context);

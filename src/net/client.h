@@ -17,6 +17,17 @@ struct Endpoint {
   std::string fingerprint;  ///< The authority to trust; empty for the system's.
   std::string secret;
   bool tls = true;
+  std::string ca_file;           ///< Stands in for the system's authorities.
+  std::string certificate_file;  ///< With `key_file`, what the client proves itself by.
+  std::string key_file;
+};
+
+struct Url {
+  Endpoint endpoint;
+  std::string target;
+
+  /// Throws InputError, never quoting the path, which may hold a secret.
+  static Url parse(const std::string& text);
 };
 
 inline constexpr Seconds longest_dial_s = 10;

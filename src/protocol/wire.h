@@ -46,6 +46,7 @@ struct AgentRecord {
   bool offline = false;
 
   bool present = false;  ///< It may hold leases, so a restarted controller waits for it.
+  std::string pool;      ///< Empty for a fixed agent.
 };
 
 struct SubmitRequest {

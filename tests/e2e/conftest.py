@@ -9,6 +9,7 @@ from web import Loader, Nginx, StandIn
 
 
 def pytest_addoption(parser):
+    parser.addoption("--engines", action="store_true", help="also test pools on Slurm and Kubernetes")
     parser.addoption("--postgresql", action="store_true", help="run only the tests that use a lab, on PostgreSQL")
 
 

@@ -116,9 +116,10 @@ class Muster:
         self.env["MUSTER_HOME"] = str(folder / "home")
         self.started = []
         self.new_database = lambda: None  # With pytest's --postgresql, labs store their runs there.
+        self.prefix = []  # What every command runs behind.
 
     def start(self, *arguments, cwd=None, env=None, prefix=(), report_file=None):
-        command = [*prefix, PROGRAM, *map(str, arguments)]
+        command = [*self.prefix, *prefix, PROGRAM, *map(str, arguments)]
         stem = self.folder / f"command-{len(self.started)}"
         environment = {name: str(value) for name, value in {**self.env, **(env or {})}.items() if value is not None}
         self.started.append(Running(command, stem, report_file, cwd=cwd or self.project, env=environment))

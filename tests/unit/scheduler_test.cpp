@@ -10,8 +10,8 @@ namespace {
 /// A Scheduler whose agents do exactly what each test says.
 class Scheduling : public testing::Test {
  protected:
-  AgentId join(const std::string& name) {
-    const AgentId agent = scheduler_.set_agent({name}, now_);
+  AgentId join(const std::string& name, const std::string& pool = {}) {
+    const AgentId agent = scheduler_.set_agent({.name = name, .pool = pool}, now_);
     scheduler_.agent_connected(agent, {.session = ++numbers_}, now_);
     report(agent, {});
     return agent;
@@ -129,6 +129,55 @@ TEST_F(Scheduling, SlotsAreSharedByUserBeforeRun) {
   submit(std::vector(20, 5), 4, "bob");
   for (const AgentId agent : agents) pass(agent, lease_of(agent));
   EXPECT_EQ(std::ranges::count(agents, 4, [&](AgentId agent) { return lease_of(agent).run; }), 2);
+}
+
+TEST_F(Scheduling, ARunWaitsForAPoolUntilThatHasFailedItToo) {
+  AgentPool pool{.name = "cloud", .maximum = 50, .failed_at = -1, .keeps_failing = true};
+  scheduler_.set_pool(pool);
+  submit({100, 90, 80, 20, 10});
+  EXPECT_EQ(scheduler_.desired_in("cloud", now_), 3);
+  wait(600, {});
+  EXPECT_TRUE(verdicts_.empty());
+  pool.failed_at = now_;
+  scheduler_.set_pool(pool);
+  wait(1, {});
+  EXPECT_EQ(verdicts_, std::vector(5, Outcome::not_run));
+  EXPECT_EQ(scheduler_.desired_in("cloud", now_), 0);
+}
+
+TEST_F(Scheduling, TestsWithNoHistoryAskForAgentsOnceOneOfThemProvesLong) {
+  scheduler_.set_pool({.name = "cloud", .maximum = 50});
+  const AgentId fixed = join("fixed");
+  const Suite suite{.name = "suite", .configurations = {{}}, .tests = {{.name = "1"}, {.name = "2"}, {.name = "3"}}};
+  scheduler_.submit({1, "ann", {.suites = {suite}}}, now_);
+  settle();
+  report(fixed, {TestStarted{lease_of(fixed).id, lease_of(fixed).tests.at(0).id}});
+  wait(10, {fixed});
+  EXPECT_EQ(scheduler_.desired_in("cloud", now_), 0);
+  wait(60, {fixed});
+  EXPECT_EQ(scheduler_.desired_in("cloud", now_), 2);
+}
+
+TEST_F(Scheduling, AFixedAgentGetsWorkBeforeAPools) {
+  scheduler_.set_pool({.name = "cloud"});
+  const AgentId pooled = join("cloud-1", "cloud");
+  const AgentId fixed = join("fixed");
+  submit({5});
+  EXPECT_TRUE(scheduler_.is_needed(fixed));
+  EXPECT_FALSE(scheduler_.is_needed(pooled));
+}
+
+TEST_F(Scheduling, ARemovedAgentsPlaceIsReusedOnceTheRunsThatKnewItHaveEnded) {
+  const AgentId gone = join("gone");
+  submit({5});
+  scheduler_.remove_agent(gone, now_);
+  const AgentId next = join("next");
+  EXPECT_NE(next, gone);
+  pass(next, lease_of(next));
+  report(next, {RunClosed{1}});
+  submit({5}, 2);
+  EXPECT_EQ(join("later"), gone);
+  EXPECT_NE(join("gone"), gone);
 }
 
 }  // namespace
