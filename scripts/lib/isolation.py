@@ -30,8 +30,9 @@ class Namespace:
         self.holder = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=self.env)
         if not self.holder.stdout or self.holder.stdout.readline() != b"ready\n":
             raise RuntimeError("this account cannot make a network namespace")
-        user = [] if is_root else ["--user", "--preserve-credentials"]
-        self.prefix = ["nsenter", f"--target={self.holder.pid}", *user, "--net", "--mount", "--wd=."]
+        user = "" if is_root else "--user --preserve-credentials"
+        enter = f'exec nsenter --target={self.holder.pid} {user} --net --mount env --chdir="$PWD" "$@"'
+        self.prefix = ["sh", "-c", enter, "sh"]
 
     def attempt(self, *command: object, stdin: str = "") -> subprocess.CompletedProcess[str]:
         words = [*self.prefix, *map(str, command)]

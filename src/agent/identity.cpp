@@ -48,7 +48,7 @@ void enrol(Identity& identity, const Token& token, const std::optional<std::stri
   const json given = json::parse(controllers_of(token).client()->call("POST", "/api/v1/agents", asked.dump()));
   identity.name = given.at("name");
   if (given.contains("slots")) identity.slots = given["slots"].get<std::uint32_t>();
-  identity.credential = {token.address, token.fingerprint, given.at("secret")};
+  identity.credential = {token.address, token.fingerprint, given.at("secret"), token.proxied};
 }
 
 }  // namespace
@@ -56,7 +56,7 @@ void enrol(Identity& identity, const Token& token, const std::optional<std::stri
 net::Controllers controllers_of(const Token& token) {
   std::vector<net::Endpoint> endpoints;
   for (net::Address& address : net::parse_addresses(token.address, default_port))
-    endpoints.push_back({std::move(address), token.fingerprint, token.secret});
+    endpoints.push_back({std::move(address), token.proxied ? "" : token.fingerprint, token.secret});
   return net::Controllers(std::move(endpoints));
 }
 
@@ -88,6 +88,7 @@ Identity establish_identity(const AgentOptions& options) {
                      "choose another --data, or add --rejoin and a token to rename it");
   } else if (token) {
     identity.credential.address = token->address;  // The same controller may have moved.
+    identity.credential.proxied = token->proxied;
   }
 
   if (options.slots) identity.slots = options.slots;

@@ -11,6 +11,7 @@ namespace muster::cli {
 namespace {
 
 constexpr const char* file_name = "controller.toml";
+constexpr std::uint16_t https_port = 443;
 constexpr std::int32_t most_of_a_count = 1'000'000'000;
 
 Hook read_hook(const TomlTable& table) {
@@ -71,10 +72,18 @@ ControllerSettings read_controller_file(const fs::path& data_folder) {
   ControllerSettings settings;
   if (!fs::exists(data_folder / file_name)) return settings;
   const TomlTable file = TomlTable::load(data_folder / file_name);
-  file.allow({"hook", "retention", "limits", "pool"});
+  file.allow({"hook", "retention", "limits", "pool", "proxy"});
   settings.pools = pools::read_pools(file, data_folder);
   for (const TomlTable& table : file.tables("hook")) settings.hooks.push_back(read_hook(table));
   read_retention(file, settings.retention);
+  if (const std::optional<TomlTable> proxy = file.table("proxy")) {
+    proxy->allow({"address"});
+    proxy->require("address");
+    proxy->at("address", [&] {
+      settings.proxy = net::Address::parse(proxy->text("address").value_or(""), https_port);
+      if (settings.proxy->host.empty()) throw InputError("the proxy's address needs a host");
+    });
+  }
   if (const std::optional<TomlTable> limits = file.table("limits")) {
     limits->allow({"anonymous_connections", "connections_per_token"});
     read_count(*limits, "anonymous_connections", settings.connections.anonymous);

@@ -62,12 +62,19 @@ ExitCode check_connection(const net::Endpoint& endpoint) {
            "Another program may have that port, or the controller is frozen. Check its log.");
     return ExitCode::incomplete;
   }
+  const bool is_proxy = endpoint.fingerprint.empty();
+  if (failed_at(DialStep::certificate) && is_proxy) {
+    report("FAILED", "certificate", "this machine does not trust the proxy's",
+           "It must be for that name, in date, and from an authority of this machine's or of SSL_CERT_FILE.");
+    return ExitCode::bad_input;
+  }
   if (failed_at(DialStep::certificate)) {
     report("FAILED", "certificate", "it is not from the authority that the token names",
            "The controller has a new data folder, or a proxy intercepts TLS. Get a new token, or bypass the proxy.");
     return ExitCode::bad_input;
   }
-  report("ok", "certificate", "it is from the authority that the token names");
+  report("ok", "certificate",
+         is_proxy ? "this machine trusts the proxy's" : "it is from the authority that the token names");
   return ExitCode::passed;
 }
 

@@ -62,6 +62,7 @@ struct Controller::Parts {
         results(location, reader),
         hooks(std::move(settings.hooks), folder),
         connections(settings.connections),
+        proxy(settings.proxy),
         network(private_lab ? 0 : 1),
         workers(private_lab ? private_workers : network_workers),
         file_workers(private_lab ? 0 : threads_for_files),
@@ -165,6 +166,7 @@ struct Controller::Parts {
   Housekeeper housekeeper;
   Hooks hooks;
   net::ConnectionLimits connections;
+  std::optional<net::Address> proxy;
   net::Loop network;
   net::Loop workers;
   net::Loop file_workers;
@@ -188,6 +190,8 @@ net::Address Controller::listen(Listening listening) {
                     return admit(services, head, nullptr);
                   }};
   for (const net::Address& address : listening.reachable_at()) parts_->gate.host_names.push_back(address.host);
+  if (parts_->proxy) parts_->gate.host_names.push_back(parts_->proxy->host);
+  parts_->writer.set_setting(proxy_setting, parts_->proxy ? parts_->proxy->text() : "");
   listening.open(parts_->network, services.data_folder, parts_->connections,
                  [parts = parts_.get()](net::Request head, std::function<void(net::Admission)> decide) {
                    if (std::optional<net::Response> refusal = parts->unavailability()) {

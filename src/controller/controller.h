@@ -14,6 +14,7 @@
 
 namespace muster {
 
+inline constexpr const char* proxy_setting = "proxy";
 inline constexpr const char* authority_file = "authority.pem";
 inline constexpr const char* lock_file = "controller.lock";
 inline constexpr const char* leader_file = "leader";

@@ -189,7 +189,10 @@ void Hub::erase(Agent& agent) {
   if (agent.link) drop(agent, "it was removed");
   scheduler_.remove_agent(agent.id, steady_now());
   const std::string name = agent.record.name;
-  journal_.write([name](Store& store) { store.remove_agent(name); });
+  journal_.write([name, is_single_use = !agent.record.pool.empty()](Store& store) {
+    if (is_single_use) store.delete_agent_credentials(name);
+    store.remove_agent(name);
+  });
   agents_.erase(name);
 }
 

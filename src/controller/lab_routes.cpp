@@ -167,9 +167,12 @@ void remove_agent(Services& services, Call& call) {
 }  // namespace
 
 Token token_without_secret(Services& services, const std::string& address) {
-  const std::string known = services.reader.addresses().value_or(platform::host_name());
-  return {net::text_of(net::parse_addresses(address.empty() ? known : address, default_port)),
-          net::Authority(services.data_folder / authority_file).fingerprint()};
+  const std::string proxy = services.reader.setting(proxy_setting).value_or("");
+  const std::string usual = proxy.empty() ? services.reader.addresses().value_or(platform::host_name()) : proxy;
+  Token token{net::text_of(net::parse_addresses(address.empty() ? usual : address, default_port)),
+              net::Authority(services.data_folder / authority_file).fingerprint()};
+  token.proxied = token.address == proxy;
+  return token;
 }
 
 std::vector<Route> lab_routes() {

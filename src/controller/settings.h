@@ -3,6 +3,7 @@
 // What an administrator can set in controller.toml.
 
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "controller/hooks.h"
@@ -29,6 +30,7 @@ struct ControllerSettings {
   Retention retention;
   net::ConnectionLimits connections;
   std::vector<pools::Settings> pools;
+  std::optional<net::Address> proxy;
 };
 
 }  // namespace muster

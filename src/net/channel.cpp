@@ -140,6 +140,11 @@ void Channel::close() { state_->close(); }
 Error Channel::failure(const Endpoint& endpoint, error_code error) const {
   const std::string where = endpoint.address.text();
   const std::string cause = state_->timed_out ? "no answer in time" : error.message();
+  if (endpoint.fingerprint.empty() && step() == DialStep::certificate) {
+    const char* flaw = X509_verify_cert_error_string(SSL_get_verify_result(state_->secured->native_handle()));
+    return Error(fmt::format("the certificate of {} is not trusted: {}", where, flaw),
+                 "have it renewed, or add its authority to this machine's or to SSL_CERT_FILE");
+  }
   if (endpoint.fingerprint.empty()) return Error(fmt::format("cannot reach {}: {}", where, cause));
   if (step() == DialStep::certificate) {
     return Error(fmt::format("the certificate of {} does not match the token's fingerprint", where),

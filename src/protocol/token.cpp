@@ -12,6 +12,7 @@ namespace muster {
 namespace {
 
 constexpr std::string_view prefix = "muster:";
+constexpr std::string_view proxy_suffix = "/proxy";
 constexpr std::array<std::string_view, 5> role_names{"viewer", "user", "admin", "agent", "enrolled agent"};
 
 }  // namespace
@@ -26,15 +27,19 @@ Role role_named(std::string_view name) {
                    suggestion(name, {"agent", "user", "viewer", "admin"}));
 }
 
-std::string Token::text() const { return fmt::format("{}{}@{}/{}", prefix, secret, address, fingerprint); }
+std::string Token::text() const {
+  return fmt::format("{}{}@{}/{}{}", prefix, secret, address, fingerprint, proxied ? proxy_suffix : "");
+}
 
 Token Token::parse(std::string_view text) {
   text = trim(text);
+  const bool proxied = text.ends_with(proxy_suffix);
+  if (proxied) text.remove_suffix(proxy_suffix.size());
   const std::size_t at = text.find('@');
   const std::size_t slash = text.find('/', at);
   if (text.starts_with(prefix) && slash != std::string_view::npos) {
     Token token{std::string(text.substr(at + 1, slash - at - 1)), std::string(text.substr(slash + 1)),
-                std::string(text.substr(prefix.size(), at - prefix.size()))};
+                std::string(text.substr(prefix.size(), at - prefix.size())), proxied};
     const bool is_hex = token.secret.find_first_not_of("0123456789abcdef") == std::string::npos;
     if (is_sha256(token.fingerprint) && !token.address.empty() && !token.secret.empty() && is_hex) return token;
   }

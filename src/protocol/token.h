@@ -19,8 +19,9 @@ struct Token {
   std::string address;      ///< "host:port", or several joined by commas.
   std::string fingerprint;  ///< The SHA-256 of the controller's CA certificate.
   std::string secret;
+  bool proxied = false;  ///< A proxy answers at `address`, with a certificate that the system trusts.
 
-  /// "muster:SECRET@HOST:PORT/FINGERPRINT".
+  /// "muster:SECRET@HOST:PORT/FINGERPRINT", and then "/proxy" if it is `proxied`.
   std::string text() const;
 
   /// Throws InputError, never quoting the text.

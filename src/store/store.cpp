@@ -115,6 +115,11 @@ void Store::remove_agent(const std::string& name) {
   database_->run("DELETE FROM agents WHERE name = ?", name);
 }
 
+void Store::delete_agent_credentials(const std::string& name) {
+  const std::scoped_lock lock(mutex_);
+  database_->run("DELETE FROM tokens WHERE role = ? AND name = ?", static_cast<int>(Role::enrolled), name);
+}
+
 void Store::revoke_agent_credentials(const std::string& name) {
   const std::scoped_lock lock(mutex_);
   database_->run("UPDATE tokens SET revoked = 1 WHERE role = ? AND name = ?", static_cast<int>(Role::enrolled), name);

@@ -72,6 +72,9 @@ class Store {
   void remove_agent(const std::string& name);
   void revoke_agent_credentials(const std::string& name);
 
+  /// For a single-use agent, which will never ask why they no longer work.
+  void delete_agent_credentials(const std::string& name);
+
   /// `owner` names the local process that runs it, and is empty for a controller's. Nothing if the key is known.
   std::optional<RunId> add_run(const SubmitRequest& request, const std::string& user, const std::string& owner);
   std::optional<RunId> run_with_key(const std::string& key, const std::string& user);

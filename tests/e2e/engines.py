@@ -130,7 +130,7 @@ def started(kind, tmp_path_factory):
 class PoolLab(Lab):
     """A lab whose pools each have the engine's settings and then their own. With no engine they are external."""
 
-    def __init__(self, muster, engine, *pools):
+    def __init__(self, muster, engine, *pools, database=None):
         self.engine, self.data = engine, muster.folder / "controller"
         if engine:
             muster.prefix = engine.space.prefix
@@ -138,7 +138,7 @@ class PoolLab(Lab):
         self.data.mkdir(exist_ok=True)
         if pools:
             self.configure(*pools)
-        super().__init__(muster)
+        super().__init__(muster, database)
 
     def configure(self, *pools):
         usual = {"name": "cloud", "engine": "external", "max": 3, "idle": "300ms", "finish_within": "100ms"}

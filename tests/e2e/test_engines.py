@@ -136,6 +136,29 @@ def test_a_job_that_the_engine_holds_back_is_explained_and_given_up(muster, scri
     lab.wait_until_empty()
 
 
+@pytest.mark.slow
+def test_a_standby_takes_the_pool_over_and_the_thawed_leader_leaves_it_alone(muster, scripted, nomad, database):
+    lab = PoolLab(muster, nomad, {"max": 1}, database=database)
+    environment = {"MUSTER_DATABASE": database.url}
+    standby = muster.start("controller", "--data", lab.data, "--listen", "127.0.0.1:0", env=environment)
+    standby.wait_for_text("as a standby")
+    muster.env["MUSTER_TOKEN"] = lab.token("admin")
+    run = lab.start_run(*scripted(numbered(2, "wait go")))
+    (first,) = wait_for_agents_at_work(scripted, 1)
+    assert "asked" not in standby.text
+
+    lab.controller.process.send_signal(signal.SIGSTOP)
+    standby.wait_for_text(f"{first} connected")
+    nomad.kill(lab.job_of(first))
+    wait_for_agents_at_work(scripted, 2)
+    lab.controller.process.send_signal(signal.SIGCONT)
+    lab.controller.wait_for_text("as a standby")
+    scripted.release("go")
+    assert run.finish().expect(0).count("passed") == 2
+    assert lab.controller.text.count("asked") == standby.text.count("asked") == 1
+    lab.wait_until_empty()
+
+
 def test_a_token_enrols_one_agent_once(muster, nomad):
     lab = PoolLab(muster, nomad, {"min": 1})
     wait_until(lambda: lab.pool()["agents"] == 1)

@@ -2,7 +2,9 @@
 
 import http.client
 import json
+import sqlite3
 import ssl
+from contextlib import closing
 
 import pytest
 from engines import PoolLab
@@ -44,6 +46,8 @@ def test_an_outside_autoscaler_can_follow_the_metric(muster, scripted):
     lab.wait_until_empty()
     assert not list((muster.folder / "single-use").iterdir())
     lab.controller.stop()
+    with closing(sqlite3.connect(lab.data / "muster.db")) as store:
+        assert not store.execute("SELECT name FROM tokens WHERE name LIKE 'cloud-%'").fetchall()
     lab.start_controller()
     assert not lab.list_agents()
 
