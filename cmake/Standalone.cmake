@@ -7,11 +7,13 @@ set(ZLIB_USE_STATIC_LIBS ON)
 function(link_standalone program)
   find_package(ICU REQUIRED uc)
   find_package(LibLZMA REQUIRED)
-  set_property(TARGET LibXml2::LibXml2 APPEND PROPERTY INTERFACE_LINK_LIBRARIES ICU::uc LibLZMA::LibLZMA ZLIB::ZLIB)
+  set(folder ${PROJECT_SOURCE_DIR}/packaging/standalone)
+  add_library(empty_icu_data STATIC ${folder}/icu.cpp)
+  set_property(TARGET LibXml2::LibXml2 APPEND PROPERTY INTERFACE_LINK_LIBRARIES
+               ICU::uc empty_icu_data LibLZMA::LibLZMA ZLIB::ZLIB)
 
   # Debian has these two as shared libraries and headers only.
-  set(folder ${PROJECT_SOURCE_DIR}/packaging/standalone)
-  target_sources(${program} PRIVATE ${folder}/fmt.cpp ${folder}/toml.cpp ${folder}/icu.cpp)
+  target_sources(${program} PRIVATE ${folder}/fmt.cpp ${folder}/toml.cpp)
   set_source_files_properties(${folder}/fmt.cpp PROPERTIES COMPILE_OPTIONS "-fkeep-inline-functions;-fno-inline")
   target_link_libraries(${program} PRIVATE tomlplusplus::tomlplusplus)
   target_link_options(${program} PRIVATE -static-libstdc++ -static-libgcc LINKER:--exclude-libs,ALL)
