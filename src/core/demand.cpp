@@ -29,7 +29,7 @@ Demand demand_on(AgentId agent, const Fleet& fleet, const AgentPools& pools) {
 
 bool could_supply(const AgentPool& pool, const Fleet& fleet, const Strings& requirements,
                   const std::function<bool(AgentId)>& suits) {
-  if (!meets_all(pool.attributes, requirements)) return false;
+  if (!meets_all(pool.attributes, requirements) || !pool.is_meant_for(requirements)) return false;
   bool has_agents = false;
   for (AgentId agent = 0; agent < fleet.size(); ++agent) {
     if (fleet[agent].profile.pool != pool.name || !fleet[agent].takes_work()) continue;

@@ -37,6 +37,12 @@ std::string_view Member::state() const {
   return used_slots > 0 || reserved ? "running" : "ready";
 }
 
+bool AgentPool::is_meant_for(const Strings& requirements) const {
+  return only_for.empty() || std::ranges::any_of(requirements, [&](const std::string& text) {
+           return std::ranges::count(only_for, Requirement(text).name()) > 0;
+         });
+}
+
 std::optional<AgentId> find_member(const Fleet& fleet, const std::string& name) {
   const auto found = std::ranges::find_if(fleet, [&](const Member& member) { return member.profile.name == name; });
   return found == fleet.end() ? std::nullopt : std::optional(static_cast<AgentId>(found - fleet.begin()));
@@ -46,9 +52,15 @@ std::string explain_no_match(const Fleet& fleet, const Strings& requirements, co
   std::vector<Candidate> candidates;
   candidates.reserve(pools.size() + fleet.size());
   for (const AgentPool& pool : pools) {
-    candidates.push_back({pool.name, "pool", gaps_of(pool.attributes, requirements),
-                          pool.keeps_failing ? "cannot start agents: " + pool.reason : "matches, but its agents do not",
-                          fmt::format("have the pool {} put right; `muster pools` shows its state", pool.name)});
+    Candidate& candidate = candidates.emplace_back(
+        Candidate{pool.name, "pool", gaps_of(pool.attributes, requirements), "matches, but its agents do not",
+                  fmt::format("have the pool {} put right; `muster pools` shows its state", pool.name)});
+    if (!pool.is_meant_for(requirements)) {
+      candidate.remark = "is only for work that requires " + join(pool.only_for, " or ");
+      candidate.hint = "to use it, add --require " + pool.only_for.front();
+    } else if (pool.keeps_failing) {
+      candidate.remark = "cannot start agents: " + pool.reason;
+    }
   }
   for (const Member& member : fleet) {
     if (member.removed) continue;

@@ -50,10 +50,13 @@ struct AgentPool {
   std::uint32_t minimum = 0;
   std::uint32_t maximum = 1;
   Seconds finish_within_s = 60;
+  Strings only_for;  ///< If there are any, it grows only for work that requires one of these attributes.
 
   std::string reason;  ///< Why its agents are late, or else why the last one did not start.
   Seconds failed_at = -never;
   bool keeps_failing = false;
+
+  bool is_meant_for(const Strings& requirements) const;
 
   /// Work that has waited `since` then is owed one attempt of its own.
   bool is_worth_waiting_for(Seconds since) const { return !keeps_failing || failed_at <= since; }

@@ -22,7 +22,8 @@ Strings keys_for(const TomlTable& table, const std::string& engine) {
   const Strings engines{"nomad", "kubernetes", "slurm", "external"};
   if (std::ranges::count(engines, engine) == 0)
     table.fail("engine", "there is no engine " + engine, suggestion(engine, engines));
-  Strings keys{"name", "engine", "attributes", "slots", "min", "max", "finish_within", "idle", "start_timeout"};
+  Strings keys{"name", "engine", "attributes",    "only_for", "slots",
+               "min",  "max",    "finish_within", "idle",     "start_timeout"};
   if (engine != "external") keys.insert(keys.end(), {"command", "controller", "cpus", "memory"});
   if (engine == "nomad" || engine == "kubernetes")
     keys.insert(keys.end(),
@@ -53,6 +54,10 @@ AgentPool read_terms(const TomlTable& table) {
   }
   add_attribute(pool.attributes, "agent-type=cloud");
   add_attribute(pool.attributes, "pool=" + pool.name);
+  for (const std::string& name : table.texts("only_for")) {
+    if (!pool.attributes.contains(pool.only_for.emplace_back(lower(name))))
+      table.fail("only_for", fmt::format("the pool has no attribute named \"{}\"", name), "add it to attributes");
+  }
   pool.slots = static_cast<std::uint32_t>(table.integer("slots", 1, most_slots_each).value_or(1));
   const std::int32_t maximum = table.integer("max", 1, most_agents).value_or(1);
   pool.maximum = static_cast<std::uint32_t>(maximum);

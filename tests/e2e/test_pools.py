@@ -88,6 +88,13 @@ def test_a_run_that_no_pool_matches_ends_at_once(muster, scripted):
     assert "cloud  pool          lacks os=windows (has os=linux)" in result.text
 
 
+def test_a_costly_pool_grows_only_for_work_that_asks_for_it(muster, scripted):
+    lab = PoolLab(muster, None, {"attributes": ["gpu=a100"], "only_for": "gpu"})
+    assert "is only for work that requires gpu" in lab.run(*scripted(numbered(1))).expect(3).text
+    lab.start_run(*scripted(numbered(1)), "--require", "GPU=a100")
+    wait_until(lambda: lab.pool()["desired"] == 1)
+
+
 def test_a_run_does_not_wait_for_more_of_the_agents_that_do_not_suit_it(muster, scripted):
     lab = PoolLab(muster, None, {"min": 1})
     start_agents(lab, 1)
@@ -134,6 +141,7 @@ NOMAD = 'engine = "nomad"\nmax = 2\nurl = "http://127.0.0.1:1"\n'
         ('engine = "external"\nmax = 2\nattributes = ["pool=x"]', 5, "Muster sets the attribute pool"),
         ('engine = "external"\nmax = 2\n[[pool]]\nname = "p"\nengine = "external"\nmax = 1', 6, "already a pool p"),
         ('engine = "external"\nmax = 2\n[[pool]]\nname = "A b"\nengine = "external"\nmax = 1', 6, "a pool's name"),
+        ('engine = "external"\nmax = 2\nonly_for = "gpu"', 5, "no attribute named"),
         ('engine = "nomad"\nmax = 2\nurl = "127.0.0.1:1"', 5, "must start with http"),
         (NOMAD + 'command = "muster agent"', 6, "a list of the program"),
         (NOMAD + 'token_file = "missing"', 6, "there is no file"),
