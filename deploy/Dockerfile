@@ -4,7 +4,7 @@ FROM debian:12-slim
 
 COPY muster_*.deb /tmp/
 RUN apt-get update \
-    && apt-get install -y --no-install-recommends ca-certificates /tmp/muster_*.deb \
+    && apt-get install -y --no-install-recommends ca-certificates libpq5 /tmp/muster_*.deb \
     && rm -rf /tmp/muster_*.deb /var/lib/apt/lists/* \
     && useradd --uid 10001 --create-home muster \
     && install -d -o muster -g muster -m 700 /data

@@ -70,8 +70,8 @@ struct Controller::Parts {
         hub(writer, private_lab,
             {[this](RunId run) { announce("started", run); }, [this](RunId run) { run_ended(run); },
              [this] { tick(); }}),
-        pools(hub, settings.pools),
-        services{reader, writer, hub, depot, hooks, workers, folder, ownership.name(), private_lab} {
+        services{reader, writer, hub, depot, hooks, workers, folder, ownership.name(), private_lab},
+        pools(hub, settings.pools) {
     ownership.end_orphaned_runs(writer);
     services.results = &results;
     services.pools = &pools;
@@ -172,8 +172,8 @@ struct Controller::Parts {
   net::Loop file_workers;
   net::Loop submission_workers;
   Hub hub;
-  Pools pools;
   Services services;
+  Pools pools;
 };
 
 Controller::Controller(StoreLocation location, bool private_lab, ControllerSettings settings,

@@ -47,6 +47,7 @@ Strings Reconciler::listed(Jobs jobs, Seconds now) {
     entry = std::min(entry, {start.asked_at, name});
   }
   Strings names;
+  names.reserve(oldest.size());
   for (auto& [state, entry] : oldest) names.push_back(std::move(entry.second));
   return names;
 }

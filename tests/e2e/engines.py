@@ -18,10 +18,10 @@ def need_engines_option(request):
         pytest.skip("run scripts/test --engines")
 
 
-def make_certificate(space, name, *alternative_names):
+def make_certificate(space, name, *alternative_names, subject=None):
     key = f"-newkey rsa:2048 -nodes -keyout {name}.key"
     names = "subjectAltName=" + ",".join(alternative_names)
-    space.run(*f"openssl req -x509 {key} -days 2 -subj /CN={name} -addext {names} -out {name}.crt".split())
+    space.run(*f"openssl req -x509 {key} -days 2 -subj /CN={subject or name} -addext {names} -out {name}.crt".split())
     return space.folder / f"{name}.crt", space.folder / f"{name}.key"
 
 
@@ -71,6 +71,7 @@ class Kubernetes:
         need(KUBERNETES.exists(), "scripts/test --engines installs Kubernetes with micromamba")
         self.space = space
         self.ca_file, key = make_certificate(space, "apiserver", "IP:127.0.0.1")
+        self.client_files = make_certificate(space, "client", "DNS:client", subject=self.account)
         admin = secrets.token_hex(16)
         (space.folder / "tokens.csv").write_text(f"{admin},admin,admin,system:masters\n")
         space.env["KUBECONFIG"] = str(space.folder / "kubeconfig")
@@ -84,7 +85,7 @@ class Kubernetes:
             --endpoint-reconciler-type=none --service-cluster-ip-range=10.0.0.0/24 --cert-dir=.
             --tls-cert-file={self.ca_file} --tls-private-key-file={key} --token-auth-file=tokens.csv
             --authorization-mode=RBAC --service-account-issuer={self.url} --service-account-key-file={key}
-            --service-account-signing-key-file={key}"""
+            --service-account-signing-key-file={key} --client-ca-file=client.crt"""
         space.serve("apiserver", KUBERNETES / "kube-apiserver", *options.split())
         space.wait_until(lambda: space.attempt(KUBERNETES / "kubectl", "get", "--raw=/readyz").returncode == 0)
         options = f"""--kubeconfig={space.env["KUBECONFIG"]} --leader-elect=false --secure-port=0

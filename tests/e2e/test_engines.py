@@ -1,5 +1,6 @@
 """Pools on real engines: what must hold on each, and then what is peculiar to one."""
 
+import contextlib
 import json
 import signal
 
@@ -52,7 +53,10 @@ def test_a_run_scales_a_pool_up_from_zero_and_back(muster, scripted, engine):
     assert sorted(agents) == names
     assert all(agent["slots"] == 2 and agent["attributes"]["pool"] == ["cloud"] for agent in agents.values())
     servers = [psutil.Process(server.pid) for server in engine.space.servers.values()]
-    lines = [" ".join(child.cmdline()) for server in servers for child in server.children(recursive=True)]
+    lines = []
+    for child in (child for server in servers for child in server.children(recursive=True)):
+        with contextlib.suppress(psutil.NoSuchProcess):
+            lines.append(" ".join(child.cmdline()))
     assert any("agent --pool cloud" in line for line in lines)
     assert not any(lab.address in line for line in lines), "a token is on a command line"
 
@@ -196,6 +200,13 @@ def test_an_engine_that_refuses_the_controller_is_shown_until_that_is_put_right(
 def test_what_sbatch_refuses_is_shown(muster, slurm):
     lab = PoolLab(muster, slurm, {"min": 1, "sbatch": ["--partition=nowhere"]})
     assert "invalid partition specified: nowhere" in wait_until(lambda: lab.pool()["reason"])
+
+
+def test_a_client_certificate_can_stand_in_for_a_token(muster, scripted, kubernetes):
+    certificate, key = map(str, kubernetes.client_files)
+    lab = PoolLab(muster, kubernetes, {"token_file": None, "cert_file": certificate, "key_file": key})
+    lab.run(*scripted(numbered(1))).expect(0)
+    lab.wait_until_empty()
 
 
 def test_the_kubernetes_manifests_grant_only_what_pools_use(kubernetes):
