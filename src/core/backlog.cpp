@@ -200,8 +200,9 @@ Backlog::Taken Backlog::take(LaneId lane_id, AgentId agent, Seconds in_flight_s,
     horizon = lane.total_s / fleet_[agent].profile.slots;
   }
   const double slowness = fleet_[agent].slowness;
-  const BatchLimits shared{batch_budget(paces_[lane.terms.source], lane.queue.first_group(), horizon) / slowness,
-                           std::min(most_tests, most_tests_in_a_batch)};
+  const Seconds budget_s =
+      batch_budget(paces_[lane.terms.source], lane.queue.first_group(), horizon, lane.queue.all_known());
+  const BatchLimits shared{budget_s / slowness, std::min(most_tests, most_tests_in_a_batch)};
   Taken taken{lane.queue.take(one_slot_ ? BatchLimits{never, most_tests} : shared)};
   for (const WorkItem& item : taken.items) taken.expected_s += lane.queue.cost(item) * slowness;
   refresh(lane_id);

@@ -6,7 +6,9 @@ namespace muster {
 namespace {
 
 constexpr Seconds first_guess_s = 0.1;
-constexpr Seconds longest_recallable_batch_s = 1;
+
+// For work that can be taken back, or that holds no surprise.
+constexpr Seconds longest_safe_batch_s = 1;
 
 // A batch of 20 start-ups loses 5% to starting. Within 10 of the end, one more round costs more than it evens out.
 constexpr double start_ups_in_a_batch = 20;
@@ -40,10 +42,10 @@ Seconds Pace::guess(GroupId group) const {
 
 Seconds Pace::guess() const { return all_.samples > 0 ? all_.total_s / all_.samples : first_guess_s; }
 
-Seconds batch_budget(const Pace& pace, GroupId first_group, Seconds horizon_s) {
+Seconds batch_budget(const Pace& pace, GroupId first_group, Seconds horizon_s, bool all_known) {
   const Seconds start_up_s = pace.start_up_s() + pace.setup_s(first_group);
   const Seconds longest_s =
-      std::max(start_ups_in_a_batch * start_up_s, pace.recallable ? longest_recallable_batch_s : 0);
+      std::max(start_ups_in_a_batch * start_up_s, pace.recallable || all_known ? longest_safe_batch_s : 0);
   if (horizon_s <= start_ups_in_the_last_round * start_up_s) return std::max(horizon_s, start_up_s / 4);
   return std::min(longest_s, horizon_s / 2);
 }

@@ -52,6 +52,7 @@ class Pace {
 };
 
 /// How much work to put in one lease, when the run has `horizon_s` to go if it is shared evenly.
-Seconds batch_budget(const Pace& pace, GroupId first_group, Seconds horizon_s);
+/// `all_known` says that every waiting test has history.
+Seconds batch_budget(const Pace& pace, GroupId first_group, Seconds horizon_s, bool all_known);
 
 }  // namespace muster

@@ -65,6 +65,7 @@ class WorkQueue {
   std::vector<WorkItem> take_all();
 
   bool empty() const { return ranking_.empty(); }
+  bool all_known() const { return unknown_ == 0; }
   Rank rank() const { return ranking_.begin()->rank; }
   GroupId first_group() const { return ranking_.begin()->group; }
   Seconds total_s() const;

@@ -6,31 +6,18 @@ MUSTER_CHAOS_FAULTS sets the number of faults, and MUSTER_CHAOS_SEED their choic
 import os
 import random
 import signal
-import subprocess
 import time
 from collections import Counter
 
 import psutil
 import pytest
 from harness import wait_until
+from namespaces import Network
 from scripted import numbered
 
 AGENTS = 3
 FAULTS = int(os.environ.get("MUSTER_CHAOS_FAULTS", "20"))
 SEED = int(os.environ.get("MUSTER_CHAOS_SEED", "1"))
-
-
-class Network:
-    """A network namespace, which lasts as long as its holder process."""
-
-    def __init__(self, *unshare):
-        command = [*unshare, "--net", "sh", "-c", "ip link set lo up && echo up && exec cat"]
-        self.holder = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
-        assert self.holder.stdout.readline() == b"up\n"
-        self.prefix = ["nsenter", f"--target={self.holder.pid}", "--user", "--net", "--preserve-credentials"]
-
-    def ip(self, words):
-        subprocess.run([*self.prefix, "ip", *words.split()], check=True)
 
 
 class ChaoticLab:

@@ -98,6 +98,19 @@ TEST(Results, NamedRowsReplaceTheirParentUnlessOnlyItFailed) {
   EXPECT_EQ(results[3].name, "B");
 }
 
+TEST(Results, ReadTheSameHoweverTheyWereSaved) {
+  const std::u16string xml =
+      u"\uFEFF<testsuite>\r\n<testcase name='Größe'><failure>a\r\nb</failure></testcase></testsuite>";
+  const std::string utf8 = "<testsuite>\r\n<testcase name='Größe'><failure>a\r\nb</failure></testcase></testsuite>";
+  const std::string utf16(reinterpret_cast<const char*>(xml.data()), 2 * xml.size());
+  for (const std::string& bytes : {utf8, "\xEF\xBB\xBF" + utf8, utf16}) {
+    const Results results = read_text(bytes);
+    ASSERT_EQ(tally_of(results), "1 failed");
+    EXPECT_EQ(results[0].name, "Größe");
+    EXPECT_EQ(results[0].message, "a\nb");
+  }
+}
+
 TEST(Results, OtherFilesAreRefused) {
   for (const char* text : {"", "<testsuite>", "<html/>", "{}"}) EXPECT_THROW(read_text(text), InputError) << text;
 }

@@ -111,11 +111,6 @@ void check(const LoadPlan& plan, const fs::path& file) {
 
 }  // namespace
 
-bool is_visual_studio_load_file(const fs::path& file) {
-  const std::string extension = lower(file.extension().string());
-  return extension == ".webtest" || extension == ".loadtest";
-}
-
 StringMap files_of(const LoadPlan& plan) {
   StringMap files{{plan.ca_file, "ca_file"}};
   for (const Scenario& scenario : plan.scenarios) {

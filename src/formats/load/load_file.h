@@ -39,8 +39,6 @@ struct LoadFile {
   Strings used;   ///< Every file that it names.
 };
 
-bool is_visual_studio_load_file(const fs::path& file);
-
 /// A TOML scenario, a .loadtest or a .webtest.
 LoadFile read_load_file(const fs::path& file, const Overrides& overrides);
 

@@ -69,6 +69,10 @@ constexpr std::array shim_files{
 #include "runners/pytest/shim/muster_pytest/sharing.py.inc"
     },
     ShimFile{
+        "muster_pytest/shortcuts.py",
+#include "runners/pytest/shim/muster_pytest/shortcuts.py.inc"
+    },
+    ShimFile{
         "muster_pytest/worker.py",
 #include "runners/pytest/shim/muster_pytest/worker.py.inc"
     },

@@ -7,6 +7,8 @@ from _socket import AF_INET, IPPROTO_TCP, SOCK_STREAM, TCP_NODELAY, socket
 from os import _exit, getpid
 from urllib.parse import unquote
 
+ESCAPES = str.maketrans({"%": "%25", "\t": "%09", "\n": "%0A"})
+
 
 class Channel:
     def __init__(self, address: str) -> None:
@@ -26,8 +28,10 @@ class Channel:
 
     def queue(self, *fields: object) -> None:
         """Adds a message to the next `send`."""
-        escaped = [str(field).replace("%", "%25").replace("\t", "%09").replace("\n", "%0A") for field in fields]
-        self._unsent.append("\t".join(escaped) + "\n")
+        line = "\t".join(map(str, fields))
+        if "%" in line or "\n" in line or line.count("\t") >= len(fields):
+            line = "\t".join(str(field).translate(ESCAPES) for field in fields)
+        self._unsent.append(line + "\n")
 
     def send(self, *fields: object) -> None:
         if getpid() != self._owner:
@@ -47,7 +51,7 @@ class Channel:
             self._unread += received
         line, _, self._unread = self._unread.partition(b"\n")
         fields = line.decode("utf-8", "surrogateescape").split("\t")
-        return [unquote(field, errors="surrogateescape") for field in fields]
+        return [unquote(field, errors="surrogateescape") for field in fields] if b"%" in line else fields
 
     def fileno(self) -> int:
         return self._socket.fileno()

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import copy
-import functools
 import io
 import os
 import time
@@ -16,6 +15,7 @@ from _pytest.warnings import catch_warnings_for_item
 
 from .channel import Channel
 from .listing import skip_reason
+from .shortcuts import Locations, take_shortcuts
 
 MOST_CHARACTERS = 128 * 1024
 
@@ -48,22 +48,15 @@ class Worker:
         self._sections_sent: set[tuple[str, str]] = set()
         self._shared_seconds = {"session": 0.0, "group": 0.0}
         self._asked_to_stop = False
+        self._locations = Locations()
         # Libraries that freeze time replace the clock in every module, but not in objects.
         self._clock = time.perf_counter
 
     def serve(self) -> None:
         config = self._session.config
         config.pluginmanager.register(self)
-        # pytest's own progress would be taken for the tests' output.
         with open(os.devnull, "w", encoding="utf-8") as nowhere, pytest.MonkeyPatch.context() as patches:
-            # Which conftest files apply to a path is settled by now, yet pytest asks ten times for each test.
-            patches.setattr(self._session, "gethookproxy", functools.lru_cache(maxsize=256)(self._session.gethookproxy))
-            terminal = config.pluginmanager.getplugin("terminalreporter")
-            if terminal:
-                patches.setattr(terminal._tw, "_file", nowhere)
-                patches.setattr(terminal, "_show_progress_info", False)
-                patches.setattr(terminal, "write_fspath_result", lambda *_, **__: None)
-                terminal.reportchars = ""
+            take_shortcuts(self._session, patches, nowhere)
             self._channel.send("ready")
             try:
                 while (order := self._channel.receive())[0] == "run":
@@ -83,6 +76,7 @@ class Worker:
         # pytest tears down whatever the next test does not need, and holding a test back to know that would leave it
         # waiting behind a long one. A copy passes for a sibling, so only the test's own fixtures go now.
         sibling = copy.copy(item)
+        self._locations.fill_in(item)
         start = self._clock()
         item.config.hook.pytest_runtest_protocol(item=item, nextitem=sibling)
         seconds = self._clock() - start
@@ -90,7 +84,8 @@ class Worker:
         if reason and not self._asked_to_stop:
             self._asked_to_stop = True
             self._channel.queue("error", f"a plugin told pytest to stop after {item.nodeid}: {reason}", "")
-        self._channel.send("finished", seconds, self._shared_seconds["group"], self._shared_seconds["session"])
+        shared = self._shared_seconds
+        self._channel.send("finished", f"{seconds:.6f}", shared["group"], shared["session"])
 
     def _tear_down_before(self, item: pytest.Item | None) -> None:
         """Ends the classes, modules and packages of the last test that `item` is not in."""
@@ -112,6 +107,8 @@ class Worker:
 
     @pytest.hookimpl(trylast=True)
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        if report.passed and not report.sections and report.when != "call":
+            return
         # Each report repeats the output of those before it.
         printed = [section for section in report.sections if section not in self._sections_sent]
         self._sections_sent.update(printed)

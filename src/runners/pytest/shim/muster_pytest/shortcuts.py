@@ -1,0 +1,59 @@
+"""Spares a worker what pytest works out again for each test, or only to draw its own progress."""
+
+from __future__ import annotations
+
+import functools
+from types import FunctionType
+from typing import IO, Any
+
+import pytest
+
+
+def take_shortcuts(session: pytest.Session, patches: pytest.MonkeyPatch, nowhere: IO[str]) -> None:
+    # Which conftest files apply to a path is settled by now, yet pytest asks ten times for each test.
+    patches.setattr(session, "gethookproxy", functools.lru_cache(maxsize=256)(session.gethookproxy))
+    terminal = session.config.pluginmanager.getplugin("terminalreporter")
+    if terminal:
+        _silence(terminal, session.config.hook, patches, nowhere)
+
+
+def _silence(terminal: Any, hooks: Any, patches: pytest.MonkeyPatch, nowhere: IO[str]) -> None:
+    """pytest's own progress would be taken for the tests' output. Its tally stays, since plugins read that."""
+    patches.setattr(terminal._tw, "_file", nowhere)
+    patches.setattr(terminal, "_show_progress_info", False)
+    terminal.reportchars = ""
+
+    def tally(report: pytest.TestReport) -> None:
+        if not report.passed or hasattr(report, "wasxfail") or hasattr(report, "context"):
+            terminal.pytest_runtest_logreport(report)
+        else:
+            terminal.stats.setdefault("passed" if report.when == "call" else "", []).append(report)
+
+    for hook, replacement in (
+        (hooks.pytest_runtest_logstart, lambda *_: None),
+        (hooks.pytest_runtest_logreport, tally),
+    ):
+        for implementation in hook.get_hookimpls():
+            if implementation.plugin is terminal:
+                patches.setattr(implementation, "function", replacement)
+
+
+class Locations:
+    """Finding a test's file is a tenth of what a quick test costs, and a plain function's is that of its code."""
+
+    def __init__(self) -> None:
+        self._files: dict[str, str] = {}
+
+    def fill_in(self, item: pytest.Item) -> None:
+        if type(item) is not pytest.Function or "location" in vars(item):
+            return
+        # Asking for `obj` could make a test class's instance before its set-up.
+        function = vars(item).get("_obj")
+        function = getattr(function, "__func__", function)
+        if type(function) is not FunctionType or vars(function).keys() - {"pytestmark"}:
+            return
+        code = function.__code__
+        if code.co_filename in self._files:
+            vars(item)["location"] = (self._files[code.co_filename], code.co_firstlineno - 1, item.getmodpath())
+        else:
+            self._files[code.co_filename] = item.location[0]
