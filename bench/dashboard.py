@@ -3,10 +3,8 @@
 from __future__ import annotations
 
 import gzip
-import http.client
 import json
 import shutil
-import ssl
 import statistics
 import subprocess
 import time
@@ -41,15 +39,7 @@ def bench_api(folder: Path) -> Iterator[Figure]:
     with lab(folder / "lab", 2) as remote:
         for _ in range(500):
             run(here, remote.env, "--remote", "--quiet")
-        trust = ssl.create_default_context(cafile=folder / "lab/controller/authority.pem")
-        connection = http.client.HTTPSConnection(remote.address, context=trust)
-        headers = {"Authorization": "Bearer " + remote.env["MUSTER_TOKEN"].split(":")[1].split("@")[0]}
-
-        def get(path: str) -> bytes:
-            connection.request("GET", f"/api/v1/{path}", headers=headers)
-            reply = connection.getresponse()
-            assert reply.status == 200
-            return reply.read()
+        get = remote.api()
 
         def took(path: str) -> float:
             began = time.perf_counter()

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import http.client
 import json
 import os
 import random
+import ssl
 import statistics
 import subprocess
 import time
@@ -32,7 +34,13 @@ class Figure:
 
 
 def seconds(value: float) -> str:
-    return f"{value * 1000:.0f} ms" if value < 1 else f"{value:.2f} s"
+    return f"{value * 1000:.{int(value < 0.01)}f} ms" if value < 1 else f"{value:.2f} s"
+
+
+def tenfold(workload: str, usual: float, large: float) -> Figure:
+    """Ten times the work may take twelve times as long, since sorting is part of it."""
+    ratio = large / usual
+    return Figure(workload, seconds(usual), f"tenfold {seconds(large)}", f"{ratio:.1f}", "≤ 12", ratio <= 12)
 
 
 def environment(home: Path, **more: str) -> dict[str, str]:
@@ -40,8 +48,8 @@ def environment(home: Path, **more: str) -> dict[str, str]:
     return {**kept, "MUSTER_HOME": str(home), **more}
 
 
-def timed(command: Command, cwd: Path, env: Mapping[str, str] | None = None) -> float:
-    """Wall seconds of a command that must succeed, with its output sent to a file."""
+def timed(command: Command, cwd: Path, env: Mapping[str, str] | None = None, status: int = 0) -> float:
+    """Wall seconds of a command that must exit with `status`, with its output sent to a file."""
     log = cwd.parent / "last-output.txt"
     with log.open("wb") as output:
         began = time.perf_counter()
@@ -49,7 +57,7 @@ def timed(command: Command, cwd: Path, env: Mapping[str, str] | None = None) -> 
             [str(word) for word in command], cwd=cwd, env=env, stdout=output, stderr=output
         ).returncode
         took = time.perf_counter() - began
-    if code != 0:
+    if code != status:
         raise RuntimeError(f"{command} exited with {code}:\n{log.read_text(errors='replace')[-2000:]}")
     return took
 
@@ -97,9 +105,29 @@ class Lab:
         assert self.controller.stdout
         self.address = self.controller.stdout.readline().decode().split("listening on ")[1].strip()
 
-    def token(self, role: str) -> str:
+    def token(self, role: str, *options: str) -> str:
         command = [str(MUSTER), "token", "create", "--role", role, "--data", str(self.folder / "controller")]
-        return subprocess.check_output(command, text=True).strip()
+        return subprocess.check_output([*command, *options], text=True).strip()
+
+    def api(self) -> Callable[[str], bytes]:
+        """Gets paths of the API over one connection."""
+        trust = ssl.create_default_context(cafile=self.folder / "controller" / "authority.pem")
+        connection = http.client.HTTPSConnection(self.address, context=trust)
+        headers = {"Authorization": "Bearer " + self.env["MUSTER_TOKEN"].split(":")[1].split("@")[0]}
+
+        def get(path: str) -> bytes:
+            connection.request("GET", f"/api/v1/{path}", headers=headers)
+            reply = connection.getresponse()
+            assert reply.status == 200
+            return reply.read()
+
+        return get
+
+    def add_agents(self, count: int, token: str, slots: int = 1) -> None:
+        for name in (f"a{number}" for number in range(count)):
+            options = "--data", self.folder / name, "--name", name, "--slots", slots, "--join", token
+            self.agents.append(self.start("agent", *options))
+        self.wait_for_agents(count)
 
     def wait_for_agents(self, count: int) -> None:
         deadline = time.monotonic() + 120
@@ -115,12 +143,7 @@ class Lab:
 def lab(folder: Path, agents: int, slots: int = 1, database: str = "") -> Iterator[Lab]:
     made = Lab(folder, database)
     try:
-        join = made.token("agent")
-        for name in (f"a{number}" for number in range(agents)):
-            made.agents.append(
-                made.start("agent", "--data", folder / name, "--name", name, "--slots", slots, "--join", join)
-            )
-        made.wait_for_agents(agents)
+        made.add_agents(agents, made.token("agent"), slots)
         yield made
     finally:
         for process in [*made.agents, made.controller]:

@@ -32,6 +32,28 @@ int main(int argc, char** argv) {
 }
 """
 
+SHAPED = """
+#include <gtest/gtest.h>
+#include <fstream>
+int tests, name_length, lines, failing;
+struct Shaped : testing::Test {
+  void TestBody() override {
+    for (int line = 0; line < lines; ++line) std::printf("%099d\\n", line);
+    EXPECT_FALSE(failing);
+  }
+};
+int main(int argc, char** argv) {
+  testing::InitGoogleTest(&argc, argv);
+  std::ifstream("shape") >> tests >> name_length >> lines >> failing;
+  for (int number = 0; number < tests; ++number) {
+    const std::string name = "Test" + std::to_string(number) + std::string(name_length, 'x');
+    testing::RegisterTest(("Suite" + std::to_string(number / 100)).c_str(), name.c_str(), nullptr, nullptr, __FILE__,
+                          __LINE__, [] { return new Shaped; });
+  }
+  return RUN_ALL_TESTS();
+}
+"""
+
 
 def built(name: str, source: str) -> Path:
     program = ROOT / "build" / "bench" / "programs" / name
@@ -62,6 +84,13 @@ def trivial(folder: Path, count: int) -> Path:
 def sleeping(folder: Path, durations: list[float], start_up_s: float = 0) -> Path:
     here = project(folder, built("sleeping", SLEEPING), [f"Sleep.T{number}" for number in range(len(durations))])
     (here / "times").write_text(" ".join(map(str, [start_up_s, *durations])))
+    return here
+
+
+def shaped(folder: Path, tests: int, name_length: int = 0, lines: int = 0, failing: bool = False) -> Path:
+    here = project(folder, built("shaped", SHAPED), [])
+    (here / "shape").write_text(f"{tests} {name_length} {lines} {int(failing)}")
+    (here / "muster.toml").write_text('[[suite]]\ntarget = "suite"\nfiles = ["shape"]')
     return here
 
 
