@@ -14,7 +14,7 @@ function(link_standalone program)
 
   # Debian has these two as shared libraries and headers only.
   target_sources(${program} PRIVATE ${folder}/fmt.cpp ${folder}/toml.cpp)
-  set_source_files_properties(${folder}/fmt.cpp PROPERTIES COMPILE_OPTIONS "-fkeep-inline-functions;-fno-inline")
+  set_source_files_properties(${folder}/fmt.cpp PROPERTIES COMPILE_OPTIONS -fkeep-inline-functions)
   target_link_libraries(${program} PRIVATE tomlplusplus::tomlplusplus)
   target_link_options(${program} PRIVATE -static-libstdc++ -static-libgcc LINKER:--exclude-libs,ALL)
 endfunction()

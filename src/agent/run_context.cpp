@@ -74,8 +74,8 @@ RunSupport& RunContext::support() {
   RunSupport::Links links{[this]() -> const PathMap& { return laid_out_files(); },
                           [this](Problem problem) { outbox_.add(ProblemSeen{id_, std::move(problem)}); },
                           [this](ArtifactTray& tray) { send_tray("", tray, true); }};
-  support_ =
-      std::make_unique<RunSupport>(plan_, site_, aborted_, scratch_.emplace().path() / "support", std::move(links));
+  scratch_ = std::make_shared<platform::TemporaryFolder>();
+  support_ = std::make_unique<RunSupport>(plan_, site_, aborted_, scratch_->path() / "support", std::move(links));
   return *support_;
 }
 
@@ -120,7 +120,7 @@ std::unique_ptr<Seat> RunContext::take_seat(const Lease& lease, unsigned slot) {
     }
   }
   const std::string number = std::to_string(static_cast<std::uint32_t>(lease.id));
-  const fs::path folder = scratch_.value().path() / std::to_string(lease.id);
+  const fs::path folder = scratch_->path() / std::to_string(lease.id);
   auto seat = std::make_unique<Seat>(Seat{.suite = suite,
                                           .attempt = lease.attempt,
                                           .slot = {slot, lease.agent_slots, suite.environment, folder},
@@ -199,14 +199,14 @@ void RunContext::close_suites() {
   suites_.clear();
 }
 
-void RunContext::close() {
+std::shared_ptr<platform::TemporaryFolder> RunContext::close() {
   close_suites();
   if (support_) support_->close();
   support_.reset();
   workspace_.reset();
-  scratch_.reset();
   runners_folder_in_use_ = {};
   site_.run_closed();
+  return std::move(scratch_);
 }
 
 DutyDone RunContext::perform(const Duty& duty) {

@@ -58,8 +58,8 @@ class RunContext {
   void close_host(Seat& seat, bool orderly);
   void send_artifacts(Seat& seat);
 
-  /// Ends every host, runner and collector, and cleans up.
-  void close();
+  /// Ends every host, runner and collector, and cleans up. Returns the scratch folder, whose removal can wait.
+  std::shared_ptr<platform::TemporaryFolder> close();
 
   /// Blocks until the duty is done. Never throws.
   DutyDone perform(const Duty& duty);
@@ -93,7 +93,7 @@ class RunContext {
   std::atomic<std::uint64_t> processes_ = 0;
 
   std::mutex suites_mutex_;
-  std::optional<platform::TemporaryFolder> scratch_;
+  std::shared_ptr<platform::TemporaryFolder> scratch_;
   std::unique_ptr<Workspace> workspace_;
   platform::Handle runners_folder_in_use_;
   std::exception_ptr lay_out_failure_;

@@ -172,13 +172,20 @@ void Session::close_when_idle(RunId id) {
   OpenedRun& run = runs_.at(id);
   if (!run.closing || run.busy > 0 || run.closer.joinable()) return;
   run.closer = std::jthread([this, id, context = run.context.get()] {
-    context->close();
-    loop_.post([this, id] {
+    loop_.post([this, id, scratch = context->close()]() mutable {
       outbox_.send_now(RunClosed{id});
+      remove_later(std::move(scratch));
       runs_.erase(id);
       review();
     });
   });
+}
+
+void Session::remove_later(std::shared_ptr<platform::TemporaryFolder> folder) {
+  std::erase_if(removals_, [](const std::future<void>& removal) {
+    return removal.wait_for(std::chrono::seconds(0)) == std::future_status::ready;
+  });
+  removals_.push_back(std::async(std::launch::async, [folder = std::move(folder)]() mutable { folder.reset(); }));
 }
 
 void Session::stop_work(End why) {

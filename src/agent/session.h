@@ -11,6 +11,8 @@
 #include "agent/outbox.h"
 #include "agent/site.h"
 
+#include "platform/files.h"
+
 namespace muster {
 
 class LeaseWorker;
@@ -73,6 +75,7 @@ class Session {
   void finish(const LeaseEnded& ended);
   void abort(RunId run);
   void close_when_idle(RunId id);
+  void remove_later(std::shared_ptr<platform::TemporaryFolder> folder);
   void stop_work(End why);
   void link_closed(const std::string& reason);
   void review();
@@ -80,6 +83,7 @@ class Session {
 
   const Site& site_;
   Hello hello_;
+  std::vector<std::future<void>> removals_;
   net::Loop loop_;
   Outbox outbox_;
   std::shared_ptr<net::Link> link_;

@@ -10,8 +10,8 @@ constexpr int wide_tier = 3;
 constexpr int retry_tier = 4;
 constexpr int discovery_tier = 5;
 
-// Bounds the size of a message.
-constexpr std::size_t most_tests_in_a_batch = 200'000;
+// GoogleTest copies its whole filter for each test, so a batch's cost grows with the square of its size.
+constexpr std::size_t most_tests_in_a_batch = 12'000;
 
 }  // namespace
 
@@ -202,8 +202,7 @@ Backlog::Taken Backlog::take(LaneId lane_id, AgentId agent, Seconds in_flight_s,
   const double slowness = fleet_[agent].slowness;
   const Seconds budget_s =
       batch_budget(paces_[lane.terms.source], lane.queue.first_group(), horizon, lane.queue.all_known());
-  const BatchLimits shared{budget_s / slowness, std::min(most_tests, most_tests_in_a_batch)};
-  Taken taken{lane.queue.take(one_slot_ ? BatchLimits{never, most_tests} : shared)};
+  Taken taken{lane.queue.take({one_slot_ ? never : budget_s / slowness, std::min(most_tests, most_tests_in_a_batch)})};
   for (const WorkItem& item : taken.items) taken.expected_s += lane.queue.cost(item) * slowness;
   refresh(lane_id);
   return taken;

@@ -13,6 +13,18 @@
 #include "platform/system.h"
 
 namespace muster::platform {
+namespace {
+
+/// The loader answers in a tenth of ldd's time, but gives up at a missing library or another architecture.
+std::string library_listing(const fs::path& program) {
+  if (const std::optional<fs::path> loader = find_program("ld.so", {})) {
+    Completed listed = run_to_end({.arguments = {*loader, "--list", program}, .environment = environment()});
+    if (listed.status.succeeded()) return std::move(listed.output);
+  }
+  return run_to_end({.arguments = {"ldd", program}, .environment = environment()}).output;
+}
+
+}  // namespace
 
 bool is_executable(const fs::path& path) {
   std::error_code ignored;
@@ -51,13 +63,12 @@ bool is_system_path(const fs::path& path) {
 }
 
 std::vector<fs::path> private_libraries(const std::vector<fs::path>& programs) {
-  Command ldd{.arguments = {"ldd"}, .environment = environment()};
+  std::string listings;
   for (const fs::path& program : programs) {
-    if (is_native_program(program)) ldd.arguments.push_back(program.string());
+    if (is_native_program(program)) listings += library_listing(program);
   }
-  if (ldd.arguments.size() == 1) return {};
   std::set<fs::path> libraries;
-  for (const std::string& line : split(run_to_end(ldd).output, '\n')) {
+  for (const std::string& line : split(listings, '\n')) {
     const std::size_t arrow = line.find(" => ");
     const std::size_t start = arrow == std::string::npos ? 1 : arrow + 4;
     const std::size_t address = line.rfind(" (0x");
