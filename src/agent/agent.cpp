@@ -49,6 +49,7 @@ bool Agent::run() {
             [controllers] { return controllers.client(); },
             false,
             identity.display == "xvfb"};
+  site.is_in_pool = options_.pool.has_value();
   if (site.has_virtual_displays) check_xvfb(site.environment);
   std::optional<AwakeDesktop> desktop;
   if (identity.display == "desktop") desktop.emplace(site.environment);

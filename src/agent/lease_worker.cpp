@@ -56,6 +56,7 @@ LeaseEnded LeaseWorker::work() {
     if (const auto* failure = dynamic_cast<const HostFailure*>(&error)) ended.output = capped(failure->output());
     if (seat) run_.close_host(*seat, false);
   }
+  if (!ended.unable.empty()) run_.site().wait_for_eviction(stop_);
   ended.handed_back = stop_.is_raised() || run_.is_aborted() || (!ended.unable.empty() && run_.pause_if_disk_is_full());
   return ended;
 }
@@ -264,6 +265,7 @@ bool LeaseWorker::wait(platform::Handles handles, Seconds at_most) {
 }
 
 void LeaseWorker::fail(std::string message, std::string output) {
+  run_.site().wait_for_eviction(stop_);
   if (stop_.is_raised()) return;
   run_.report(seat_->suite, Severity::failure, capped(std::move(message)), capped(std::move(output)));
 }
@@ -303,12 +305,14 @@ void LeaseWorker::finished(std::size_t index, TestResult result) {
     return;
   }
   if (is_failure(result.outcome) && run_.pause_if_disk_is_full()) stop();
+  const Seconds ended_at = steady_now();
+  if (result.outcome == Outcome::crashed) run_.site().wait_for_eviction(stop_);
   if (stop_.is_raised() && result.outcome != Outcome::passed) return;
   entry.state = State::done;
   ++round_.finished;
   seat_->suite.has_run_a_test = true;
   const auto running = running_.extract(index);
-  const Seconds measured_s = running ? round_.expired_at.value_or(steady_now()) - running.mapped().since : 0;
+  const Seconds measured_s = running ? round_.expired_at.value_or(ended_at) - running.mapped().since : 0;
   // Collectors delay the kill, and a test must not pass by that.
   if (seat_->recorder && running && round_.expired_at >= running.mapped().deadline) result = timed_out(leased);
   Attempt attempt{.outcome = result.outcome,

@@ -256,6 +256,7 @@ bool SideJob::wait(platform::Handles handles, Seconds at_most) {
 }
 
 void SideJob::fail(std::string message, std::string output) {
+  run_.site().wait_for_eviction(stop_);
   if (!stop_.is_raised()) run_.report(suite_, Severity::failure, std::move(message), std::move(output));
 }
 

@@ -49,6 +49,7 @@ class RunContext {
   ~RunContext();
 
   Outbox& outbox() { return outbox_; }
+  const Site& site() const { return site_; }
 
   /// Lays the files out on first use. Throws if this agent cannot run the suite.
   std::unique_ptr<Seat> take_seat(const Lease& lease, unsigned slot);

@@ -75,6 +75,7 @@ ScriptOrder RunSupport::order_for(Scripts scripts, std::string owner, const Stri
 
 bool RunSupport::set_up(ScriptPair& scripts) {
   std::optional<Problem> problem = scripts.set_up(aborted_);
+  if (problem) site_.wait_for_eviction(aborted_);
   if (problem && !aborted_.is_raised()) links_.report(*problem);
   return !problem;
 }

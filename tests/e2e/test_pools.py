@@ -6,6 +6,7 @@ import sqlite3
 import ssl
 from contextlib import closing
 
+import psutil
 import pytest
 from engines import PoolLab
 from harness import lines_of, wait_until
@@ -80,6 +81,20 @@ def test_an_idle_agent_cleans_up_and_leaves_while_the_run_goes_on(muster, script
     scripted.release("end")
     result = run.finish().expect(0)
     assert result.count("passed") == 2 and "was lost" not in result.text
+
+
+def test_a_test_that_is_evicted_just_before_its_agent_has_not_crashed(muster, scripted):
+    lab = PoolLab(muster, None, {"min": 1})
+    (evicted,) = start_agents(lab, 1)
+    run = lab.start_run(*scripted({"S.Evicted": "wait go"}))
+    host = scripted.wait_for_start("S.Evicted").pid
+    psutil.Process(int(host)).terminate()
+    wait_until(lambda: not psutil.pid_exists(int(host)))
+    evicted.stop().expect(0)
+    scripted.release("go")
+    start_agents(lab, 1)
+    assert run.finish().expect(0).outcomes == {"S.Evicted": "passed"}
+    assert lab.run(*scripted({"S.Crashes": "abort"})).expect(1).outcomes == {"S.Crashes": "crashed"}
 
 
 def test_a_run_that_no_pool_matches_ends_at_once(muster, scripted):
