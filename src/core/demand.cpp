@@ -24,7 +24,7 @@ Demand demand_on(AgentId agent, const Fleet& fleet, const AgentPools& pools) {
   const auto pool = std::ranges::find(pools, fleet[agent].profile.pool, &AgentPool::name);
   if (pool == pools.end()) return {.fixed_agents = {agent}};
   // One that is on its way out is no longer among those that its pool counts.
-  return fleet[agent].takes_work() ? Demand{.pools = {static_cast<std::size_t>(pool - pools.begin())}} : Demand();
+  return fleet[agent].profile.offline ? Demand() : Demand{.pools = {static_cast<std::size_t>(pool - pools.begin())}};
 }
 
 bool could_supply(const AgentPool& pool, const Fleet& fleet, const Strings& requirements,

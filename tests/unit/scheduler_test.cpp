@@ -167,6 +167,14 @@ TEST_F(Scheduling, AFixedAgentGetsWorkBeforeAPools) {
   EXPECT_FALSE(scheduler_.is_needed(pooled));
 }
 
+TEST_F(Scheduling, WorkOnADisconnectedAgentStillCountsForItsPool) {
+  scheduler_.set_pool({.name = "cloud"});
+  const AgentId pooled = join("cloud-1", "cloud");
+  submit({5});
+  scheduler_.agent_disconnected(pooled, now_);
+  EXPECT_EQ(scheduler_.desired_in("cloud", now_), 1);
+}
+
 TEST_F(Scheduling, ARemovedAgentsPlaceIsReusedOnceTheRunsThatKnewItHaveEnded) {
   const AgentId gone = join("gone");
   submit({5});
