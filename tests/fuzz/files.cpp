@@ -1,5 +1,5 @@
 // Users' files: .gitignore, CSV, and other tools' JUnit and TRX reports. The first byte chooses which.
-// Sources: files/gitignore formats/data_table formats/results formats/xml platform/posix/*
+// Sources: files/gitignore formats/data_table formats/results formats/xml platform/* platform/posix/*
 
 #include <fmt/core.h>
 #include <sys/mman.h>

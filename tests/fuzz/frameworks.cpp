@@ -1,6 +1,6 @@
 // What pytest, Catch2, doctest and CTest say. The first byte chooses which.
 // Sources: runners/pytest/channel runners/pytest/collection runners/pytest/reports runners/xml_stream/case_report
-// Sources: runners/ctest/json_files runners/ctest/entry formats/xml files/path_map platform/posix/*
+// Sources: runners/ctest/json_files runners/ctest/entry formats/xml files/path_map platform/* platform/posix/*
 
 #include "fuzz.h"
 #include "runners/ctest/json_files.h"

@@ -70,6 +70,7 @@ struct Machine {
   std::set<std::pair<RunId, DutyKind>> duties_done;
   Seconds heard_at = 0;
   Seconds frozen_until = 0;
+  std::vector<std::function<void()>> after_thaw;  ///< In order, as a socket keeps it.
   Seconds cut_off_until = 0;
   bool may_hold_leases = false;  ///< As stored.
 };
@@ -263,7 +264,7 @@ class Simulation {
   void when_awake(AgentId id, const std::function<void()>& action, std::optional<std::uint64_t> life = std::nullopt) {
     Machine& machine = machines_[id];
     if (now_ < machine.frozen_until) {
-      agenda_.emplace(machine.frozen_until, [=, this] { when_awake(id, action, life); });
+      machine.after_thaw.emplace_back([=, this] { when_awake(id, action, life); });
       return;
     }
     if (machine.tenancy && now_ > machine.tenancy->deadline()) boot(id, true);
@@ -471,6 +472,9 @@ class Simulation {
       after(length_s, [this, id] { boot(id, false); });
     } else if (kind == 2) {
       machine.frozen_until = std::max(machine.frozen_until, now_ + length_s);
+      agenda_.emplace(machine.frozen_until, [&machine] {
+        for (const auto& action : std::exchange(machine.after_thaw, {})) action();
+      });
     } else if (kind == 3 && machine.connection) {
       machine.cut_off_until = now_ + length_s;
       for (Direction* direction : {&machine.connection->up, &machine.connection->down}) {
