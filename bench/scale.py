@@ -6,27 +6,30 @@ import os
 import subprocess
 import time
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
-from harness import Figure, heavy_tail, lab, resident_mib, seconds
+from harness import Figure, heavy_tail, lab, medians, resident_mib, seconds
 from workloads import run, sleeping, tool, trivial
 
 
 def bench_slicing(folder: Path) -> Iterator[Figure]:
+    modes = ("auto", "time", "count", "bucket", "assembly")
     for shuffle in (1, 2, 3):
         here = sleeping(folder, heavy_tail(shuffle))
         with lab(folder / "lab", 16) as remote:
             run(here, remote.env, "--remote")
-            modes = ("auto", "time", "count", "bucket", "assembly")
-            took = {mode: run(here, remote.env, "--remote", "--slice", mode) for mode in modes}
-        auto = took.pop("auto")
+            auto, by_time, *others = (partial(run, here, remote.env, "--remote", "--slice", mode) for mode in modes)
+            # The first two are close, so they take turns.
+            took = dict(zip(modes, [*medians(auto, by_time, rounds=5), *(other() for other in others)]))
+        ours = took.pop("auto")
         yield Figure(
             f"Heavy tail on 16 agents, with history, shuffle {shuffle}",
-            f"`auto` {seconds(auto)}",
+            f"`auto` {seconds(ours)}",
             ", ".join(f"`{mode}` {seconds(value)}" for mode, value in took.items()),
-            ", ".join(f"{auto / value:.2f}" for value in took.values()),
+            ", ".join(f"{ours / value:.3f}" for value in took.values()),
             "each < 1",
-            auto < min(took.values()),
+            ours < min(took.values()),
         )
 
 
