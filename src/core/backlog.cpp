@@ -13,6 +13,9 @@ constexpr int discovery_tier = 5;
 // GoogleTest copies its whole filter for each test, so a batch's cost grows with the square of its size.
 constexpr std::size_t most_tests_in_a_batch = 12'000;
 
+// A batch that fills this much of the time left is its slot's last.
+constexpr double last_batch_share = 0.75;
+
 }  // namespace
 
 Pace& Backlog::pace(SourceId source) {
@@ -204,6 +207,8 @@ Backlog::Taken Backlog::take(LaneId lane_id, AgentId agent, Seconds in_flight_s,
       batch_budget(paces_[lane.terms.source], lane.queue.first_group(), horizon, lane.queue.all_known());
   Taken taken{lane.queue.take({one_slot_ ? never : budget_s / slowness, std::min(most_tests, most_tests_in_a_batch)})};
   for (const WorkItem& item : taken.items) taken.expected_s += lane.queue.cost(item) * slowness;
+  // A slot that comes back for more pays one more start-up. Without that the last round would leave crumbs.
+  if (taken.expected_s < last_batch_share * horizon) taken.expected_s += paces_[lane.terms.source].start_up_s();
   refresh(lane_id);
   return taken;
 }
