@@ -85,8 +85,8 @@ EntriesByPath without_links(const Manifest& manifest) {
 }  // namespace
 
 Manifest fit_for_windows(const Manifest& manifest) {
-  validate(manifest);
   for (const ManifestEntry& entry : manifest.entries) check_names(entry.path);
+  validate(manifest);
   EntriesByPath folded;
   for (auto& [path, entry] : without_links(manifest)) {
     // As the disk will report them, so that the next run finds the file unchanged.

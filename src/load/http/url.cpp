@@ -1,6 +1,7 @@
 #include "load/http/url.h"
 
 #include <libxml/uri.h>
+#include <libxml/xmlmemory.h>
 
 #include <algorithm>
 #include <charconv>

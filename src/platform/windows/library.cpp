@@ -4,7 +4,7 @@
 
 namespace muster::platform {
 
-/// Only a controller loads a library, and Windows runs agents and clients.
+/// Only the PostgreSQL store loads a library, and that has not been ported.
 void* library_function(const std::string& library, int /*major_version*/, const char* /*name*/) {
   throw Error(library + " is not loaded on Windows, so run the controller on Linux");
 }

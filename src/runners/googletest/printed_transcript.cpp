@@ -15,7 +15,8 @@ constexpr std::string_view suite_banner = "[----------] ";
 /// Nothing if the program died before it had written all of it.
 std::optional<std::vector<ReportedTest>> read_whole_report(const fs::path& report) {
   try {
-    return read_json_report(read_file(report));
+    // GoogleTest 1.12 leaves out the comma before a failure that belongs to no test.
+    return read_json_report(replace_all(read_file(report), "}    {\r\n", "},{"));
   } catch (const Error&) {
     return std::nullopt;
   }
@@ -118,6 +119,10 @@ void PrintedTranscript::settle_by_report(const std::vector<ReportedTest>& report
     any_failed |= !test.failures.empty();
   }
   const std::string outside = outside_.take();
+  // Older reports leave out such a failure of a suite, but the printed summary has it.
+  if (outside_failures.empty() && contains(outside, ": SetUpTestSuite or TearDownTestSuite\n")) {
+    outside_failures = "the output of the suite's tests may say why";
+  }
   if (!outside_failures.empty()) {
     batch_.fail(fmt::format("set-up or tear-down failed: {}", trim(outside_failures)), outside);
   } else {
