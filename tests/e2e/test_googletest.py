@@ -67,6 +67,12 @@ def test_a_crash_in_one_suites_set_up_spares_the_others(muster, scripted):
     assert result.outcomes == {"A.One": "crashed", "A.Two": "crashed", "B.One": "passed"}
 
 
+@pytest.mark.slow
+def test_a_hang_in_a_suites_set_up_ends_the_run(muster, scripted):
+    result = muster.run(*scripted({"@setup A": "hang", "A.One": "", "B.One": ""}), "--timeout", "1s").expect(1)
+    assert result.outcomes == {"A.One": "timed_out", "B.One": "passed"}
+
+
 def test_a_skipping_environment_skips_everything(muster, scripted):
     assert muster.run(*scripted({"@environment": "skip no GPU", **numbered(3)})).expect(0).count("skipped") == 3
 

@@ -53,7 +53,7 @@ void fuzz(std::string_view input) {
     transcript.output() += take_part(input, '\1');
     transcript.advance();
   }
-  transcript.finish(status, {});
+  transcript.finish(status, false, {});
 }
 
 }  // namespace muster

@@ -89,12 +89,13 @@ class GoogleTestHost final : public Host {
       transcript.advance();
       if (indexes.size() > 1 && printed < small_read && !batch.wait({process.end_handle()}, busy_pause_s)) break;
     }
+    const bool stopped = !process.status();
     const platform::ExitStatus status = process.kill();
     socket.read(transcript.events());
     while (process.output().read(transcript.output()) > 0) {
     }
     note_leaks(batch, indexes, status);
-    return transcript.finish(status, report_);
+    return transcript.finish(status, stopped, report_);
   }
 
   void write_flags(const Batch& batch, const std::vector<std::size_t>& indexes, std::string_view more) const {

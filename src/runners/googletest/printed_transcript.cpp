@@ -146,21 +146,6 @@ void PrintedTranscript::settle_by_markers(bool failures_only) {
   }
 }
 
-/// The program ended in a suite's set-up, which the suite's first test would have needed.
-void PrintedTranscript::blame_set_up(bool stopped) {
-  const std::string prefix = suite_setting_up_ + ".";
-  std::optional<std::size_t> first;
-  for (const auto& [name, index] : expected_) {
-    if (name.starts_with(prefix) && !started_.contains(index)) first = std::min(first.value_or(index), index);
-  }
-  if (!first) return;
-  if (stopped) {
-    batch_.finished(*first, {.outcome = Outcome::timed_out, .message = "the process hung while setting this test up"});
-  } else {
-    batch_.started(*first);
-  }
-}
-
 HostEnd PrintedTranscript::finish(const platform::ExitStatus& status, bool stopped, const fs::path& report) {
   pass_on(unread_);
   // With a test still running, a report can only be that of a program which the test started.
@@ -175,7 +160,7 @@ HostEnd PrintedTranscript::finish(const platform::ExitStatus& status, bool stopp
     batch_.fail(fmt::format("the program {} after its tests had ended, and wrote no report", how), outside_.take());
     return {};
   }
-  if (!suite_setting_up_.empty()) blame_set_up(stopped);
+  if (!suite_setting_up_.empty()) blame_set_up(batch_, expected_, suite_setting_up_, stopped);
   return {false, describe(status), current_ ? "" : outside_.take()};
 }
 

@@ -31,7 +31,6 @@ class PrintedTranscript {
   void end_test();
   void settle_by_report(const std::vector<ReportedTest>& report, const platform::ExitStatus& status);
   void settle_by_markers(bool failures_only);
-  void blame_set_up(bool stopped);
 
   Batch& batch_;
   IndexesByName expected_;

@@ -58,6 +58,21 @@ bool check_ending(Batch& batch, const platform::ExitStatus& status, bool any_fai
   return false;
 }
 
+void blame_set_up(Batch& batch, const IndexesByName& expected, const std::string& suite, bool stopped) {
+  const std::string prefix = suite + ".";
+  std::optional<std::size_t> first;
+  for (const auto& [name, index] : expected) {
+    if (name.starts_with(prefix)) first = std::min(first.value_or(index), index);
+  }
+  if (!first) return;
+  // A test that is started now has time left, and would be tried again for ever.
+  if (stopped) {
+    batch.finished(*first, {.outcome = Outcome::timed_out, .message = "the process hung while setting this test up"});
+  } else {
+    batch.started(*first);
+  }
+}
+
 Transcript::Transcript(Batch& batch, const std::vector<std::size_t>& indexes)
     : batch_(batch), expected_(indexes_by_name(batch, indexes)) {}
 
@@ -186,22 +201,15 @@ void Transcript::settle_undecided(const fs::path& report) {
   }
 }
 
-/// The program ended in a suite's set-up, which the suite's first test would have needed.
-void Transcript::blame_set_up() {
-  std::optional<std::size_t> first;
-  for (const auto& [name, index] : expected_) {
-    if (batch_.test(index).group == suite_) first = std::min(first.value_or(index), index);
-  }
-  if (first) batch_.started(*first);
-}
-
-HostEnd Transcript::finish(const platform::ExitStatus& status, const fs::path& report) {
+HostEnd Transcript::finish(const platform::ExitStatus& status, bool stopped, const fs::path& report) {
+  // A set-up that is only now heard of is not what took too long.
+  const bool hung_in_set_up = stopped && suite_started_;
   advance();
   if (current_ && current_->ended) close_test(true);
   pass_output(output_.size());
   settle_undecided(report);
   std::string outside = outside_.take();
-  if (!program_ended_ && suite_started_) blame_set_up();
+  if (!program_ended_ && suite_started_) blame_set_up(batch_, expected_, suite_, hung_in_set_up);
   if (!program_ended_) return {false, describe(status), current_ ? "" : std::move(outside)};
 
   const bool failed_outside = !outside_messages_.empty() && !program_passed_ &&

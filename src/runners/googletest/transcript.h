@@ -22,6 +22,9 @@ void check_stray_test(Batch& batch, const IndexesByName& expected, const std::st
 /// Fails the run, and returns false, unless the tests' results explain the program's status.
 bool check_ending(Batch& batch, const platform::ExitStatus& status, bool any_failed, const std::string& output);
 
+/// The program ended, or was `stopped`, in the set-up of `suite`, which its first test would have needed.
+void blame_set_up(Batch& batch, const IndexesByName& expected, const std::string& suite, bool stopped);
+
 /// Follows one run of a GoogleTest program, and tells a Batch what became of its tests.
 ///
 /// The events on GoogleTest's result socket say which test runs and whether it passed; no test can print those. They do
@@ -36,8 +39,9 @@ class Transcript {
   std::string& output() { return output_; }
   void advance();
 
-  /// The program has gone, and all that it wrote has been appended. `report` is its JSON report, if it wrote one.
-  HostEnd finish(const platform::ExitStatus& status, const fs::path& report);
+  /// The program has gone or was `stopped`, and all that it wrote has been appended. `report` is its JSON report, if
+  /// any.
+  HostEnd finish(const platform::ExitStatus& status, bool stopped, const fs::path& report);
 
  private:
   struct Current {
@@ -53,7 +57,6 @@ class Transcript {
   void start_test(const std::string& name);
   void close_test(bool marker_is_overdue);
   void pass_output(std::size_t end);
-  void blame_set_up();
   void settle_undecided(const fs::path& report);
 
   Batch& batch_;
