@@ -15,7 +15,7 @@ from harness import FIXTURES, Lab, wait_until
 from scripted import Scripted
 from wine import COMPILER, LinuxUser, WindowsUser, Wine, build_scripted, commands, compilers_dll, cross_compile
 
-pytestmark = pytest.mark.skipif(not os.environ.get("MUSTER_TEST_WINDOWS"), reason="run scripts/test --windows")
+pytestmark = pytest.mark.skipif("not config.getoption('--windows')", reason="run scripts/test --windows")
 
 PYTHON = r"C:\tools\python"
 ECHO = "import json, sys; print(json.dumps(sys.argv[1:]))"
@@ -301,7 +301,7 @@ def test_collectors(muster, mixed):
 def test_a_collectors_commands_run_beside_the_test(muster, mixed, wine):
     watcher = ["python", "-uc", "import time; print('watching'); open('ready', 'w'); time.sleep(600)"]
     waiter = "import os, time\nwhile not os.path.exists('ready'): time.sleep(0.01)\nexit(1)"
-    plan = f'[run]\ntimeout = "60s"\n[[collector]]\nkind = "command"\nrun = {json.dumps(watcher)}\n'
+    plan = f'[run]\ntimeout = "60s"\n[[run.collect]]\nkind = "command"\nrun = {json.dumps(watcher)}\n'
     muster.write("muster.toml", plan + commands(fails=["python", "-c", waiter]))
     mixed.run().expect(1)
     assert "watching" in next(muster.project.rglob("command-run.log")).read_text()
