@@ -10,10 +10,11 @@ copy_windows_licences() {
   done
   for part in preact uplot; do cp "web/node_modules/$part/LICENSE" "$licences/$part.txt"; done
   # Named with their versions, so that the source of each DLL can be found. SQLite is in the public domain.
-  for part in openssl libxml2 libiconv libzlib pcre2 zstd; do
+  for part in openssl libxml2 libiconv libzlib zstd; do
     package=$(sed -n 's/.*"extracted_package_dir": "\(.*\)".*/\1/p' "$tools/windows/libraries/conda-meta/$part"-[0-9]*.json)
     cat "$package"/info/licenses/* >"$licences/$(basename "$package").txt"
   done
+  cp /usr/share/doc/libpcre2-dev/copyright "$licences/pcre2.txt" # conda-forge's file only points to the text.
   # Debian's files refer to these for their full text.
   cp /usr/share/common-licenses/{Apache-2.0,BSD,GPL-3} "$licences"
 }

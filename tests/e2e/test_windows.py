@@ -391,10 +391,8 @@ def test_a_windows_client_ships_to_both_systems(muster, mixed, windows, programs
 
 
 def test_a_controller_on_windows_serves_linux(muster, windows):
-    lab = Lab.__new__(Lab)
-    lab.muster, lab.data, lab.address, lab.agents = windows, windows.folder / "controller", "127.0.0.1:0", {}
-    lab.start_controller()
-    lab.agent_token, muster.env["MUSTER_TOKEN"] = lab.token("agent"), lab.token("admin")
+    lab = Lab(windows)
+    muster.env["MUSTER_TOKEN"] = windows.env["MUSTER_TOKEN"]
     lab.muster = muster
     lab.add_agent("linux", hide=muster.project)
     muster.write("check.sh", "#!/bin/sh\n", executable=True)

@@ -1,7 +1,9 @@
 #include "platform/windows/service_host.h"
 
+#include <fcntl.h>
 #include <fmt/core.h>
 #include <io.h>
+#include <sys/stat.h>
 
 #include <array>
 
@@ -44,9 +46,8 @@ void WINAPI on_control(DWORD control) {
 void print_to_log(const fs::path& log) {
   std::error_code none;
   if (fs::file_size(log, none) > longest_log_bytes && !none) fs::rename(log, fs::path(log).concat(".old"), none);
-  for (std::FILE* stream : {stdout, stderr}) {
-    if (_wfreopen(log.c_str(), L"ab", stream) != nullptr) static_cast<void>(std::setvbuf(stream, nullptr, _IONBF, 0));
-  }
+  // A service's streams have no descriptors, and not every freopen takes such a stream.
+  stdout->_file = stderr->_file = _wopen(log.c_str(), _O_WRONLY | _O_CREAT | _O_APPEND | _O_BINARY, _S_IWRITE);
 }
 
 void load_variables(const fs::path& file) {
