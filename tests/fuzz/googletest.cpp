@@ -1,6 +1,6 @@
 // The input is a program's events and output, in turns parted by byte 1; or its JSON report.
-// Sources: runners/googletest/transcript runners/googletest/json_report files/glob platform/helpers platform/*
-// platform/posix/*
+// Sources: runners/googletest/transcript runners/googletest/json_report files/glob
+// Sources: platform/* platform/posix/*
 
 #include <array>
 
