@@ -77,6 +77,7 @@ class Backlog {
   void rematch(AgentId agent);
   void agent_lost(AgentId agent);
   void exclude(SourceId source, AgentId agent) { excluded_.emplace(source, agent); }
+  bool is_excluded(SourceId source, AgentId agent) const { return excluded_.contains({source, agent}); }
   void bench(AgentId agent);
 
   /// The lane that `agent` should take next, other than those `passed_over`. It may need more slots than are free.

@@ -307,11 +307,16 @@ Problem Run::no_agent_for(LaneId lane, Severity severity) const {
 void Run::abandon(LaneId lane) {
   const LaneTerms& terms = backlog_.terms(lane);
   const auto unable = inability_.find(terms.source);
+  const auto is_in_a_pool = [&](const std::string& name) {
+    const std::optional<AgentId> agent = find_member(fleet_, name);
+    return agent && !fleet_[*agent].profile.pool.empty();
+  };
   Problem problem = no_agent_for(lane, Severity::incomplete);
   if (backlog_.is_broken(lane)) {
     problem.message = "the agent that had set up the fixture was lost";
     problem.output.clear();
-  } else if (unable != inability_.end() && !backlog_.agents_of(terms.pool).empty()) {
+  } else if (unable != inability_.end() &&
+             (!backlog_.agents_of(terms.pool).empty() || is_in_a_pool(unable->second.agent))) {
     problem = unable->second;
   }
   ledger_.report(problem);

@@ -8,9 +8,25 @@
 #include "core/run.h"
 
 namespace muster {
+namespace {
+
+// An agent that cannot run a suite leaves once it is idle, and would otherwise be replaced for ever.
+constexpr int unable_agents_until_giving_up = 3;
+
+}  // namespace
 
 bool Run::could_supply(const AgentPool& pool, LaneId lane) const {
   if (backlog_.is_broken(lane) || backlog_.tied_to(lane)) return false;
+  if (const SourceId source = backlog_.terms(lane).source; inability_.contains(source)) {
+    int unable = 0;
+    bool has_able = false;
+    for (AgentId agent = 0; agent < fleet_.size(); ++agent) {
+      if (fleet_[agent].profile.pool != pool.name) continue;
+      unable += backlog_.is_excluded(source, agent) ? 1 : 0;
+      has_able |= backlog_.is_able(lane, agent);
+    }
+    if (unable >= unable_agents_until_giving_up && !has_able) return false;
+  }
   return muster::could_supply(pool, fleet_, backlog_.requirements(backlog_.terms(lane).pool),
                               [&](AgentId agent) { return backlog_.is_able(lane, agent); });
 }

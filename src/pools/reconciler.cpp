@@ -90,6 +90,7 @@ void Reconciler::recover() {
   counts_.failures = 0;
   failure_.clear();
   retry_at_ = -never;
+  short_since_.reset();
   pool_ = settings_.pool;
 }
 
@@ -217,10 +218,10 @@ void Reconciler::resize(const Survey& survey, Steps& steps, Seconds now) {
 }
 
 void Reconciler::await_outsiders(Seconds now) {
-  if (counts_.desired == 0 || counts_.agents > 0) return empty_since_.reset();
-  if (!empty_since_) empty_since_ = now;
-  if (now - *empty_since_ < settings_.start_timeout_s) return;
-  empty_since_ = now;
+  if (counts_.agents >= counts_.desired) return short_since_.reset();
+  if (!short_since_) short_since_ = now;
+  if (now - *short_since_ < settings_.start_timeout_s) return;
+  short_since_ = now;
   time_out({}, now);
 }
 

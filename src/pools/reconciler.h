@@ -87,7 +87,7 @@ class Reconciler {
   Seconds listed_at_ = -never;
   Seconds changed_at_ = -never;
   Seconds retry_at_ = -never;
-  std::optional<Seconds> empty_since_;
+  std::optional<Seconds> short_since_;  ///< From when an external pool has lacked agents, and none has joined.
   bool can_list_ = false;
   bool listing_has_failed_ = false;
 };

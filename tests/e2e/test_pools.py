@@ -130,6 +130,28 @@ def test_a_load_run_waits_for_as_many_agents_as_it_asks_for(muster, load, site):
     lab.wait_until_empty()
 
 
+def test_a_load_run_does_not_wait_for_ever_for_the_rest_of_its_agents(muster, load, site):
+    lab = PoolLab(muster, None, {"min": 1, "start_timeout": "1s"})
+    start_agents(lab, 1)
+    wait_until(lambda: lab.pool()["agents"] == 1)
+    run = load.start(scenario(site.url, "users = 2\niterations = 4"), "--remote", "--agents", 2)
+    assert "the load needs 2 agents, and the lab has 1" in run.outcome().expect(3).text
+
+
+@pytest.mark.slow
+def test_agents_that_cannot_run_a_suite_are_not_replaced_for_ever(muster):
+    lab = PoolLab(muster, None, {"max": 1, "idle": "100ms"})
+    muster.write("setup.sh", "#!/bin/sh\necho no licence; exit 1\n", executable=True)
+    muster.write("muster.toml", '[run]\nsetup = "setup.sh"\n[[test]]\nname = "t"\ncommand = ["true"]')
+    run = lab.start_run("--wait", "5s")
+    for _ in range(3):
+        wait_until(lambda: lab.pool()["desired"] == 1)
+        start_agents(lab, 1)[0].finish().expect(0)
+        wait_until(lambda: not lab.list_agents())
+    assert lab.pool()["desired"] == 0
+    assert "no licence" in run.finish().expect(1).text
+
+
 def test_the_agents_of_a_pool_that_was_taken_out_of_the_settings_exit(muster):
     lab = PoolLab(muster, None, {"min": 1})
     (agent,) = start_agents(lab, 1)
