@@ -12,6 +12,7 @@
 #include "cli/upkeep_commands.h"
 #include "controller/backup.h"
 #include "controller/controller.h"
+#include "controller/leadership.h"
 #include "platform/files.h"
 #include "platform/system.h"
 
@@ -44,7 +45,9 @@ json ask_about_tokens(const TokenOptions& options, const std::string& method, co
     print_error_text(
         fmt::format("note: no controller has run from {} yet, so its address is a guess unless you give --address",
                     folder.string()));
-  Lab lab(locate_store(folder, database_url()));
+  const StoreLocation location = locate_store(folder, database_url());
+  check_folder_suits_database(location);
+  Lab lab(location);
   return ask(lab, method, path, body);
 }
 

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "controller/controller.h"
 #include "controller/depot.h"
+#include "controller/leadership.h"
 #include "controller/recovery.h"
 #include "platform/files.h"
 #include "platform/system.h"
@@ -40,6 +41,7 @@ void back_up(const StoreLocation& location, const fs::path& destination) {
   if (!fs::exists(data_folder / authority_file) || !(location.database || fs::exists(data_folder / sqlite_file))) {
     throw InputError("no controller has run from " + data_folder.string(), "give its folder with --data");
   }
+  check_folder_suits_database(location);
   const fs::path target = (fs::weakly_canonical(fs::absolute(destination)) / "").parent_path();
   if (fs::exists(target) && !(fs::is_directory(target) && fs::is_empty(target))) {
     throw InputError(destination.string() + " already exists", "name a new folder for each backup");

@@ -1,5 +1,6 @@
 #include "controller/controller.h"
 
+#include <deque>
 #include <future>
 
 #include "base/log.h"
@@ -21,6 +22,7 @@ constexpr unsigned private_workers = 2;
 constexpr unsigned network_workers = 8;
 constexpr unsigned threads_for_files = 4;
 constexpr unsigned threads_for_submissions = 8;
+constexpr Seconds pause_for_database_s = 0.5;
 
 class MemoryTransport final : public net::Transport {
  public:
@@ -67,6 +69,7 @@ struct Controller::Parts {
         workers(private_lab ? private_workers : network_workers),
         file_workers(private_lab ? 0 : threads_for_files),
         submission_workers(private_lab ? 0 : threads_for_submissions),
+        announcer(hooks.any() ? 1 : 0),
         hub(writer, private_lab,
             {[this](RunId run) { announce("started", run); }, [this](RunId run) { run_ended(run); },
              [this] { tick(); }}),
@@ -100,6 +103,7 @@ struct Controller::Parts {
     workers.stop();
     file_workers.stop();
     submission_workers.stop();
+    announcer.stop();
   }
 
   void tidy(const Retention& retention, const std::stop_token& stop) {
@@ -131,11 +135,27 @@ struct Controller::Parts {
     answer_errors([](const net::Response& failure) { log_warning(failure.body); }, task);
   }
 
+  /// The hub calls this, and must never wait for the database, or agents would lose their leases.
   void announce(const std::string& event, RunId id) {
     if (!hooks.any()) return;
-    log_errors([&] {
-      if (const std::optional<RunRecord> run = reader.run(id)) hooks.announce(event, *run);
+    announcer.post([this, event, id] {
+      unannounced.emplace_back(event, id);
+      if (unannounced.size() == 1) announce_in_order();
     });
+  }
+
+  void announce_in_order() {
+    for (; !unannounced.empty(); unannounced.pop_front()) {
+      const auto& [event, id] = unannounced.front();
+      try {
+        if (const std::optional<RunRecord> run = reader.run(id)) hooks.announce(event, *run);
+      } catch (const Outage&) {
+        announcer.after(pause_for_database_s, [this] { announce_in_order(); });
+        return;
+      } catch (const std::exception& error) {
+        log_warning(error.what());
+      }
+    }
   }
 
   void tick() {
@@ -171,6 +191,8 @@ struct Controller::Parts {
   net::Loop workers;
   net::Loop file_workers;
   net::Loop submission_workers;
+  std::deque<std::pair<std::string, RunId>> unannounced;  ///< Only the announcer's thread uses it.
+  net::Loop announcer;
   Hub hub;
   Services services;
   Pools pools;

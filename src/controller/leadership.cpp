@@ -32,12 +32,43 @@ std::jthread repeat_every(Seconds pause_s, std::function<void()> task) {
   });
 }
 
+std::string authority_of(const fs::path& data_folder) {
+  platform::create_private_folder(data_folder);
+  return net::Authority(data_folder / authority_file).fingerprint();
+}
+
+LeaderRow::State read_own_row(LeaderRow& row, const StoreLocation& location, const std::string& authority) {
+  const std::string folder = location.data_folder.string();
+  const std::string& database = location.database->name();
+  // The mark comes first, because another controller in this folder may be about to take the row and then write it.
+  const fs::path mark = location.data_folder / leader_file;
+  const bool has_led = fs::exists(mark);
+  LeaderRow::State state = row.read();
+  if (state.authority == authority) return state;
+  // It would resume the lab's runs without their files, and no agent would trust it.
+  if (!state.authority.empty()) {
+    throw InputError(fmt::format("another controller has led on {}, and its data folder is not {}", database, folder),
+                     "give that folder with --data, or give another lab another database; if the folder is lost, run "
+                     "`UPDATE leader SET authority = ''` in the database");
+  }
+  // It would take the folder's artifacts for those of runs that are gone, and remove them.
+  if (has_led) {
+    throw InputError(fmt::format("{} has been used with another database than {}", folder, database),
+                     fmt::format("check the URL and --data; if they are right, remove {}", mark.string()));
+  }
+  return state;
+}
+
 }  // namespace
 
-Leadership::Leadership(StoreLocation location) : location_(std::move(location)) {
-  platform::create_private_folder(location_.data_folder);
-  authority_ = net::Authority(location_.data_folder / authority_file).fingerprint();
+void check_folder_suits_database(const StoreLocation& location) {
+  if (!location.database) return;
+  LeaderRow row(*location.database, leader_lease_s);
+  read_own_row(row, location, authority_of(location.data_folder));
 }
+
+Leadership::Leadership(StoreLocation location)
+    : location_(std::move(location)), authority_(authority_of(location_.data_folder)) {}
 
 Leadership::~Leadership() {
   reading_mark_ = {};
@@ -61,11 +92,10 @@ Leadership::Standing Leadership::bid() {
 
 Leadership::Standing Leadership::try_to_lead() {
   if (!row_) row_.emplace(*location_.database, leader_lease_s);
-  const LeaderRow::State state = row_->read();
+  const LeaderRow::State state = read_own_row(*row_, location_, authority_);
   if (bids_from_ == never) bids_from_ = steady_now() + leader_lease_s;
   if (!first_seen_) first_seen_ = state;
   const bool holder_is_alive = !state.has_expired && state.expires_at != first_seen_->expires_at;
-  check_folder(state, holder_is_alive);
   const Seconds asked_at = steady_now();
   if (state.has_expired && asked_at >= bids_from_) location_.epoch = row_->take(state.epoch, authority_);
   if (!location_.epoch) return holder_is_alive ? Standing::standby : Standing::unsure;
@@ -77,22 +107,6 @@ Leadership::Standing Leadership::try_to_lead() {
   renewing_ = repeat_every(renewed_every_s, [this] { renew(); });
   reading_mark_ = repeat_every(mark_read_every_s, [this] { read_mark(); });
   return Standing::leader;
-}
-
-void Leadership::check_folder(const LeaderRow::State& state, bool holder_is_alive) {
-  const std::string folder = location_.data_folder.string();
-  const std::string& database = location_.database->name();
-  if (holder_is_alive && state.authority != authority_) {
-    throw InputError(fmt::format("another controller leads on {}, and its data folder is not {}", database, folder),
-                     "a standby needs the leader's own data folder, shared; another lab needs another database");
-  }
-  // It would take the folder's artifacts for those of runs that are gone, and remove them.
-  // The row is read again, because another controller in this folder may just have taken it.
-  const fs::path mark = location_.data_folder / leader_file;
-  if (state.authority != authority_ && fs::exists(mark) && row_->read().authority != authority_) {
-    throw InputError(fmt::format("{} has been used with another database than {}", folder, database),
-                     fmt::format("check the URL and --data; if they are right, remove {}", mark.string()));
-  }
 }
 
 void Leadership::advertise(const std::string& addresses) {

@@ -11,6 +11,9 @@
 
 namespace muster {
 
+/// Throws InputError if the data folder and the database are not those of one lab.
+void check_folder_suits_database(const StoreLocation& location);
+
 /// One controller's bid to lead those that share its database and its data folder, and then its term.
 ///
 /// The database decides who leads. Each new leader also writes its epoch in the folder, from which one that has lost
@@ -48,7 +51,6 @@ class Leadership {
 
  private:
   Standing try_to_lead();
-  void check_folder(const LeaderRow::State& state, bool holder_is_alive);
   void renew();
   void read_mark();
 

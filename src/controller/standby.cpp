@@ -1,5 +1,8 @@
 #include "controller/standby.h"
 
+#include <cstdlib>
+#include <thread>
+
 #include "base/log.h"
 #include "controller/controller.h"
 #include "controller/leadership.h"
@@ -11,6 +14,21 @@ constexpr Seconds look_every_s = 0.25;
 
 // Counted in looks, not in time, so that a controller that was frozen gets the chance to renew its lease.
 constexpr int most_looks_unassured = 4;
+
+constexpr Seconds longest_stop_s = 5;
+
+/// Ends the program if it is slow to stop, since nothing can interrupt a call to a database that hangs. That is as safe
+/// as a crash: whatever has been acknowledged is stored.
+std::jthread hurry_once_stopped(const platform::Flag& stopped) {
+  return std::jthread([&stopped](const std::stop_token& dismissed) {
+    platform::Flag finished;
+    const std::stop_callback on_dismissal(dismissed, [&] { finished.raise(); });
+    platform::wait_for_any({stopped.handle(), finished.handle()}, never);
+    if (platform::wait_for_any({finished.handle()}, steady_now() + longest_stop_s)) return;
+    log_warning("stopping without waiting any longer for the database, a hook or an engine");
+    std::_Exit(EXIT_SUCCESS);
+  });
+}
 
 class Terms {
  public:
@@ -31,6 +49,7 @@ class Terms {
   }
 
   void serve_by_turns() {
+    const std::jthread hurrying = hurry_once_stopped(stopped_);
     do {
       Leadership leadership(location_);
       try {

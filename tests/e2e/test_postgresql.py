@@ -10,7 +10,7 @@ import time
 from pathlib import Path
 
 import pytest
-from harness import FIXTURES, PROGRAM, Lab, wait_until
+from harness import FIXTURES, PROGRAM, Lab, lines_of, wait_until
 from lab_files import one_test
 from postgresql import PASSWORD, Relay, Server
 from raw_api import Api
@@ -69,6 +69,7 @@ def test_libpqs_own_means_give_the_password(muster, database):
         ("mysql://muster:Sesame@/{name}?host={folder}", 2, "must start with postgresql://"),
         ("postgresql://muster:x@Sesame@/{name}?host={folder}", 2, "out of place"),
         ("postgresql://muster:Sesame/x@/{name}?host={folder}", 2, "out of place"),
+        ("postgresql://muster:Sesame/{name}?host={folder}", 2, "port that is not a number"),
         ("postgresql://muster:Sesame%zz@/{name}?host={folder}", 2, "malformed"),
         ("postgresql://muster:Sesame@/{name}?host={folder}", 2, "password authentication failed"),
         ("postgresql://muster:Sesame%40%2F42@/absent?host={folder}", 2, '"absent" does not exist'),
@@ -118,6 +119,38 @@ def test_a_folder_is_not_parted_from_its_store_by_mistake(muster, postgresql):
     assert "its data folder is not" in controller(muster, "--database", first.url, data="apart").finish().expect(2).err
     other.stop()
     assert "used with another database" in controller(muster, "--database", second.url).finish().expect(2).err
+
+
+def test_a_folder_that_is_not_mounted_does_not_take_a_stopped_labs_place(muster, database):
+    lab = Lab(muster, database)
+    lab.controller.stop()
+    stranger = controller(muster, "--database", database.url)
+    stranger.wait_for_text("its data folder is not")
+    stranger.finish().expect(2)
+    lab.start_controller()
+    lab.controller.stop()
+    database.sql(stranger.text.split("`")[1])  # The remedy for a folder that is lost.
+    controller(muster, "--database", database.url).wait_for_text("listening on")
+
+
+def test_a_backup_or_a_token_is_not_made_from_another_database(muster, postgresql):
+    lab = Lab(muster, postgresql.new_database())
+    wrong = {"MUSTER_DATABASE": postgresql.new_database().url}
+    for command in (["controller", "backup", muster.folder / "backup"], ["token", "create", "--role", "user"]):
+        assert "used with another database" in muster(*command, "--data", lab.data, env=wrong).expect(2).err
+
+
+@pytest.mark.parametrize(
+    ("fault", "cure"),
+    [("SET default_transaction_read_only = on", "RESET ALL"), ("CONNECTION LIMIT 0", "CONNECTION LIMIT -1")],
+)
+def test_a_controller_waits_for_a_server_that_is_read_only_or_full(muster, database, fault, cure):
+    Lab(muster, database).controller.stop()
+    database.server.sql(f"ALTER DATABASE {database.name} {fault}")
+    started = controller(muster, data="controller")
+    started.wait_for_text("trying again")
+    database.server.sql(f"ALTER DATABASE {database.name} {cure}")
+    started.wait_for_text("listening on")
 
 
 def holds_all_of(found, expected):
@@ -239,3 +272,43 @@ def test_an_outage_pauses_a_run_and_loses_nothing(muster, own_server, fault):
     assert sorted(file.read_text().strip() for file in muster.project.glob("out/*/note")) == names
     assert database.sql("SELECT settled, epoch FROM runs, leader") == "6|1"
     assert "disconnected" not in lab.controller.text and SECRET_PART not in lab.controller.text
+
+
+@pytest.mark.slow
+def test_a_controller_can_be_stopped_while_its_database_hangs(muster, own_server):
+    lab = Lab(muster, own_server.new_database())
+    own_server.freeze()
+    try:
+        lab.controller.process.terminate()
+        assert "without waiting any longer" in lab.controller.finish(30).expect(0).err
+    finally:
+        own_server.thaw()
+
+
+@pytest.mark.parametrize("fault", ["crash", "freeze"])
+def test_a_run_that_starts_in_an_outage_is_not_held_up_by_its_hooks_and_they_are_told(muster, own_server, fault):
+    told, log, gate = (muster.folder / name for name in ("told", "log", "gate"))
+    (muster.folder / "controller").mkdir()
+    hook = f"[[hook]]\non = ['started', 'completed']\ncommand = ['sh', '-c', '(cat; echo) >>{told}']"
+    (muster.folder / "controller/controller.toml").write_text(hook)
+    lab = Lab(muster, own_server.new_database())
+    lab.add_agent("a")
+    one_test(muster, f"echo >>{log}; until test -e {gate}; do sleep 0.02; done")
+    first = lab.start_run()
+    wait_until(log.exists)
+    second = lab.start_run()
+    wait_until(lambda: lab.database.sql("SELECT 1 FROM runs WHERE id = 2 AND tests = 1"))
+    getattr(own_server, fault)()
+    try:
+        gate.touch()
+        wait_until(lambda: len(lines_of(log)) == 2)
+    finally:
+        (own_server.start if fault == "crash" else own_server.thaw)()
+    first.finish().expect(0)
+    second.finish().expect(0)
+
+    def events_of_second():
+        return [event["event"] for event in map(json.loads, filter(None, lines_of(told))) if event["run"]["id"] == 2]
+
+    wait_until(lambda: "completed" in events_of_second())
+    assert events_of_second() == ["started", "completed"]

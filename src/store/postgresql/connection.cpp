@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <array>
 
 #include "base/text.h"
@@ -43,6 +44,12 @@ auto with_options(const DatabaseUrl& url, Call call) {
 std::string first_line_of(const char* message) {
   const std::string_view text = message;
   return std::string(trim(text.substr(0, text.find('\n'))));
+}
+
+/// The server is full, or has yet to be promoted. libpq gives no code for a failure to connect.
+bool is_passing_refusal(const std::string& cause) {
+  return std::ranges::any_of(std::array{"read-only", "too many c", "connection slots"},
+                             [&](const char* words) { return contains(cause, words); });
 }
 
 }  // namespace
@@ -91,6 +98,7 @@ Postgresql::Postgresql(DatabaseUrl url, std::optional<std::int64_t> epoch)
     next_attempt_at_ = 0;
     connect();  // The server may have come up between the two.
   } catch (const Outage& refusal) {
+    if (is_passing_refusal(failure_)) throw;
     throw InputError(refusal.what(),
                      "check the URL's user and database, and the password there, in PGPASSWORD or in ~/.pgpass");
   }

@@ -35,6 +35,9 @@ DatabaseUrl::DatabaseUrl(std::string text) : text_(std::move(text)) {
   for (const PQconninfoOption* option = options.get(); option->keyword != nullptr; ++option) {
     if (option->val != nullptr) parts[option->keyword] = option->val;
   }
+  // With no @, libpq takes the password for the port, and quotes it.
+  if (parts.contains("port") && parts["port"].find_first_not_of("0123456789,") != std::string::npos)
+    refuse_url("has a port that is not a number");
   has_password_ = parts.contains("password");
   name_ = "the database";
   if (parts.contains("dbname")) name_ += " " + parts["dbname"];
