@@ -22,6 +22,7 @@ IN_BOTH_PLACES = [
     "runs export LARGE out.xml",
     "runs export LARGE out.trx",
     "runs export LARGE out.html",
+    "runs rerun LARGE --quiet",
     "runs replay LARGE Suite0.Test7",
     "tests slow",
     "tests flaky",
@@ -34,16 +35,25 @@ REMOTE = [
     "agents online a0",
     "token create --role viewer",
     "token list",
+    "pools",
     "audit",
     "doctor",
 ]
+HISTORY = "results?source=suite&name=Suite0.Test7"
 API = [
     "runs?limit=50",
     "runs/LARGE",
     "runs/LARGE/log",
-    "results?source=suite&name=Suite0.Test7",
+    "runs/LARGE/plan",
+    HISTORY,
     "tests/slow",
     "agents",
+    "agents/a0",
+    "pools",
+    "tokens",
+    "audit",
+    "me",
+    "about",
     "metrics",
 ]
 
@@ -68,10 +78,12 @@ def time_everything(folder: Path, scale: int) -> dict[str, float]:
 
         commands = [(words + place, place) for words in IN_BOTH_PLACES for place in places]
         for words, place in [*commands, *((words, "") for words in LOCAL), *((words, " --remote") for words in REMOTE)]:
-            (times[f"`muster {words}`"],) = medians(partial(muster, words, place))
+            times[f"`muster {words}`"] = (
+                muster(words, place) if scale > 1 else medians(partial(muster, words, place))[0]
+            )
 
         api = far.api()
-        while not json.loads(api(API[3]))["complete"]:
+        while not json.loads(api(HISTORY))["complete"]:
             time.sleep(0.1)
 
         def call(path: str) -> float:
