@@ -84,7 +84,9 @@ def test_long_neighbours_run_side_by_side(place, scripted):
 
     (scripted.shared / "log").unlink()
     result = place.run(*suite, slots=4).expect(0)
-    assert {event.test for event in scripted.events("start")[:4]} == set(long_ones)
+    starts = scripted.events("start")
+    first_processes = list(dict.fromkeys(event.pid for event in starts))[:4]
+    assert sorted(event.pid for event in starts if event.test in long_ones) == sorted(first_processes)
     assert result.count("passed") == 204
 
 
