@@ -30,7 +30,15 @@ def check(entry: dict[str, str], build: Path, cache: Path, setup: bytes) -> bool
     passed_before = cache / fingerprint(entry, setup)
     if passed_before.exists():
         return True
-    command = [TIDY, "--quiet", f"--config-file={SETTINGS}", "-p", str(build), entry["file"]]
+    command = [
+        TIDY,
+        "--quiet",
+        "--extra-arg=-Wno-ignored-optimization-argument",
+        f"--config-file={SETTINGS}",
+        "-p",
+        str(build),
+        entry["file"],
+    ]
     done = subprocess.run(command, capture_output=True, text=True, check=False)
     if done.returncode == 0:
         passed_before.touch()

@@ -85,7 +85,7 @@ class Nomad final : public Engine {
         if (type == "Terminated" || contains(type, "Fail"))
           cause = fmt::format("{}: {}", type, text_member(event, "/DisplayMessage"));
       }
-      const std::string words = printed_by(allocation, task.key());
+      std::string words = printed_by(allocation, task.key());
       if (!cause.empty()) return words.empty() ? cause : fmt::format("{} ({})", cause, words);
       if (!words.empty()) return words;
     }

@@ -14,6 +14,7 @@ Function* libpq_function_as(const char* name) {
   return reinterpret_cast<Function*>(libpq_function(name));
 }
 
+// NOLINTNEXTLINE(bugprone-macro-parentheses): it declares a member.
 #define MUSTER_LOAD(name) decltype(PQ##name)* name = libpq_function_as<decltype(PQ##name)>("PQ" #name)
 
 struct Libpq {
