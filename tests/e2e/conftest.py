@@ -8,13 +8,6 @@ from scripted import Scripted
 from web import Loader, Nginx, StandIn
 
 
-def pytest_addoption(parser):
-    parser.addoption("--engines", action="store_true", help="also test pools on Slurm and Kubernetes")
-    parser.addoption("--packages", action="store_true", help="also try the packages in a clean root")
-    parser.addoption("--windows", action="store_true", help="also test muster.exe under wine")
-    parser.addoption("--postgresql", action="store_true", help="run only the tests that use a lab, on PostgreSQL")
-
-
 def pytest_collection_modifyitems(config, items):
     def suits_postgresql(item):
         place = item.callspec.params.get("place") if hasattr(item, "callspec") else None
