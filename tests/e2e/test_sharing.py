@@ -62,9 +62,10 @@ def test_a_test_can_take_several_slots_or_all(muster, scripted, rule, most_besid
 def test_a_small_run_gets_the_next_free_slot(lab, scripted, priority, overtakes):
     lab.add_agent("a")
     ann, bob = ({"MUSTER_TOKEN": lab.token("user", "--name", name)} for name in ("ann", "bob"))
-    large = lab.start_run(*scripted(numbered(8, "wait go;sleep 200", "Large.Test")), env=ann)
+    # Its first two batches hold at most nine tests, however slow the machine.
+    large = lab.start_run(*scripted(numbered(12, "wait go;sleep 50", "Large.Test")), env=ann)
     wait_until(scripted.events)
-    small = lab.start_run(*scripted(numbered(10, prefix="Small.Test")), "--priority", priority, env=bob)
+    small = lab.start_run(*scripted(numbered(1, prefix="Small.Test")), "--priority", priority, env=bob)
     small.wait_for_text("Run 2")
     scripted.release("go")
     assert (small.finish().code, large.finish().code) == (0, 0)
