@@ -1,22 +1,15 @@
 # shellcheck shell=bash disable=SC2154 # setup.sh sets $tools.
-# Sourced from the repository's root, after setup.sh.
+# Sourced from the repository's root, after setup.sh and licences.sh.
 
 copy_windows_licences() {
   local licences=$1 part package
-  mkdir "$licences"
-  for part in g++-mingw-w64-x86-64-posix mingw-w64-common libboost1.81-dev libprotozero-dev libfmt-dev libspdlog-dev \
-    nlohmann-json3-dev libcli11-dev libtomlplusplus-dev libnghttp2-dev; do
-    cp "/usr/share/doc/$part/copyright" "$licences/${part%-dev}.txt"
-  done
-  for part in preact uplot; do cp "web/node_modules/$part/LICENSE" "$licences/$part.txt"; done
+  copy_licences "$licences" g++-mingw-w64-x86-64-posix mingw-w64-common
   # Named with their versions, so that the source of each DLL can be found. SQLite is in the public domain.
   for part in openssl libxml2 libiconv libzlib zstd; do
     package=$(sed -n 's/.*"extracted_package_dir": "\(.*\)".*/\1/p' "$tools/windows/libraries/conda-meta/$part"-[0-9]*.json)
     cat "$package"/info/licenses/* >"$licences/$(basename "$package").txt"
   done
   cp /usr/share/doc/libpcre2-dev/copyright "$licences/pcre2.txt" # conda-forge's file only points to the text.
-  # Debian's files refer to these for their full text.
-  cp /usr/share/common-licenses/{Apache-2.0,BSD,GPL-3} "$licences"
 }
 
 # Writes OUTPUT_FOLDER/muster-VERSION-windows-x86_64.zip. The Visual C++ runtime, which conda-forge's DLLs need, is
