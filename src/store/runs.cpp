@@ -91,11 +91,11 @@ std::optional<RunRecord> Store::run(RunId id) {
 std::vector<RunRecord> Store::runs(const RunQuery& query) {
   const std::string sql =
       select_runs(std::string(query.live_only ? "id IN (SELECT id FROM runs WHERE exit_code IS NULL) AND " : "") +
-                  "purpose = 0 AND ? IN ('', project) AND id < ? ORDER BY id DESC LIMIT ?");
+                  "purpose = 0 AND ? IN ('', project) AND ? IN ('', submitter) AND id < ? ORDER BY id DESC LIMIT ?");
   const RunId before = query.before > 0 ? query.before : std::numeric_limits<RunId>::max();
   const std::scoped_lock lock(mutex_);
   std::vector<RunRecord> runs;
-  for (Database::Rows row = database_->query(sql, query.project, before, query.most); row.next();)
+  for (Database::Rows row = database_->query(sql, query.project, query.user, before, query.most); row.next();)
     runs.push_back(run_from(row));
   return runs;
 }
@@ -178,6 +178,12 @@ void Store::add_results(RunId id, const std::vector<History>& results) {
       history = decode<History>(row.text(0));
       is_known = true;
     }
+    if (!is_known) {
+      Database::Rows row =
+          database_->query("SELECT tests FROM history WHERE project = ? AND source = ? AND configuration = ?",
+                           std::string(default_project), latest.source, latest.configuration);
+      if (row.next()) history = decode<History>(row.text(0));
+    }
     merge(history, latest, unix_now());
     database_->run(is_known ? "UPDATE history SET tests = ?3 WHERE source = ?1 AND configuration = ?2 "
                               "AND project = (SELECT project FROM runs WHERE id = ?4)"
@@ -234,8 +240,10 @@ std::vector<History> Store::history(const Plan& plan) {
   const std::scoped_lock lock(mutex_);
   std::vector<History> found;
   for (const std::string& source : sources) {
-    for (Database::Rows row =
-             database_->query("SELECT tests FROM history WHERE project = ? AND source = ?", plan.project, source);
+    for (Database::Rows row = database_->query(
+             "SELECT tests FROM history WHERE source = ?2 AND (project = ?1 OR (project = ?3 AND configuration NOT IN "
+             "(SELECT configuration FROM history WHERE project = ?1 AND source = ?2)))",
+             plan.project, source, std::string(default_project));
          row.next();) {
       found.push_back(decode<History>(row.text(0)));
     }

@@ -18,6 +18,9 @@ namespace muster {
 
 inline constexpr const char* address_setting = "address";
 
+/// The project of a run that names none and comes from no repository. Other projects start from its history.
+inline constexpr const char* default_project = "default";
+
 struct TokenRecord {
   std::int64_t id = 0;
   Role role = Role::viewer;
@@ -32,6 +35,7 @@ struct RunQuery {
   std::size_t most = 0;
   RunId before = 0;  ///< 0 starts from the newest.
   bool live_only = false;
+  std::string user;  ///< Empty for everybody's.
 };
 
 struct LiveRunRecord {
