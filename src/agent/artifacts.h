@@ -34,6 +34,8 @@ class ArtifactTray {
     Seconds ended_at = 0;
   };
 
+  class Timeline;
+
   struct File {
     std::optional<TestId> test;
     fs::path path;
@@ -41,7 +43,6 @@ class ArtifactTray {
   };
 
   std::vector<File> files_in_folder() const;
-  std::optional<TestId> writer_at(Seconds unix_time) const;
 
   fs::path folder_;
   std::string label_;

@@ -1,12 +1,14 @@
 #pragma once
 
-#include <vector>
+#include <set>
 
 #include "base/file.h"
+#include "platform/io.h"
 
 namespace muster {
 
-/// Copies deployment items to where tests run, and takes away at its end whatever it added.
+/// Copies deployment items to where tests run, and takes away at its end whatever it added. Runs in place may
+/// overlap, so each keeps a record of the copies that it uses, and the last to need one removes it.
 class Deployment {
  public:
   Deployment() = default;
@@ -19,10 +21,13 @@ class Deployment {
   void add(const fs::path& source, const fs::path& folder, bool is_copy);
 
  private:
-  void add_folder(const fs::path& folder);
-  void add_file(const fs::path& source, const fs::path& target, bool is_copy);
+  void add_folder(const fs::path& folder, const std::set<fs::path>& of_others);
+  void add_file(const fs::path& source, const fs::path& target, bool is_copy, const std::set<fs::path>& of_others);
+  void add_tree(const fs::path& source, const fs::path& folder, bool is_copy, const std::set<fs::path>& of_others);
 
-  std::vector<fs::path> added_;
+  std::set<fs::path> added_;  ///< By this run, or by another from which this one took them over.
+  fs::path record_;
+  platform::Handle record_in_use_;
 };
 
 }  // namespace muster

@@ -55,13 +55,9 @@ Strings versions_of(const Software& software) {
 
 }  // namespace
 
-StringMap environment_for_tests() {
-  StringMap environment = platform::environment();
-  std::erase_if(environment, [](const auto& variable) {
-    return variable.first == "MUSTER_TOKEN" || variable.first == "MUSTER_DATABASE" ||
-           variable.first.starts_with("MUSTER_CONFIG_");
-  });
-  return environment;
+StringMap environment_for_tests(StringMap inherited) {
+  std::erase_if(inherited, [](const auto& variable) { return variable.first.starts_with("MUSTER_CONFIG_"); });
+  return inherited;
 }
 
 Attributes basic_attributes() {

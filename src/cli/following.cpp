@@ -63,6 +63,12 @@ std::string folder_name_for(std::string name) {
   return name.starts_with('.') ? "_" + name : name;
 }
 
+/// Whoever asked for the files must not take a run without them for a success.
+void add_missing_output(RunView& view, std::string message) {
+  view.apply(Problem{Severity::incomplete, "", std::move(message)});
+  if (view.exit_code() == ExitCode::passed) view.end->exit_code = static_cast<int>(ExitCode::incomplete);
+}
+
 /// For a run that is only shown.
 void name_artifacts(const Lab& lab, RunView& view) {
   if (view.artifacts.empty()) return;
@@ -157,7 +163,11 @@ std::optional<fs::path> save_artifacts(Lab& lab, RunView& view, const std::strin
     view.saved_artifacts[artifact.path] = path.string();
     (test != nullptr ? test->artifacts : view.run_artifacts).push_back(fs::absolute(path).string());
   }
-  merge_coverage(view, folder);
+  try {
+    merge_coverage(view, folder);
+  } catch (const std::exception& error) {
+    add_missing_output(view, fmt::format("the coverage was not merged: {}", error.what()));
+  }
   return folder;
 }
 
@@ -186,7 +196,7 @@ ExitCode present(Lab& lab, const std::string& run, Follow how, const RunOptions&
       name_artifacts(lab, view);
     }
   } catch (const std::exception& error) {
-    view.apply(Problem{Severity::note, "", fmt::format("the artifacts were not saved: {}", error.what())});
+    add_missing_output(view, fmt::format("the artifacts were not saved: {}", error.what()));
   }
   terminal.summarise();
   if (how != Follow::stored) tell_ci_service(view);

@@ -50,37 +50,51 @@ Cargo::Cargo(Project& project) {
     suite.library_folders = shipment.add_libraries();
   }
   collectors::ship_plan_files(plan, shipment);
+  shipment.check_links();
   plan.shipped_roots = shipment.roots();
-  const Manifest manifest = make_manifest(
-      shipment, platform::muster_home() / "hashes" / sha256(project.folder.string() + plan.title).substr(0, 16));
-  manifest_ = encode(manifest);
+  const fs::path index =
+      platform::muster_home() / "hashes" / sha256(project.folder.string() + plan.title).substr(0, 16);
+  files_ = OutgoingFiles(make_manifest(shipment, index), shipped_file);
+  manifest_ = encode(files_.manifest());
   plan.manifest = sha256(manifest_);
-  for (const ManifestEntry& entry : manifest.entries) {
-    if (entry.kind == EntryKind::file) paths_.try_emplace(entry.content, shipped_file(entry.path).string());
+}
+
+RunId Cargo::submit(Lab& lab, Plan plan, bool detach) {
+  SubmitRequest request{std::move(plan), detach, lab.is_remote() ? random_hex(16) : ""};
+  for (int uploads = 0;;) {
+    const auto reply = decode<SubmitReply>(ask_until_answered(lab, encode(request)));
+    if (reply.missing.empty()) return reply.run;
+    if (uploads++ == most_uploads || (manifest_.empty() && request.plan.manifest != sha256({}))) {
+      throw Error("the controller does not have the files of this run", "start it afresh with `muster run --remote`");
+    }
+    if (upload(lab, request.plan, reply.missing)) continue;
+    // This ends, since each file is replaced by a snapshot at most once.
+    uploads = 0;
+    manifest_ = encode(files_.manifest());
+    request.plan.manifest = sha256(manifest_);
   }
 }
 
-RunId Cargo::submit(Lab& lab, const Plan& plan, bool detach) {
-  const std::string request = encode(SubmitRequest{plan, detach, lab.is_remote() ? random_hex(16) : ""});
-  for (int uploads = 0;; ++uploads) {
-    const auto reply = decode<SubmitReply>(ask_until_answered(lab, request));
-    if (reply.missing.empty()) return reply.run;
-    if (uploads == most_uploads || (manifest_.empty() && plan.manifest != sha256({}))) {
-      throw Error("the controller does not have the files of this run", "start it afresh with `muster run --remote`");
-    }
-    const platform::TemporaryFolder scratch;
-    const auto locate = [&](const std::string& hash) -> fs::path {
-      if (const auto file = paths_.find(hash); file != paths_.end()) return file->second;
-      if (hash != plan.manifest) throw Error("the controller asked for a file that is no part of the run");
-      write_file(scratch.path() / hash, manifest_);
-      return scratch.path() / hash;
-    };
-    const std::uint64_t bytes = upload_blobs(reply.missing, locate, [&](std::string pack) {
+bool Cargo::upload(Lab& lab, const Plan& plan, const Strings& hashes) {
+  if (files_.snapshot_changed(hashes)) return false;
+  const platform::TemporaryFolder scratch;
+  const auto locate = [&](const std::string& hash) -> fs::path {
+    if (const std::optional<fs::path> file = files_.locate(hash)) return *file;
+    if (hash != plan.manifest) throw Error("the controller asked for a file that is no part of the run");
+    write_file(scratch.path() / hash, manifest_);
+    return scratch.path() / hash;
+  };
+  try {
+    const std::uint64_t bytes = upload_blobs(hashes, locate, [&](std::string pack) {
       return lab.call("POST", "files?project=" + percent_encode(plan.project), std::move(pack), net::binary_type);
     });
-    if (reply.missing.front() == plan.manifest) continue;
-    files_sent_ += reply.missing.size();
+    if (hashes.front() == plan.manifest) return true;
+    files_sent_ += hashes.size();
     bytes_sent_ += bytes;
+    return true;
+  } catch (const std::runtime_error&) {
+    if (!files_.snapshot_changed(hashes)) throw;
+    return false;
   }
 }
 

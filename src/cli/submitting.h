@@ -1,12 +1,12 @@
 #pragma once
 
 #include <cstdint>
-#include <map>
 #include <string>
 
 #include "cli/lab.h"
 #include "cli/planning.h"
 #include "core/events.h"
+#include "files/outgoing_files.h"
 
 namespace muster::cli {
 
@@ -20,14 +20,17 @@ class Cargo {
   explicit Cargo(Project& project);
 
   /// Returns the new run.
-  RunId submit(Lab& lab, const Plan& plan, bool detach);
+  RunId submit(Lab& lab, Plan plan, bool detach);
 
   std::size_t files_sent() const { return files_sent_; }
   std::uint64_t bytes_sent() const { return bytes_sent_; }
 
  private:
+  /// False if a file changed before it was sent, which changes the manifest.
+  bool upload(Lab& lab, const Plan& plan, const Strings& hashes);
+
+  OutgoingFiles files_;
   std::string manifest_;
-  std::map<std::string, std::string> paths_;
   std::size_t files_sent_ = 0;
   std::uint64_t bytes_sent_ = 0;
 };

@@ -85,8 +85,8 @@ class Coverage final : public Collector {
       if (!folders.insert(fs::path(assembly).parent_path()).second) continue;
       try {
         coverlets_.emplace_back(scene, assembly, raw_ / std::to_string(folders.size()));
-      } catch (const Error&) {
-        failure_ = std::current_exception();  // The other tools still measure.
+      } catch (const Error& error) {
+        failure_ = error.hint().empty() ? error.what() : fmt::format("{}; {}", error.what(), error.hint());
       }
     }
     return written_at_end([this, folder](const Ending&) { gather(folder / coverage_parts_folder); });
@@ -101,21 +101,18 @@ class Coverage final : public Collector {
     for (const fs::directory_entry& entry : fs::directory_iterator(raw_)) {
       if (entry.path().extension() == ".lcov") lines.add_lcov(surroundings_.paths.restore(read_file(entry)));
     }
-    fs::create_directories(parts);
-    if (!lines.empty()) write_file(parts / "lines.lcov", lines.lcov());
+    // Even if empty, since the client expects a part from every agent.
+    write_file(parts / "lines.lcov", lines.lcov());
     if (fs::exists(raw_ / "gcov")) fs::rename(raw_ / "gcov", parts / "gcov");
-    if (failure_) std::rethrow_exception(failure_);
-    if (fs::exists(raw_ / "unmeasured")) throw Error(read_file(raw_ / "unmeasured"), "install coverage.py for it");
-    if (fs::is_empty(parts)) {
-      throw Error("nothing was measured", "compile C and C++ with --coverage; .NET needs .pdb files and coverlet 3.2");
-    }
+    if (fs::exists(raw_ / "unmeasured")) failure_ = read_file(raw_ / "unmeasured") + "; install coverage.py for it";
+    if (!failure_.empty()) write_file(parts / coverage_failure_file, failure_);
   }
 
   Strings tools_;
   const Surroundings& surroundings_;
   fs::path raw_;
   std::list<Coverlet> coverlets_;
-  std::exception_ptr failure_;
+  std::string failure_;
 };
 
 }  // namespace

@@ -14,6 +14,9 @@ namespace muster::collectors {
 /// at their absolute paths.
 inline constexpr std::string_view coverage_parts_folder = "coverage-parts";
 
+/// A file in that folder, which says why the agent could not measure everything.
+inline constexpr const char* coverage_failure_file = "failure.txt";
+
 /// How often each line ran. Whatever is added is summed.
 class LineCoverage {
  public:

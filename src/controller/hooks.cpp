@@ -9,7 +9,7 @@
 #include "net/client.h"
 #include "platform/files.h"
 #include "platform/process.h"
-#include "platform/system.h"
+#include "platform/secrets.h"
 
 namespace muster {
 namespace {
@@ -55,10 +55,8 @@ std::string Hooks::call(const Hook& hook, const std::string& body) const {
     return response.body;
   }
   const platform::TemporaryFolder scratch;
-  StringMap environment = platform::environment();
-  environment.erase("MUSTER_DATABASE");
-  const platform::Command command{hook.command, folder_, std::move(environment), scratch.path() / "in",
-                                  scratch.path() / "errors"};
+  const platform::Command command{hook.command, folder_, platform::environment_without_lab_secrets(),
+                                  scratch.path() / "in", scratch.path() / "errors"};
   write_file(command.input, body);
   const platform::Completed done = platform::run_to_end(command, hook.timeout_s);
   if (done.timed_out) throw Error("it took over " + format_duration(hook.timeout_s));

@@ -1,46 +1,113 @@
 #include "files/glob.h"
 
-#include <set>
-#include <span>
+#include <fmt/core.h>
 
+#include <map>
+#include <set>
+#include <utility>
+
+#include "base/error.h"
 #include "base/text.h"
 #include "platform/files.h"
 
 namespace muster {
 namespace {
 
-Strings expand_braces(const std::string& pattern) {
-  const std::size_t close = pattern.find('}');
-  const std::size_t open = pattern.rfind('{', close);
-  if (close == std::string::npos || open == std::string::npos) return {pattern};
-  Strings patterns;
-  for (const std::string& choice : split(std::string_view(pattern).substr(open + 1, close - open - 1), ',')) {
-    const Strings expanded = expand_braces(pattern.substr(0, open) + choice + pattern.substr(close + 1));
-    patterns.insert(patterns.end(), expanded.begin(), expanded.end());
+constexpr std::size_t longest_pattern = 4096;
+constexpr std::size_t most_alternatives = 1024;
+constexpr std::size_t most_visits_to_a_folder = 1024;
+
+std::set<std::string> expand_braces(const std::string& whole) {
+  std::set<std::string> patterns{whole};
+  for (bool had_braces = true; std::exchange(had_braces, false);) {
+    for (const std::string& pattern : std::exchange(patterns, {})) {
+      const std::size_t close = pattern.find('}', pattern.find('{'));
+      if (close == std::string::npos) {
+        patterns.insert(pattern);
+        continue;
+      }
+      had_braces = true;
+      const std::size_t open = pattern.rfind('{', close);
+      for (const std::string& choice : split(std::string_view(pattern).substr(open + 1, close - open - 1), ',')) {
+        patterns.insert(pattern.substr(0, open) + choice + pattern.substr(close + 1));
+      }
+      if (patterns.size() > most_alternatives) {
+        throw InputError(fmt::format("the braces of {} stand for over 1,024 patterns", whole),
+                         "use * for some of them");
+      }
+    }
   }
   return patterns;
 }
 
-void search(const fs::path& path, std::span<const std::string> parts, std::set<std::string>& found) {
-  if (parts.empty()) {
-    found.insert(path.string());
-    return;
-  }
-  const std::string& part = parts.front();
-  std::error_code ignored;
-  if (!has_wildcard(part)) {
-    const fs::path next = part.empty() || part == "." ? path : path / part;
-    if (platform::stamp_of(next.string())) search(next, parts.subspan(1), found);
-    return;
-  }
-  if (!fs::is_directory(path, ignored)) return;
-  const bool any_depth = part == "**";
-  if (any_depth && parts.size() > 1) search(path, parts.subspan(1), found);
-  platform::list_folder(path.string(), [&](std::string_view name, const platform::FileStamp& stamp) {
-    if (any_depth && stamp.kind == platform::FileKind::folder) search(path / name, parts, found);
-    if (any_depth ? parts.size() == 1 : name_matches(part, name)) search(path / name, parts.subspan(1), found);
-  });
+/// What is still to match of each pattern that has come this far, as in "**/x/". Empty for one that has matched.
+using Remainders = std::set<std::string_view>;
+
+std::pair<std::string_view, std::string_view> first_part_and_rest(std::string_view remainder) {
+  const std::size_t slash = remainder.find('/');
+  return {remainder.substr(0, slash), remainder.substr(slash + 1)};
 }
+
+/// Follows all patterns at once, so that a folder is read once however many ways lead to it.
+class GlobSearch {
+ public:
+  void visit(const fs::path& path, Remainders remainders) {
+    add_skips(remainders);
+    if (remainders.erase("") > 0) found_.insert(path.string());
+    std::error_code unreadable;
+    if (remainders.empty() || !fs::is_directory(path, unreadable)) return;
+    count_visit(path);
+    for (auto& [name, next] : steps_from(path, remainders)) visit(path / name, std::move(next));
+  }
+
+  std::vector<fs::path> found() const { return {found_.begin(), found_.end()}; }
+
+ private:
+  /// "." and an inner `**` match with no step down.
+  static void add_skips(Remainders& remainders) {
+    for (std::string_view remainder : Remainders(remainders)) {
+      while (!remainder.empty()) {
+        const auto [part, rest] = first_part_and_rest(remainder);
+        const bool may_skip = part.empty() || part == "." || (part == "**" && !rest.empty());
+        if (!may_skip || !remainders.insert(rest).second) break;
+        remainder = rest;
+      }
+    }
+  }
+
+  static std::map<std::string, Remainders> steps_from(const fs::path& folder, const Remainders& remainders) {
+    std::map<std::string, Remainders> steps;
+    std::vector<std::string_view> wild;
+    for (const std::string_view remainder : remainders) {
+      const auto [part, rest] = first_part_and_rest(remainder);
+      if (has_wildcard(part)) {
+        wild.push_back(remainder);
+      } else if (!part.empty() && part != "." && platform::stamp_of((folder / part).string())) {
+        steps[std::string(part)].insert(rest);
+      }
+    }
+    if (wild.empty()) return steps;
+    platform::list_folder(folder.string(), [&](std::string_view name, const platform::FileStamp& stamp) {
+      for (const std::string_view remainder : wild) {
+        const auto [part, rest] = first_part_and_rest(remainder);
+        if (part == "**" && stamp.kind == platform::FileKind::folder) steps[std::string(name)].insert(remainder);
+        if (part == "**" ? rest.empty() : name_matches(part, name)) steps[std::string(name)].insert(rest);
+      }
+    });
+    return steps;
+  }
+
+  /// Links and ".." can give one folder any number of names.
+  void count_visit(const fs::path& folder) {
+    std::error_code gone;
+    if (++visits_[fs::canonical(folder, gone).string()] > most_visits_to_a_folder && !gone) {
+      throw InputError("a pattern goes round in circles at " + folder.string(), "use ** in place of a row of *");
+    }
+  }
+
+  std::set<std::string> found_;
+  std::map<std::string, std::size_t> visits_;
+};
 
 }  // namespace
 
@@ -68,12 +135,17 @@ bool name_matches(std::string_view pattern, std::string_view name) {
 }
 
 std::vector<fs::path> glob(const std::string& pattern) {
-  std::set<std::string> found;
-  for (const std::string& plain : expand_braces(pattern)) {
-    const fs::path path(plain);
-    search(path.root_path(), split(path.relative_path().generic_string(), '/'), found);
+  if (pattern.size() > longest_pattern) {
+    throw InputError("a pattern is over the limit of 4,096 bytes: " + pattern.substr(0, 200));
   }
-  return {found.begin(), found.end()};
+  std::map<fs::path, Strings> by_root;
+  for (const std::string& text : expand_braces(pattern)) {
+    const fs::path plain(text);
+    by_root[plain.root_path()].push_back(plain.relative_path().generic_string() + '/');
+  }
+  GlobSearch search;
+  for (const auto& [root, patterns] : by_root) search.visit(root, {patterns.begin(), patterns.end()});
+  return search.found();
 }
 
 }  // namespace muster

@@ -27,6 +27,12 @@ bool has_settled(const platform::FileStamp& stamp, Seconds now) {
   return now - (static_cast<double>(stamp.changed_ns) / 1e9) > (whole_seconds ? 2 : 0.02);
 }
 
+std::string hash_start(const fs::path& path, std::uint64_t size) {
+  Sha256 hash;
+  read_in_pieces(path, size, [&](std::string_view piece) { hash.add(piece); });
+  return hash.finish();
+}
+
 /// An absolute link to something shipped must lead to the agent's copy.
 std::string link_target(const Shipment& shipment, const fs::path& link) {
   const fs::path target = fs::read_symlink(link);
@@ -50,13 +56,22 @@ void trim_indexes(const fs::path& in_use) {
 
 }  // namespace
 
-std::string hash_file(const fs::path& path) {
-  Sha256 hash;
-  const std::uint64_t size = fs::file_size(path);
+void read_in_pieces(const fs::path& path, std::uint64_t size, const std::function<void(std::string_view)>& take) {
   for (std::uint64_t offset = 0; offset < size; offset += read_size) {
-    hash.add(read_file_part(path, offset, std::min<std::uint64_t>(read_size, size - offset)));
+    take(read_file_part(path, offset, std::min<std::uint64_t>(read_size, size - offset)));
   }
-  return hash.finish();
+}
+
+std::string hash_file(const fs::path& path) { return hash_start(path, fs::file_size(path)); }
+
+std::optional<ManifestEntry> describe_file(const fs::path& path, std::string name, const platform::FileStamp& stamp) {
+  try {
+    std::string hash = hash_start(path, stamp.size);
+    return ManifestEntry{std::move(name), EntryKind::file, stamp.mode, stamp.size, stamp.modified_ns, std::move(hash)};
+  } catch (const Error&) {
+    if (fs::exists(path)) throw;
+    return std::nullopt;
+  }
 }
 
 Manifest make_manifest(const Shipment& shipment, const fs::path& index_file) {
@@ -76,7 +91,12 @@ Manifest make_manifest(const Shipment& shipment, const fs::path& index_file) {
       index.files.push_back(old->second);
     } else {
       const bool settled = has_settled(stamp, unix_now());
-      entry = {entry.path, EntryKind::file, stamp.mode, stamp.size, stamp.modified_ns, hash_file(path)};
+      std::optional<ManifestEntry> described = describe_file(path, entry.path, stamp);
+      if (!described) {
+        manifest.entries.pop_back();
+        continue;
+      }
+      entry = std::move(*described);
       if (settled) index.files.push_back(remember(entry, stamp));
       learned |= settled;
     }

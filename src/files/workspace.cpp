@@ -7,6 +7,7 @@
 #include <unordered_set>
 
 #include "base/crypto.h"
+#include "base/error.h"
 #include "files/file_index.h"
 #include "files/manifest.h"
 #include "platform/files.h"
@@ -42,6 +43,7 @@ class Sweep {
         visit(root, path + "/");
       } else if (!keep(path, stamp)) {
         platform::remove_tree(root + "/" + path);
+        if (platform::stamp_of(root + "/" + path)) throw Error(fmt::format("cannot remove {}/{}", root, path));
       }
     });
   }
@@ -67,6 +69,24 @@ class Sweep {
   std::unordered_set<std::string_view> folders_;
   FileIndex kept_;
 };
+
+/// A container leaves files that the agent may not delete, and a test could pass on them. The whole folder then makes
+/// way for an empty one.
+Sweep sweep_or_replace(const fs::path& root, const Manifest& manifest, const fs::path& index_file) {
+  try {
+    Sweep sweep(manifest, load_index(index_file));
+    sweep.visit(root.string(), "");
+    return sweep;
+  } catch (const std::runtime_error& stuck) {
+    const fs::path aside = root.string() + ".stale-" + random_hex(4);
+    std::error_code error;
+    fs::rename(root, aside, error);
+    if (error) throw Error(fmt::format("an earlier run left files behind: {}", stuck.what()), "remove them");
+    platform::remove_tree(aside);
+    fs::create_directories(root);
+    return {manifest, {}};
+  }
+}
 
 }  // namespace
 
@@ -110,8 +130,7 @@ void Workspace::lay_out(const Manifest& manifest, const BlobStore& blobs,
                         const std::function<void(const Manifest&)>& fetch) {
   validate(manifest);
   const fs::path index_file = root_.string() + ".index";
-  Sweep sweep(manifest, load_index(index_file));
-  sweep.visit(root_.string(), "");
+  Sweep sweep = sweep_or_replace(root_, manifest, index_file);
   Manifest absent;
   for (const ManifestEntry& entry : manifest.entries) {
     if (sweep.is_absent(entry)) absent.entries.push_back(entry);

@@ -5,6 +5,7 @@
 #include "core/load_measures.h"
 #include "load/engine.h"
 #include "platform/files.h"
+#include "platform/secrets.h"
 #include "platform/system.h"
 
 namespace muster::load {
@@ -29,7 +30,7 @@ bool rehearse(LoadPlan plan, const std::vector<Suite>& suites, const std::functi
       .scratch = scratch.path().string()};
   for (const Suite& suite : suites) {
     job.suites.push_back({suite, suite.environment});
-    job.suites.back().environment.merge(platform::environment());
+    job.suites.back().environment.merge(platform::environment_at_desk());
   }
   std::size_t traces = 0;
   std::size_t failures = 0;

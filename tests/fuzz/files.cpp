@@ -1,10 +1,9 @@
-// Users' files: .gitignore, CSV, and other tools' JUnit and TRX reports. The first byte chooses which.
-// Sources: files/gitignore formats/data_table formats/results formats/xml platform/* platform/posix/*
+// Users' files: CSV, and other tools' JUnit and TRX reports. The first byte chooses which.
+// Sources: formats/data_table formats/results formats/xml platform/* platform/posix/*
 
 #include <fmt/core.h>
 #include <sys/mman.h>
 
-#include "files/gitignore.h"
 #include "formats/data_table.h"
 #include "formats/results.h"
 #include "fuzz.h"
@@ -22,13 +21,8 @@ fs::path as_file(std::string_view text) {
 
 void fuzz(std::string_view input) {
   if (input.empty()) return;
-  std::string_view text = input.substr(1);
-  if (input[0] == 'g') {
-    const std::string_view path = take_part(text, '\n');
-    IgnoreRules rules;
-    rules.add(text, "");
-    rules.ignores(path, path.size() % 2 == 0);
-  } else if (input[0] == 'x') {
+  const std::string_view text = input.substr(1);
+  if (input[0] == 'x') {
     read_results(as_file(text));
   } else {
     const DataTable table = read_data_table(as_file(text), "");

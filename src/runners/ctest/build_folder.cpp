@@ -7,7 +7,6 @@
 #include <set>
 
 #include "base/capture.h"
-#include "files/gitignore.h"
 #include "files/glob.h"
 #include "platform/system.h"
 
@@ -174,7 +173,7 @@ void build(const fs::path& folder, const std::optional<std::string>& configurati
 void ship_trees(const fs::path& folder, Shipment& shipment) {
   const fs::path top = top_of_build(folder).value_or(folder);
   shipment.add_root(top);
-  ship_build_tree(top, shipment);
+  if (may_ship_whole(top, {})) ship_build_tree(top, shipment);
   // CMake wrote its own spelling of the path into the tests, which may go through a link.
   const std::optional<std::string> written = cached(top, "CMAKE_CACHEFILE_DIR");
   if (written && fs::is_directory(*written)) {
@@ -184,9 +183,8 @@ void ship_trees(const fs::path& folder, Shipment& shipment) {
   const std::optional<std::string> source = cached(top, "CMAKE_HOME_DIRECTORY");
   if (!source || !fs::is_directory(*source)) return;
   shipment.add_root(*source);
-  shipment.add(*source);
   const auto is_a_build = [](const fs::path& inner) { return holds(inner, cache_file) || is_only_for_building(inner); };
-  for (const fs::path& path : files_not_ignored(*source, is_a_build)) shipment.add(path);
+  if (may_ship_whole(*source, {})) shipment.add_project(*source, is_a_build);
 }
 
 }  // namespace muster::ctest

@@ -59,7 +59,8 @@ std::vector<Suite> expand(const Suite& suite, const TargetOptions& options) {
 }
 
 void ship(const Suite& suite, Shipment& shipment) {
-  shipment.add_tree(fs::path(suite.target).parent_path());
+  const fs::path folder = fs::path(suite.target).parent_path();
+  shipment.add_tree(may_ship_whole(folder, suite.files) ? folder : fs::path(suite.target));
   if (suite.options.contains("settings")) shipment.add(suite.options.at("settings"));
 }
 

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <set>
 
-#include "files/gitignore.h"
 #include "files/glob.h"
 #include "formats/plan_file.h"
 #include "runners/junit/command_template.h"
@@ -73,9 +72,9 @@ std::vector<Suite> expand(const Suite& asked, const TargetOptions& options) {
 void ship(const Suite& suite, Shipment& shipment) {
   const fs::path folder = suite.directory;
   shipment.add_root(folder);
-  for (const fs::path& path : files_not_ignored(folder, [](const fs::path&) { return false; })) shipment.add(path);
+  if (may_ship_whole(folder, suite.files)) shipment.add_project(folder, [](const fs::path&) { return false; });
   // These are wanted even where git ignores them.
-  for (const std::string& file : test_files(suite)) shipment.add_tree(folder / file);
+  for (const std::string& file : test_files(suite)) shipment.add_tests(folder / file);
   if (fs::is_directory(folder / "node_modules")) shipment.add_tree(folder / "node_modules");
 }
 

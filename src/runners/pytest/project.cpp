@@ -5,7 +5,6 @@
 #include <deque>
 #include <string_view>
 
-#include "files/gitignore.h"
 #include "files/glob.h"
 #include "platform/files.h"
 
@@ -39,20 +38,10 @@ bool is_there(const fs::path& path) {
   return fs::exists(path, unreadable);
 }
 
-bool has_settings(const fs::path& folder) {
-  return std::ranges::any_of(settings_files, [&](const SettingsFile& file) {
-    const fs::path path = folder / file.name;
-    return is_there(path) && (file.section.empty() || platform::file_holds(path, file.section));
-  });
-}
+bool has_settings(const fs::path& folder) { return !settings_in(folder).empty(); }
 
 bool has_project_file(const fs::path& folder) {
   return is_there(folder / "pyproject.toml") || is_there(folder / "setup.py");
-}
-
-bool is_generated(const fs::path& folder) {
-  return std::ranges::count(generated_folders, folder.filename().string()) > 0 || is_there(folder / "pyvenv.cfg") ||
-         is_there(folder / "conda-meta");
 }
 
 bool holds_test_modules(const fs::path& top) {
@@ -82,6 +71,40 @@ std::optional<fs::path> nearest_above(fs::path folder, Predicate is_wanted) {
 
 }  // namespace
 
+bool is_generated(const fs::path& folder) {
+  return std::ranges::count(generated_folders, folder.filename().string()) > 0 || is_there(folder / "pyvenv.cfg") ||
+         is_there(folder / "conda-meta");
+}
+
+std::vector<fs::path> settings_in(const fs::path& folder) {
+  std::vector<fs::path> paths;
+  for (const SettingsFile& file : settings_files) {
+    const fs::path path = folder / file.name;
+    if (is_there(path) && (file.section.empty() || platform::file_holds(path, file.section))) paths.push_back(path);
+  }
+  return paths;
+}
+
+Strings setting_words(const fs::path& root, std::string_view key) {
+  for (const SettingsFile& file : settings_files) {
+    const std::string text = is_there(root / file.name) ? read_file(root / file.name) : "";
+    std::optional<std::string> value;
+    for (std::string line : split(text.substr(std::min(text.find(file.section), text.size())), '\n')) {
+      line.resize(std::min(line.size(), line.find('#')));
+      const std::size_t equals = line.find('=');
+      if (value && (equals != std::string::npos || line.starts_with('['))) break;
+      if (value) *value += " " + line;
+      if (equals != std::string::npos && trim(line.substr(0, equals)) == key) value = line.substr(equals + 1);
+    }
+    if (!value) continue;
+    std::ranges::replace_if(*value, [](char c) { return contains("[]\"',\t\r", {&c, 1}); }, ' ');
+    Strings words = split(*value, ' ');
+    std::erase(words, "");
+    return words;
+  }
+  return {};
+}
+
 bool recognises(const fs::path& target) {
   if (!fs::is_directory(target)) return target.extension() == ".py";
   return has_settings(target) || holds_test_modules(target);
@@ -105,23 +128,6 @@ fs::path working_folder(const fs::path& target, const fs::path& usual) {
     return !is_there(folder / "__init__.py") || !is_there(folder.parent_path() / "__init__.py");
   };
   return nearest_above(folder_of(target), is_outermost).value_or(folder_of(target));
-}
-
-void ship(const Suite& suite, Shipment& shipment) {
-  const auto add_folder = [&](const fs::path& folder) {
-    shipment.add_root(folder);
-    shipment.add(folder);
-    for (const fs::path& path : files_not_ignored(folder, is_generated)) shipment.add(path);
-  };
-  const std::optional<fs::path> root = project_root(suite.target);
-  const fs::path top = root && is_within(suite.directory, *root) ? *root : fs::path(suite.directory);
-  add_folder(top);
-  // A target is wanted even where git ignores it.
-  if (!fs::is_directory(suite.target)) {
-    shipment.add(suite.target);
-  } else if (suite.target != top) {
-    add_folder(suite.target);
-  }
 }
 
 }  // namespace muster::pytest

@@ -10,6 +10,15 @@
 
 namespace muster::pytest {
 
+/// Whether a folder is a virtual environment, or a cache of Python's tools.
+bool is_generated(const fs::path& folder);
+
+/// The files of a folder that hold settings for pytest.
+std::vector<fs::path> settings_in(const fs::path& folder);
+
+/// The words of a setting that is a list, from whichever of `root`'s files has it, in INI or TOML.
+Strings setting_words(const fs::path& root, std::string_view key);
+
 /// A Python file, or a folder with pytest's settings or with test modules somewhere below it.
 bool recognises(const fs::path& target);
 
@@ -19,7 +28,7 @@ std::optional<fs::path> project_root(const fs::path& target);
 /// Where pytest is started: in `usual`, as if typed there, unless the target belongs to another project.
 fs::path working_folder(const fs::path& target, const fs::path& usual);
 
-/// The project's folder and the target, less what git ignores and what Python generates.
+/// The project's folder and the target, less what git ignores and what Python generates, but with every test module.
 void ship(const Suite& suite, Shipment& shipment);
 
 }  // namespace muster::pytest

@@ -1,0 +1,92 @@
+// What a pytest suite needs on an agent.
+
+#include <algorithm>
+#include <set>
+
+#include "files/glob.h"
+#include "runners/pytest/project.h"
+
+namespace muster::pytest {
+namespace {
+
+/// Ships the modules that pytest would collect here even if git ignores them, so that an agent runs no fewer tests.
+class TestModules {
+ public:
+  TestModules(const fs::path& root, Shipment& shipment)
+      : modules_(setting_words(root, "python_files")),
+        unsearched_(setting_words(root, "norecursedirs")),
+        shipment_(shipment) {
+    if (modules_.empty()) modules_ = {"test_*.py", "*_test.py"};
+    modules_.emplace_back("conftest.py");
+    if (unsearched_.empty()) unsearched_ = {"*.egg", ".*", "_darcs", "build", "CVS", "dist", "node_modules", "venv"};
+  }
+
+  void ship_below(const fs::path& folder) {
+    std::error_code unreadable;
+    if (!searched_.insert(fs::canonical(folder, unreadable)).second) return;
+    for (const fs::directory_entry& entry : fs::directory_iterator(folder, unreadable)) {
+      const fs::path& path = entry.path();
+      if (entry.is_directory(unreadable)) {
+        if (!matches(unsearched_, path) && !is_generated(path)) ship_below(path);
+      } else if (path.extension() == ".py" && matches(modules_, path) && entry.exists(unreadable)) {
+        shipment_.add_tests(path);
+      }
+    }
+  }
+
+ private:
+  static bool matches(const Strings& patterns, const fs::path& path) {
+    return std::ranges::any_of(patterns, [&](const std::string& pattern) {
+      return contains(pattern, "/") ? name_matches("*/" + pattern, path.generic_string())
+                                    : name_matches(pattern, path.filename().string());
+    });
+  }
+
+  Strings modules_;
+  Strings unsearched_;
+  std::set<fs::path> searched_;
+  Shipment& shipment_;
+};
+
+/// Where pytest starts to look for tests.
+std::vector<fs::path> search_paths(const fs::path& root, const fs::path& target) {
+  std::vector<fs::path> paths;
+  for (const std::string& pattern : target == root ? setting_words(root, "testpaths") : Strings()) {
+    for (const fs::path& path : glob((root / pattern).lexically_normal().string())) paths.push_back(path);
+  }
+  if (paths.empty()) paths.push_back(target);
+  return paths;
+}
+
+/// The settings and conftest.py files from `folder` up to `top` decide what runs, whatever git makes of them.
+void ship_settings(fs::path folder, const fs::path& top, Shipment& shipment) {
+  for (; is_within(folder, top) && folder.has_relative_path(); folder = folder.parent_path()) {
+    if (fs::exists(folder / "conftest.py")) shipment.add_tests(folder / "conftest.py");
+    for (const fs::path& file : settings_in(folder)) shipment.add_tests(file);
+  }
+}
+
+}  // namespace
+
+void ship(const Suite& suite, Shipment& shipment) {
+  const std::optional<fs::path> root = project_root(suite.target);
+  const fs::path top = root && is_within(suite.directory, *root) ? *root : fs::path(suite.directory);
+  // A target is wanted even where git ignores it.
+  for (const fs::path& folder : {top, fs::path(suite.target)}) {
+    if (!fs::is_directory(folder)) continue;
+    shipment.add_root(folder);
+    if (may_ship_whole(folder, suite.files)) shipment.add_project(folder, is_generated);
+  }
+  TestModules modules(root.value_or(top), shipment);
+  for (const fs::path& path : search_paths(root.value_or(top), suite.target)) {
+    const bool is_folder = fs::is_directory(path);
+    ship_settings(is_folder ? path : path.parent_path(), top, shipment);
+    if (is_folder) {
+      modules.ship_below(path);
+    } else {
+      shipment.add_tests(path);
+    }
+  }
+}
+
+}  // namespace muster::pytest

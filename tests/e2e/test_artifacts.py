@@ -1,0 +1,52 @@
+"""Files that tests leave, and files that are left for tests."""
+
+import os
+import shutil
+import subprocess
+
+from diagnosing import commands
+from harness import need, wait_until
+
+
+def test_thousands_of_artifacts_come_back(muster):
+    muster.write("muster.toml", commands(a="cd $MUSTER_ARTIFACTS && seq 5000 | xargs touch"))
+    assert len(muster.run().expect(0).tests["a"]["artifacts"]) == 5000
+
+
+def test_artifacts_that_cannot_be_saved_leave_the_run_incomplete(muster):
+    muster.write("muster.toml", commands(a="touch $MUSTER_ARTIFACTS/trace"))
+    assert "not saved" in muster.run("--artifacts", "muster.toml/below").expect(3).text
+
+
+def test_coverage_that_was_not_measured_leaves_the_run_incomplete(muster):
+    muster.write("muster.toml", commands(a="true"))
+    assert "nothing was measured" in muster.run("--collect", "coverage").expect(3).text
+
+
+def test_overlapping_runs_share_their_deployment_items(muster):
+    muster.write("config/app.ini", "blue")
+    waits = "touch ../{0}-began; until test -e ../{0}-may-end; do sleep 0.01; done; cat settings/deep/app.ini"
+    tests = commands(first=waits.format("first"), second=waits.format("second"))
+    muster.write("muster.toml", "[[deploy]]\nfrom = 'config'\nto = 'settings/deep'\n" + tests)
+    runs = {}
+    for name in ["first", "second"]:
+        runs[name] = muster.start_run("--filter", name)
+        wait_until((muster.folder / f"{name}-began").exists)
+    for name, run in runs.items():
+        (muster.folder / f"{name}-may-end").touch()
+        run.finish().expect(0)
+    assert not (muster.project / "settings").exists()
+
+
+def test_a_file_that_the_agent_cannot_remove_is_not_there_for_the_next_run(muster, lab):
+    need(os.geteuid() == 0 and shutil.which("setpriv"), "run as root, with util-linux")
+    # Without these rights root is an ordinary owner of files.
+    muster.prefix = ["setpriv", "--bounding-set=-dac_override,-fowner", "--inh-caps=-dac_override,-fowner"]
+    lab.add_agent("far")
+    muster.prefix = []
+    muster.write("muster.toml", commands(a="test ! -e out/result && mkdir out && touch out/result"))
+    lab.run().expect(0)
+    (left,) = (muster.folder / "agent-far/work").rglob("out")
+    subprocess.run(["chown", "-R", "65534", left], check=True)
+    lab.run().expect(0)
+    assert len(list((muster.folder / "agent-far/work").rglob("result"))) == 2
