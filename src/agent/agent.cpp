@@ -75,7 +75,7 @@ bool Agent::run() {
 
 Session::End Agent::serve(Session& session, const net::Controllers& controllers, const std::string& name,
                           std::uint32_t slots) {
-  const std::string target = fmt::format("/api/v1/link?protocol={}", protocol_version);
+  const std::string target = fmt::format("/api/v1/link?protocol={}&instance={}", protocol_version, instance_);
   for (;;) {
     std::shared_ptr<net::Link> link;
     const auto dial = [&] {

@@ -6,6 +6,7 @@
 
 #include "agent/identity.h"
 #include "agent/session.h"
+#include "base/crypto.h"
 
 namespace muster {
 
@@ -29,6 +30,7 @@ class Agent {
   bool pause(Seconds duration);
 
   AgentOptions options_;
+  std::string instance_ = random_hex(8);  ///< Tells this process from another with the same credential.
   net::Loop network_;
   std::mutex mutex_;
   std::condition_variable stopped_;

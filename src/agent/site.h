@@ -5,6 +5,7 @@
 #include <string>
 
 #include "agent/stop_signal.h"
+#include "agent/throttle.h"
 #include "base/file.h"
 #include "base/text.h"
 #include "net/http.h"
@@ -21,6 +22,7 @@ struct Site {
   bool has_virtual_displays = false;
   std::function<void()> run_closed = [] {};
   bool is_in_pool = false;
+  std::shared_ptr<Throttle> throttle = std::make_shared<Throttle>();
 
   /// Call before blaming anyone for a process's death. An engine that ends a job signals all its processes, in any
   /// order, so the agent's own signal may be on its way to raise `stop`.

@@ -21,9 +21,10 @@ Housekeeper::Chore local_upkeep(Controller& controller, const fs::path& data_fol
     platform::remove_abandoned_folders();
     const fs::path marker = data_folder / "tidied";
     const std::optional<platform::FileStamp> tidied = platform::stamp_of(marker.string());
-    if (tidied && std::abs(unix_now() - last_change(*tidied)) < tidied_every_s) return;
+    const bool is_due = !tidied || std::abs(unix_now() - last_change(*tidied)) >= tidied_every_s;
+    if (is_due || shortfall_at(data_folder) > 0) AgentCache(data_folder).trim(local_cache_bytes, stop);
+    if (!is_due) return;
     controller.tidy(retention, stop);
-    AgentCache(data_folder).trim(local_cache_bytes, stop);
     if (!stop.stop_requested()) write_file(marker, "");
   };
 }

@@ -162,6 +162,7 @@ struct Controller::Parts {
     // No token can be checked without the database, so no client can show that it is still there.
     if (!has_database()) hub.excuse_clients();
     if (services.private_lab) look_for_cancellations();
+    if (!hub.store_trouble().empty()) housekeeper.nudge();
   }
 
   void look_for_cancellations() {

@@ -1,11 +1,13 @@
 #include "controller/depot.h"
 
 #include <algorithm>
+#include <limits>
 
 #include "base/crypto.h"
 #include "base/error.h"
 #include "files/manifest.h"
 #include "platform/files.h"
+#include "platform/upkeep.h"
 #include "protocol/codec.h"
 
 namespace muster {
@@ -18,6 +20,18 @@ constexpr std::size_t most_contents_remembered = 8;
 
 // Its client has yet to read the results and fetch the artifacts.
 constexpr Seconds ended_run_kept_s = 15 * 60;
+
+// Uploads leave the store these shares of a disk's ample room: at most 256 MiB and 64 MiB.
+constexpr unsigned share_kept_from_artifacts = 4;
+constexpr unsigned share_kept_from_shipped = 16;
+
+std::uint64_t bytes_to_come(const Pack& pack) {
+  std::uint64_t bytes = 0;
+  for (const BlobChunk& chunk : pack.chunks) {
+    bytes += std::min(chunk.blob_size - std::min(chunk.offset, chunk.blob_size), most_blob_bytes);
+  }
+  return bytes;
+}
 
 }  // namespace
 
@@ -32,6 +46,32 @@ BlobStore Depot::shipped(const std::string& project) const {
 }
 
 BlobStore Depot::artifacts(RunId run) const { return store_in(artifacts_folder, std::to_string(run)); }
+
+bool Depot::make_room(std::uint64_t bytes, unsigned share_kept_free) {
+  const auto lacking = [&]() -> std::uint64_t {
+    const std::optional<platform::DiskRoom> room = platform::room_for(folder_);
+    if (!room) return 0;
+    const std::uint64_t wanted = bytes + (ample_room(room->capacity) / share_kept_free);
+    return wanted - std::min(wanted, room->free);
+  };
+  const std::uint64_t shortfall = lacking();
+  if (shortfall == 0) return true;
+  trim_shipped({.bytes = std::numeric_limits<std::uint64_t>::max(), .shortfall = shortfall}, {});
+  return lacking() == 0;
+}
+
+void Depot::make_room_for_shipped(const Pack& pack) {
+  if (make_room(bytes_to_come(pack), share_kept_from_shipped)) return;
+  has_refused_upload_ = true;
+  throw Error("the controller's disk has no room for the run's files",
+              "ship less, or free some of " + folder_.string());
+}
+
+void Depot::make_room_for_artifacts(const Pack& pack) {
+  if (make_room(bytes_to_come(pack), share_kept_from_artifacts)) return;
+  // As bad input it is not tried again, which would hold the test's slot.
+  throw InputError("the controller's disk has no room for them");
+}
 
 std::optional<Manifest> Depot::manifest_of(const Consignment& consignment) const {
   const BlobStore store = shipped(consignment.project);
@@ -49,6 +89,8 @@ std::shared_ptr<const Depot::Claim> Depot::claim(const Consignment& consignment)
     const std::scoped_lock lock(claims_mutex_);
     std::erase_if(claims_, [](const auto& old) { return old.expired(); });
     claims_.push_back(claim);
+    // An upload that never fitted must not keep its part of the disk for an hour.
+    if (has_refused_upload_.exchange(false)) awaited_until_.clear();
   }
   if (const std::optional<Manifest> manifest = manifest_of(consignment)) {
     validate(*manifest);
@@ -84,13 +126,15 @@ std::shared_ptr<const Depot::Contents> Depot::contents_of(RunId run) {
 }
 
 void Depot::tidy(Store& writer, const Retention& retention, const std::stop_token& stop) {
+  // Files go first, since on a full disk even removing runs takes room.
+  const CacheBounds shipped_bounds{retention.shipped_bytes, unused_files_kept_s, shortfall_at(folder_)};
+  trim_shipped(shipped_bounds, stop);
   const Seconds now = unix_now();
   for (bool more = true; more;) {
     more = writer.remove_old_runs(now - retention.runs_s, retention.most_runs, now - ended_run_kept_s) &&
            !stop.stop_requested();
   }
   trim_artifacts(retention, stop);
-  trim_shipped(retention, stop);
 }
 
 void Depot::trim_artifacts(const Retention& retention, const std::stop_token& stop) {
@@ -134,14 +178,14 @@ std::set<fs::path> Depot::files_in_use() {
   return files;
 }
 
-void Depot::trim_shipped(const Retention& retention, const std::stop_token& stop) {
+void Depot::trim_shipped(const CacheBounds& bounds, const std::stop_token& stop) {
   std::vector<CacheItem> items;
   for (const fs::path& project : entries_of(folder_ / shipped_folder)) {
     for (CacheItem& item : BlobStore(project).inventory()) items.push_back(std::move(item));
   }
   std::unique_lock lock(claims_mutex_, std::defer_lock);
   std::set<fs::path> in_use;
-  evict(std::move(items), {retention.shipped_bytes, unused_files_kept_s}, [&](const CacheItem& item) {
+  evict(std::move(items), bounds, [&](const CacheItem& item) {
     if (!lock) {
       lock.lock();
       in_use = files_in_use();

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <functional>
 #include <map>
 #include <memory>
@@ -47,6 +48,11 @@ class Depot {
   BlobStore shipped(const std::string& project) const;
   BlobStore artifacts(RunId run) const;
 
+  /// These throw Error unless the disk can take the pack and still leave the store room, after evicting shipped files
+  /// if need be. Artifacts are refused first, so that they never keep the next run's files out.
+  void make_room_for_shipped(const Pack& pack);
+  void make_room_for_artifacts(const Pack& pack);
+
   /// Throws InputError for a bad manifest. If files are missing, the others are kept for an hour's upload.
   std::shared_ptr<const Claim> claim(const Consignment& consignment);
 
@@ -62,7 +68,8 @@ class Depot {
   Contents read_contents(const Consignment& consignment) const;
   std::set<fs::path> files_in_use();
   void trim_artifacts(const Retention& retention, const std::stop_token& stop);
-  void trim_shipped(const Retention& retention, const std::stop_token& stop);
+  void trim_shipped(const CacheBounds& bounds, const std::stop_token& stop);
+  bool make_room(std::uint64_t bytes, unsigned share_kept_free);
 
   fs::path folder_;
   Store& reader_;
@@ -71,6 +78,7 @@ class Depot {
   std::mutex claims_mutex_;  ///< Held while shipped files are removed.
   std::vector<std::weak_ptr<const Claim>> claims_;
   std::map<Consignment, Seconds> awaited_until_;
+  std::atomic<bool> has_refused_upload_ = false;
 
   std::mutex contents_mutex_;
   std::map<RunId, std::shared_ptr<const Contents>> contents_;

@@ -22,8 +22,8 @@ RunId run_for_files(Services& services, const Call& call) {
   return static_cast<RunId>(*id);
 }
 
-void receive(const BlobStore& store, const Call& call) {
-  call.respond({200, encode(store.add(decode<Pack>(call.body))), net::binary_type});
+void receive(const BlobStore& store, const Pack& pack, const Call& call) {
+  call.respond({200, encode(store.add(pack)), net::binary_type});
 }
 
 /// `allowed` may be null for all. `if_lost` is the answer when a blob is absent or damaged.
@@ -39,7 +39,10 @@ void send(const BlobStore& store, const std::set<std::string>* allowed, const Re
 }
 
 void put_shipped(Services& services, Call& call) {
-  receive(services.depot.shipped(call.project_to_run_in(call.query["project"])), call);
+  const std::string project = call.project_to_run_in(call.query["project"]);
+  const auto pack = decode<Pack>(call.body);
+  services.depot.make_room_for_shipped(pack);
+  receive(services.depot.shipped(project), pack, call);
   services.tidy_soon();
 }
 
@@ -51,7 +54,10 @@ void fetch_shipped(Services& services, Call& call) {
 }
 
 void put_artifacts(Services& services, Call& call) {
-  receive(services.depot.artifacts(run_for_files(services, call)), call);
+  const RunId run = run_for_files(services, call);
+  const auto pack = decode<Pack>(call.body);
+  services.depot.make_room_for_artifacts(pack);
+  receive(services.depot.artifacts(run), pack, call);
 }
 
 void fetch_artifacts(Services& services, Call& call) {

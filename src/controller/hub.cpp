@@ -68,9 +68,10 @@ void Hub::save(Agent& agent) {
   journal_.write([record = agent.record](Store& store) { store.save_agent(record); });
 }
 
-void Hub::expect(const std::string& name) {
+void Hub::expect(const std::string& name, const std::string& instance) {
   const bool was_present = call([&] {
     Agent& agent = agent_named(name);
+    agent.incumbency.admit(name, instance, agent.link != nullptr, steady_now());
     const bool before = std::exchange(agent.record.present, true);
     save(agent);
     return before;
@@ -124,6 +125,7 @@ void Hub::attach(const std::string& name, std::shared_ptr<net::Link> link) {
 }
 
 void Hub::receive(Agent& agent, const std::string& bytes) {
+  agent.incumbency.heard(steady_now());
   AgentMessage message;
   try {
     message = decode<AgentMessage>(bytes);

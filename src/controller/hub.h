@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "controller/incumbency.h"
 #include "controller/journal.h"
 #include "controller/roster.h"
 #include "core/scheduler.h"
@@ -42,8 +43,8 @@ class Hub {
   /// it.
   std::string enrol(const std::string& name, bool exact, const AgentPool* pool = nullptr);
 
-  /// Call before accepting an agent's link.
-  void expect(const std::string& name);
+  /// Call before accepting a link from the process `instance`. Throws as `Incumbency::admit` does.
+  void expect(const std::string& name, const std::string& instance = {});
   void attach(const std::string& name, std::shared_ptr<net::Link> link);
   void change_agent(const std::string& name, const AgentChange& change);
   void restart_agent(const std::string& name);
@@ -78,6 +79,7 @@ class Hub {
   void watch(RunId run, const Snapshot& seen, std::function<void()> wake);
 
   std::string store_trouble() { return journal_.trouble(); }
+  Seconds time_in_store_trouble() { return journal_.time_in_trouble(); }
 
  private:
   struct Agent {
@@ -87,6 +89,7 @@ class Hub {
     std::string saved;  ///< Its record as last stored.
     bool greeted = false;
     bool restarting = false;
+    Incumbency incumbency;
   };
 
   struct Watched {

@@ -76,6 +76,11 @@ std::string Journal::trouble() {
   return trouble_;
 }
 
+Seconds Journal::time_in_trouble() {
+  const std::scoped_lock lock(mutex_);
+  return trouble_.empty() ? 0 : steady_now() - in_trouble_since_;
+}
+
 void Journal::work() {
   for (bool stopping = false; !stopping;) {
     std::unique_lock lock(mutex_);
@@ -106,6 +111,7 @@ bool Journal::commit(Pending& pending) {
   const std::scoped_lock lock(mutex_);
   if (trouble != trouble_) {
     log_warning(trouble.empty() ? "the store works again" : "cannot write to the store: " + trouble);
+    if (trouble_.empty()) in_trouble_since_ = steady_now();
     trouble_ = trouble;
     changed_.notify_all();
   }

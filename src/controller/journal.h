@@ -31,6 +31,9 @@ class Journal {
   /// Why commits fail at present; empty while they work.
   std::string trouble();
 
+  /// For how long they have been failing.
+  Seconds time_in_trouble();
+
  private:
   struct Pending {
     std::vector<RunUpdate> updates;
@@ -48,6 +51,7 @@ class Journal {
   std::condition_variable changed_;
   Pending pending_;
   std::string trouble_;
+  Seconds in_trouble_since_ = 0;
   bool stopping_ = false;
   std::thread thread_{[this] { work(); }};
 };

@@ -37,11 +37,11 @@ platform::Handle AgentCache::use_runners_folder() const {
   return platform::lock_shared(folder_ / runners_lock);
 }
 
-void AgentCache::trim(std::uint64_t most_bytes, const std::stop_token& stop) const {
+std::uint64_t AgentCache::trim(std::uint64_t most_bytes, const std::stop_token& stop) const {
   std::vector<CacheItem> items = BlobStore(folder_ / "blobs").inventory();
   for (CacheItem& item : Workspace::inventory(folder_ / "work")) items.push_back(std::move(item));
   for (CacheItem& item : items_in(runners_folder())) items.push_back(std::move(item));
-  evict(std::move(items), {most_bytes, unused_files_kept_s}, [&](const CacheItem& item) {
+  return evict(std::move(items), {most_bytes, unused_files_kept_s, shortfall_at(folder_)}, [&](const CacheItem& item) {
     if (stop.stop_requested()) return false;
     const fs::path parent = item.path.parent_path();
     const auto unused = platform::try_lock(folder_ / (parent == runners_folder() ? runners_lock : layout_lock));

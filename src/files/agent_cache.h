@@ -24,8 +24,9 @@ class AgentCache {
   /// Creates the runners' folder, and keeps all in it from being removed until the handle closes.
   platform::Handle use_runners_folder() const;
 
-  /// Removes what no run is using, the longest unused first, until all is within `most_bytes` and a month.
-  void trim(std::uint64_t most_bytes, const std::stop_token& stop) const;
+  /// Removes what no run is using, the longest unused first, until all is within `most_bytes` and a month, and the
+  /// disk has ample room. Returns the bytes removed.
+  std::uint64_t trim(std::uint64_t most_bytes, const std::stop_token& stop) const;
 
  private:
   fs::path folder_;

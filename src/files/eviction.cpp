@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "platform/files.h"
+#include "platform/upkeep.h"
 
 namespace muster {
 namespace {
@@ -32,6 +33,13 @@ void measure(const fs::path& path, const platform::FileStamp& stamp, CacheItem& 
   });
 }
 
+void add_files(const fs::path& folder, std::vector<CacheItem>& files) {
+  try_to_list(folder, [&](std::string_view name, const platform::FileStamp& stamp) {
+    if (stamp.kind == platform::FileKind::folder) add_files(folder / name, files);
+    if (stamp.kind == platform::FileKind::file) measure({}, stamp, files.emplace_back(CacheItem{folder / name}));
+  });
+}
+
 }  // namespace
 
 std::uint64_t parse_size(std::string_view text) {
@@ -45,6 +53,13 @@ std::uint64_t parse_size(std::string_view text) {
     throw InputError(fmt::format("\"{}\" is not a size", text), "write a number and a unit: 500MiB, 20GiB, 1TB");
   }
   return static_cast<std::uint64_t>(*amount * unit->second);
+}
+
+std::uint64_t ample_room(std::uint64_t capacity) { return std::min(capacity / 4, std::uint64_t{1} << 30U); }
+
+std::uint64_t shortfall_at(const fs::path& folder) {
+  const platform::DiskRoom room = platform::room_for(folder).value_or(platform::DiskRoom());
+  return ample_room(room.capacity) - std::min(room.free, ample_room(room.capacity));
 }
 
 Seconds last_change(const platform::FileStamp& stamp) { return static_cast<double>(stamp.changed_ns) / 1e9; }
@@ -69,16 +84,24 @@ std::vector<CacheItem> items_in(const fs::path& folder) {
   return items;
 }
 
-void evict(std::vector<CacheItem> items, const CacheBounds& bounds,
-           const std::function<bool(const CacheItem&)>& remove) {
+std::vector<CacheItem> files_in(const fs::path& folder) {
+  std::vector<CacheItem> files;
+  add_files(folder, files);
+  return files;
+}
+
+std::uint64_t evict(std::vector<CacheItem> items, const CacheBounds& bounds,
+                    const std::function<bool(const CacheItem&)>& remove) {
   std::uint64_t total = 0;
   for (const CacheItem& item : items) total += item.bytes;
   std::ranges::sort(items, {}, &CacheItem::used_at);
   const Seconds stale_before = unix_now() - bounds.unused_s;
+  std::uint64_t removed = 0;
   for (const CacheItem& item : items) {
-    if (total <= bounds.bytes && item.used_at >= stale_before) return;
-    if (remove(item)) total -= item.bytes;
+    if (total - removed <= bounds.bytes && removed >= bounds.shortfall && item.used_at >= stale_before) break;
+    if (remove(item)) removed += item.bytes;
   }
+  return removed;
 }
 
 }  // namespace muster

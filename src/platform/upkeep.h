@@ -1,6 +1,9 @@
 #pragma once
 
-// What looking after a data folder needs of the operating system.
+// What looking after a data folder and a machine needs of the operating system.
+
+#include <cstdint>
+#include <optional>
 
 #include "base/file.h"
 #include "platform/io.h"
@@ -18,5 +21,20 @@ void flush_disk(const fs::path& folder);
 
 /// Removes this user's TemporaryFolders in `parent` whose process has died.
 void remove_abandoned_folders(const fs::path& parent = fs::temp_directory_path());
+
+struct DiskRoom {
+  std::uint64_t disk = 0;  ///< The same for all folders of one disk.
+  std::uint64_t capacity = 0;
+  std::uint64_t free = 0;  ///< For this user. It is 0 too when the disk can hold no more files.
+};
+
+/// Nothing if the disk that holds `folder` does not say, or is read-only.
+std::optional<DiskRoom> room_for(const fs::path& folder);
+
+/// Kills whatever tests and scripts have left running under a supervisor that is gone.
+void kill_orphans();
+
+/// Lets this process's supervisors go on if a signal has stopped them.
+void thaw_supervisors();
 
 }  // namespace muster::platform

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <sys/file.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 #include <array>
@@ -134,6 +135,17 @@ void remove_abandoned_folders(const fs::path& parent) {
       remove_tree(parent / entry->d_name);
     }
   }
+}
+
+std::optional<DiskRoom> room_for(const fs::path& folder) {
+  struct statvfs disk{};
+  struct stat status{};
+  if (statvfs(folder.c_str(), &disk) != 0 || disk.f_blocks == 0 || (disk.f_flag & ST_RDONLY) != 0 ||
+      stat(folder.c_str(), &status) != 0) {
+    return std::nullopt;
+  }
+  const bool holds_more_files = disk.f_files == 0 || disk.f_favail > 0;
+  return DiskRoom{status.st_dev, disk.f_blocks * disk.f_frsize, holds_more_files ? disk.f_bavail * disk.f_frsize : 0};
 }
 
 void make_private(const fs::path& path) {

@@ -40,7 +40,8 @@ bool Stream::write(std::string_view bytes) {
     }
     if (errno != EAGAIN) return false;
     pollfd writable{handle(), POLLOUT, 0};
-    poll(&writable, 1, -1);
+    constexpr int patience_ms = 60'000;  // A frozen reader must not hold its slot for ever.
+    if (poll(&writable, 1, patience_ms) == 0) return false;
   }
   return true;
 }
@@ -58,6 +59,7 @@ Listener::Listener() : handle_(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC | SOCK
 
 std::optional<Stream> Listener::accept() {
   Handle accepted(accept4(handle(), nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK));
+  if (!accepted && (errno == EMFILE || errno == ENFILE)) fail("accept a test host's connection");
   if (!accepted) return std::nullopt;
   const int on = 1;
   setsockopt(accepted.get(), IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);

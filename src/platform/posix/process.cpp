@@ -12,12 +12,13 @@
 #include <cmath>
 #include <csignal>
 #include <cstring>
-#include <mutex>
 
 #include "platform/files.h"
-#include "platform/posix/detached.h"
+#include "platform/mishaps.h"
 #include "platform/posix/errors.h"
 #include "platform/posix/supervisor.h"
+#include "platform/posix/supervisor_pool.h"
+#include "platform/upkeep.h"
 
 namespace muster::platform {
 namespace {
@@ -27,6 +28,7 @@ struct Deadman {
     // Numbered above the places to which a supervisor's handles are copied, so that no copy overwrites it.
     const Handle low(timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC));
     timer = Handle(fcntl(low.get(), F_DUPFD_CLOEXEC, supervisor_deadman + 1));
+    if (!timer) fail("create a timer", EMFILE);
   }
 
   Handle timer;
@@ -37,60 +39,6 @@ Deadman& deadman() {
   static Deadman instance;
   return instance;
 }
-
-class SupervisorPool {
- public:
-  Handle take() {
-    {
-      const std::scoped_lock lock(mutex_);
-      std::erase_if(started_, [](pid_t id) { return waitpid(id, nullptr, WNOHANG) != 0; });
-      while (!idle_.empty()) {
-        Handle supervisor = std::move(idle_.back());
-        idle_.pop_back();
-        // An idle supervisor says nothing, so a readable socket means that it was killed.
-        if (!wait_for_any({supervisor.get()}, 0)) return supervisor;
-      }
-    }
-    return start();
-  }
-
-  void give_back(Handle supervisor) {
-    const std::scoped_lock lock(mutex_);
-    idle_.push_back(std::move(supervisor));
-  }
-
-  void dismiss() {
-    const std::scoped_lock lock(mutex_);
-    for (const Handle& supervisor : idle_) {
-      shutdown(supervisor.get(), SHUT_WR);
-      wait_for_any({supervisor.get()}, steady_now() + 1);
-    }
-    idle_.clear();
-    std::erase_if(started_, [](pid_t id) { return waitpid(id, nullptr, WNOHANG) != 0; });
-  }
-
- private:
-  Handle start() {
-    std::array<int, 2> ends{};
-    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) fail("start a supervisor");
-    Handle ours(ends[0]);
-    const Handle theirs(ends[1]);
-
-    static_assert(supervisor_socket == 3 && supervisor_deadman == 4);
-    std::array<char*, 1> no_variables{nullptr};
-    pid_t id = 0;
-    const int error = start_detached("/proc/self/exe", {"muster", std::string(supervisor_argument)},
-                                     no_variables.data(), {theirs.get(), deadman().timer.get()}, id);
-    if (error != 0) fail("start a supervisor", error);
-    const std::scoped_lock lock(mutex_);
-    started_.push_back(id);
-    return ours;
-  }
-
-  std::mutex mutex_;
-  std::vector<Handle> idle_;
-  std::vector<pid_t> started_;
-};
 
 SupervisorPool& pool() {
   static SupervisorPool instance;
@@ -146,7 +94,25 @@ bool send_request(int supervisor, SupervisorRequest header, std::string_view str
 
 template <class Reply>
 bool receive(int supervisor, Reply& reply) {
+  constexpr Seconds between_thaws_s = 0.5;
+  // Counted in rounds, so that time for which this process was frozen as well is not held against the supervisor.
+  for (int round = 0; !wait_for_any({supervisor}, steady_now() + between_thaws_s); ++round) {
+    if (round * between_thaws_s >= supervisor_patience_s) return false;
+    pool().thaw();
+  }
   return uninterrupted([&] { return recv(supervisor, &reply, sizeof reply, MSG_WAITALL); }) == sizeof reply;
+}
+
+void give_up_on(Handle supervisor) {
+  record_mishap(Mishap::lost_supervisor, "a test's supervisor was killed, or did not answer");
+  pool().discard(std::move(supervisor));
+}
+
+/// A shell passes the signal that ended its child on as a status.
+bool was_told_to_end(const ExitStatus& status) {
+  constexpr int shell_offset = 128;
+  const int signal = status.signal != 0 ? status.signal : status.code - shell_offset;
+  return signal == SIGTERM || signal == SIGHUP || signal == SIGKILL;
 }
 
 }  // namespace
@@ -162,11 +128,12 @@ Process::Process(const Command& command) {
   const std::string strings = pack(command);
   const Handle write_end = open_output(command, output_);
 
-  supervisor_ = pool().take();
+  supervisor_ = pool().take(deadman().timer.get());
   const SupervisorRequest header{static_cast<std::uint32_t>(strings.size()),
                                  static_cast<std::uint32_t>(command.arguments.size())};
   SupervisorStarted started;
   if (!send_request(supervisor_.get(), header, strings, write_end.get()) || !receive(supervisor_.get(), started)) {
+    give_up_on(std::move(supervisor_));
     throw Error("the supervisor of " + command.arguments[0] + " did not answer");
   }
   if (started.error != 0) {
@@ -198,14 +165,15 @@ ExitStatus Process::receive_status() {
   if (receive(supervisor.get(), ended)) {
     pool().give_back(std::move(supervisor));
   } else {
-    // The supervisor was killed, and took the program with it. Its process group is all that can still be found.
-    ::kill(-id_, SIGKILL);
+    give_up_on(std::move(supervisor));
     ended.wait_status = SIGKILL;
   }
   if (ended.by_deadman != 0) deadman().has_acted = true;
-  return status_.emplace(ExitStatus{.code = WIFEXITED(ended.wait_status) ? WEXITSTATUS(ended.wait_status) : 0,
-                                    .signal = WIFSIGNALED(ended.wait_status) ? WTERMSIG(ended.wait_status) : 0,
-                                    .leaked = ended.leaked != 0});
+  status_.emplace(ExitStatus{.code = WIFEXITED(ended.wait_status) ? WEXITSTATUS(ended.wait_status) : 0,
+                             .signal = WIFSIGNALED(ended.wait_status) ? WTERMSIG(ended.wait_status) : 0,
+                             .leaked = ended.leaked != 0});
+  if (ended.by_itself != 0 && was_told_to_end(*status_)) record_mishap(Mishap::outside_kill, describe(*status_));
+  return *status_;
 }
 
 void set_deadman(Seconds deadline) {
@@ -222,6 +190,8 @@ void reset_deadman() {
   deadman().has_acted = false;
 }
 
-void dismiss_idle_supervisors() { pool().dismiss(); }
+void dismiss_idle_supervisors() { pool().dismiss_idle(); }
+
+void thaw_supervisors() { pool().thaw(); }
 
 }  // namespace muster::platform

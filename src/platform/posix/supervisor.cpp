@@ -13,6 +13,7 @@
 #include <cstring>
 
 #include "platform/posix/errors.h"
+#include "platform/posix/orphans.h"
 #include "platform/process.h"
 
 namespace muster::platform {
@@ -138,7 +139,7 @@ Event next_event(int signals, int deadman = no_handle) {
                                                                                   : Event::terminate;
 }
 
-/// Watches one program to its end. False when the supervisor should exit.
+/// Watches one program to its end. False when the supervisor is told to end.
 bool watch(pid_t program, int signals) {
   std::optional<int> status;
   bool others_remain = false;
@@ -147,16 +148,19 @@ bool watch(pid_t program, int signals) {
     others_remain = reap(program, status);
     if (status) break;
   }
-  const bool leaked = status && others_remain;
+  const bool by_itself = status.has_value();
+  const bool leaked = by_itself && others_remain;
   kill_tree(program, status);
   if (event == Event::terminate) return false;
-  reply(SupervisorEnded{status.value_or(SIGKILL), leaked ? 1 : 0, event == Event::deadman ? 1 : 0});
+  reply(SupervisorEnded{status.value_or(SIGKILL), leaked ? 1 : 0, event == Event::deadman ? 1 : 0, by_itself ? 1 : 0});
   return true;
 }
 
-void supervise() {
+/// False when it is told to end, and true when Muster has no more use for it.
+bool supervise() {
   prctl(PR_SET_CHILD_SUBREAPER, 1);
   prctl(PR_SET_NAME, "test-supervisor");
+  mark_descendants();
   for (const int handle : {supervisor_socket, supervisor_deadman}) fcntl(handle, F_SETFD, FD_CLOEXEC);
   sigset_t handled;
   sigemptyset(&handled);
@@ -166,20 +170,20 @@ void supervise() {
   for (Event event = next_event(signals); event != Event::terminate; event = next_event(signals)) {
     if (event == Event::child_exited) continue;
     std::optional<Request> request = receive_request();
-    if (!request) return;
+    if (!request) return true;
     if (request->header.bytes == 0) continue;
     const SupervisorStarted started = start(std::move(*request));
     reply(started);
-    if (started.error == 0 && !watch(started.id, signals)) return;
+    if (started.error == 0 && !watch(started.id, signals)) return false;
   }
+  return false;
 }
 
 }  // namespace
 
 void become_supervisor_if_asked(int argc, char** argv) {
   if (argc != 2 || argv[1] != supervisor_argument) return;
-  supervise();
-  _exit(0);
+  _exit(supervise() ? EXIT_SUCCESS : EXIT_FAILURE);
 }
 
 }  // namespace muster::platform

@@ -12,6 +12,9 @@ inline constexpr std::string_view supervisor_argument = "--supervise-tests";
 inline constexpr int supervisor_socket = 3;
 inline constexpr int supervisor_deadman = 4;  ///< A timer that all supervisors share, and none reads.
 
+/// One that takes longer to start a program or to kill its tree is given up.
+inline constexpr int supervisor_patience_s = 20;
+
 /// Comes with the output pipe, and is followed by `bytes` of NUL-ended strings: directory, input file, error file,
 /// program, arguments, variables. With no bytes it asks for the tree to be killed.
 struct SupervisorRequest {
@@ -28,6 +31,7 @@ struct SupervisorEnded {
   int wait_status = 0;
   int leaked = 0;
   int by_deadman = 0;
+  int by_itself = 0;  ///< The supervisor did not kill it.
 };
 
 }  // namespace muster::platform

@@ -4,7 +4,6 @@
 #include <pwd.h>
 #include <sched.h>
 #include <sys/ioctl.h>
-#include <sys/resource.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
@@ -14,7 +13,9 @@
 #include <mutex>
 #include <thread>
 
+#include "platform/mishaps.h"
 #include "platform/posix/errors.h"
+#include "platform/posix/open_files.h"
 
 namespace muster::platform {
 namespace {
@@ -27,6 +28,22 @@ struct Interrupts {
 Interrupts& interrupts() {
   static auto* const never_destroyed = new Interrupts;  // Its thread runs until the process ends.
   return *never_destroyed;
+}
+
+/// A thread that cannot go on for want of memory, threads or descriptors ends the program with a message, not a crash.
+void explain_fatal_shortages() {
+  static const std::terminate_handler otherwise = std::set_terminate([] {
+    try {
+      if (std::current_exception()) std::rethrow_exception(std::current_exception());
+    } catch (const std::exception& error) {
+      if (is_shortage(error)) {
+        static_cast<void>(
+            std::fprintf(stderr, "error: Muster ran out of memory, processes or open files: %s\n", error.what()));
+        _exit(static_cast<int>(ExitCode::incomplete));
+      }
+    }
+    otherwise();
+  });
 }
 
 utsname system_names() {
@@ -94,6 +111,8 @@ std::optional<unsigned> terminal_width(std::FILE* stream) {
 }
 
 void prepare_process() {
+  explain_fatal_shortages();
+  raise_open_file_limit();
   static_cast<void>(std::signal(SIGPIPE, SIG_IGN));
   sigset_t handled;
   sigemptyset(&handled);
@@ -105,11 +124,17 @@ void prepare_process() {
   pthread_sigmask(SIG_BLOCK, &handled, nullptr);
   std::thread([handled] {
     for (int signal = 0; sigwait(&handled, &signal) == 0;) {
+      if (signal == SIGTERM) record_mishap(Mishap::termination, "it got SIGTERM");
       const std::scoped_lock lock(interrupts().mutex);
       if (!interrupts().handler) _exit(static_cast<int>(ExitCode::cancelled));
       interrupts().handler();
     }
   }).detach();
+}
+
+bool is_terminating() {
+  sigset_t pending;
+  return (sigpending(&pending) == 0 && sigismember(&pending, SIGTERM) == 1) || mishap_since(Mishap::termination, 0);
 }
 
 void set_interrupt_handler(std::function<void()> handler) {
@@ -119,13 +144,6 @@ void set_interrupt_handler(std::function<void()> handler) {
 
 int run_main(int argc, char** argv, ExitCode (*program)(const Strings&)) {
   return static_cast<int>(program({argv, argv + argc}));
-}
-
-void raise_open_file_limit() {
-  rlimit limit{};
-  if (getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
-  limit.rlim_cur = limit.rlim_max;
-  setrlimit(RLIMIT_NOFILE, &limit);
 }
 
 void release_free_memory() { malloc_trim(0); }
@@ -139,6 +157,7 @@ void restart_program(const Strings& arguments) {
   pointers.push_back(nullptr);
   // Starting by path picks up a program that was upgraded in place.
   const std::string path = replace_all(fs::read_symlink("/proc/self/exe").string(), " (deleted)", "");
+  restore_open_file_limit(0);
   closefrom(STDERR_FILENO + 1);
   execv(path.c_str(), pointers.data());
   fail("restart " + path);

@@ -183,6 +183,13 @@ void remove_abandoned_folders(const fs::path& parent) {
   }
 }
 
+std::optional<DiskRoom> room_for(const fs::path& folder) {
+  std::error_code unknown;
+  const fs::space_info space = fs::space(folder, unknown);
+  if (unknown || space.capacity == 0) return std::nullopt;
+  return DiskRoom{fs::hash_value(fs::absolute(folder, unknown).root_name()), space.capacity, space.available};
+}
+
 void make_private(const fs::path& path) {
   if (owner_of(path) == own_account()) PrivateAccess().apply_to(path);
 }

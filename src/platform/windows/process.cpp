@@ -9,6 +9,8 @@
 #include <thread>
 
 #include "platform/helpers.h"
+#include "platform/mishaps.h"
+#include "platform/upkeep.h"
 #include "platform/windows/process_tree.h"
 
 namespace muster::platform {
@@ -71,6 +73,15 @@ Owned open_stream(const fs::path& file, DWORD access, DWORD disposition) {
   return stream;
 }
 
+/// How processes end when their console closes, and when they are started or killed during a shutdown.
+bool was_told_to_end(const ExitStatus& status) {
+  constexpr DWORD control_c_exit = 0xC000013A;
+  constexpr DWORD started_during_logoff = 0xC000026B;
+  constexpr DWORD terminated_by_system = 0x40010004;
+  const auto code = static_cast<DWORD>(status.signal != 0 ? status.signal : status.code);
+  return code == control_c_exit || code == started_during_logoff || code == terminated_by_system;
+}
+
 Command writing_to(Command command, const fs::path& log) {
   write_file(log, "");
   command.output = log;
@@ -108,6 +119,7 @@ ExitStatus Process::receive_status() {
   tree.start_killing();
   tree.wait_until_empty();
   status_.emplace(tree.first_status()).leaked = leaked;
+  if (was_told_to_end(*status_)) record_mishap(Mishap::outside_kill, describe(*status_));
   Deadman::instance().release(tree);
   supervisor_ = Handle();
   return *status_;
@@ -130,6 +142,11 @@ std::optional<ExitStatus> Script::wait(Seconds deadline, NativeHandle stop) {
 void become_supervisor_if_asked(int /*argc*/, char** /*argv*/) {}
 
 void dismiss_idle_supervisors() {}
+
+void thaw_supervisors() {}
+
+// A Job Object's processes die with its last handle.
+void kill_orphans() {}
 
 void set_deadman(Seconds deadline) { Deadman::instance().set(deadline); }
 

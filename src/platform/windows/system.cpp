@@ -6,6 +6,7 @@
 #include <array>
 
 #include "platform/desktop_browser.h"
+#include "platform/mishaps.h"
 #include "platform/windows/native.h"
 
 // clang-format off
@@ -95,6 +96,14 @@ void raise_open_file_limit() {
   constexpr int most_that_msvcrt_allows = 2048;
   _setmaxstdio(most_that_msvcrt_allows);
 }
+
+// Processes are held by handles, of which there may be millions.
+std::uint64_t open_file_limit() { return std::uint64_t{1} << 24U; }
+
+bool is_short_of_descriptors() { return false; }
+
+// Windows ends a service's processes only after the service has stopped.
+bool is_terminating() { return false; }
 
 // The heap does that by itself.
 void release_free_memory() {}
