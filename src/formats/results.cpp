@@ -71,8 +71,19 @@ ReportedResult read_junit_case(const XmlElement& test, const std::string& file) 
   return result;
 }
 
+/// Keeps a failure that a summary counts, if none of the results from `first` on bears it.
+void add_unclaimed_failure(Results& results, std::size_t first, ReportedResult summary) {
+  const auto went_wrong = [](const ReportedResult& result) { return result.outcome >= Outcome::flaky; };
+  if (std::any_of(results.begin() + static_cast<std::ptrdiff_t>(first), results.end(), went_wrong)) return;
+  summary.outcome = Outcome::failed;
+  summary.is_test = false;
+  add_paragraph(summary.message, "the report's summary has a failure that none of its tests has");
+  results.push_back(std::move(summary));
+}
+
 void read_junit_suite(const XmlElement& suite, const std::string& outer_file, Results& results) {
   const std::string file = either(suite.attribute("file"), either(suite.attribute("filepath"), outer_file));
+  const std::size_t first = results.size();
   for (const XmlElement& child : suite.children()) {
     const std::string_view kind = child.name();
     if (kind == "testcase") {
@@ -81,9 +92,12 @@ void read_junit_suite(const XmlElement& suite, const std::string& outer_file, Re
       read_junit_suite(child, file, results);
     } else if (kind == "failure" || kind == "error") {
       // A suite that could not be set up has no case to carry its failure.
-      results.push_back({.name = suite.attribute("name"), .file = file, .outcome = Outcome::failed});
+      results.push_back({.name = suite.attribute("name"), .file = file, .outcome = Outcome::failed, .is_test = false});
       add_remark(results.back().message, child);
     }
+  }
+  if (parse_number(suite.attribute("failures")) > 0 || parse_number(suite.attribute("errors")) > 0) {
+    add_unclaimed_failure(results, first, {.name = suite.attribute("name"), .file = file});
   }
 }
 
@@ -113,11 +127,13 @@ class TrxReader {
     const std::optional<XmlElement> summary = run.child("ResultSummary");
     const std::string outcome = summary ? lower(summary->attribute("outcome")) : "";
     cut_short_ = outcome == "error" || outcome == "aborted" || outcome == "timeout";
+    failed_ = cut_short_ || outcome == "failed";
   }
 
   Results read() const {
     Results results;
     for (const XmlElement& element : children_of(run_, "Results")) add(element, results);
+    if (failed_) add_unclaimed_failure(results, 0, {.name = run_.attribute("name")});
     return results;
   }
 
@@ -180,6 +196,7 @@ class TrxReader {
   XmlElement run_;
   std::unordered_map<std::string, XmlElement> tests_;
   bool cut_short_ = false;
+  bool failed_ = false;
 };
 
 }  // namespace

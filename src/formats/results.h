@@ -19,6 +19,7 @@ struct ReportedResult {
   std::optional<Seconds> duration_s;
   std::string message;
   std::string output;
+  bool is_test = true;  ///< False for a failure of a suite or of the whole run.
 };
 
 /// Reads JUnit XML or TRX, told apart by content. Throws InputError.

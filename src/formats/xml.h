@@ -34,7 +34,8 @@ class XmlElement {
   const _xmlNode* node_;
 };
 
-/// Reads XML in any encoding, and never fetches or expands entities. Throws InputError with the file and line.
+/// Reads all of a document or none, in any encoding, and never fetches or expands entities. Throws InputError with the
+/// file and line.
 class XmlDocument {
  public:
   explicit XmlDocument(const fs::path& file);

@@ -46,9 +46,10 @@ def test_doctest_verdicts_and_messages(muster):
         assert part in json.dumps(result.tests["subcases"])
 
 
-def test_doctest_twins_can_be_chosen_apart(muster):
-    result = muster.run(program("doctest", "features"), "--filter", "TestCategory=first").expect(0)
-    assert result.outcomes == {"twin": "passed"}
+def test_doctest_twins_are_chosen_together_unless_its_own_filter_parts_them(muster):
+    result = muster.run(program("doctest", "features"), "--filter", "TestCategory=first").expect(1)
+    assert result.outcomes == {"twin": "passed", "twin #2": "failed"} and result.errors == []
+    assert muster.run(program("doctest", "features"), "--", "-ts=first").expect(0).outcomes == {"twin": "passed"}
 
 
 def test_doctest_takes_its_own_filters(muster):

@@ -92,7 +92,9 @@ def test_a_failed_set_up_fails_the_run(trial):
 
 @subjects_with("teardown")
 def test_a_failed_tear_down_fails_the_run(trial):
-    assert FAILURE in trial.run({"one": "pass", "two": "pass"}, fault="teardown").expect(1).text
+    result = trial.run({"one": "pass", "two": "pass"}, fault="teardown").expect(1)
+    assert FAILURE in result.text
+    assert result.errors or result.count("failed") == 2, "a shared tear-down is an error, which survives retries"
     trial.expect_one_start_each(["one", "two"])
 
 

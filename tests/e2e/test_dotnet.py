@@ -123,11 +123,11 @@ def test_r11_a_row_is_found_on_agents_though_its_id_is_its_position(muster, lab,
     assert "row bad went wrong" in result.text
 
 
-@pytest.mark.parametrize("set_up", ["MsTestClassic", "NUnitTests", "XunitV3"])
+@pytest.mark.parametrize("set_up", ["MsTestClassic", "MsTestRunner", "NUnitTests", "XunitV3", "TUnitTests"])
 def test_a_failed_assembly_tear_down_fails_the_run(muster, set_up):
     options = ["--filter", "Name=Tagged"]
     result = muster.run(install(muster, set_up), *options, env={"FIXTURE_FAULT": "assembly-teardown"}).expect(1)
-    assert "planted assembly-teardown fault" in result.text
+    assert "planted assembly-teardown fault" in str(result.errors)
 
 
 def test_a_crash_that_does_not_happen_again_still_fails_the_run(muster):

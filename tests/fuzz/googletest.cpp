@@ -1,5 +1,6 @@
 // The input is a program's events and output, in turns parted by byte 1; or its JSON report.
 // Sources: runners/googletest/transcript runners/googletest/json_report files/glob
+// Sources: runners/second_opinion
 // Sources: platform/* platform/posix/*
 
 #include <array>
@@ -53,7 +54,7 @@ void fuzz(std::string_view input) {
     transcript.output() += take_part(input, '\1');
     transcript.advance();
   }
-  transcript.finish(status, false, {});
+  transcript.finish({status}, {});
 }
 
 }  // namespace muster

@@ -111,6 +111,35 @@ TEST(Results, ReadTheSameHoweverTheyWereSaved) {
   }
 }
 
+TEST(Results, AFailureAfterHugeOutputIsRead) {
+  const std::string log = std::string(std::size_t{6} << 20, 'x') + "&amp;" + std::string(std::size_t{6} << 20, 'y');
+  for (const std::string& output : {log, "<![CDATA[" + log + "]]>"}) {
+    const Results results = read_text("<testsuite><testcase><system-out>" + output +
+                                      "</system-out></testcase><testcase><failure/></testcase></testsuite>");
+    EXPECT_EQ(tally_of(results), "1 failed, 1 passed");
+  }
+}
+
+TEST(Results, AFailureThatOnlyTheSummaryHasIsKept) {
+  EXPECT_EQ(tally_of(read_text("<testsuites errors='1'><testsuite errors='1'><testcase/></testsuite></testsuites>")),
+            "1 failed, 1 passed");
+  EXPECT_EQ(tally_of(read_text("<TestRun><Results><UnitTestResult outcome='Passed'/></Results>"
+                               "<ResultSummary outcome='Failed'/></TestRun>")),
+            "1 failed, 1 passed");
+}
+
+TEST(Results, WhatCannotBeReadWholeIsRefused) {
+  std::string opening;
+  std::string closing;
+  for (int depth = 0; depth < 100'000; ++depth) {
+    opening += "<testsuite>";
+    closing += "</testsuite>";
+  }
+  EXPECT_THROW(read_text(opening + closing), InputError);
+  EXPECT_THROW(read_text(std::string("<testsuite/>") + '\0' + "<testsuite/>"), InputError);
+  EXPECT_THROW(read_text("<!DOCTYPE testsuite [<!ENTITY a 'b'>]><testsuite name='&a;'/>"), InputError);
+}
+
 TEST(Results, OtherFilesAreRefused) {
   for (const char* text : {"", "<testsuite>", "<html/>", "{}"}) EXPECT_THROW(read_text(text), InputError) << text;
 }

@@ -87,7 +87,10 @@ void list_version_2(const platform::Command& program, const platform::Completed&
 }  // namespace
 
 void steady(platform::Command& program) {
-  program.environment.erase("BAZEL_TEST");
+  // Inherited from Bazel, these would drop tests.
+  for (const char* name : {"BAZEL_TEST", "TESTBRIDGE_TEST_ONLY", "TEST_SHARD_INDEX", "TEST_TOTAL_SHARDS"}) {
+    program.environment.erase(name);
+  }
   if (std::ranges::none_of(program.arguments,
                            [](const auto& word) { return xml_stream::is_option(word, "--order"); })) {
     program.arguments.insert(program.arguments.end(), {"--order", "decl"});

@@ -1,6 +1,7 @@
 #include "runners/command/command.h"
 
 #include "base/error.h"
+#include "runners/test_process.h"
 
 namespace muster {
 namespace {
@@ -25,9 +26,9 @@ class CommandHost final : public Host {
       const Strings& extra = context_.suite.arguments;
       command_.arguments.insert(command_.arguments.end(), extra.begin(), extra.end());
       try {
-        const std::optional<platform::ExitStatus> status = run_as_test(command_, batch, *index);
-        if (!status) return {.orderly = false};
-        batch.finished(*index, judge(*status));
+        const std::optional<platform::Completed> done = run_test_process(command_, batch, *index);
+        if (!done) return {.orderly = false};
+        batch.finished(*index, judge(done->status));
       } catch (const Error& error) {
         batch.finished(*index, {.message = error.what()});
       }

@@ -73,18 +73,29 @@ std::optional<std::string> choose_configuration(Suite& suite, const TargetOption
   return chosen;
 }
 
-/// CTest runs both hooks around its listing, so the second would undo the first before any test ran.
-void check_hooks(const fs::path& folder, const TargetOptions& options) {
+/// CTest would run this hook after its listing, and so before any test.
+void check_hooks(const fs::path& folder) {
   for (const char* name : {"CTestCustom.cmake", "CTestCustom.ctest"}) {
     const fs::path script = folder / name;
     if (!ctest::script_variable(script, "CTEST_CUSTOM_POST_TEST")) continue;
-    if (ctest::script_variable(script, "CTEST_CUSTOM_PRE_TEST")) {
-      throw InputError(script.string() + " has commands to run before and after the tests, which Muster cannot honour",
-                       "make them FIXTURES_SETUP and FIXTURES_CLEANUP tests, or `setup` and `cleanup` in muster.toml");
-    }
-    if (options.tell)
-      options.tell("CTEST_CUSTOM_POST_TEST runs when the tests are listed, and not after they have run");
+    throw InputError(
+        script.string() + " has commands to run after the tests, which Muster cannot honour",
+        "make the hooks FIXTURES_SETUP and FIXTURES_CLEANUP tests, or `setup` and `cleanup` in muster.toml");
   }
+}
+
+std::vector<Entry> list_entries(const Suite& suite) {
+  StringMap environment = suite.environment;
+  environment.merge(platform::environment());
+  const platform::Completed listing = platform::run_to_end(
+      ctest::listing_command(suite, environment), suite.timeout_s > 0 ? std::max(suite.timeout_s, 60.0) : never);
+  return ctest::entries_from(listing, suite);
+}
+
+/// Whether the folder has no tests even without the options that choose among them.
+bool has_no_tests(Suite suite, const std::optional<std::string>& configuration) {
+  suite.arguments = configuration ? Strings{"-C", *configuration} : Strings();
+  return list_entries(suite).empty();
 }
 
 std::vector<Suite> suites_of(const Suite& suite, std::vector<Entry> entries) {
@@ -108,13 +119,14 @@ std::vector<Suite> expand(const Suite& asked, const TargetOptions& options) {
   if (options.build && fs::exists(fs::path(asked.target) / "CMakeLists.txt")) {
     ctest::build(suite.target, configuration, options);
   }
-  check_hooks(suite.target, options);
-  StringMap environment = suite.environment;
-  environment.merge(platform::environment());
+  check_hooks(suite.target);
   try {
-    const platform::Completed listing = platform::run_to_end(
-        ctest::listing_command(suite, environment), suite.timeout_s > 0 ? std::max(suite.timeout_s, 60.0) : never);
-    return suites_of(suite, ctest::entries_from(listing, suite));
+    std::vector<Entry> entries = list_entries(suite);
+    if (entries.empty() && has_no_tests(suite, configuration)) {
+      throw Error("CTest finds no tests in " + suite.target, "configure it with the project's tests turned on",
+                  ExitCode::no_tests);
+    }
+    return suites_of(suite, std::move(entries));
   } catch (const HostFailure& failure) {
     // As any other failure of discovery, it belongs in the run's report.
     suite.options = {{failure_option, failure.what()}, {failure_output_option, failure.output()}};

@@ -9,6 +9,7 @@
 #include "runners/ctest/resources.h"
 #include "runners/ctest/verdict.h"
 #include "runners/follow.h"
+#include "runners/sanitizer_watch.h"
 
 namespace muster::ctest {
 namespace {
@@ -56,15 +57,24 @@ class EntryHost final : public Host {
         if (entry.command.empty() && entry.has("DEPENDS")) find_command_again(entry, batch);
         std::optional<TestResult> result = run_entry(entry, batch, *index);
         if (!result) return {.orderly = false};
-        batch.finished(*index, std::move(*result));
+        finish(batch, *index, std::move(*result));
       } catch (const Error& error) {
-        batch.finished(*index, {.message = error.what()});
+        finish(batch, *index, {.message = error.what()});
       }
     }
     return {};
   }
 
  private:
+  /// A fixture's clean-up is a tear-down, whose failure no retry or quarantine forgives.
+  static void finish(Batch& batch, std::size_t index, TestResult result) {
+    const TestCase& test = batch.test(index);
+    if (is_failure(result.outcome) && unpack(test.selector).at(0).has("FIXTURES_CLEANUP")) {
+      batch.fail(fmt::format("the clean-up {} failed", test.name), result.message);
+    }
+    batch.finished(index, std::move(result));
+  }
+
   /// An earlier test may have built the program since the listing.
   void find_command_again(Entry& entry, Job& job) const {
     if (!context_.paths.in_place()) return;
@@ -85,11 +95,13 @@ class EntryHost final : public Host {
     batch.started(index);
     const Seconds began = steady_now();
     LimitAfterMatch limit(entry);
+    SanitizerWatch sanitizers(command);
     platform::Process process(command);
     std::string output;
     const bool keeps_all = is_judged_by_output(entry) || limit.is_watching();
     const auto on_output = [&](std::string_view bytes) {
       batch.printed(index, bytes);
+      sanitizers.add(bytes);
       if (!keeps_all && output.size() > output_kept_for_advice) return;
       if (output.size() > most_output_searched)
         throw Error("it printed too much to search for its regular expressions");
@@ -106,6 +118,7 @@ class EntryHost final : public Host {
     TestResult result = ended ? judge(entry, process.kill(), context_.paths.restore(std::move(output)))
                               : TestResult{.outcome = Outcome::timed_out,
                                            .message = "timed out after " + format_duration(limit.limit_s())};
+    if (is_failure(result.outcome) && !entry.has("WILL_FAIL")) sanitizers.report(batch, process.id());
     attach(entry.list("ATTACHED_FILES"), command.directory, batch, index);
     if (is_failure(result.outcome)) attach(entry.list("ATTACHED_FILES_ON_FAIL"), command.directory, batch, index);
     return result;

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <mutex>
 
 #include "runners/dotnet/arrangement.h"
@@ -15,6 +16,21 @@ namespace {
 fs::path settings_file(const SuiteContext& context) {
   const auto path = context.suite.options.find("settings");
   return path != context.suite.options.end() ? context.paths.locate(path->second) : fs::path();
+}
+
+/// An adapter that cannot load a class or a library only warns, and lists the rest.
+bool says_tests_are_missing(const std::string& warning) {
+  constexpr std::array marks{"failed to discover",
+                             "could not load",
+                             "unable to load",
+                             "failed to load",
+                             "exception discovering",
+                             "exception during discovery",
+                             "exception occurred while enumerating"};
+  const std::string text = lower(warning);
+  // xUnit still runs all the rows of a theory that it could not list apart.
+  return !contains(text, "falling back") &&
+         std::ranges::any_of(marks, [&](const char* mark) { return contains(text, mark); });
 }
 
 /// Asks a host. Nothing if it was stopped or gave no whole list; the job has then been told why.
@@ -34,7 +50,7 @@ std::optional<std::vector<FoundTest>> ask_for_tests(const Launch& launch, Job& j
     return std::nullopt;
   }
   // An adapter that cannot load the assembly only warns of it.
-  if (!remarks.errors.empty() ||
+  if (!remarks.errors.empty() || std::ranges::any_of(remarks.warnings, says_tests_are_missing) ||
       (tests.empty() && !remarks.warnings.empty() && launch.module.framework != TestFramework::other)) {
     job.fail("its tests could not all be listed", said);
   } else {

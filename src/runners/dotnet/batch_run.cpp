@@ -139,6 +139,7 @@ class BatchRun {
     session->run(selection, [&](const Update& update) { matcher.add(update); });
     Ending ending{.remarks = session->take_remarks(), .exact = session->reports_at_once(), .fresh = fresh};
     if (ending.remarks.completed) matcher.finish();
+    report_unasked(part, matcher.unasked());
     if (matcher.any_result()) fruitless_crashes_ = 0;
     ending.running = {matcher.running().begin(), matcher.running().end()};
     if (ending.remarks.completed && !connection.stopped() && standby_.is_allowed()) {
@@ -151,6 +152,19 @@ class BatchRun {
     ending.output = connection.take_output();
     if (!ending.remarks.greeted) throw_if_runtime_missing(launch_.module, ending.output);
     return ending;
+  }
+
+  /// Rows of one method cannot always be asked for apart, and TUnit runs what a test depends on. Those have their
+  /// verdicts from another host.
+  void report_unasked(const Part& part, const std::map<std::size_t, Outcome>& unasked) {
+    if (unasked.empty()) return;
+    const Positions rows = with_siblings(part.tests);
+    Strings names;
+    for (const auto& [position, outcome] : unasked) {
+      const bool is_dependency = launch_.module.framework == TestFramework::tunit && outcome == Outcome::passed;
+      if (!is_dependency && !std::ranges::binary_search(rows, position)) names.push_back(catalogue_.name(position));
+    }
+    if (!names.empty()) batch_.fail("the test host ran tests that were not asked for", join(names, "\n"));
   }
 
   void report_remarks(const Ending& ending) {

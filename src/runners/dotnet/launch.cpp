@@ -141,20 +141,34 @@ Launch prepare_launch(const SuiteSetup& setup, const Slot& slot, Request request
   return launch;
 }
 
+void refuse_unhonoured_settings(const SuiteSetup& setup, const fs::path& file) {
+  for (const char* path : {"RunConfiguration.TestSessionTimeout", "MSTest.SettingsFile", "LegacySettings"}) {
+    if (!setup.suite.options.contains("settings_of_project") || !setup.settings.has(path)) continue;
+    throw InputError(
+        fmt::format("{}: {} concerns the whole run, so a project's settings cannot hold it", file.string(), path),
+        "pass this file with --settings");
+  }
+  for (const std::string& folder : split(setup.settings.get("RunConfiguration.TestAdaptersPaths"), ';')) {
+    if (trim(folder).empty()) continue;
+    std::error_code absent;
+    const fs::path place = file.parent_path() / replace_all(std::string(trim(folder)), "\\", "/");
+    for (const fs::directory_entry& entry : fs::directory_iterator(place, absent)) {
+      const fs::path name = entry.path().filename();
+      if (!is_adapter(name) || fs::exists(setup.module.folder() / name)) continue;
+      throw InputError(fmt::format("{}: TestAdaptersPaths is not searched, so the tests of {} would be left out",
+                                   file.string(), name.string()),
+                       "add the adapter's package to the project, which puts it in the output folder");
+    }
+  }
+}
+
 Strings unhonoured_settings(const SuiteSetup& setup) {
   Strings notes;
   // What concerns the whole run is taken only from the run's own settings file.
   if (setup.suite.options.contains("settings_of_project")) {
-    Strings unread = setup.settings.enabled_collectors();
-    for (const char* path : {"RunConfiguration.TestSessionTimeout", "MSTest.SettingsFile", "LegacySettings"}) {
-      if (setup.settings.has(path)) unread.emplace_back(path);
-    }
-    for (const std::string& what : unread) {
+    for (const std::string& what : setup.settings.enabled_collectors()) {
       notes.push_back(fmt::format("\"{}\" in the project's run settings applies only with --settings", what));
     }
-  }
-  if (!setup.settings.get("RunConfiguration.TestAdaptersPaths").empty()) {
-    notes.emplace_back("TestAdaptersPaths in the run settings is not searched; adapters come from the output folder");
   }
   for (const std::string& section : setup.settings.sections()) {
     if (section == "LoggerRunSettings") {

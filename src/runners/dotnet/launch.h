@@ -40,6 +40,9 @@ struct Launch {
 /// Holds the framework to `threads`, so that a host uses no more of the machine than its slots.
 Launch prepare_launch(const SuiteSetup& setup, const Slot& slot, Request request, unsigned threads);
 
+/// Throws InputError for a setting of `file` that Muster cannot honour and that could change the result.
+void refuse_unhonoured_settings(const SuiteSetup& setup, const fs::path& file);
+
 /// Names each setting that no host will honour.
 Strings unhonoured_settings(const SuiteSetup& setup);
 

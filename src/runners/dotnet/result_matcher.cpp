@@ -3,8 +3,23 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 
 namespace muster::dotnet {
+namespace {
+
+/// MSTest, xUnit and TUnit may fold the failure of a shared clean-up into the result of the test before it.
+bool is_shared_clean_up_failure(const Update& update) {
+  constexpr std::array marks{"Class Cleanup method ",          "Assembly Cleanup method ",
+                             "[Test Class Cleanup Failure",    "[Test Collection Cleanup Failure",
+                             "[Test Assembly Cleanup Failure", "AfterClass hook failed",
+                             "AfterEveryClass hook failed",    "AfterEveryAssembly hook failed",
+                             "AfterAssembly hook failed",      "AfterTestSession hook failed"};
+  return update.outcome == Outcome::failed &&
+         std::ranges::any_of(marks, [&](const char* mark) { return contains(update.message, mark); });
+}
+
+}  // namespace
 
 ResultMatcher::ResultMatcher(const Catalogue& catalogue, Protocol protocol, OpenTests& open, Batch& batch,
                              std::function<std::string()> raw_output)
@@ -20,6 +35,7 @@ void ResultMatcher::add(const Update& update) {
   }
   const bool is_first_result = position && reported_.insert(*position).second;
   if (is_wanted) {
+    if (is_shared_clean_up_failure(update)) report_stray_failure(update);
     gather(*position, update);
     // Rows that the framework could not list apart come one by one, each under a name of its own.
     if (update.display_name == catalogue_[*position].display_name) {
@@ -31,6 +47,8 @@ void ResultMatcher::add(const Update& update) {
     }
   } else if (!is_first_result && update.outcome == Outcome::failed) {
     report_stray_failure(update);
+  } else if (is_first_result && update.outcome != Outcome::skipped) {
+    unasked_.emplace(*position, *update.outcome);
   }
 }
 

@@ -29,6 +29,9 @@ class ResultMatcher {
   /// Open tests that the host began.
   const std::set<std::size_t>& running() const { return running_; }
 
+  /// The tests that ran to a pass or a failure though they had no verdict to get, with the outcome of each.
+  const std::map<std::size_t, Outcome>& unasked() const { return unasked_; }
+
   bool any_result() const { return !reported_.empty(); }
 
  private:
@@ -46,6 +49,7 @@ class ResultMatcher {
   std::function<std::string()> raw_output_;
   std::set<std::size_t> running_;
   std::set<std::size_t> reported_;
+  std::map<std::size_t, Outcome> unasked_;
   std::set<std::string> stray_failures_;
   std::optional<std::size_t> held_;
   TestResult verdict_;  ///< Of `held_`, so far.

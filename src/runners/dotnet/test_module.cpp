@@ -13,7 +13,7 @@ namespace {
 Strings adapters_in(const fs::path& folder) {
   Strings adapters;
   for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
-    if (lower(entry.path().filename().string()).ends_with("testadapter.dll")) adapters.push_back(entry.path().string());
+    if (is_adapter(entry.path())) adapters.push_back(entry.path().string());
   }
   std::ranges::sort(adapters);
   return adapters;
@@ -43,6 +43,8 @@ std::string TestModule::target_framework() const {
   }
   return {};
 }
+
+bool is_adapter(const fs::path& file) { return lower(file.filename().string()).ends_with("testadapter.dll"); }
 
 TestFramework framework_of(const Assembly& assembly) {
   const auto uses = [&](const char* name) { return assembly.references.contains(name); };

@@ -33,6 +33,9 @@ struct TestModule {
   std::string target_framework() const;
 };
 
+/// Whether VSTest takes a file for a test adapter.
+bool is_adapter(const fs::path& file);
+
 /// The test framework that an assembly is compiled against.
 TestFramework framework_of(const Assembly& assembly);
 

@@ -6,31 +6,46 @@
 #include <array>
 
 #include "base/error.h"
+#include "files/glob.h"
 #include "files/programs.h"
 #include "runners/googletest/json_report.h"
+#include "runners/googletest/transcript.h"
+#include "runners/lookalikes.h"
 
 namespace muster {
 namespace {
-
-/// Inherited from a shell or an outer test runner, these would drop tests or hide their results.
-constexpr std::array interfering_variables{"GTEST_FILTER",
-                                           "GTEST_TOTAL_SHARDS",
-                                           "GTEST_SHARD_INDEX",
-                                           "GTEST_SHARD_STATUS_FILE",
-                                           "GTEST_FLAGFILE",
-                                           "GTEST_FAIL_FAST",
-                                           "GTEST_REPEAT",
-                                           "GTEST_OUTPUT",
-                                           "TESTBRIDGE_TEST_ONLY",
-                                           "TESTBRIDGE_TEST_RUNNER_FAIL_FAST",
-                                           "TEST_PREMATURE_EXIT_FILE",
-                                           "XML_OUTPUT_FILE"};
 
 /// Muster sets these itself.
 constexpr std::array reserved_flags{"--gtest_output", "--gtest_stream_result_to", "--gtest_list_tests",
                                     "--gtest_fail_fast", "--gtest_repeat"};
 
 bool is_disabled(const std::string& name) { return name.starts_with("DISABLED_") || contains(name, "/DISABLED_"); }
+
+/// As GoogleTest reads it: the last flag wins over the others and over the variable.
+bool runs_disabled_tests(const platform::Command& command) {
+  const auto variable = command.environment.find("GTEST_ALSO_RUN_DISABLED_TESTS");
+  bool runs = variable != command.environment.end() && variable->second != "0";
+  for (const std::string& argument : command.arguments) {
+    const std::size_t equals = argument.find('=');
+    if (argument.substr(0, equals) != "--gtest_also_run_disabled_tests") continue;
+    runs = equals == std::string::npos || argument.find_first_of("0fF", equals) != equals + 1;
+  }
+  return runs;
+}
+
+/// A name with a character that the filter cannot spell is asked for with a wildcard.
+Lookalikes lookalikes_by_filter(const std::vector<TestCase>& tests) {
+  Lookalikes lookalikes;
+  for (std::size_t asked = 0; asked < tests.size(); ++asked) {
+    const std::string pattern = googletest::filter_pattern(tests[asked].name);
+    if (!contains(pattern, "?")) continue;
+    for (std::size_t other = 0; other < tests.size(); ++other) {
+      const std::string& name = tests[other].name;
+      if (name.size() == pattern.size() && name_matches(pattern, name)) lookalikes.emplace_back(asked, other);
+    }
+  }
+  return lookalikes;
+}
 
 /// For programs that write no JSON listing, as before GoogleTest 1.8.1.
 std::vector<googletest::ReportedTest> read_printed_listing(const std::string& output) {
@@ -53,8 +68,15 @@ class GoogleTestRunner final : public Runner {
 
   Discovery discover(const Slot& slot, Job& job) override {
     platform::Command command = program(slot);
-    for (const char* name : interfering_variables) {
-      if (slot.environment.contains(name)) job.note(fmt::format("{} is ignored; Muster chooses what runs", name));
+    if (const auto repeat = slot.environment.find("GTEST_REPEAT");
+        repeat != slot.environment.end() && !repeat->second.empty() && repeat->second != "1") {
+      job.fail("GTEST_REPEAT is set, which Muster cannot honour; unset it, and use --repeat", {});
+      return {};
+    }
+    for (const char* name : googletest_interfering_variables) {
+      // A filter that the suite itself sets is meant for it, and does its work in the listing.
+      if (std::string_view(name) == "GTEST_FILTER" && suite_.environment.contains(name)) continue;
+      if (command.environment.erase(name) > 0) job.note(fmt::format("{} is ignored; Muster chooses what runs", name));
     }
     const fs::path listing = slot.scratch / "listing.json";
     command.arguments.emplace_back("--gtest_list_tests");
@@ -74,9 +96,7 @@ class GoogleTestRunner final : public Runner {
       return {};
     }
 
-    const auto asked = command.environment.find("GTEST_ALSO_RUN_DISABLED_TESTS");
-    const bool run_disabled = (asked != command.environment.end() && asked->second != "0") ||
-                              std::ranges::count(suite_.arguments, "--gtest_also_run_disabled_tests") > 0;
+    const bool run_disabled = runs_disabled_tests(command);
     Discovery discovery;
     discovery.tests.reserve(listed.size());
     for (const googletest::ReportedTest& found : listed) {
@@ -85,6 +105,7 @@ class GoogleTestRunner final : public Runner {
       if (!run_disabled && (is_disabled(found.suite) || is_disabled(found.name)))
         test.constrain().skip_reason = "disabled";
     }
+    keep_together(discovery.tests, lookalikes_by_filter(discovery.tests));
     return discovery;
   }
 
@@ -94,7 +115,6 @@ class GoogleTestRunner final : public Runner {
   platform::Command program(const Slot& slot) const {
     platform::Command command{{suite_.target}, suite_.directory, slot.environment};
     command.arguments.insert(command.arguments.end(), suite_.arguments.begin(), suite_.arguments.end());
-    for (const char* name : interfering_variables) command.environment.erase(name);
     return command;
   }
 

@@ -7,6 +7,8 @@
 #include "runners/googletest/googletest.h"
 #include "runners/googletest/printed_transcript.h"
 #include "runners/googletest/transcript.h"
+#include "runners/sanitizer_watch.h"
+#include "runners/second_opinion.h"
 
 namespace muster {
 namespace {
@@ -54,6 +56,7 @@ class GoogleTestHost final : public Host {
   GoogleTestHost(platform::Command program, const fs::path& scratch)
       : program_(std::move(program)), flags_(scratch / "flags"), report_(scratch / "report.json") {
     program_.environment.erase("GTEST_BRIEF");
+    for (const char* name : googletest_interfering_variables) program_.environment.erase(name);
     // A file, because one argument cannot hold thousands of names; and last, so that it wins.
     program_.arguments.push_back("--gtest_flagfile=" + flags_.string());
   }
@@ -65,37 +68,55 @@ class GoogleTestHost final : public Host {
   }
 
  private:
-  HostEnd run_without_socket(Batch& batch, const std::vector<std::size_t>& indexes) const {
+  HostEnd run_without_socket(Batch& batch, const std::vector<std::size_t>& indexes) {
     write_flags(batch, indexes, "");
     googletest::PrintedTranscript transcript(batch, indexes);
+    SanitizerWatch sanitizers(program_);
     platform::Process process(program_);
-    const bool ended = follow(process, batch, [&](std::string_view bytes) { transcript.add(bytes); });
-    const platform::ExitStatus status = process.kill();
-    note_leaks(batch, indexes, status);
-    return transcript.finish(status, !ended, report_);
+    const bool ended = follow(process, batch, [&](std::string_view bytes) {
+      transcript.add(bytes);
+      sanitizers.add(bytes);
+    });
+    return conclude(batch, indexes, transcript, process, sanitizers, !ended);
   }
 
-  HostEnd run_with_socket(Batch& batch, const std::vector<std::size_t>& indexes) const {
+  HostEnd run_with_socket(Batch& batch, const std::vector<std::size_t>& indexes) {
     EventSocket socket;
     write_flags(batch, indexes, fmt::format("--gtest_stream_result_to=127.0.0.1:{}\n", socket.port()));
     googletest::Transcript transcript(batch, indexes);
+    SanitizerWatch sanitizers(program_);
     platform::Process process(program_);
+    const auto read_output = [&] {
+      std::string& output = transcript.output();
+      const std::size_t size = process.output().read(output);
+      sanitizers.add(std::string_view(output).substr(output.size() - size));
+      return size;
+    };
     while (!process.status()) {
       platform::Handles handles = process.handles();
       socket.add_handles(handles);
       if (!batch.wait(handles)) break;
       socket.read(transcript.events());
-      const std::size_t printed = process.output().read(transcript.output());
+      const std::size_t printed = read_output();
       transcript.advance();
       if (indexes.size() > 1 && printed < small_read && !batch.wait({process.end_handle()}, busy_pause_s)) break;
     }
     const bool stopped = !process.status();
-    const platform::ExitStatus status = process.kill();
+    process.kill();
     socket.read(transcript.events());
-    while (process.output().read(transcript.output()) > 0) {
+    while (read_output() > 0) {
     }
+    return conclude(batch, indexes, transcript, process, sanitizers, stopped);
+  }
+
+  HostEnd conclude(Batch& batch, const std::vector<std::size_t>& indexes, auto& transcript, platform::Process& process,
+                   SanitizerWatch& sanitizers, bool stopped) {
+    const platform::ExitStatus status = process.kill();
     note_leaks(batch, indexes, status);
-    return transcript.finish(status, stopped, report_);
+    const bool explained = !status.succeeded() && sanitizers.report(batch, process.id());
+    HostEnd end = transcript.finish({status, stopped, explained}, report_);
+    get_second_opinion(*this, batch, transcript.in_doubt());
+    return end;
   }
 
   void write_flags(const Batch& batch, const std::vector<std::size_t>& indexes, std::string_view more) const {

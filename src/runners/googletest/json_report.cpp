@@ -69,7 +69,7 @@ class Reader final : public nlohmann::json_sax<json> {
   void read_field(ReportedTest& test, const std::string& value) const {
     if (key_ == "name") test.name = original_bytes(value);
     if (key_ == "result") test.skipped = value == "SKIPPED";
-    if (key_ == "timestamp") test.has_start_time = value > "1971";
+    if (key_ == "timestamp") test.started = value > "1971";
     if (key_ == "time") test.duration_s = parse_number(value.substr(0, value.find('s'))).value_or(0);
   }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -10,7 +11,8 @@ struct ReportedTest {
   std::string suite;
   std::string name;
   bool skipped = false;
-  bool has_start_time = false;  ///< A test that never started is reported as completed too, but in 1970.
+  /// A test that never started is reported as completed too, but in 1970. Before 1.10 reports do not say.
+  std::optional<bool> started;
   double duration_s = 0;
   std::string failures;  ///< Empty if there were none.
 };

@@ -101,8 +101,9 @@ void PrintedTranscript::end_test() {
   current_.reset();
 }
 
-void PrintedTranscript::settle_by_report(const std::vector<ReportedTest>& report, const platform::ExitStatus& status) {
+void PrintedTranscript::settle_by_report(const std::vector<ReportedTest>& report, const ProgramEnd& end) {
   std::string outside_failures;
+  std::vector<std::size_t> passed;
   bool any_ran = false;
   bool any_failed = false;
   for (const ReportedTest& test : report) {
@@ -110,10 +111,15 @@ void PrintedTranscript::settle_by_report(const std::vector<ReportedTest>& report
     const auto expected = expected_.find(name);
     if (test.name.empty()) {
       outside_failures += test.failures;
+    } else if (!test.started.has_value()) {
+      batch_.fail("its report does not say which tests ran; on Windows, Muster needs GoogleTest 1.10 or later", {});
+      return;
     } else if (expected == expected_.end()) {
-      if (test.has_start_time) check_stray_test(batch_, expected_, name);
-    } else if (test.has_start_time || test.skipped || !test.failures.empty() || started_.contains(expected->second)) {
+      if (*test.started) check_stray_test(batch_, expected_, name);
+      if (!test.failures.empty()) batch_.fail(name + " ran unasked, and failed", test.failures);
+    } else if (*test.started || test.skipped || !test.failures.empty()) {
       batch_.finished(expected->second, result_of(test));
+      if (!test.skipped && test.failures.empty()) passed.push_back(expected->second);
       any_ran = true;
     }
     any_failed |= !test.failures.empty();
@@ -125,12 +131,12 @@ void PrintedTranscript::settle_by_report(const std::vector<ReportedTest>& report
   }
   if (!outside_failures.empty()) {
     batch_.fail(fmt::format("set-up or tear-down failed: {}", trim(outside_failures)), outside);
-  } else {
-    check_ending(batch_, status, any_failed, outside);
+  } else if (check_ending(batch_, end, any_failed, outside) && is_doubtful(end, outside)) {
+    in_doubt_ = std::move(passed);
   }
   // A global environment that skips or fails keeps every test from starting.
   if (any_ran) return;
-  const Outcome outcome = status.succeeded() && !any_failed ? Outcome::skipped : Outcome::not_run;
+  const Outcome outcome = end.status.succeeded() && !any_failed ? Outcome::skipped : Outcome::not_run;
   for (const ReportedTest& test : report) {
     const auto expected = expected_.find(fmt::format("{}.{}", test.suite, test.name));
     if (expected == expected_.end()) continue;
@@ -139,29 +145,38 @@ void PrintedTranscript::settle_by_report(const std::vector<ReportedTest>& report
   }
 }
 
-void PrintedTranscript::settle_by_markers(bool failures_only) {
+/// A failure's marker is believed, since running that test again could lose it. Other tests are run again, unless the
+/// program died in its tear-down and would only do so once more.
+void PrintedTranscript::settle_without_report() {
   for (const auto& [index, outcome] : started_) {
-    if (index == current_ || !outcome || (failures_only && outcome != Outcome::failed)) continue;
-    batch_.finished(index, {.outcome = *outcome, .message = outcome == Outcome::failed ? "its output says why" : ""});
+    if (index == current_) continue;
+    if (outcome == Outcome::failed) {
+      batch_.finished(index, {.outcome = Outcome::failed, .message = "its output says why"});
+    } else if (tearing_down_) {
+      batch_.finished(index, {.outcome = Outcome::not_run, .message = "its program wrote no report of it"});
+    }
   }
 }
 
-HostEnd PrintedTranscript::finish(const platform::ExitStatus& status, bool stopped, const fs::path& report) {
+HostEnd PrintedTranscript::finish(const ProgramEnd& end, const fs::path& report) {
   pass_on(unread_);
   // With a test still running, a report can only be that of a program which the test started.
   if (const auto tests = current_ ? std::nullopt : read_whole_report(report)) {
-    settle_by_report(*tests, status);
+    settle_by_report(*tests, end);
     return {};
   }
-  // Running them again would end the same way. The run fails, so here the markers can do no harm.
-  settle_by_markers(!tearing_down_);
+  settle_without_report();
+  const std::string how = end.stopped ? "hung" : describe(end.status);
+  if (current_ && started_.at(*current_)) {
+    const std::string& name = batch_.test(*current_).name;
+    batch_.fail(fmt::format("the program {} after {} seemed to end, as in its suite's tear-down", how, name), {});
+  }
   if (tearing_down_) {
-    const std::string how = stopped ? "hung" : describe(status);
     batch_.fail(fmt::format("the program {} after its tests had ended, and wrote no report", how), outside_.take());
     return {};
   }
-  if (!suite_setting_up_.empty()) blame_set_up(batch_, expected_, suite_setting_up_, stopped);
-  return {false, describe(status), current_ ? "" : outside_.take()};
+  if (!suite_setting_up_.empty()) blame_set_up(batch_, expected_, suite_setting_up_, end.stopped);
+  return {false, describe(end.status), current_ ? "" : outside_.take()};
 }
 
 }  // namespace muster::googletest

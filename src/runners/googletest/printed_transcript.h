@@ -20,8 +20,11 @@ class PrintedTranscript {
 
   void add(std::string_view output);
 
-  /// The program has gone, or was `stopped`, and all its output has been added.
-  HostEnd finish(const platform::ExitStatus& status, bool stopped, const fs::path& report);
+  /// The program has gone, and all its output has been added.
+  HostEnd finish(const ProgramEnd& end, const fs::path& report);
+
+  /// After `finish`: the tests that passed, if the program's end was doubtful.
+  const std::vector<std::size_t>& in_doubt() const { return in_doubt_; }
 
  private:
   void on_line(std::string_view line);
@@ -29,8 +32,8 @@ class PrintedTranscript {
   void on_banner(std::string_view line);
   void pass_on(std::string_view text);
   void end_test();
-  void settle_by_report(const std::vector<ReportedTest>& report, const platform::ExitStatus& status);
-  void settle_by_markers(bool failures_only);
+  void settle_by_report(const std::vector<ReportedTest>& report, const ProgramEnd& end);
+  void settle_without_report();
 
   Batch& batch_;
   IndexesByName expected_;
@@ -38,6 +41,7 @@ class PrintedTranscript {
   Capture outside_;
   std::map<std::size_t, std::optional<Outcome>> started_;  ///< With what its end marker said.
   std::optional<std::size_t> current_;                     ///< It stays so until GoogleTest is seen to move on.
+  std::vector<std::size_t> in_doubt_;
   std::string suite_setting_up_;
   bool tearing_down_ = false;
 };

@@ -7,6 +7,7 @@
 #include "files/glob.h"
 #include "runners/googletest/json_report.h"
 #include "runners/googletest/markers.h"
+#include "runners/second_opinion.h"
 
 namespace muster::googletest {
 namespace {
@@ -46,16 +47,26 @@ IndexesByName indexes_by_name(const Batch& batch, const std::vector<std::size_t>
 
 void check_stray_test(Batch& batch, const IndexesByName& expected, const std::string& name) {
   const auto looks_alike = [&](const auto& asked) {
-    return name_matches(filter_pattern(std::string(asked.first)), name);
+    return !batch.test(asked.second).together.empty() && name_matches(filter_pattern(std::string(asked.first)), name);
   };
   if (std::ranges::any_of(expected, looks_alike)) return;
   batch.fail("the program ran tests that were not asked for; its main must not replace --gtest_filter", name);
 }
 
-bool check_ending(Batch& batch, const platform::ExitStatus& status, bool any_failed, const std::string& output) {
+bool check_ending(Batch& batch, const ProgramEnd& end, bool any_failed, const std::string& output) {
+  const platform::ExitStatus& status = end.status;
+  if (end.explained) return false;
   if (status.signal == 0 && (status.code == 0 || (any_failed && status.code == 1))) return true;
   batch.fail(fmt::format("the program {} after its tests had ended", describe(status)), output);
   return false;
+}
+
+bool is_doubtful(const ProgramEnd& end, std::string_view outside) {
+  constexpr std::string_view summary_end = " FAILED TEST";
+  if (const std::size_t at = outside.rfind(summary_end); at != std::string_view::npos) {
+    outside.remove_prefix(at + summary_end.size());
+  }
+  return !end.status.succeeded() && sounds_like_a_failure(outside);
 }
 
 void blame_set_up(Batch& batch, const IndexesByName& expected, const std::string& suite, bool stopped) {
@@ -160,10 +171,14 @@ void Transcript::close_test(bool marker_is_overdue) {
   if (!found && test.marked && !marker_is_overdue) return;
   if (!test.marked) pass_output(output_.size());
 
-  any_failed_ |= outcome == Outcome::failed;
+  any_failed_ |= test.index && outcome == Outcome::failed;
+  if (!test.index && outcome == Outcome::failed) {
+    batch_.fail(test.name + " ran unasked, and failed", test.result.message);
+  }
   if (test.passed) test.result.message.clear();
   test.result.outcome = outcome.value_or(Outcome::failed);
   if (test.index && outcome) {
+    if (test.passed) passed_.push_back(*test.index);
     batch_.finished(*test.index, std::move(test.result));
   } else if (test.index) {
     batch_.ended(*test.index);
@@ -182,6 +197,7 @@ void Transcript::pass_output(std::size_t end) {
   }
   if (text.empty()) return;
   for (const std::string& line : split(text, '\n')) {
+    failure_printed_outside_ |= line.ends_with(": Failure");
     if (!is_banner(line)) outside_.append(line + "\n");
   }
 }
@@ -201,23 +217,24 @@ void Transcript::settle_undecided(const fs::path& report) {
   }
 }
 
-HostEnd Transcript::finish(const platform::ExitStatus& status, bool stopped, const fs::path& report) {
+HostEnd Transcript::finish(const ProgramEnd& end, const fs::path& report) {
   // A set-up that is only now heard of is not what took too long.
-  const bool hung_in_set_up = stopped && suite_started_;
+  const bool hung_in_set_up = end.stopped && suite_started_;
   advance();
   if (current_ && current_->ended) close_test(true);
   pass_output(output_.size());
   settle_undecided(report);
   std::string outside = outside_.take();
   if (!program_ended_ && suite_started_) blame_set_up(batch_, expected_, suite_, hung_in_set_up);
-  if (!program_ended_) return {false, describe(status), current_ ? "" : std::move(outside)};
-
-  const bool failed_outside = !outside_messages_.empty() && !program_passed_ &&
-                              (!any_failed_ || !any_marked_ || contains(outside, ": Failure\n"));
-  if (failed_outside) {
-    batch_.fail("set-up or tear-down failed: " + outside_messages_, outside);
-  } else if (check_ending(batch_, status, any_failed_, outside) && !program_passed_ && !any_failed_) {
-    batch_.fail("GoogleTest reported a failure that belongs to no test", outside);
+  // The events do not tell a failure outside the tests from a skip, and a program that died has given no verdict.
+  const bool verdict_implies_it = program_ended_ ? !program_passed_ && (!any_failed_ || !any_marked_) : !any_marked_;
+  const bool failed_outside = !outside_messages_.empty() && (failure_printed_outside_ || verdict_implies_it) &&
+                              !(program_ended_ && program_passed_);
+  if (failed_outside) batch_.fail("set-up or tear-down failed: " + outside_messages_, outside);
+  if (!program_ended_) return {false, describe(end.status), current_ ? "" : std::move(outside)};
+  if (!failed_outside && check_ending(batch_, end, any_failed_, outside)) {
+    if (!program_passed_ && !any_failed_) batch_.fail("GoogleTest reported a failure that belongs to no test", outside);
+    if (is_doubtful(end, outside)) in_doubt_ = std::move(passed_);
   }
   // A global environment that skips or fails keeps every test from starting.
   if (tests_started_ == 0 && !outside_messages_.empty()) {

@@ -16,11 +16,20 @@ namespace muster::googletest {
 using IndexesByName = std::unordered_map<std::string_view, std::size_t>;
 IndexesByName indexes_by_name(const Batch& batch, const std::vector<std::size_t>& indexes);
 
-/// Fails the run for a test that was not asked for, unless the filter could not tell it from one that was.
+struct ProgramEnd {
+  platform::ExitStatus status;
+  bool stopped = false;    ///< The agent killed it.
+  bool explained = false;  ///< The run has been failed for its status already.
+};
+
+/// Fails the run for a test that was not asked for, unless it was selected as a lookalike of one that was.
 void check_stray_test(Batch& batch, const IndexesByName& expected, const std::string& name);
 
 /// Fails the run, and returns false, unless the tests' results explain the program's status.
-bool check_ending(Batch& batch, const platform::ExitStatus& status, bool any_failed, const std::string& output);
+bool check_ending(Batch& batch, const ProgramEnd& end, bool any_failed, const std::string& output);
+
+/// Whether a status that failed tests explain may have another cause too, by what was printed after the summary.
+bool is_doubtful(const ProgramEnd& end, std::string_view outside);
 
 /// The program ended, or was `stopped`, in the set-up of `suite`, which its first test would have needed.
 void blame_set_up(Batch& batch, const IndexesByName& expected, const std::string& suite, bool stopped);
@@ -39,9 +48,11 @@ class Transcript {
   std::string& output() { return output_; }
   void advance();
 
-  /// The program has gone or was `stopped`, and all that it wrote has been appended. `report` is its JSON report, if
-  /// any.
-  HostEnd finish(const platform::ExitStatus& status, bool stopped, const fs::path& report);
+  /// The program has gone, and all that it wrote has been appended. `report` is its JSON report, if any.
+  HostEnd finish(const ProgramEnd& end, const fs::path& report);
+
+  /// After `finish`: the tests that passed, if the program's end was doubtful.
+  const std::vector<std::size_t>& in_doubt() const { return in_doubt_; }
 
  private:
   struct Current {
@@ -70,9 +81,12 @@ class Transcript {
   std::optional<Seconds> suite_started_;
   std::optional<Current> current_;
   std::map<std::string, std::pair<std::size_t, TestResult>> undecided_;
+  std::vector<std::size_t> passed_;
+  std::vector<std::size_t> in_doubt_;
   std::size_t tests_started_ = 0;
   bool any_marked_ = false;
-  bool any_failed_ = false;
+  bool any_failed_ = false;  ///< Of the tests that were asked for.
+  bool failure_printed_outside_ = false;
   bool program_ended_ = false;
   bool program_passed_ = false;
 };

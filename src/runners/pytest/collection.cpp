@@ -4,8 +4,9 @@
 
 #include <algorithm>
 #include <array>
-#include <boost/crc.hpp>
 #include <map>
+
+#include "base/crypto.h"
 
 namespace muster::pytest {
 namespace {
@@ -34,6 +35,9 @@ class Ties {
   std::map<std::string, std::string> merged_into_;
 };
 
+/// Not a CRC, whose sums are often equal for sets of names that differ only in their digits.
+std::uint64_t hash_of(const std::string& name) { return std::stoull(sha256(name).substr(0, 16), nullptr, 16); }
+
 bool lies_in(const std::string& name, const std::string& collector) {
   return name.starts_with(collector + "::") || name.starts_with(collector + '/');
 }
@@ -46,6 +50,7 @@ bool Collection::add(const Message& message) {
   } else if (message.is("skipped") || message.is("broken")) {
     const std::string name = message.text(0).empty() ? "." : paths_.restore(message.text(0));
     (message.is("skipped") ? skipped_ : broken_).push_back({name, message.text(1)});
+    if (message.is("broken")) sum_of_hashes_ += hash_of(name);
   } else {
     return false;
   }
@@ -61,9 +66,7 @@ void Collection::add_item(const Message& message) {
   }
   for (std::size_t field = 3; field < message.size(); ++field) item.ties.push_back(message.text(field));
 
-  boost::crc_32_type hash;
-  hash.process_bytes(item.name.data(), item.name.size());
-  sum_of_hashes_ += hash.checksum();
+  sum_of_hashes_ += hash_of(item.name);
   items_.push_back(std::move(item));
 }
 
@@ -105,6 +108,6 @@ std::string Collection::why_missing(const std::string& name) const {
   return missing + ". Give its parameters ids that do not depend on the time, on chance or on the machine.";
 }
 
-std::string Collection::fingerprint() const { return fmt::format("{:08x}", sum_of_hashes_); }
+std::string Collection::fingerprint() const { return fmt::format("{:016x}", sum_of_hashes_); }
 
 }  // namespace muster::pytest

@@ -53,7 +53,7 @@ class Collection {
   std::unordered_map<std::string, std::size_t> positions_;
   std::vector<Gap> skipped_;
   std::vector<Gap> broken_;
-  std::uint32_t sum_of_hashes_ = 0;
+  std::uint64_t sum_of_hashes_ = 0;
 };
 
 }  // namespace muster::pytest

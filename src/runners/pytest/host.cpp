@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "runners/pytest/reports.h"
+#include "runners/sanitizer_watch.h"
 
 namespace muster::pytest {
 namespace {
@@ -47,9 +48,10 @@ class WorkerHost : public Host {
     return true;
   }
 
-  void compare_with_discovery(const TestCase& test, Job& job) const {
-    if (!has_run_.empty() || test.selector == worker_.collection->fingerprint()) return;
-    job.note("a pytest worker collected other tests than were listed; those that only it found are not run");
+  void compare_with_discovery(const TestCase& test, Job& job) {
+    if (test.selector == worker_.collection->fingerprint() || std::exchange(reported_difference_, true)) return;
+    job.fail("a pytest worker collected other tests than were listed",
+             "Make the tests, and their parameters' ids, the same in every process and on every machine.");
   }
 
   /// False if the worker has ended.
@@ -93,8 +95,11 @@ class WorkerHost : public Host {
     lead_.count(Outcome::crashed);
     if (started) {
       if (!reports.failures().empty()) pass_on(reports.failures() + '\n');
-      pass_on(process.captured_output());
-      pass_on(process.take_output());
+      const std::string last_words = process.captured_output() + process.take_output();
+      pass_on(last_words);
+      SanitizerWatch sanitizers;
+      sanitizers.add(last_words);
+      sanitizers.report(batch);
     } else if (has_run_.size() > 1 && !ran_in_this_batch_) {
       // The agent would take this for a host that failed to start, and quietly try again.
       const std::string how = process.was_stopped() ? "hung" : process.how_it_ended();
@@ -108,6 +113,7 @@ class WorkerHost : public Host {
   Started worker_;
   std::unordered_set<std::string> has_run_;
   bool ran_in_this_batch_ = false;
+  bool reported_difference_ = false;
   std::optional<std::string> group_;
 };
 

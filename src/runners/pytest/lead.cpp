@@ -21,6 +21,11 @@ std::optional<std::string> value_in(const StringMap& values, const std::string& 
   return found == values.end() ? std::nullopt : std::optional(found->second);
 }
 
+/// An agent's own PYTEST_ADDOPTS could drop tests that run at the desk.
+bool takes_added_options(const SuiteContext& context) {
+  return context.paths.in_place() || context.suite.environment.contains("PYTEST_ADDOPTS");
+}
+
 }  // namespace
 
 Discovery Lead::discover(const Slot& slot, Job& job) {
@@ -31,7 +36,8 @@ Discovery Lead::discover(const Slot& slot, Job& job) {
     return {};
   }
   if (!value_in(slot.environment, "PYTEST_ADDOPTS").value_or("").empty()) {
-    job.note("PYTEST_ADDOPTS is set, and may change which tests pytest selects");
+    job.note(takes_added_options(context_) ? "PYTEST_ADDOPTS is set, and applies as it does to pytest itself"
+                                           : "the agent's own PYTEST_ADDOPTS is ignored; set it in the suite's `env`");
   }
   for (const Collection::Gap& gap : lead_.collection->broken()) {
     job.fail(fmt::format("pytest could not collect {}", gap.name), gap.reason);
@@ -88,6 +94,7 @@ Started Lead::collect(const std::string& role, std::unique_ptr<PythonProcess> pr
                       Traces& traces) const {
   const Suite& suite = context_.suite;
   platform::Command command = python_command(suite, slot.environment);
+  if (!takes_added_options(context_)) command.environment.erase("PYTEST_ADDOPTS");
   // Unbuffered, so that what a test printed before a crash is not lost with it.
   command.arguments.insert(command.arguments.end(), {"-u", install_shim(context_.cache).string()});
   // Without a path pytest follows the project's `testpaths`. It comes first, or a trailing `--cov` would take it.
@@ -132,7 +139,10 @@ bool Lead::ask(const Strings& order, Job& job) {
   while (const std::optional<Message> message = lead_.process->next(job)) {
     if (message->is("done")) return true;
   }
+  const bool died = !lead_.process->was_stopped();
   lead_ = {.failure = end_of(*lead_.process)};
+  // Another will take its place, but the end of this one's session never comes.
+  if (died) job.fail(fmt::format("pytest {} while it was starting a worker", lead_.failure.how), lead_.failure.output);
   return false;
 }
 

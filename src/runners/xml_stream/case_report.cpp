@@ -2,29 +2,10 @@
 
 #include <fmt/core.h>
 
-#include "base/capture.h"
 #include "formats/xml.h"
 
 namespace muster::xml_stream {
 namespace {
-
-/// libxml2 refuses a text of over 10 MB, and a test may print more. Cutting at white space splits no character.
-std::string without_long_texts(std::string_view xml) {
-  constexpr std::size_t kept = Capture::kept_at_each_end;
-  std::string shorter;
-  while (!xml.empty()) {
-    const std::string_view part = xml.substr(0, xml.find('<', 1));
-    xml.remove_prefix(part.size());
-    if (part.size() <= 4 * kept) {
-      shorter += part;
-      continue;
-    }
-    shorter += part.substr(0, part.find_last_of(" \n>", kept) + 1);
-    shorter += "\n[...]";
-    shorter += part.substr(std::min(part.find_first_of(" \n", part.size() - kept), part.size()));
-  }
-  return shorter;
-}
 
 std::string text_of(const XmlElement& parent, std::string_view name) {
   const std::optional<XmlElement> child = parent.child(name);
@@ -87,7 +68,7 @@ void read_doctest_verdict(const XmlElement& test, const XmlElement& verdict, Cas
 CaseReport read_case(std::string_view xml) {
   CaseReport report;
   try {
-    const XmlDocument document(without_long_texts(xml), "the framework's report of this test");
+    const XmlDocument document(xml, "the framework's report of this test");
     const XmlElement test = document.root();
     describe_children(test, report);
     if (const std::optional<XmlElement> verdict = test.child("OverallResult")) {
@@ -104,6 +85,7 @@ CaseReport read_case(std::string_view xml) {
   if (message.ends_with('\n')) message.pop_back();
   if (report.result.outcome == Outcome::passed && !message.empty()) report.output += std::exchange(message, {}) + '\n';
   if (report.result.outcome == Outcome::failed && message.empty() && !report.fatal) {
+    report.assertions_held = true;
     message = "its assertions held, but it was expected to fail, to assert something or to be quicker";
   }
   return report;

@@ -34,7 +34,7 @@ std::string twin_key(const std::string& name, const std::string& place, std::siz
 /// Gives tests that share a name their selectors, and numbers all but the first. `places` has one entry a test.
 void tell_twins_apart(std::vector<TestCase>& tests, const Strings& places);
 
-/// Keeps tests in one batch if asking for one runs the other, so that each runs once.
+/// Keeps tests together if asking for one runs the other.
 void bind_lookalikes(std::vector<TestCase>& tests, const Dialect& dialect);
 
 /// Throws InputError if one of the suite's arguments is one of these options, which Muster sets itself.

@@ -5,6 +5,8 @@
 
 #include "base/capture.h"
 #include "formats/xml.h"
+#include "runners/sanitizer_watch.h"
+#include "runners/second_opinion.h"
 #include "runners/xml_stream/case_report.h"
 #include "runners/xml_stream/dialect.h"
 
@@ -31,10 +33,20 @@ std::size_t tag_length(std::string_view xml) {
   return 0;
 }
 
+/// The `failures` of the last element that starts with `tag`.
+int failures_in(std::string_view summary, std::string_view tag) {
+  constexpr std::string_view attribute = " failures=\"";
+  const std::size_t at = summary.find(attribute, summary.rfind(tag));
+  if (at == std::string_view::npos) return 0;
+  const std::string_view rest = summary.substr(at + attribute.size());
+  return static_cast<int>(std::clamp(parse_number(rest.substr(0, rest.find('"'))).value_or(0), 0.0, 1e6));
+}
+
 /// Follows one run of a program, and tells a Batch what became of its tests.
 class Transcript {
  public:
-  Transcript(Batch& batch, const std::vector<std::size_t>& indexes) : batch_(batch), alone_(indexes.size() == 1) {
+  Transcript(Batch& batch, const std::vector<std::size_t>& indexes, const Dialect& dialect)
+      : batch_(batch), dialect_(dialect), alone_(indexes.size() == 1) {
     for (const std::size_t index : indexes) {
       const TestCase& test = batch.test(index);
       expected_.emplace(test.selector.empty() ? test.name : test.selector, index);
@@ -58,18 +70,28 @@ class Transcript {
     release_held(steady_now() - failure_delay_s);
   }
 
-  HostEnd finish(const platform::ExitStatus& status) {
+  /// `explained` says that the run has been failed for the status already.
+  HostEnd finish(const platform::ExitStatus& status, bool explained) {
     release_held(never);
     const bool complete = contains(unread_, "</Catch") || contains(unread_, "</doctest>");
     if (!complete || dying_) return {false, describe(status), running_ ? "" : outside_.take()};
-    // Catch2 3 exits with 2 when it ran nothing, and with 4 when it skipped everything.
-    const bool explained = status.code == 0 || tally_.failures() > 0 ||
-                           (tally_.total() == tally_[Outcome::skipped] && status.code == (tally_.total() > 0 ? 4 : 2));
-    if (status.signal != 0 || !explained) {
+    if (!explained && !is_frameworks_own(status)) {
       batch_.fail(fmt::format("the program {} after its tests had ended", describe(status)), outside_.take());
+    } else if (tally_.failures() == 0 && failures_in(unread_, "<OverallResultsTestCases ") > 0) {
+      batch_.fail("doctest counted a failure that no test reported", outside_.take());
+    } else if (!explained && !status.succeeded() && tally_.failures() > 0) {
+      // Nothing marks where the tests' output ends.
+      constexpr std::size_t last_bytes = 200;
+      const std::string outside = outside_.take();
+      if (sounds_like_a_failure(outside.substr(outside.size() - std::min(outside.size(), last_bytes)))) {
+        in_doubt_ = std::move(passed_);
+      }
     }
     return {};
   }
+
+  /// After `finish`: the tests that passed, if a status that failed tests explain may have another cause too.
+  const std::vector<std::size_t>& in_doubt() const { return in_doubt_; }
 
  private:
   struct Held {
@@ -78,6 +100,32 @@ class Transcript {
     Seconds since;
     bool warned = false;
   };
+
+  /// Whether the framework gives this status for these results. doctest is told to give 0 whatever they are.
+  bool is_frameworks_own(const platform::ExitStatus& status) const {
+    if (status.succeeded()) return true;
+    if (status.signal != 0 || contains(unread_, "</doctest>")) return false;
+    // Catch2 3 exits with 2 when it ran nothing, and with 4 when it skipped everything.
+    if (tally_.failures() == 0) {
+      return tally_.total() == tally_[Outcome::skipped] && status.code == (tally_.total() > 0 ? 4 : 2);
+    }
+    // Newer versions have one status for failures. Older ones count assertions, and tests that should have failed.
+    constexpr int failure_status = 42;
+    constexpr int greatest_status = 255;
+    if (status.code == failure_status && contains(unread_, "</Catch2TestRun>")) return true;
+    const int failures = failures_in(unread_, "<OverallResults ");
+    return status.code >= std::min(failures, greatest_status) && status.code <= failures + failed_otherwise_;
+  }
+
+  /// A retry, or the rest of a broken batch, runs lookalikes again. They were selected, and have their results.
+  bool is_selected_lookalike(const std::string& name) const {
+    const std::string other = lower(name);
+    return std::ranges::any_of(expected_, [&](const auto& expected) {
+      const TestCase& test = batch_.test(expected.second);
+      const std::string asked = lower(name_in_program(test));
+      return !test.together.empty() && (asked == other || (dialect_.is_loose(asked) && dialect_.selects(asked, other)));
+    });
+  }
 
   /// "<" is escaped everywhere but in tags, so searching for them is exact.
   void read(std::string_view xml) {
@@ -116,7 +164,14 @@ class Transcript {
     auto found = expected_.find(twin_key(name, place, seen_[twin_key(name, place, 0)]++));
     if (found == expected_.end()) found = expected_.find(name);
     running_ = found == expected_.end() ? std::nullopt : std::optional(found->second);
-    if (running_) batch_.started(*running_);
+    if (running_) {
+      batch_.started(*running_);
+    } else if (!is_selected_lookalike(name)) {
+      batch_.fail(
+          "the program ran a test that was not asked for; its main may add filters, or two names may be too alike",
+          name);
+    }
+    case_name_ = name;
     in_case_ = true;
   }
 
@@ -124,12 +179,18 @@ class Transcript {
     in_case_ = false;
     dying_ = report.fatal;
     tally_.add(report.result.outcome);
-    if (!running_) return;
+    if (report.assertions_held) ++failed_otherwise_;
+    if (!running_) {
+      if (is_failure(report.result.outcome))
+        batch_.fail(case_name_ + " ran unasked, and failed", report.result.message);
+      return;
+    }
     batch_.printed(*running_, report.output);
     if (dying_) {
       batch_.printed(*running_, report.result.message + "\n");
       return;
     }
+    if (report.result.outcome == Outcome::passed) passed_.push_back(*running_);
     if (alone_ || is_failure(report.result.outcome)) {
       batch_.ended(*running_);
       held_.push_back({*running_, std::move(report.result), steady_now()});
@@ -152,14 +213,19 @@ class Transcript {
   }
 
   Batch& batch_;
+  const Dialect& dialect_;
   bool alone_;
   std::unordered_map<std::string, std::size_t> expected_;
   std::unordered_map<std::string, std::size_t> seen_;
   std::string unread_;
   std::optional<std::size_t> running_;
   std::vector<Held> held_;
+  std::vector<std::size_t> passed_;
+  std::vector<std::size_t> in_doubt_;
   Capture outside_;
-  Tally tally_;  ///< Lookalikes that nobody asked for count too, as they do in the exit status.
+  Tally tally_;               ///< Lookalikes that nobody asked for count too, as they do in the exit status.
+  int failed_otherwise_ = 0;  ///< Tests that failed though their assertions held.
+  std::string case_name_;
   bool in_case_ = false;
   bool dying_ = false;
 };
@@ -184,23 +250,27 @@ class XmlHost final : public Host {
     reported_ = 0;
     dialect_.prepare(command, names, report_);
 
-    Transcript transcript(batch, indexes);
+    Transcript transcript(batch, indexes, dialect_);
+    SanitizerWatch sanitizers(command);
     platform::Process process(command);
     for (Seconds pause = shortest_pause_s; !process.status() && batch.wait(process.handles(), pause);) {
-      pause = catch_up(process, transcript) ? shortest_pause_s : std::min(2 * pause, longest_pause_s);
+      pause = catch_up(process, transcript, sanitizers) ? shortest_pause_s : std::min(2 * pause, longest_pause_s);
     }
     const platform::ExitStatus status = process.kill();
-    while (catch_up(process, transcript)) {
+    while (catch_up(process, transcript, sanitizers)) {
     }
     if (status.leaked) batch.note("a test leaked processes, which were killed");
-    return transcript.finish(status);
+    HostEnd end = transcript.finish(status, !status.succeeded() && sanitizers.report(batch, process.id()));
+    get_second_opinion(*this, batch, transcript.in_doubt());
+    return end;
   }
 
  private:
   /// False if there was nothing new.
-  bool catch_up(platform::Process& process, Transcript& transcript) {
+  bool catch_up(platform::Process& process, Transcript& transcript, SanitizerWatch& sanitizers) {
     std::string output;
     process.output().read(output);
+    sanitizers.add(output);
     std::error_code not_yet;
     const std::uintmax_t size = fs::file_size(report_, not_yet);
     const std::string xml = !not_yet && size > reported_ ? read_file_part(report_, reported_, size - reported_) : "";

@@ -1,9 +1,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <boost/pending/disjoint_sets.hpp>
 #include <unordered_map>
 
+#include "runners/lookalikes.h"
 #include "runners/xml_stream/dialect.h"
 
 namespace muster::xml_stream {
@@ -32,21 +32,19 @@ void tell_twins_apart(std::vector<TestCase>& tests, const Strings& places) {
 }
 
 void bind_lookalikes(std::vector<TestCase>& tests, const Dialect& dialect) {
-  boost::disjoint_sets_with_storage<> sets(tests.size());
+  Lookalikes lookalikes;
   std::unordered_map<std::string, std::size_t> first_named;
   for (std::size_t index = 0; index < tests.size(); ++index) {
-    sets.union_set(index, first_named.try_emplace(lower(name_in_program(tests[index])), index).first->second);
+    const std::size_t first = first_named.try_emplace(lower(name_in_program(tests[index])), index).first->second;
+    if (first != index) lookalikes.insert(lookalikes.end(), {{first, index}, {index, first}});
   }
   for (const auto& [name, index] : first_named) {
     if (!dialect.is_loose(name)) continue;
     for (const auto& [other, other_index] : first_named) {
-      if (dialect.selects(name, other)) sets.union_set(index, other_index);
+      if (dialect.selects(name, other)) lookalikes.emplace_back(index, other_index);
     }
   }
-  for (std::size_t index = 0; index < tests.size(); ++index) {
-    const std::size_t leader = sets.find_set(index);
-    if (leader != index) tests[index].together = tests[leader].together = std::to_string(leader);
-  }
+  keep_together(tests, lookalikes);
 }
 
 bool is_option(std::string_view argument, std::string_view option) {

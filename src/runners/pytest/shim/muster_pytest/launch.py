@@ -5,12 +5,14 @@ from __future__ import annotations
 import atexit
 import os
 import sys
+import threading
 from pathlib import Path
 
 from .channel import Channel
 from .output import print_to
 
 OLDEST_PYTEST = 7
+SECONDS_FOR_THREADS = 5
 
 
 def main() -> int:
@@ -41,11 +43,29 @@ def main() -> int:
     sys.argv[0] = str(Path(pytest.__file__).with_name("__main__.py"))
     plugin = Lead(channel, Path(folder), on_agent, int(slots)) if role == "lead" else FreshWorker(channel, Path(folder))
     status = int(pytest.main(sys.argv[1:], plugins=[plugin]))
+    _wait_for_threads(plugin.channel, status)
     if isinstance(plugin, Lead) and plugin.forked:
         from .keeper import leave_fork
 
         leave_fork(status)
     return status
+
+
+def _wait_for_threads(channel: Channel, status: int) -> None:
+    """A thread that a test left running would keep the interpreter alive for ever, though its session has ended."""
+
+    def leave_without_them() -> None:
+        channel.send("note", "pytest tests left threads running, which were ended")
+        atexit._run_exitfuncs()
+        os._exit(status)
+
+    if all(thread.daemon or thread is threading.current_thread() for thread in threading.enumerate()):
+        return
+    timer = threading.Timer(SECONDS_FOR_THREADS, leave_without_them)
+    timer.daemon = True
+    timer.start()
+    threading._shutdown()  # type: ignore[attr-defined]
+    timer.cancel()
 
 
 def _set_import_path(on_agent: bool) -> None:

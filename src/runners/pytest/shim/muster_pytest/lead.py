@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import atexit
+import importlib.util
 import os
 import sys
 import tempfile
-from collections.abc import Generator
+from collections.abc import Generator, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -68,8 +69,9 @@ class Lead(Session):
         for name, reader in self._watch.variables.items():
             self.channel.queue("read", name, reader)
         if self._on_agent:
-            for name, origin in _installed_copies():
-                self.channel.queue("note", f"the tests import {name} from {origin}, not from the shipped src folder")
+            for name, origin in _differing_copies():
+                message = f"the tests would import {name} from {origin}, which differs from the shipped src folder"
+                self.channel.queue("error", message, "Uninstall it, or have the run's `setup` install the project.")
         self.channel.send("ready")
 
     def _fork(self, config: Any, folder: str, keeper_address: str, worker_address: str, *variables: str) -> bool:
@@ -125,9 +127,17 @@ def _keeper_problem() -> str | None:
     return None
 
 
-def _installed_copies() -> list[tuple[str, str]]:
-    """The packages of the project's src folder that were imported from somewhere else."""
-    here = Path.cwd()
-    names = [marker.parent.name for marker in here.glob("src/*/__init__.py")]
-    origins = [(name, getattr(sys.modules.get(name), "__file__", None)) for name in names]
-    return [(name, origin) for name, origin in origins if origin and here not in Path(origin).resolve().parents]
+def _differing_copies() -> Iterator[tuple[str, Path]]:
+    """The packages of the project's src folder for which other code is installed."""
+    for marker in Path.cwd().glob("src/*/__init__.py"):
+        shipped = marker.parent
+        try:
+            spec = importlib.util.find_spec(shipped.name)
+        except (ImportError, ValueError):
+            continue
+        if not spec or not spec.origin or Path(spec.origin).resolve() == marker.resolve():
+            continue
+        installed = Path(spec.origin).parent
+        pairs = ((file, installed / file.relative_to(shipped)) for file in shipped.rglob("*.py"))
+        if any(copy.exists() and copy.read_bytes() != file.read_bytes() for file, copy in pairs):
+            yield shipped.name, installed

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from pathlib import Path
 
 import pytest
 
@@ -23,6 +24,17 @@ def queue_collector(channel: Channel, report: pytest.CollectReport) -> None:
     elif report.failed:
         sections = [f"--- {title} ---\n{text}" for title, text in report.sections]
         channel.queue("broken", report.nodeid, "\n".join([report.longreprtext, *sections]))
+
+
+def queue_empty_paths(channel: Channel, config: pytest.Config, fruitful: set[Path]) -> None:
+    """Among several named paths, pytest passes over one that gives nothing."""
+    named = config.getoption("file_or_dir") or []
+    if len(named) < 2 or config.getoption("pyargs"):
+        return
+    covered = {place for path in fruitful for place in (path.resolve(), *path.parents, *path.resolve().parents)}
+    for argument in named:
+        if (config.invocation_params.dir / argument.partition("::")[0]).resolve() not in covered:
+            channel.queue("error", f"pytest found no tests in {argument}", "")
 
 
 def queue_tests(channel: Channel, items: list[pytest.Item], distribution: str) -> None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import pytest
 
-# These run no test, or wait for a keyboard.
+# These run no test, wait for a keyboard, or choose tests by a record that workers do not keep.
 REFUSED = {
     "collectonly": "--collect-only (use `muster list`)",
     "setuponly": "--setup-only",
@@ -12,6 +12,7 @@ REFUSED = {
     "usepdb": "--pdb",
     "trace": "--trace",
     "looponfail": "--looponfail",
+    "lf": "--last-failed (use `muster runs rerun last --failed`)",
 }
 
 # Each of these would see only one worker's share of the run.

@@ -5,6 +5,7 @@ from __future__ import annotations
 import gc
 from collections.abc import Generator
 from pathlib import Path
+from typing import Any
 
 import pytest
 
@@ -23,6 +24,7 @@ class Session:
         self.folder = folder
         self.failures_reported = 0
         self._distribution = "no"
+        self._fruitful_paths: set[Path] = set()  # Those that gave a test, a skip or an error, before any filter.
         self._usual_threshold = gc.get_threshold()[0]
         gc.set_threshold(ALLOCATIONS_BETWEEN_SWEEPS)
 
@@ -52,8 +54,18 @@ class Session:
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         listing.queue_collector(self.channel, report)
 
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_make_collect_report(self, collector: pytest.Collector) -> Generator[None, Any, None]:
+        outcome = yield
+        if not outcome.excinfo and not outcome.get_result().passed:
+            self._fruitful_paths.add(collector.path)
+
+    def pytest_itemcollected(self, item: pytest.Item) -> None:
+        self._fruitful_paths.add(item.path)
+
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtestloop(self, session: pytest.Session) -> bool:
+        listing.queue_empty_paths(self.channel, session.config, self._fruitful_paths)
         listing.queue_tests(self.channel, session.items, self._distribution)
         if gc.get_threshold()[0] == ALLOCATIONS_BETWEEN_SWEEPS:
             gc.collect()

@@ -48,6 +48,7 @@ class Worker:
         self._sections_sent: set[tuple[str, str]] = set()
         self._shared_seconds = {"session": 0.0, "group": 0.0}
         self._asked_to_stop = False
+        self._failures_expected = session.testsfailed
         self._locations = Locations()
         # Libraries that freeze time replace the clock in every module, but not in objects.
         self._clock = time.perf_counter
@@ -62,6 +63,8 @@ class Worker:
                 while (order := self._channel.receive())[0] == "run":
                     self._run(self._session.items[int(order[1])], announce=order[2] == "announce")
                 self._tear_down_before(None)
+                if self._session.testsfailed > self._failures_expected:
+                    self._channel.send("error", "a fixture or plugin counted a failure that no test reported", "")
             finally:
                 # The closing summary need not repeat what the agent has been told.
                 config.option.tbstyle = "no"
@@ -107,6 +110,7 @@ class Worker:
 
     @pytest.hookimpl(trylast=True)
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        self._failures_expected += report.failed
         if report.passed and not report.sections and report.when != "call":
             return
         # Each report repeats the output of those before it.

@@ -1,0 +1,77 @@
+"""What runs is what was named and listed: nothing is dropped, and nothing else runs."""
+
+import json
+
+import pytest
+from cmake_projects import configure, shell_test
+from cpp_programs import program
+from pytest_projects import every_version, use_pytest, write
+
+
+def test_googletest_names_that_its_filter_confuses_are_selected_together(muster, scripted):
+    result = muster.run(*scripted({"S.a-b": "", "S.a_b": "fail", "S.other": ""}), "--filter", "Name=a-b").expect(1)
+    assert result.outcomes == {"S.a-b": "passed", "S.a_b": "failed"} and result.errors == []
+
+
+def test_googletest_settings_that_choose_tests_are_honoured_or_refused(muster, scripted):
+    suite = scripted({"S.DISABLED_Off": "fail", "S.On": ""})
+    muster.run(*suite, "--", "--gtest_also_run_disabled_tests=1").expect(1)
+    muster.run(*suite, "--", "--gtest_also_run_disabled_tests=0").expect(0)
+    assert "use --repeat" in muster.run(*suite, env={"GTEST_REPEAT": "5"}).expect(1).text
+    muster.write("muster.toml", '[[suite]]\ntarget = "suite"\nenv = { GTEST_FILTER = "S.On" }\n')
+    assert muster.run().expect(0).outcomes == {"S.On": "passed"}
+
+
+def test_a_doctest_case_that_ran_without_being_listed_is_an_error(muster):
+    suite = muster.project / "suite"
+    suite.symlink_to(program("doctest", "scripted"))
+    muster.write("suite.script", "\na,b\tpass\na_b\tpass\n")
+    result = muster.run(suite, "--", "-tc=a\\,b").expect(1)
+    assert result.outcomes == {"a,b": "passed"} and "not asked for" in json.dumps(result.errors)
+
+
+def test_a_pytest_worker_that_collects_more_is_an_error(muster):
+    use_pytest(muster)
+    late = "if os.path.exists('listed'):\n    def test_late(): assert False\nopen('listed', 'w').close()"
+    write(muster, "test_a.py", f"def test_a(): pass\n{late}")
+    muster.write("muster.toml", '[[suite]]\ntarget = "."\nfork = false\n')
+    assert "collected other tests" in json.dumps(muster.run().expect(1).errors)
+
+
+@every_version
+def test_each_path_of_one_pytest_session_must_give_tests(muster, version):
+    use_pytest(muster, version)
+    write(muster, "unit/test_a.py", "def test_a(): pass")
+    write(muster, "slow/test_b.py", "def test_b(): pass")
+    write(muster, "optional/test_c.py", "pytest.importorskip('absent')")
+    write(muster, "api/test_d.py", "def check_d(): assert False")
+    muster.run("--", "unit", "slow/test_b.py::test_b", "optional", "-k", "test_a").expect(0)
+    assert "no tests in api" in muster.run("--", "unit", "api").expect(1).text
+    assert "--last-failed" in muster.run("--", "--lf").expect(1).text
+
+
+def test_an_agent_runs_the_shipped_tests_and_code_or_says_why_not(muster, lab):
+    use_pytest(muster)
+    muster.write("pyproject.toml", "[project]\nname = 'shop'\n")
+    muster.write("src/shop/__init__.py", "PRICE = 1\n")
+    write(muster, "tests/test_a.py", "def test_a(): import shop\ndef test_b(): pass")
+    installed = muster.folder / "site" / "shop" / "__init__.py"
+    installed.parent.mkdir(parents=True)
+    installed.write_text("PRICE = 1\n")
+    lab.add_agent("own", env={"PYTHONPATH": installed.parents[1], "PYTEST_ADDOPTS": "-k test_a"})
+    assert lab.run().expect(0).count("passed") == 2
+    installed.write_text("PRICE = 2\n")
+    assert "differs from the shipped src folder" in lab.run().expect(1).text
+
+
+@pytest.mark.parametrize("options", [[], ["--", "-R", "present"]])
+def test_a_build_folder_without_tests_is_not_dropped(muster, options):
+    empty = configure(muster, "", build="empty")
+    full = configure(muster, shell_test("present", "true"), build="full")
+    assert "empty" in muster.run(full, empty, *options).expect(4).text
+
+
+def test_a_build_folder_may_be_emptied_by_a_filter(muster):
+    other = configure(muster, shell_test("other", "false"), build="other")
+    full = configure(muster, shell_test("present", "true"), build="full")
+    assert muster.run(full, other, "--", "-R", "present").expect(0).outcomes == {"present": "passed"}
