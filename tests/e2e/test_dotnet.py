@@ -199,6 +199,10 @@ def test_bad_input_is_refused_with_its_cause(muster):
     muster.write("bad.runsettings", "<RunSettings>\n<A></RunSettings>")
     assert "bad.runsettings:2" in muster.run(assembly, "--settings", "bad.runsettings").expect(2).err
     assert "--blame" in muster.run(assembly, "--", "--blame").expect(2).err
+    muster.write("adapters/Other.TestAdapter.dll", "")
+    paths = "<RunConfiguration><TestAdaptersPaths>absent;adapters</TestAdaptersPaths></RunConfiguration>"
+    muster.write("more.runsettings", f"<RunSettings>{paths}</RunSettings>")
+    assert "Other.TestAdapter.dll" in muster.run(assembly, "--settings", "more.runsettings").expect(2).err
     (muster.project / "XunitV2" / "xunit.runner.visualstudio.testadapter.dll").unlink()
     assert "no test adapter" in muster.run(assembly).expect(2).err
     whole = (muster.project / assembly).read_bytes()
@@ -253,6 +257,9 @@ def test_a_project_is_built_signed_and_listed_anew_when_it_changes(muster):
 
     write("PublicSign", "Adds", "Removes")
     assert muster.run("Shop.csproj").expect(0).outcomes == {"Shop.Cart.Adds": "passed", "Shop.Cart.Removes": "passed"}
+    limit = "<RunConfiguration><TestSessionTimeout>1000</TestSessionTimeout></RunConfiguration>"
+    settings = muster.write("own.runsettings", f"<RunSettings>{limit}</RunSettings>")
+    assert "with --settings" in muster.run("--no-build", env={"RunSettingsFilePath": settings}).expect(2).err
     write("PublicSign", "not a name")
     assert re.search(r"Shop.csproj did not build:\s.*Cart.cs.* error CS", muster.run().expect(2).err)
 

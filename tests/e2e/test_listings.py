@@ -6,6 +6,7 @@ import pytest
 from cmake_projects import configure, shell_test
 from cpp_programs import program
 from pytest_projects import every_version, use_pytest, write
+from subjects.junit import plan
 
 
 def test_googletest_names_that_its_filter_confuses_are_selected_together(muster, scripted):
@@ -75,3 +76,29 @@ def test_a_build_folder_may_be_emptied_by_a_filter(muster):
     other = configure(muster, shell_test("other", "false"), build="other")
     full = configure(muster, shell_test("present", "true"), build="full")
     assert muster.run(full, other, "--", "-R", "present").expect(0).outcomes == {"present": "passed"}
+
+
+def test_a_projects_default_time_limit_holds_as_in_ctest(muster):
+    build = configure(muster, "include(CTest)\n" + shell_test("slow", "sleep 600"), "NONE", "-DDART_TESTING_TIMEOUT=1")
+    assert muster.run(build).expect(1).outcomes == {"slow": "timed_out"}
+
+
+def test_a_hook_that_ctest_runs_after_the_tests_is_refused(muster):
+    build = configure(muster, shell_test("a", "true"))
+    muster.write("build/CTestCustom.cmake", 'set(CTEST_CUSTOM_POST_TEST "false")\n')
+    assert "after the tests" in muster.run(build).expect(2).err
+
+
+def test_each_place_that_a_junit_suite_names_must_have_files(muster):
+    muster.write("unit/a.case", "")
+    muster.write("muster.toml", plan(tests=["**/*.other", "unit/*.case", "api/*.case"]))
+    assert "no file matches api/*.case" in muster.run().expect(2).err
+
+
+def test_a_pattern_passes_over_pytests_support_files(muster):
+    use_pytest(muster)
+    for name in ("conftest.py", "__init__.py"):
+        write(muster, f"tests/{name}", "")
+    write(muster, "tests/test_a.py", "def test_a(): pass")
+    assert [test["source"] for test in muster.run("tests/*.py").expect(0).report["tests"]] == ["tests/test_a.py"]
+    assert muster("list", "tests/conftest.py").code == 2

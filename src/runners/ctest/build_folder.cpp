@@ -147,6 +147,10 @@ std::optional<std::string> script_variable(const fs::path& script, const std::st
   return value.empty() ? std::nullopt : std::optional(value);
 }
 
+std::optional<Seconds> default_time_limit(const fs::path& folder) {
+  return parse_number(trim(rest_of_line(folder / "DartConfiguration.tcl", "TimeOut:").value_or("")));
+}
+
 fs::path cmake_tool(const fs::path& folder, const std::string& name, const StringMap& environment) {
   const std::optional<std::string> own = cached(folder, name == "cmake" ? "CMAKE_COMMAND" : "CMAKE_CTEST_COMMAND");
   if (own && platform::is_executable(*own)) return *own;

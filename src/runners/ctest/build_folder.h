@@ -26,6 +26,9 @@ std::optional<std::string> cached(const fs::path& folder, const std::string& nam
 /// The value in a script's `set(NAME "value")`, if it has such a line.
 std::optional<std::string> script_variable(const fs::path& script, const std::string& name);
 
+/// The limit for tests without a TIMEOUT, if the project has included CTest, which writes DART_TESTING_TIMEOUT down.
+std::optional<Seconds> default_time_limit(const fs::path& folder);
+
 /// "cmake" or "ctest": the one that configured `folder`, or else the one on the PATH. Throws Error.
 fs::path cmake_tool(const fs::path& folder, const std::string& name, const StringMap& environment);
 

@@ -57,6 +57,15 @@ void add_resources(std::vector<Entry>& entries, const Suite& suite) {
   }
 }
 
+/// The shorter of the project's limit and the run's holds.
+void add_default_time_limit(std::vector<Entry>& entries, const Suite& suite) {
+  const Seconds limit = default_time_limit(suite.target).value_or(0);
+  if (limit <= 0 || (suite.timeout_s > 0 && suite.timeout_s <= limit)) return;
+  for (Entry& entry : entries) {
+    if (!entry.has("TIMEOUT")) entry.properties["TIMEOUT"] = {fmt::format("{}", limit)};
+  }
+}
+
 }  // namespace
 
 void check_options(const Strings& arguments) {
@@ -105,6 +114,7 @@ std::vector<Entry> entries_from(const platform::Completed& listing, const Suite&
     }
   }
   add_resources(*entries, suite);
+  add_default_time_limit(*entries, suite);
   return std::move(*entries);
 }
 

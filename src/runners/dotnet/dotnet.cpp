@@ -28,6 +28,7 @@ Suite suite_for(Suite suite, const fs::path& assembly, const fs::path& settings,
   if (fs::weakly_canonical(suite.directory) == project) suite.directory = assembly.parent_path().string();
   if (!settings.empty()) suite.options["settings"] = settings.string();
   const SuiteSetup setup(suite, settings);
+  refuse_unhonoured_settings(setup, settings);
   const Filter checked(setup.settings.get("RunConfiguration.TestCaseFilter"));
   // Only this pair runs tests in the order in which it is given them.
   const bool keeps_order = setup.module.protocol == Protocol::vstest && setup.module.framework == TestFramework::mstest;
@@ -49,8 +50,9 @@ std::vector<Suite> expand(const Suite& suite, const TargetOptions& options) {
     if (settings.empty() && !output.settings.empty() && open_module(output.assembly, false).reads_run_settings()) {
       settings = output.settings;
     }
-    suites.push_back(suite_for(suite, output.assembly, settings, options.project));
-    if (settings != options.settings) suites.back().options["settings_of_project"] = "true";
+    Suite part = suite;
+    if (settings != options.settings) part.options["settings_of_project"] = "true";
+    suites.push_back(suite_for(std::move(part), output.assembly, settings, options.project));
     if (!suite.name.empty() && outputs.size() > 1) {
       suites.back().name += fmt::format("/{} ({})", output.assembly.stem().string(), output.framework);
     }

@@ -11,6 +11,10 @@
 namespace muster {
 namespace {
 
+[[noreturn]] void refuse_pattern(const Suite& suite, const std::string& pattern) {
+  throw InputError("no file matches " + pattern, "correct `tests`; its patterns start from " + suite.directory);
+}
+
 /// What the patterns in `tests` match, from the suite's folder. One that starts with "!" takes its matches away.
 std::set<std::string> test_files(const Suite& suite) {
   const auto patterns = suite.options.find("tests");
@@ -20,7 +24,10 @@ std::set<std::string> test_files(const Suite& suite) {
   std::set<std::string> files;
   for (const std::string& pattern : split(patterns->second, '\n')) {
     const bool excludes = pattern.starts_with('!');
-    for (const fs::path& match : glob(resolve_path(suite.directory, pattern.substr(excludes ? 1 : 0)))) {
+    const auto matches = glob(resolve_path(suite.directory, pattern.substr(excludes ? 1 : 0)));
+    // A pattern that starts with "**" is one of several ways to name files. Any other names a place that has tests.
+    if (matches.empty() && !excludes && !pattern.starts_with("**")) refuse_pattern(suite, pattern);
+    for (const fs::path& match : matches) {
       const std::string file = match.lexically_relative(suite.directory).generic_string();
       if (excludes) {
         std::erase_if(files, [&](const std::string& found) { return found == file || found.starts_with(file + "/"); });
@@ -62,9 +69,8 @@ std::vector<Suite> expand(const Suite& asked, const TargetOptions& options) {
   if (fs::weakly_canonical(suite.directory) == options.project) suite.directory = suite.target;
   suite.arguments = junit::command_template(suite);
   suite.options.erase("command");
-  if (test_files(suite).empty() && !suite.preinstalled) {
-    throw InputError("no file matches " + replace_all(suite.options["tests"], "\n", ", "),
-                     "correct `tests`; its patterns start from " + suite.directory);
+  if (!suite.preinstalled && test_files(suite).empty()) {
+    refuse_pattern(suite, replace_all(suite.options["tests"], "\n", ", "));
   }
   return {suite};
 }

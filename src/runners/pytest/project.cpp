@@ -106,7 +106,9 @@ Strings setting_words(const fs::path& root, std::string_view key) {
 }
 
 bool recognises(const fs::path& target) {
-  if (!fs::is_directory(target)) return target.extension() == ".py";
+  // A pattern such as "tests/*.py" matches these too, and they are not meant to hold tests.
+  const bool is_support = target.filename() == "conftest.py" || target.filename() == "__init__.py";
+  if (!fs::is_directory(target)) return target.extension() == ".py" && !is_support;
   return has_settings(target) || holds_test_modules(target);
 }
 
