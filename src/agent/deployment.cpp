@@ -30,16 +30,40 @@ platform::Handle wait_for_turn() {
   throw Error("another run has been copying its deployment items for over " + format_duration(deployment_patience_s));
 }
 
-/// The copies that live runs use, apart from the run of `own_record`. Other records are removed.
-std::set<fs::path> used_by_others(const fs::path& own_record) {
+std::set<fs::path> paths_in_record(const fs::path& record) {
+  const Strings paths = split(read_file(record), '\0');
+  return {paths.begin(), paths.end()};
+}
+
+/// Takes away what a killed run deployed, unless it is in use or has been touched since.
+void clear_up_after(const fs::path& record, const std::set<fs::path>& in_use) {
+  const std::int64_t recorded_ns = platform::stamp_of(record.string()).value_or(platform::FileStamp()).modified_ns;
+  const std::set<fs::path> paths = paths_in_record(record);
+  std::error_code holds_other_files;
+  for (const fs::path& path : std::views::reverse(paths)) {
+    const std::optional<platform::FileStamp> stamp = platform::stamp_of(path.string());
+    const bool is_ours = stamp && (stamp->kind == platform::FileKind::folder || stamp->changed_ns <= recorded_ns);
+    if (is_ours && !in_use.contains(path)) fs::remove(path, holds_other_files);
+  }
+  for (const fs::path& part : {record, lock_of(record)}) platform::remove_tree(part);
+}
+
+/// The copies that live runs use, apart from the run of `own_record`. Clears up after dead ones.
+std::set<fs::path> used_by_others(const fs::path& own_record, const std::set<fs::path>& own_paths) {
   std::set<fs::path> paths;
+  std::vector<fs::path> abandoned;
   for (const fs::path& record : entries_of(records_folder())) {
     if (record == own_record || record.extension() != record_extension) continue;
     if (platform::try_lock(lock_of(record))) {
-      for (const fs::path& part : {record, lock_of(record)}) platform::remove_tree(part);
-      continue;
+      abandoned.push_back(record);
+    } else {
+      paths.merge(paths_in_record(record));
     }
-    for (const std::string& path : split(read_file(record), '\0')) paths.emplace(path);
+  }
+  for (const fs::path& record : abandoned) {
+    std::set<fs::path> in_use = own_paths;
+    in_use.insert(paths.begin(), paths.end());
+    clear_up_after(record, in_use);
   }
   return paths;
 }
@@ -49,7 +73,7 @@ std::set<fs::path> used_by_others(const fs::path& own_record) {
 Deployment::~Deployment() {
   try {
     const platform::Handle turn = record_.empty() ? platform::Handle() : wait_for_turn();
-    const std::set<fs::path> of_others = record_.empty() ? std::set<fs::path>() : used_by_others(record_);
+    const std::set<fs::path> of_others = record_.empty() ? std::set<fs::path>() : used_by_others(record_, added_);
     std::error_code holds_other_files;
     for (const fs::path& path : std::views::reverse(added_)) {
       if (!of_others.contains(path)) fs::remove(path, holds_other_files);
@@ -72,7 +96,7 @@ void Deployment::add(const fs::path& source, const fs::path& folder, bool is_cop
     record_ = records_folder() / (random_hex(8) + record_extension);
     record_in_use_ = platform::try_lock(lock_of(record_)).value();
   }
-  add_tree(source, fs::weakly_canonical(folder), false, used_by_others(record_));
+  add_tree(source, fs::weakly_canonical(folder), false, used_by_others(record_, added_));
   Strings paths;
   for (const fs::path& path : added_) paths.push_back(path.string());
   write_file(record_, join(paths, std::string(1, '\0')));

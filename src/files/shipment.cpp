@@ -142,6 +142,8 @@ void Shipment::add_tree(const fs::path& path) {
 void Shipment::add_tests(const fs::path& path) {
   const std::string real = resolve_parents(path);
   record_tree(real, existing(real), Reason::named);
+  // An agent that lacked this one would pass over the dangling link.
+  if (fs::is_symlink(real) && platform::is_system_path(fs::weakly_canonical(real))) add_tree(add_through_links(real));
 }
 
 void Shipment::add_project(const fs::path& folder, const PathTest& is_unwanted) {

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import signal
 import subprocess
 
 from diagnosing import commands
@@ -36,6 +37,19 @@ def test_overlapping_runs_share_their_deployment_items(muster):
         (muster.folder / f"{name}-may-end").touch()
         run.finish().expect(0)
     assert not (muster.project / "settings").exists()
+
+
+def test_what_a_killed_run_deployed_is_not_there_for_the_next(muster):
+    dropped = muster.write("config/dropped.ini", "")
+    muster.write("config/kept.ini", "")
+    items = "[[deploy]]\nfrom = 'config'\n"
+    muster.write("muster.toml", items + commands(a="touch ../began; sleep 600"))
+    killed = muster.start_run()
+    wait_until((muster.folder / "began").exists)
+    killed.stop(signal.SIGKILL)
+    dropped.unlink()
+    muster.write("muster.toml", items + commands(a="test -e kept.ini -a ! -e dropped.ini"))
+    muster.run().expect(0)
 
 
 def test_a_file_that_the_agent_cannot_remove_is_not_there_for_the_next_run(muster, lab):
