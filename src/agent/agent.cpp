@@ -45,7 +45,7 @@ bool Agent::run() {
   const net::Controllers controllers = controllers_of(identity.credential);
   Site site{identity.name,
             fs::absolute(options_.data_folder),
-            environment_for_tests(),
+            environment_for_tests(platform::environment_without_lab_secrets()),
             [controllers] { return controllers.client(); },
             false,
             identity.display == "xvfb"};

@@ -6,7 +6,7 @@
 
 namespace muster {
 
-/// This process's variables, less Muster's secrets and whatever an outer run of Muster set.
+/// The `inherited` variables, less whatever an outer run of Muster set.
 StringMap environment_for_tests(StringMap inherited = platform::environment_at_desk());
 
 /// What is known without starting a program: version, os, arch, cpus, memory_gb and runners.

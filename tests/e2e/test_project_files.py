@@ -135,7 +135,7 @@ def test_hooks_and_tests_get_no_secret_of_the_lab(lab, muster):
         f'[[hook]]\non = ["submitted"]\ncommand = {json.dumps(["sh", "-c", check])}'
     )
     lab.start_controller()
-    lab.add_agent("far", env={"MUSTER_DATABASE": "postgresql://made-up"})
+    lab.add_agent("far")
     muster.write("muster.toml", commands(a=check))
     lab.run().expect(0)
     muster.run(env={"MUSTER_DATABASE": "postgresql://made-up"}).expect(0)
