@@ -15,7 +15,7 @@ Factory& factory_for(const std::string& kind) {
       {"system-info", system_info}, {"counters", counters},     {"system-log", system_log}, {"log", log_files},
       {"stacks", stacks},           {"screenshot", screenshot}, {"video", video},           {"coverage", coverage},
       {"command", command}};
-  const bool needs_linux = kind == "stacks" || kind == "screenshot" || kind == "video" || kind == "coverage";
+  const bool needs_linux = kind == "stacks" || kind == "screenshot" || kind == "video";
   if (platform::is_windows && needs_linux) throw Error("it does not work on Windows");
   return *factories.at(kind);
 }

@@ -9,6 +9,7 @@
 #include "base/crypto.h"
 #include "collectors/collector.h"
 #include "collectors/line_coverage.h"
+#include "platform/conventions.h"
 #include "platform/helpers.h"
 
 namespace muster::collectors {
@@ -64,6 +65,7 @@ class Coverage final : public Collector {
         surroundings_(surroundings),
         raw_(surroundings.scene.scratch / ("coverage-" + random_hex(4))) {
     write_file(raw_ / "python" / "sitecustomize.py", python_hook);
+    if (platform::is_windows) failure_ = "coverage is not measured on Windows";
   }
 
   void prepare_host(StringMap& environment, const fs::path& /*scratch*/) override {
@@ -93,7 +95,9 @@ class Coverage final : public Collector {
   }
 
  private:
-  bool uses(const char* tool) const { return tools_.empty() || std::ranges::count(tools_, tool) > 0; }
+  bool uses(const char* tool) const {
+    return !platform::is_windows && (tools_.empty() || std::ranges::count(tools_, tool) > 0);
+  }
 
   void gather(const fs::path& parts) {
     coverlets_.clear();

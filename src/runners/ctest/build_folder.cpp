@@ -174,10 +174,10 @@ void build(const fs::path& folder, const std::optional<std::string>& configurati
               ExitCode::failed);
 }
 
-void ship_trees(const fs::path& folder, Shipment& shipment) {
+void ship_trees(const fs::path& folder, const Strings& files, Shipment& shipment) {
   const fs::path top = top_of_build(folder).value_or(folder);
   shipment.add_root(top);
-  if (may_ship_whole(top, {})) ship_build_tree(top, shipment);
+  if (may_ship_whole(top, files)) ship_build_tree(top, shipment);
   // CMake wrote its own spelling of the path into the tests, which may go through a link.
   const std::optional<std::string> written = cached(top, "CMAKE_CACHEFILE_DIR");
   if (written && fs::is_directory(*written)) {
@@ -188,7 +188,7 @@ void ship_trees(const fs::path& folder, Shipment& shipment) {
   if (!source || !fs::is_directory(*source)) return;
   shipment.add_root(*source);
   const auto is_a_build = [](const fs::path& inner) { return holds(inner, cache_file) || is_only_for_building(inner); };
-  if (may_ship_whole(*source, {})) shipment.add_project(*source, is_a_build);
+  if (may_ship_whole(*source, files)) shipment.add_project(*source, is_a_build);
 }
 
 }  // namespace muster::ctest

@@ -36,6 +36,6 @@ fs::path cmake_tool(const fs::path& folder, const std::string& name, const Strin
 void build(const fs::path& folder, const std::optional<std::string>& configuration, const TargetOptions& options);
 
 /// The source tree less what git ignores, and the build tree less what only the compiler needs.
-void ship_trees(const fs::path& folder, Shipment& shipment);
+void ship_trees(const fs::path& folder, const Strings& files, Shipment& shipment);
 
 }  // namespace muster::ctest

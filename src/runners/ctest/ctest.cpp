@@ -135,7 +135,7 @@ std::vector<Suite> expand(const Suite& asked, const TargetOptions& options) {
 }
 
 void ship(const Suite& suite, Shipment& shipment) {
-  ctest::ship_trees(suite.target, shipment);
+  ctest::ship_trees(suite.target, suite.files, shipment);
   std::string packed = suite.options.contains(merged_option) ? suite.options.at(merged_option) : "";
   for (const TestCase& test : suite.tests) packed += test.selector;
   // A program may be any word of a command, as in `cmake -E env` or `-DPROGRAM=`. Its libraries must come along.
