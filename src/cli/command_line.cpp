@@ -67,6 +67,7 @@ class CommandLine {
     } catch (const CLI::ParseError& error) {
       throw InputError(error.what(), fmt::format("see `{} --help`", chosen_name()));
     }
+    refuse_unused_arguments();
     const auto action = actions_.find(&chosen());
     if (action != actions_.end()) return action->second();
     print_error_text(chosen().help());
@@ -88,6 +89,20 @@ class CommandLine {
       name.insert(0, command->get_name() + " ");
     }
     return std::string(trim(name));
+  }
+
+  /// What the parser accepts, and the chosen command would never look at.
+  void refuse_unused_arguments() {
+    if (!plan_.arguments.empty() && chosen().get_option_no_throw("targets") == nullptr) {
+      throw InputError(fmt::format("`{}` takes no arguments after --", chosen_name()), "leave them out");
+    }
+    for (const CLI::App* parent = chosen().get_parent(); parent != nullptr; parent = parent->get_parent()) {
+      for (const CLI::Option* given : parent->parse_order()) {
+        const std::string name = "--" + given->get_single_name();
+        if (chosen().get_option_no_throw(name) != nullptr || name == "--remote") continue;
+        throw InputError(fmt::format("`{}` does not take {}", chosen_name(), name), "leave it out");
+      }
+    }
   }
 
   [[noreturn]] void refuse_extra(const std::string& word) {
@@ -247,7 +262,7 @@ class CommandLine {
 
   CLI::App& run_command(CLI::App& runs, const std::string& name, const std::string& about, Action action) {
     CLI::App& added = command(runs, name, about, std::move(action));
-    option(added, "run", run_id_, "RUN", "A run's number, or \"last\" (the default)");
+    option(added, "run", run_id_, "RUN", "A run's number, or \"last\" (the default) for your own latest");
     return added;
   }
 

@@ -15,7 +15,7 @@ struct FoundTests {
 
 struct FolderContents {
   std::vector<FoundTests> found;
-  Strings left_out;  ///< A line for the user on each kind of test that is there but will not run.
+  Strings left_out;  ///< A line for the user on each kind of test that may be there, and is not in `found`.
 };
 
 /// The first framework that recognises a file, or null.

@@ -9,6 +9,8 @@
 #include <thread>
 
 #include "cli/coverage.h"
+#include "cli/keep_alive.h"
+#include "cli/stop_handler.h"
 #include "files/transfer.h"
 #include "platform/files.h"
 #include "platform/system.h"
@@ -22,23 +24,26 @@ namespace {
 
 constexpr std::size_t longest_folder_name = 100;
 
-/// While it lives, the first Ctrl-C is only noted. A second one ends the program, whose tests die with it.
+/// While it lives, the first Ctrl-C is only noted. A later one ends the program, whose tests die with it.
 class Interruption {
  public:
-  Interruption() {
-    platform::set_interrupt_handler([this] {
-      if (happened_.exchange(true)) std::_Exit(static_cast<int>(ExitCode::cancelled));
-    });
-  }
-  Interruption(const Interruption&) = delete;
-  Interruption& operator=(const Interruption&) = delete;
-  ~Interruption() { platform::set_interrupt_handler({}); }
-
   bool happened() const { return happened_; }
 
  private:
   std::atomic<bool> happened_ = false;
+  StopHandler handler_{[this] {
+    if (happened_.exchange(true)) std::_Exit(static_cast<int>(ExitCode::cancelled));
+  }};
 };
+
+/// None if the controller has gone, or keeps plans from this token.
+std::vector<Suite> suites_of(Lab& lab, RunId run) {
+  try {
+    return decode<Plan>(lab.call("GET", fmt::format("runs/{}/plan", run))).suites;
+  } catch (const Error&) {
+    return {};
+  }
+}
 
 void apply_batch(const std::string& batch, RunView& view, Terminal* terminal) {
   for (RunEvent& event : decode<EventBatch>(batch).events) {
@@ -87,6 +92,8 @@ void name_artifacts(const Lab& lab, RunView& view) {
 void follow(Lab& lab, const std::string& run, Follow how, RunView& view, Terminal* terminal) {
   std::optional<Interruption> interruption;
   if (how == Follow::own) interruption.emplace();
+  std::optional<KeepAlive> keep_alive;
+  if (how == Follow::own && lab.is_remote()) keep_alive.emplace(lab, run, [&] { return interruption->happened(); });
   std::string path = "runs/" + percent_encode(run);
   bool cancelled = false;
   std::size_t position = 0;
@@ -94,6 +101,7 @@ void follow(Lab& lab, const std::string& run, Follow how, RunView& view, Termina
     const bool interrupted = interruption && interruption->happened();
     RunPage page;
     try {
+      const KeepAlive::Polling polling(keep_alive ? &*keep_alive : nullptr);
       if (interrupted && !cancelled) lab.call("POST", path + "/cancel");
       cancelled = interrupted;
       page = decode<RunPage>(
@@ -171,13 +179,17 @@ std::optional<fs::path> save_artifacts(Lab& lab, RunView& view, const std::strin
   return folder;
 }
 
+std::optional<fs::path> export_artifacts(Lab& lab, RunView& view, const std::string& chosen_folder) {
+  const std::size_t known_errors = view.errors().size();
+  std::optional<fs::path> folder = save_artifacts(lab, view, chosen_folder);
+  if (const std::vector<Problem> errors = view.errors(); errors.size() > known_errors)
+    throw Error(errors.back().message);
+  return folder;
+}
+
 Detail detail_of(const RunOptions& options) {
   if (options.verbose) return Detail::verbose;
   return options.quiet ? Detail::quiet : Detail::normal;
-}
-
-void prepare_reports(const RunOptions& options) {
-  for (const std::string& report : options.reports) prepare_report(report);
 }
 
 ExitCode present(Lab& lab, const std::string& run, Follow how, const RunOptions& options) {
@@ -186,20 +198,20 @@ ExitCode present(Lab& lab, const std::string& run, Follow how, const RunOptions&
   Terminal terminal(view, screen, detail_of(options), lab.is_remote());
   follow(lab, run, how, view, how != Follow::stored || options.verbose ? &terminal : nullptr);
   try {
-    if (how != Follow::stored || !options.artifacts.empty()) {
-      if (const auto folder = save_artifacts(lab, view, options.artifacts)) {
-        view.apply(
-            Problem{Severity::note, "",
-                    fmt::format("{} saved in {}", counted(view.artifacts.size(), "artifact"), folder->string())});
-      }
-    } else {
+    if (how == Follow::stored && options.artifacts.empty()) {
       name_artifacts(lab, view);
+    } else if (const auto folder =
+                   (how == Follow::stored ? export_artifacts : save_artifacts)(lab, view, options.artifacts)) {
+      view.apply(Problem{Severity::note, "",
+                         fmt::format("{} saved in {}", counted(view.artifacts.size(), "artifact"), folder->string())});
     }
   } catch (const std::exception& error) {
+    if (how == Follow::stored) throw;
     add_missing_output(view, fmt::format("the artifacts were not saved: {}", error.what()));
   }
   terminal.summarise();
-  if (how != Follow::stored) tell_ci_service(view);
+  if (how != Follow::stored) tell_ci_service(view, [&] { return suites_of(lab, view.run.id); });
+  if (!view.end) view.cut_short("the run had not ended when this report was written");
   for (const std::string& report : options.reports) write_report(view, report);
   return view.exit_code();
 }

@@ -22,12 +22,12 @@ void follow(Lab& lab, const std::string& run, Follow how, RunView& view, Termina
 /// none.
 std::optional<fs::path> save_artifacts(Lab& lab, RunView& view, const std::string& chosen_folder);
 
+/// The same for a command whose exit code is not the run's. It throws Error for whatever could not be saved.
+std::optional<fs::path> export_artifacts(Lab& lab, RunView& view, const std::string& chosen_folder);
+
 Detail detail_of(const RunOptions& options);
 
 /// Follows a run to its end on the terminal, then saves its artifacts and reports.
 ExitCode present(Lab& lab, const std::string& run, Follow how, const RunOptions& options);
-
-/// Call before the run starts, so that a bad name costs no run.
-void prepare_reports(const RunOptions& options);
 
 }  // namespace muster::cli

@@ -29,6 +29,8 @@ struct Importer {
 Imported import_plan(const Strings& files, const fs::path& output_folder, bool /*skip_custom*/) {
   PlanFile plan;
   for (const std::string& file : files) visual_studio::apply_file(file, plan);
+  // Importing runs nothing, and is the way to take over such a file without those settings.
+  for (const std::string& refusal : plan.refusals) plan.notes.push_back(refusal + "; without it, results may differ");
   return {plan_file_text(plan, output_folder), plan.notes};
 }
 
@@ -63,6 +65,11 @@ ExitCode import_files(const ImportOptions& options) {
       options.output.empty() ? importer.default_output(options.files.front()) : fs::path(options.output);
   if (output != "-" && !options.force && fs::exists(output)) {
     throw InputError(output.string() + " already exists", "add --force to replace it, or choose another --output");
+  }
+  for (const std::string& file : options.files) {
+    std::error_code missing;
+    if (fs::equivalent(file, output, missing))
+      throw InputError(file + " would replace itself", "choose another --output");
   }
   const Imported imported = importer.convert(options.files, folder_of(output), options.skip_custom);
   for (const std::string& note : imported.notes) print_error_text("note: " + note);

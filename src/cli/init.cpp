@@ -84,7 +84,8 @@ class Draft {
  public:
   explicit Draft(fs::path folder) : folder_(std::move(folder)) {
     const FolderContents contents = look_into(folder_);
-    advice = contents.left_out;
+    for (const std::string& line : contents.left_out)
+      advice.push_back("Check that the plan has all your tests: " + line);
     for (const FoundTests& tests : contents.found) add(tests);
     add_scripts();
   }

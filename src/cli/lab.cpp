@@ -8,25 +8,33 @@
 #include "agent/probe.h"
 #include "agent/scripts.h"
 #include "agent/session.h"
+#include "base/crypto.h"
 #include "cli/local_upkeep.h"
 #include "cli/output.h"
+#include "cli/repository.h"
 #include "controller/controller.h"
+#include "core/load_plan.h"
 #include "platform/files.h"
 #include "platform/system.h"
 
 namespace muster::cli {
 namespace {
 
+Strings all_requirements(const Plan& plan) {
+  Strings all = plan.load ? plan.load->require : Strings();
+  const auto add = [&](const Strings& more) { all.insert(all.end(), more.begin(), more.end()); };
+  for (const Rule& rule : plan.rules) add(rule.constraints.require);
+  for (const CollectingRole& role : plan.roles) add(role.require);
+  for (const Suite& suite : plan.suites) {
+    add(suite.require);
+    for (const Configuration& configuration : suite.configurations) add(configuration.require);
+  }
+  return all;
+}
+
 bool asks_beyond(const Plan& plan, const Attributes& known) {
-  const auto any_unknown = [&](const Strings& requirements) {
-    return std::ranges::any_of(requirements,
-                               [&](const std::string& text) { return !known.contains(Requirement(text).name()); });
-  };
-  return std::ranges::any_of(plan.rules, [&](const Rule& rule) { return any_unknown(rule.constraints.require); }) ||
-         std::ranges::any_of(plan.suites, [&](const Suite& suite) {
-           return any_unknown(suite.require) ||
-                  std::ranges::any_of(suite.configurations, any_unknown, &Configuration::require);
-         });
+  return std::ranges::any_of(all_requirements(plan),
+                             [&](const std::string& text) { return !known.contains(Requirement(text).name()); });
 }
 
 }  // namespace
@@ -97,10 +105,33 @@ void Lab::add_this_machine(const Plan& plan, const RunOptions& options) {
   agent_->housekeeper.start(local_upkeep(*controller_, agent_->site.folder));
 }
 
+fs::path Lab::last_run_file() const {
+  const std::string caller = remote_ ? remote_->endpoints().front().secret : "";
+  const fs::path home = remote_ ? platform::muster_home() : platform::muster_home() / "local";
+  return home / "last-runs" / sha256(caller + repository_of(fs::current_path()).top.string()).substr(0, 16);
+}
+
+void Lab::remember_as_last(const std::string& run) const {
+  try {
+    platform::create_private_folder(platform::muster_home());
+    write_file(last_run_file(), run);
+  } catch (const std::exception& error) {
+    // The run has started, and must still be followed.
+    print_error_text(fmt::format("note: name this run {} and not \"last\": {}", run, error.what()));
+  }
+}
+
+std::string Lab::resolve(const std::string& run) const {
+  if (run != "last") return run;
+  std::string remembered;
+  std::ifstream(last_run_file()) >> remembered;
+  return remembered.empty() ? run : remembered;
+}
+
 std::string Lab::call(const std::string& method, const std::string& path, std::string body,
                       std::string_view content_type) {
-  const std::string target =
-      fmt::format("/api/v1/{}{}protocol={}", path, contains(path, "?") ? '&' : '?', protocol_version);
+  std::string target = fmt::format("/api/v1/{}{}protocol={}", path, contains(path, "?") ? '&' : '?', protocol_version);
+  if (!repository_.empty()) target += "&repository=" + percent_encode(repository_);
   return transport_->call(method, target, std::move(body), content_type);
 }
 

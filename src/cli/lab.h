@@ -42,6 +42,15 @@ class Lab {
   /// Makes this machine the only agent of a local lab. It looks for installed software only if `plan` may need it.
   void add_this_machine(const Plan& plan, const RunOptions& options);
 
+  /// From now on, a call that names no project is about this repository's.
+  void set_repository(std::string name) { repository_ = std::move(name); }
+
+  /// Makes a run the one that "last" stands for in the current folder's repository.
+  void remember_as_last(const std::string& run) const;
+
+  /// `run`, or for "last" the remembered number. If there is none it stays "last": the caller's latest anywhere.
+  std::string resolve(const std::string& run) const;
+
   /// Another connection, for another thread.
   std::unique_ptr<net::Transport> connect() const;
 
@@ -53,7 +62,9 @@ class Lab {
   struct LocalAgent;
 
   void open(const StoreLocation& location);
+  fs::path last_run_file() const;
 
+  std::string repository_;
   std::optional<net::Controllers> remote_;
   std::unique_ptr<Controller> controller_;
   std::unique_ptr<net::Transport> transport_;

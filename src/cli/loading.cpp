@@ -8,6 +8,7 @@
 
 #include "cli/following.h"
 #include "cli/output.h"
+#include "cli/report_files.h"
 #include "cli/submitting.h"
 #include "cli/targets.h"
 #include "core/load_shares.h"
@@ -67,7 +68,7 @@ std::optional<load::Baseline> find_baseline(Lab& lab, const std::string& name) {
   if (name.empty()) return std::nullopt;
   if (name != "last" && !parse_number(name)) return load::read_baseline(name);
   RunView earlier;
-  follow(lab, name, Follow::stored, earlier, nullptr);
+  follow(lab, lab.resolve(name), Follow::stored, earlier, nullptr);
   if (!earlier.load)
     throw InputError(fmt::format("run {} is not a load run", earlier.run.id), "`muster runs` lists them");
   return load::Baseline{fmt::format("run {}", earlier.run.id), std::string(earlier.load->verdict()),
@@ -92,16 +93,15 @@ ExitCode run_load(const LoadOptions& load, const RunOptions& options) {
   }
   if (load.once) return rehearse(load, options);
   check(options);
+  for (const std::string& report : options.reports) load::check_report_name(report);
   Project project = make_project(load);
+  check_reports(options.reports, project.plan.suites.front().files);
   Lab lab(options.remote);
   RunView view;
   view.load = std::make_shared<load::View>();
   // Before the reports are cleared, since one of them may be the baseline.
   view.load->baseline = find_baseline(lab, load.compare);
-  for (const std::string& report : options.reports) {
-    load::check_report_name(report);
-    clear_report(report);
-  }
+  clear_reports(options.reports);
   const std::string run = submit(lab, project, options);
   Screen screen(stdout);
   Terminal terminal(view, screen, Detail::normal, lab.is_remote());

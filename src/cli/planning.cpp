@@ -37,6 +37,12 @@ std::optional<fs::path> take_plan_file(Strings& targets) {
   }
   fs::path implied = (fs::path(targets.empty() ? "." : targets.front()) / default_plan_file).lexically_normal();
   std::error_code not_a_folder;
+  for (const std::string& target : targets.size() > 1 ? targets : Strings()) {
+    const fs::path own = fs::path(target) / default_plan_file;
+    if (!fs::exists(own, not_a_folder) || fs::equivalent(target, ".", not_a_folder)) continue;
+    throw InputError(fmt::format("{} has a plan, which a run of several targets would leave out", target),
+                     "run that folder by itself, or name the tests in it");
+  }
   if (targets.size() > 1 || !fs::exists(implied, not_a_folder)) return std::nullopt;
   targets.clear();
   return implied;
@@ -67,6 +73,14 @@ void check_configurations(const Strings& asked, const std::vector<SuiteRequest>&
     if (!names.contains(name))
       throw InputError("the plan has no configuration named " + name, suggestion(name, {names.begin(), names.end()}));
   }
+}
+
+/// The command line may narrow a suite down to no configuration, as a filter may. The plan itself may not.
+void check_matrix(const SuiteRequest& request) {
+  if (!expand(request.matrix).empty()) return;
+  throw InputError(
+      fmt::format("{}{}no configuration is left to run in", request.place, request.place.empty() ? "" : ": "),
+      "correct `matrix`, `exclude` or `configurations`");
 }
 
 void override_slicing(SlicePolicy& slicing, const PlanOptions& options) {
@@ -124,6 +138,10 @@ bool is_repeat(const Suite& suite, const Suite& earlier) {
   return suite.tests.empty() && suite.target == earlier.target && suite.name == earlier.name &&
          suite.arguments == earlier.arguments && suite.environment == earlier.environment &&
          suite.options == earlier.options && suite.require == earlier.require && suite.order == earlier.order &&
+         suite.runner == earlier.runner && suite.directory == earlier.directory &&
+         suite.parameters == earlier.parameters && suite.timeout_s == earlier.timeout_s &&
+         suite.isolation == earlier.isolation && suite.files == earlier.files &&
+         suite.preinstalled == earlier.preinstalled &&
          std::ranges::equal(suite.configurations, earlier.configurations, {}, &Configuration::values,
                             &Configuration::values);
 }
@@ -161,7 +179,10 @@ Project make_plan(const PlanOptions& options) {
   for (const std::string& target : targets)
     asked.suites.emplace_back(asked.defaults).suite.target = resolve_path(here, target);
   check_configurations(options.configurations, asked.suites);
-  for (SuiteRequest& request : asked.suites) override_suite(request, options);
+  for (SuiteRequest& request : asked.suites) {
+    check_matrix(request);
+    override_suite(request, options);
+  }
 
   const TargetOptions target_options{!options.no_build, asked.run_settings, print_error_text, project.folder};
   for (const SuiteRequest& request : asked.suites) {
@@ -171,8 +192,9 @@ Project make_plan(const PlanOptions& options) {
       }
     }
   }
+  if (plan.suites.empty()) throw InputError("--matrix and --configuration leave no configuration to run in");
   if (plan.title.empty()) plan.title = title_of(plan);
-  check_playlist_projects(plan, asked);
+  check_visual_studio_files(plan, asked);
   for (const std::string& note : asked.notes) print_error_text("note: " + note);
   validate(plan);
   return project;

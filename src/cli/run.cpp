@@ -7,8 +7,11 @@
 
 #include "cli/commands.h"
 #include "cli/following.h"
+#include "cli/keep_alive.h"
 #include "cli/output.h"
 #include "cli/placing.h"
+#include "cli/report_files.h"
+#include "cli/repository.h"
 #include "cli/submitting.h"
 #include "protocol/codec.h"
 #include "reports/reports.h"
@@ -25,14 +28,24 @@ std::pair<Project, RunOptions> prepare(const PlanOptions& plan, const RunOptions
   return {std::move(project), std::move(options)};
 }
 
+/// The files that the command line names for the run to use.
+Strings named_inputs(const PlanOptions& plan) {
+  Strings inputs = plan.targets;
+  inputs.insert(inputs.end(), plan.files.begin(), plan.files.end());
+  inputs.push_back(plan.settings);
+  return inputs;
+}
+
 std::string submit(Lab& lab, const Plan& plan, Cargo cargo, const RunOptions& options) {
   if (!lab.is_remote()) lab.add_this_machine(plan, options);
-  const RunId run = cargo.submit(lab, plan, options.detach);
+  std::string run = std::to_string(cargo.submit(lab, plan, options.detach));
+  if (plan.purpose == Purpose::run) lab.remember_as_last(run);
   if (cargo.files_sent() > 0 && plan.purpose == Purpose::run && !options.detach) {
+    const KeepAlive keep_alive(lab, run, [] { return false; });
     print_line(fmt::format("{:>10} {}, {:.1f} MiB", "Sent", counted(cargo.files_sent(), "file"),
                            static_cast<double>(cargo.bytes_sent()) / (1U << 20U)));
   }
-  return std::to_string(run);
+  return run;
 }
 
 void print_problems(const RunView& view) {
@@ -50,7 +63,7 @@ void print_problems(const RunView& view) {
 
 /// An earlier run, and its plan.
 Plan recall(Lab& lab, const std::string& run, RunView& view) {
-  follow(lab, run, Follow::stored, view, nullptr);
+  follow(lab, lab.resolve(run), Follow::stored, view, nullptr);
   if (!view.end)
     throw InputError(fmt::format("run {} has not ended", view.run.id), "wait for it with `muster runs watch`");
   return decode<Plan>(lab.call("GET", fmt::format("runs/{}/plan", view.run.id)));
@@ -80,14 +93,18 @@ void check(const RunOptions& options) {
 }
 
 std::string submit(Lab& lab, Project& project, const RunOptions& options) {
+  lab.set_repository(repository_of(project.folder).name);
   Cargo cargo = lab.is_remote() ? Cargo(project) : Cargo();
   return submit(lab, project.plan, std::move(cargo), options);
 }
 
 ExitCode run_tests(const PlanOptions& plan, const RunOptions& asked) {
   if (plan.dry_run && !asked.reports.empty()) throw InputError("a dry run writes no report");
-  prepare_reports(asked);
+  check(asked);
+  check_reports(asked.reports, named_inputs(plan));
+  clear_reports(asked.reports, plan.timings);
   auto [project, options] = prepare(plan, asked);
+  clear_reports(options.reports);
   Lab lab(options.remote);
   const std::string run = submit(lab, project, options);
   if (options.detach) {
@@ -132,17 +149,18 @@ ExitCode list_tests(const PlanOptions& plan, const RunOptions& asked, bool json)
 
 ExitCode rerun(const std::string& run, const RunOptions& options, bool failed_only) {
   check(options);
-  prepare_reports(options);
+  check_reports(options.reports);
   Lab lab(options.remote);
   RunView view;
   Plan plan = recall(lab, run, view);
   if (failed_only) narrow_to_failures(plan, view);
+  clear_reports(options.reports);
   return present(lab, submit(lab, plan, {}, options), Follow::own, options);
 }
 
 ExitCode replay(const std::string& run, const std::string& test, const RunOptions& options, bool alone) {
   check(options);
-  prepare_reports(options);
+  check_reports(options.reports);
   Lab lab(options.remote);
   RunView view;
   Plan plan = recall(lab, run, view);
@@ -157,6 +175,7 @@ ExitCode replay(const std::string& run, const std::string& test, const RunOption
   plan.replay = true;
   plan.retry = {};
   plan.fail_fast = false;
+  clear_reports(options.reports);
   return present(lab, submit(lab, plan, {}, options), Follow::own, options);
 }
 

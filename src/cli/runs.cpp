@@ -8,6 +8,8 @@
 #include "cli/commands.h"
 #include "cli/following.h"
 #include "cli/output.h"
+#include "cli/report_files.h"
+#include "cli/repository.h"
 #include "reports/reports.h"
 
 namespace muster::cli {
@@ -15,12 +17,23 @@ namespace {
 
 using nlohmann::json;
 
+json fetch_listing(Lab& lab, const std::string& path, const Listing& listing) {
+  return json::parse(
+      lab.call("GET", fmt::format("{}?limit={}&project={}", path, listing.limit, percent_encode(listing.project))));
+}
+
+/// That of the current folder's repository. In a folder that is none and has had no run, that of all projects.
+json fetch_ranking(const std::string& ranking, bool remote, const Listing& listing) {
+  Lab lab(remote);
+  const Repository here = repository_of(fs::current_path());
+  lab.set_repository(here.name);
+  if (!here.is_git && fetch_listing(lab, "tests/slow", {.limit = 1}).empty()) lab.set_repository({});
+  return fetch_listing(lab, "tests/" + ranking, listing);
+}
+
 /// Prints a list from the API as it is, or as a table with one `row` for each item.
 template <class Row>
-ExitCode print_listing(const std::string& path, bool remote, const Listing& listing, Strings heading,
-                       const char* if_empty, Row row) {
-  const json items = json::parse(Lab(remote).call(
-      "GET", fmt::format("{}?limit={}&project={}", path, listing.limit, percent_encode(listing.project))));
+ExitCode print_listing(const json& items, const Listing& listing, Strings heading, const char* if_empty, Row row) {
   std::vector<Strings> rows{std::move(heading)};
   for (const json& item : items) rows.push_back(row(item));
   if (listing.json) {
@@ -33,17 +46,27 @@ ExitCode print_listing(const std::string& path, bool remote, const Listing& list
   return ExitCode::passed;
 }
 
-ExitCode print_json(Lab& lab, const std::string& run) {
+/// Writes what has been stored of a run to the files in `options`, and if asked to standard output.
+ExitCode write_stored_run(const std::string& run, const RunOptions& options, bool prints_json) {
+  check_reports(options.reports);
+  Lab lab(options.remote);
   RunView view;
-  follow(lab, run, Follow::stored, view, nullptr);
-  write_json(view, std::cout);
+  follow(lab, lab.resolve(run), Follow::stored, view, nullptr);
+  if (!options.artifacts.empty()) export_artifacts(lab, view, options.artifacts);
+  if (prints_json) {
+    write_json(view, std::cout);
+    if (!std::cout.flush()) throw Error("cannot write the report to standard output");
+  }
+  if (!view.end) view.cut_short("the run had not ended when this report was written");
+  for (const std::string& report : options.reports) write_report(view, report);
   return ExitCode::passed;
 }
 
 }  // namespace
 
 ExitCode list_runs(bool remote, const Listing& listing) {
-  return print_listing("runs", remote, listing,
+  Lab lab(remote);
+  return print_listing(fetch_listing(lab, "runs", listing), listing,
                        {"RUN", "STATE", "STARTED (UTC)", "TOOK", "TESTS", "FAILED", "PROJECT", "USER", "TITLE"},
                        "There are no runs yet.", [](const json& run) {
                          const bool live = run.at("exit_code").is_null();
@@ -61,7 +84,7 @@ ExitCode list_runs(bool remote, const Listing& listing) {
 
 ExitCode rank_tests(const std::string& ranking, bool remote, const Listing& listing) {
   return print_listing(
-      "tests/" + ranking, remote, listing, {"TAKES", "RUNS", "FAILED", "FLAKY", "SOURCE", "TEST"},
+      fetch_ranking(ranking, remote, listing), listing, {"TAKES", "RUNS", "FAILED", "FLAKY", "SOURCE", "TEST"},
       ranking == "flaky" ? "No test has passed only on a retry." : "No test has run yet.", [](const json& test) {
         const std::string configuration = test.at("configuration");
         return Strings{format_duration(test.at("duration_s")),
@@ -74,33 +97,28 @@ ExitCode rank_tests(const std::string& ranking, bool remote, const Listing& list
 }
 
 ExitCode show_run(const std::string& run, const RunOptions& options, bool json) {
-  prepare_reports(options);
+  if (json) return write_stored_run(run, options, true);
+  check_reports(options.reports);
   Lab lab(options.remote);
-  if (json) return print_json(lab, run);
-  present(lab, run, Follow::stored, options);
+  present(lab, lab.resolve(run), Follow::stored, options);
   return ExitCode::passed;
 }
 
 ExitCode watch_run(const std::string& run, const RunOptions& options) {
-  prepare_reports(options);
+  check_reports(options.reports);
   Lab lab(options.remote);
-  return present(lab, run, Follow::watch, options);
+  const json record = json::parse(lab.call("GET", "runs/" + percent_encode(lab.resolve(run))));
+  clear_reports(options.reports);
+  return present(lab, record.at("id").dump(), Follow::watch, options);
 }
 
 ExitCode export_run(const std::string& run, const RunOptions& options) {
-  prepare_reports(options);
-  Lab lab(options.remote);
-  if (options.reports.empty() && options.artifacts.empty()) return print_json(lab, run);
-  RunView view;
-  follow(lab, run, Follow::stored, view, nullptr);
-  if (!view.end) view.cut_short("the run had not ended when this report was written");
-  if (!options.artifacts.empty()) save_artifacts(lab, view, options.artifacts);
-  for (const std::string& report : options.reports) write_report(view, report);
-  return ExitCode::passed;
+  return write_stored_run(run, options, options.reports.empty() && options.artifacts.empty());
 }
 
 ExitCode cancel_run(const std::string& run, bool remote) {
-  const json record = json::parse(Lab(remote).call("POST", fmt::format("runs/{}/cancel", percent_encode(run))));
+  Lab lab(remote);
+  const json record = json::parse(lab.call("POST", fmt::format("runs/{}/cancel", percent_encode(lab.resolve(run)))));
   print_line(fmt::format("Run {} {}.", record.at("id").dump(),
                          record.at("exit_code").is_null() ? "is cancelled" : "had already ended"));
   return ExitCode::passed;

@@ -5,6 +5,7 @@
 #include "cli/controller_file.h"
 #include "cli/output.h"
 #include "core/attributes.h"
+#include "files/eviction.h"
 #include "platform/conventions.h"
 #include "platform/files.h"
 #include "platform/services.h"
@@ -32,6 +33,10 @@ Strings agent_arguments(const AgentOptions& agent) {
   if (agent.slots) words.insert(words.end(), {"--slots", std::to_string(*agent.slots)});
   if (agent.weight) words.insert(words.end(), {"--weight", std::to_string(*agent.weight)});
   if (agent.display) words.insert(words.end(), {"--display", *agent.display});
+  if (agent.cache_size) {
+    parse_size(*agent.cache_size);
+    words.insert(words.end(), {"--cache-size", *agent.cache_size});
+  }
   Attributes checked;
   for (const std::string& attribute : agent.attributes) {
     add_attribute(checked, attribute);

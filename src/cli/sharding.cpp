@@ -43,6 +43,24 @@ Strings qualified_names(const ReportedResult& result) {
   return names;
 }
 
+/// Azure Pipelines and GitLab number the jobs of a matrix as they do parallel ones. Each is in another configuration,
+/// so none would run the tests that it left to the others.
+void refuse_matrix_job(std::string_view count_variable, const Shard& shard) {
+  std::optional<std::string> evidence;
+  if (count_variable == "SYSTEM_TOTALJOBSINPHASE") {
+    evidence = platform::variable("SYSTEM_PARALLELEXECUTIONTYPE");
+    if (evidence && equal_ignoring_case(*evidence, "MultiMachine")) return;
+  } else if (count_variable == "CI_NODE_TOTAL") {
+    // A parallel job is named "test 2/4", and one of a matrix "test: [linux, 3.12]".
+    evidence = platform::variable("CI_JOB_NAME");
+    if (evidence && evidence->ends_with(fmt::format(" {}/{}", shard.index, shard.count))) return;
+  }
+  if (!evidence) return;
+  throw InputError(
+      fmt::format("--shard auto is in a job of a matrix ({}), not in one of several equal jobs", *evidence),
+      "leave --shard out, or give it from a variable of the matrix, such as --shard 2/5");
+}
+
 Shard shard_of_ci_job() {
   for (const CiService& service : ci_services) {
     const std::optional<std::string> count = platform::variable(service.count);
@@ -50,7 +68,9 @@ Shard shard_of_ci_job() {
     if (*count == "1") return {};
     const std::string index = platform::variable(service.index).value_or("");
     const std::string origin = fmt::format("{}={} with {}={}", service.index, index, service.count, *count);
-    return {whole_number(index, origin) + 1 - service.first_index, whole_number(*count, origin)};
+    const Shard shard{whole_number(index, origin) + 1 - service.first_index, whole_number(*count, origin)};
+    refuse_matrix_job(service.count, shard);
+    return shard;
   }
   if (platform::variable("BUILDKITE")) return {};  // It sets neither variable in a step that is not parallel.
   throw InputError("--shard auto found no parallel job of Azure Pipelines, GitLab, CircleCI or Buildkite",

@@ -1,19 +1,17 @@
 #pragma once
 
 #include <functional>
-#include <utility>
-
-#include "platform/system.h"
 
 namespace muster::cli {
 
-/// Has Ctrl-C and SIGTERM call `stop` for as long as it lives.
+/// Has Ctrl-C and SIGTERM call `stop` for as long as it lives. Signals within a second are one, since `timeout` and the
+/// like signal a program and then its group.
 class StopHandler {
  public:
-  explicit StopHandler(std::function<void()> stop) { platform::set_interrupt_handler(std::move(stop)); }
+  explicit StopHandler(std::function<void()> stop);
   StopHandler(const StopHandler&) = delete;
   StopHandler& operator=(const StopHandler&) = delete;
-  ~StopHandler() { platform::set_interrupt_handler({}); }
+  ~StopHandler();
 };
 
 }  // namespace muster::cli

@@ -76,6 +76,17 @@ class Resolver {
       return;
     }
     if (!has_wildcard(suite.target)) refuse_missing(suite.target, project_);
+    // Braces alone list names, and each must hold tests as if it stood by itself.
+    const std::set<std::string> alternatives = expand_braces(suite.target);
+    if (std::ranges::none_of(alternatives, has_wildcard)) {
+      for (const std::string& target : alternatives) {
+        Suite named = suite;
+        named.target = fs::path(target).lexically_normal().string();
+        named.name.clear();
+        add_matches(named);
+      }
+      return;
+    }
     const std::size_t before = suites.size();
     for (const fs::path& match : glob(suite.target)) {
       Suite matched = suite;
@@ -106,8 +117,9 @@ class Resolver {
                                    contents.found.front().framework->name, other->framework->name),
                        "name the tests that the arguments are for, or give each a [[suite]] with `muster init`");
     }
-    for (const std::string& line : contents.left_out) {
-      if (options_.tell) options_.tell(line);
+    if (!contents.left_out.empty()) {
+      throw InputError(fmt::format("it is not clear which tests {} stands for: {}", name, contents.left_out.front()),
+                       "name the build folder, solution or test folder to run, or let `muster init` write a plan");
     }
     for (const FoundTests& tests : contents.found) {
       Suite part = suite;
@@ -121,11 +133,13 @@ class Resolver {
   void add_as(Suite suite, const Framework& framework, bool is_here) {
     check_options(suite, framework);
     suite.runner = framework.name;
+    const std::size_t before = suites.size();
     for (Suite& part : is_here&& framework.expand != nullptr ? framework.expand(suite, options_) : std::vector{suite}) {
       if (part.name.empty()) part.name = name_for(part.target, project_);
       if (is_windows_program(part.target)) part.require.emplace_back("os=windows");
       suites.push_back(std::move(part));
     }
+    if (suites.size() == before) throw InputError(name_for(suite.target, project_) + " holds no tests");
   }
 
   const fs::path& project_;

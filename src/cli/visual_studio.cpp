@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include "base/error.h"
 #include "core/filter.h"
 #include "formats/visual_studio/files.h"
 
@@ -12,6 +13,8 @@ namespace muster::cli {
 namespace {
 
 bool is_ordered_test(const fs::path& file) { return lower(file.extension().string()) == ".orderedtest"; }
+
+bool is_run_settings(const fs::path& file) { return lower(file.extension().string()) == ".runsettings"; }
 
 template <class Predicate>
 Strings take_if(Strings& targets, Predicate wanted) {
@@ -34,9 +37,19 @@ Strings take_settings_files(Strings& targets) {
 }
 
 void apply_visual_studio_files(const Strings& files, Strings& targets, PlanFile& asked) {
+  // One on the command line stands in for that of the plan.
+  if (std::ranges::any_of(files, is_run_settings)) {
+    asked.run_settings.clear();
+    asked.dotnet_settings.clear();
+    asked.googletest_settings.clear();
+  }
   const std::size_t own_suites = asked.suites.size();
   for (const Strings& group : {files, take_if(targets, is_ordered_test)}) {
     for (const std::string& file : group) visual_studio::apply_file(file, asked);
+  }
+  if (!asked.refusals.empty()) {
+    throw InputError(join(asked.refusals, "\n"),
+                     "results may depend on that; remove it, or let `muster import` write a plan without it");
   }
   const Strings given = targets;
   for (std::size_t index = own_suites; index < asked.suites.size(); ++index) {
@@ -51,11 +64,20 @@ void apply_visual_studio_files(const Strings& files, Strings& targets, PlanFile&
   }
 }
 
-void check_playlist_projects(const Plan& plan, PlanFile& asked) {
+void check_visual_studio_files(const Plan& plan, const PlanFile& asked) {
+  const auto has_runner = [&](const char* name) { return std::ranges::count(plan.suites, name, &Suite::runner) > 0; };
+  const std::string remedy = "say it with --filter, or with `env` and `args` in muster.toml";
+  if (!asked.dotnet_settings.empty() && !has_runner("dotnet")) {
+    throw InputError(asked.dotnet_settings.front() + " reaches only .NET tests, and this run has none", remedy);
+  }
+  if (!asked.googletest_settings.empty() && has_runner("googletest")) {
+    throw InputError(asked.googletest_settings.front() + " has no equivalent", remedy);
+  }
   for (const std::string& project : std::set(asked.playlist_projects.begin(), asked.playlist_projects.end())) {
     const Filter filter("Assembly=" + Filter::escape(project.empty() ? "None" : project));
     if (std::ranges::none_of(plan.suites, [&](const Suite& suite) { return filter.matches({}, suite.name); })) {
-      asked.notes.push_back(fmt::format("the playlist names the project {}, and no suite has that name", project));
+      throw InputError(fmt::format("the playlist names the project {}, and no suite has that name", project),
+                       "add it as a target, or take it out of the playlist");
     }
   }
 }

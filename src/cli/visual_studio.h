@@ -14,7 +14,7 @@ Strings take_settings_files(Strings& targets);
 /// its place, since the path in such a file is often that of an old build. The other files are laid over the plan.
 void apply_visual_studio_files(const Strings& files, Strings& targets, PlanFile& asked);
 
-/// Notes each project that a playlist names and the run does not have.
-void check_playlist_projects(const Plan& plan, PlanFile& asked);
+/// Throws InputError if the files ask for a project or a setting that the plan's suites would leave out.
+void check_visual_studio_files(const Plan& plan, const PlanFile& asked);
 
 }  // namespace muster::cli

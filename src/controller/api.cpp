@@ -153,7 +153,9 @@ std::string Call::project(const std::string& asked) const {
 
 std::string Call::project_to_run_in(const std::string& asked) const {
   const std::string chosen = project(asked);
-  return chosen.empty() ? "default" : chosen;
+  if (!chosen.empty()) return chosen;
+  const auto repository = query.find("repository");
+  return repository == query.end() || repository->second.empty() ? default_project : repository->second;
 }
 
 void record_action(Services& services, const Call& call, const std::string& action) {

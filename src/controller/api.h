@@ -53,7 +53,7 @@ struct Call {
   /// The project asked for, or the only one that the token may use; empty for all. Refuses any other.
   std::string project(const std::string& asked) const;
 
-  /// As `project`, but never empty.
+  /// As `project`, but never empty: a run that names none belongs to the repository that the caller works in.
   std::string project_to_run_in(const std::string& asked) const;
 };
 

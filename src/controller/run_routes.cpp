@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 #include <sstream>
 #include <thread>
 
@@ -160,28 +161,41 @@ void cancel_run(Services& services, Call& call) {
   call.respond({200, dump(json_of(run))});
 }
 
+/// The histories that a call asks about. A repository has its own, and those of the default project that it has not
+/// yet taken over.
+void for_each_history(Services& services, Call& call,
+                      const std::function<void(const std::string& project, const History&)>& visit) {
+  const std::string project = call.project(call.query["project"]);
+  const std::string& repository = call.query["repository"];
+  if (!project.empty() || repository.empty()) return services.reader.for_each_history(project, visit);
+  std::set<std::pair<std::string, std::string>> seen;
+  for (const std::string& each : {repository, std::string(default_project)}) {
+    services.reader.for_each_history(each, [&](const std::string& owner, const History& history) {
+      if (seen.emplace(history.source, history.configuration).second) visit(owner, history);
+    });
+  }
+}
+
 void rank_tests(Services& services, Call& call) {
   const bool flaky = call.item == "flaky";
   if (!flaky && call.item != "slow") throw Refusal(404, "tests are ranked as flaky or slow");
   const std::uint64_t most = std::min(call.number("limit", 20), most_listed);
   std::multimap<double, Json, std::greater<>> ranked;
-  services.reader.for_each_history(
-      call.project(call.query["project"]), [&](const std::string& project, const History& history) {
-        for (const TestHistory& test : history.tests) {
-          const double score = flaky ? static_cast<double>(test.flakes) / test.runs : test.duration_s;
-          if (most == 0 || (flaky && score == 0) || (ranked.size() == most && score <= ranked.rbegin()->first))
-            continue;
-          ranked.emplace(score, Json{{"name", test.name},
-                                     {"project", project},
-                                     {"source", history.source},
-                                     {"configuration", history.configuration},
-                                     {"duration_s", test.duration_s},
-                                     {"runs", test.runs},
-                                     {"failures", test.failures},
-                                     {"flakes", test.flakes}});
-          if (ranked.size() > most) ranked.erase(std::prev(ranked.end()));
-        }
-      });
+  for_each_history(services, call, [&](const std::string& project, const History& history) {
+    for (const TestHistory& test : history.tests) {
+      const double score = flaky ? static_cast<double>(test.flakes) / test.runs : test.duration_s;
+      if (most == 0 || (flaky && score == 0) || (ranked.size() == most && score <= ranked.rbegin()->first)) continue;
+      ranked.emplace(score, Json{{"name", test.name},
+                                 {"project", project},
+                                 {"source", history.source},
+                                 {"configuration", history.configuration},
+                                 {"duration_s", test.duration_s},
+                                 {"runs", test.runs},
+                                 {"failures", test.failures},
+                                 {"flakes", test.flakes}});
+      if (ranked.size() > most) ranked.erase(std::prev(ranked.end()));
+    }
+  });
   Json tests = Json::array();
   for (const auto& [score, test] : ranked) tests.push_back(test);
   call.respond({200, dump(tests)});
@@ -192,7 +206,11 @@ void rank_tests(Services& services, Call& call) {
 RunRecord run_of(Services& services, const Call& call) {
   std::optional<RunRecord> run;
   if (call.item == "last") {
-    const std::vector<RunRecord> latest = services.reader.runs({call.caller.project, 1});
+    // A viewer starts no runs, and everybody on this machine's own store is one user.
+    const bool owns_runs = call.caller.role != Role::viewer && !services.private_lab;
+    const std::vector<RunRecord> latest =
+        services.reader.runs({.project = call.caller.project, .most = 1, .user = owns_runs ? call.caller.name : ""});
+    if (latest.empty() && owns_runs) throw Refusal(404, "you have no runs yet", "`muster runs list` shows everybody's");
     if (latest.empty()) throw Refusal(404, "there are no runs yet");
     run = latest.front();
   } else if (const std::optional<double> id = parse_number(call.item); id && *id > 0 && *id < 1e15) {

@@ -17,29 +17,6 @@ constexpr std::size_t longest_pattern = 4096;
 constexpr std::size_t most_alternatives = 1024;
 constexpr std::size_t most_visits_to_a_folder = 1024;
 
-std::set<std::string> expand_braces(const std::string& whole) {
-  std::set<std::string> patterns{whole};
-  for (bool had_braces = true; std::exchange(had_braces, false);) {
-    for (const std::string& pattern : std::exchange(patterns, {})) {
-      const std::size_t close = pattern.find('}', pattern.find('{'));
-      if (close == std::string::npos) {
-        patterns.insert(pattern);
-        continue;
-      }
-      had_braces = true;
-      const std::size_t open = pattern.rfind('{', close);
-      for (const std::string& choice : split(std::string_view(pattern).substr(open + 1, close - open - 1), ',')) {
-        patterns.insert(pattern.substr(0, open) + choice + pattern.substr(close + 1));
-      }
-      if (patterns.size() > most_alternatives) {
-        throw InputError(fmt::format("the braces of {} stand for over 1,024 patterns", whole),
-                         "use * for some of them");
-      }
-    }
-  }
-  return patterns;
-}
-
 /// What is still to match of each pattern that has come this far, as in "**/x/". Empty for one that has matched.
 using Remainders = std::set<std::string_view>;
 
@@ -110,6 +87,29 @@ class GlobSearch {
 };
 
 }  // namespace
+
+std::set<std::string> expand_braces(const std::string& whole) {
+  std::set<std::string> patterns{whole};
+  for (bool had_braces = true; std::exchange(had_braces, false);) {
+    for (const std::string& pattern : std::exchange(patterns, {})) {
+      const std::size_t close = pattern.find('}', pattern.find('{'));
+      if (close == std::string::npos) {
+        patterns.insert(pattern);
+        continue;
+      }
+      had_braces = true;
+      const std::size_t open = pattern.rfind('{', close);
+      for (const std::string& choice : split(std::string_view(pattern).substr(open + 1, close - open - 1), ',')) {
+        patterns.insert(pattern.substr(0, open) + choice + pattern.substr(close + 1));
+      }
+      if (patterns.size() > most_alternatives) {
+        throw InputError(fmt::format("the braces of {} stand for over 1,024 patterns", whole),
+                         "use * for some of them");
+      }
+    }
+  }
+  return patterns;
+}
 
 bool has_wildcard(std::string_view pattern) { return pattern.find_first_of("*?{") != std::string_view::npos; }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -7,6 +8,9 @@
 #include "base/file.h"
 
 namespace muster {
+
+/// The patterns that `{a,b}` stands for. Throws InputError for too many.
+std::set<std::string> expand_braces(const std::string& whole);
 
 bool has_wildcard(std::string_view pattern);
 

@@ -23,12 +23,15 @@ struct PlanFile {
   std::vector<SuiteRequest> suites;
   SuiteRequest defaults;  ///< What [run] gives every suite.
   bool remote = false;
-  std::string controller;      ///< The one that the plan was written for. Only a token says where a run goes.
-  std::uint32_t parallel = 0;  ///< The most tests at once on one machine; 0 is no limit.
-  fs::path run_settings;       ///< A .runsettings file, for the .NET runner.
-  Strings playlists;           ///< As filters.
-  Strings playlist_projects;   ///< The projects that they name.
-  Strings notes;               ///< What cannot be honoured, each with its place.
+  std::string controller;       ///< The one that the plan was written for. Only a token says where a run goes.
+  std::uint32_t parallel = 0;   ///< The most tests at once on one machine; 0 is no limit.
+  fs::path run_settings;        ///< A .runsettings file, for the .NET runner.
+  Strings playlists;            ///< As filters.
+  Strings playlist_projects;    ///< The projects that they name.
+  Strings notes;                ///< What cannot be honoured and cannot change a result, each with its place.
+  Strings refusals;             ///< What cannot be honoured and can, so that the plan must not run.
+  Strings dotnet_settings;      ///< What in `run_settings` selects or configures tests, but only those of .NET.
+  Strings googletest_settings;  ///< What in it is for Visual Studio's GoogleTest adapter, which Muster does not use.
 
   /// Changes the suites so far, and those still to come.
   void change_suites(const std::function<void(Suite&)>& change);

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "formats/nesting.h"
 
 namespace muster {
 namespace {
@@ -29,6 +30,7 @@ struct TomlTable::Node {
 
 TomlTable TomlTable::load(const fs::path& file) {
   const std::string text = read_text_file(file, most_bytes);
+  check_toml_nesting(text, file.string());
   try {
     const auto document = std::make_shared<const toml::table>(toml::parse(text));
     return TomlTable(std::make_shared<Node>(Node{document, file.string(), *document}));

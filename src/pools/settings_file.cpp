@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "files/eviction.h"
+#include "formats/nesting.h"
 #include "platform/system.h"
 
 namespace muster::pools {
@@ -107,7 +108,7 @@ void read_job(const TomlTable& table, const fs::path& folder, Settings& settings
     if (!is_nomad) table.require("image");
     return;
   }
-  table.at("template", [&] { settings.job_template = read_text_file(file, largest_template); });
+  table.at("template", [&] { settings.job_template = read_json_text(file, largest_template); });
   const nlohmann::json::json_pointer agent(is_nomad ? "/Job/TaskGroups/0/Tasks/0" : "/spec/template/spec/containers/0");
   const auto job = nlohmann::json::parse(settings.job_template, nullptr, false);
   if (!job.contains(agent) || !job[agent].is_object()) {

@@ -35,6 +35,10 @@ struct MapEntry {
 constexpr std::size_t most_decoded_bytes = std::size_t{1} << 30;
 thread_local std::size_t decoded_bytes = 0;
 
+// Some structs hold others of their own kind, and whatever walks them recurses.
+constexpr int deepest_message = 200;
+thread_local int message_depth = 0;
+
 [[noreturn]] void malformed() { throw InputError("malformed message"); }
 
 template <class T>
@@ -115,7 +119,9 @@ void read_field(pbf_reader& reader, T& value) {
     value = std::make_shared<typename T::element_type>();
     read_field(reader, *value);
   } else {
+    if (++message_depth > deepest_message) throw InputError("a message is over the limit of 200 levels of nesting");
     read_members(expect(reader, pbf_wire_type::length_delimited).get_message(), value);
+    --message_depth;
   }
 }
 
@@ -156,6 +162,7 @@ template <class Message>
 Message decode(std::string_view bytes) {
   Message message;
   decoded_bytes = 0;
+  message_depth = 0;
   try {
     read_members(pbf_reader(bytes.data(), bytes.size()), message);
   } catch (const protozero::exception&) {

@@ -22,33 +22,63 @@ struct Failure {
   std::string line;
 };
 
-/// Finds the first "file:12" or "file:line 12" that names a file of the checkout.
-void locate(Failure& failure, const fs::path& checkout) {
+/// Where a relative path in one of a source's messages may start, the likeliest first.
+std::vector<fs::path> folders_of_source(const std::string& source, const std::vector<Suite>& suites) {
+  std::vector<fs::path> folders;
+  for (const Suite& suite : suites) {
+    if (suite.name != source) continue;
+    if (!is_within(suite.target, suite.directory)) folders.emplace_back(suite.directory);
+    for (fs::path above = suite.target; above.has_relative_path(); above = above.parent_path())
+      folders.push_back(above);
+  }
+  folders.push_back(fs::current_path());
+  return folders;
+}
+
+/// From the top of the checkout, which is the workspace or the outermost repository in it.
+std::string path_in_checkout(const fs::path& file, const fs::path& workspace) {
+  fs::path top = workspace;
+  std::error_code unreadable;
+  for (fs::path above = file.parent_path(); above.has_relative_path() && is_within(above, workspace);
+       above = above.parent_path()) {
+    if (fs::exists(above / ".git", unreadable)) top = above;
+  }
+  return file.lexically_relative(top).generic_string();
+}
+
+/// Finds the first "file:12" or "file:line 12" that names a file of the workspace.
+void locate(Failure& failure, const std::vector<fs::path>& folders, const fs::path& workspace) {
   for (const std::string& word : split(replace_all(replace_all(failure.message, ":line ", ":"), "\n", " "), ' ')) {
     const Strings parts = split(word, ':');
-    const fs::path path = fs::absolute(parts.front().empty() ? "." : parts.front()).lexically_normal();
-    std::error_code not_a_path;
-    if (parts.size() < 2 || !parse_number(parts[1]) || !is_within(path, checkout) ||
-        !fs::is_regular_file(path, not_a_path))
-      continue;
-    failure.file = path.lexically_relative(checkout).generic_string();
-    failure.line = parts[1];
-    return;
+    if (parts.size() < 2 || !parse_number(parts[1])) continue;
+    for (const fs::path& folder : folders) {
+      std::error_code not_a_path;
+      const fs::path path = fs::canonical(folder / parts.front(), not_a_path);
+      if (not_a_path || !is_within(path, workspace) || !fs::is_regular_file(path, not_a_path)) continue;
+      failure.file = path_in_checkout(path, workspace);
+      failure.line = parts[1];
+      return;
+    }
   }
 }
 
-std::vector<Failure> failures_of(const RunView& view, const fs::path& checkout) {
+std::vector<Failure> failures_of(const RunView& view, const std::vector<Suite>& suites,
+                                 const char* workspace_variable) {
+  const fs::path workspace =
+      fs::weakly_canonical(platform::variable(workspace_variable).value_or(fs::current_path().string()));
   std::vector<Failure> failures;
-  const auto add = [&](const std::string& title, const std::string& message) {
+  const auto add = [&](const std::string& source, const std::string& title, const std::string& message) {
     Failure& failure = failures.emplace_back(Failure{printable_line(title), printable(message)});
-    locate(failure, checkout);
+    locate(failure, folders_of_source(source, suites), workspace);
     failure.message = valid_utf8(failure.message.substr(0, longest_annotation));
   };
   for (const Problem& error : errors_for_ci(view)) {
-    if (failures.size() < most_failures_told) add(error.source.empty() ? "Muster" : error.source, error.message);
+    if (failures.size() < most_failures_told)
+      add(error.source, error.source.empty() ? "Muster" : error.source, error.message);
   }
   for (const TestView& test : view.tests) {
-    if (test.fails_run() && failures.size() < most_failures_told) add(view.title(test), view.evidence(test).message);
+    if (test.fails_run() && failures.size() < most_failures_told)
+      add(view.sources[test.source].name, view.title(test), view.evidence(test).message);
   }
   return failures;
 }
@@ -92,9 +122,8 @@ std::string job_summary(const RunView& view, const std::vector<Failure>& failure
   return text;
 }
 
-void tell_github(const RunView& view) {
-  const std::vector<Failure> failures =
-      failures_of(view, platform::variable("GITHUB_WORKSPACE").value_or(fs::current_path().string()));
+void tell_github(const RunView& view, const std::vector<Suite>& suites) {
+  const std::vector<Failure> failures = failures_of(view, suites, "GITHUB_WORKSPACE");
   for (const Failure& failure : failures) {
     const std::string place =
         failure.file.empty() ? "" : fmt::format("file={},line={},", encoded(failure.file, "%25", ":,"), failure.line);
@@ -107,10 +136,9 @@ void tell_github(const RunView& view) {
   }
 }
 
-void tell_azure(const RunView& view) {
+void tell_azure(const RunView& view, const std::vector<Suite>& suites) {
   const auto value = [](std::string_view text, std::string_view special) { return encoded(text, "%AZP25", special); };
-  const std::vector<Failure> failures =
-      failures_of(view, platform::variable("BUILD_SOURCESDIRECTORY").value_or(fs::current_path().string()));
+  const std::vector<Failure> failures = failures_of(view, suites, "BUILD_SOURCESDIRECTORY");
   for (const Failure& failure : failures) {
     const std::string place =
         failure.file.empty() ? ""
@@ -127,9 +155,13 @@ void tell_azure(const RunView& view) {
 
 }  // namespace
 
-void tell_ci_service(const RunView& view) {
-  if (platform::variable("GITHUB_ACTIONS")) tell_github(view);
-  if (platform::variable("TF_BUILD")) tell_azure(view);
+void tell_ci_service(const RunView& view, const std::function<std::vector<Suite>()>& find_suites) {
+  const bool in_github = platform::variable("GITHUB_ACTIONS").has_value();
+  const bool in_azure = platform::variable("TF_BUILD").has_value();
+  if (!in_github && !in_azure) return;
+  const std::vector<Suite> suites = view.exit_code() == ExitCode::failed ? find_suites() : std::vector<Suite>();
+  if (in_github) tell_github(view, suites);
+  if (in_azure) tell_azure(view, suites);
 }
 
 }  // namespace muster

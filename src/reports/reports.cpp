@@ -19,6 +19,8 @@ Writer writer_for(const fs::path& file) {
 
 }  // namespace
 
+void check_report_name(const fs::path& file) { writer_for(file); }
+
 void prepare_report(const fs::path& file) {
   writer_for(file);
   clear_report(file);

@@ -13,6 +13,9 @@ void write_junit(const RunView& view, std::ostream& out);
 void write_html(const RunView& view, std::ostream& out);
 void write_trx(const RunView& view, std::ostream& out);
 
+/// Throws InputError unless the file's extension names a format.
+void check_report_name(const fs::path& file);
+
 /// Throws InputError unless the file's extension names a format and the file can be written. Removes an old report, so
 /// that a run which never starts leaves no stale result.
 void prepare_report(const fs::path& file);

@@ -31,3 +31,15 @@ def test_azure_gets_issues_and_a_summary(muster, failing):
     assert issue.count("##vso[") == 1 and "100%AZP25" in issue
     with open(upload.removeprefix("##vso[task.uploadsummary]")) as summary:
         assert "1 passed, 1 failed" in summary.read()
+
+
+@pytest.mark.parametrize("start", [".", "backend"])
+@pytest.mark.parametrize("checkout", [".", "sources"])
+def test_an_annotation_names_its_file_from_the_top_of_the_checkout(muster, checkout, start):
+    top = muster.write(f"{checkout}/.git/HEAD", "").parents[1]
+    muster.write(f"{checkout}/cart.py", "")
+    muster.write(f"{checkout}/backend/cart.py", "def test_sum():\n    assert 1 + 1 == 3\n")
+    muster.write(f"{checkout}/backend/pytest.ini", "[pytest]\npython_files = cart.py\n")
+    variables = {"GITHUB_ACTIONS": "true", "GITHUB_WORKSPACE": muster.project, "GITHUB_STEP_SUMMARY": None}
+    out = muster.run(top / "backend", cwd=top / start, env=variables).expect(1).out
+    assert "::error file=backend/cart.py,line=2," in out

@@ -52,15 +52,28 @@ def test_a_folder_of_test_programs(muster, scripted):
 def test_a_folder_that_several_frameworks_recognise(muster):
     build = configure(muster, shell_test("native", "true"))
     muster.write("tools/test_tool.py", PYTHON_TEST)
-    loose = muster.run().expect(0)
-    assert list(loose.outcomes) == ["native"] and "Python files" in loose.err
+    assert "Python files" in muster.run().expect(2).err
+    assert names(muster, build) == ["native"]
 
     muster.write("pytest.ini", "[pytest]\n")
     assert names(muster) == ["native", "tools/test_tool.py::test_python"]
 
     shutil.rmtree(build)
-    unbuilt = muster.run().expect(0)
-    assert len(unbuilt.outcomes) == 1 and "CMakeLists.txt is left out" in unbuilt.err
+    assert "CMakeLists.txt would be left out" in muster.run().expect(2).err
+    muster.write("CMakeLists.txt", "project(extension)\n")
+    assert len(muster.run().expect(0).outcomes) == 1
+
+
+def test_a_folder_of_test_programs_is_searched_to_any_depth(muster, scripted):
+    scripted({"Suite.Test": ""})
+    script = muster.write("a/b/c/d/e/more.script", "\nother\tpass\n")
+    shutil.copy(program("doctest", "scripted"), script.with_suffix(""))
+    assert names(muster) == ["Suite.Test", "other"]
+
+
+def test_a_folder_s_plan_is_not_left_out_among_several_targets(muster, scripted):
+    muster.write("part/muster.toml", "")
+    assert "part has a plan" in muster.run(*scripted({"S.T": ""}), "part").expect(2).err
 
 
 def test_init_writes_a_plan_whose_examples_are_valid_and_never_overwrites(muster):
@@ -78,3 +91,11 @@ def test_init_writes_a_plan_whose_examples_are_valid_and_never_overwrites(muster
 def test_init_in_a_folder_without_tests_says_so(muster):
     assert "found no tests" in muster("init").expect(0).out
     assert "no tests that Muster recognises" in muster.run().expect(2).err
+
+
+def test_each_name_in_braces_must_be_there(muster, scripted):
+    scripted({"S.T": ""})
+    assert "there is no file or folder unbuilt" in muster.run("{suite,unbuilt}").expect(2).err
+    shutil.copy(muster.project / "suite", muster.project / "unbuilt")
+    shutil.copy(muster.project / "suite.script", muster.project / "unbuilt.script")
+    assert muster.run("{suite,unbuilt}").expect(0).count("passed") == 2

@@ -274,3 +274,16 @@ def test_p8_load_stops_when_its_lease_ends(load, lab, muster, site):
     lab.start_controller()
     result = running.outcome().expect(3)
     assert result.total["requests"] > 0 and result.report["gaps"][0]["to_s"] == 100
+
+
+def test_a_local_load_run_finds_the_software_that_it_requires(load, site):
+    load(mix(site.url, "iterations = 1", a=1), "--require", "python").expect(0)
+
+
+@pytest.mark.parametrize(
+    "path", ["$['error']", "$..id", "$.items[-1].id", "$.items[?(@.id==1)]", "a[0:2]", "a.length()", "a[0"]
+)
+def test_an_unsupported_json_path_is_refused_before_the_run(load, site, path):
+    request = f'{{ url = "{site.url}/", check = [{{ json = "{path}", not = true }}] }}'
+    result = load(f'[[scenario]]\niterations = 1\n[[scenario.test]]\nname = "a"\nrequest = [{request}]\n').expect(2)
+    assert "is not supported" in result.text and not site.paths

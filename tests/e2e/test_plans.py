@@ -80,7 +80,7 @@ def test_a_plan_works_from_another_folder(muster, planned):
         ('[[rule]]\nfilter = "(a"', "muster.toml:2: bad filter", "Name~Login"),
         ('[[test]]\nname = "a"', 'muster.toml:1: this entry needs "command"', ""),
         ('[[suite]]\ntarget = "suite"\nrequire = ["cpus>many"]', "muster.toml:3:", "not a number"),
-        ("a = " + "[" * 5000, "muster.toml:1:", "nested"),
+        ("a = " + "[" * 5000, "muster.toml:1:", "64 levels of nesting"),
     ],
 )
 def test_a_bad_plan_gives_its_line_and_a_remedy(muster, scripted, text, place_and_cause, hint):
@@ -129,3 +129,16 @@ def test_selecting_nothing_exits_4_and_names_a_misspelt_property(muster, scripte
     suite = scripted({"S.T": ""})
     assert '"nmae"' in muster.run(*suite, "--filter", "Nmae=T").expect(4).out
     assert muster("list", *suite, "--filter", "absent").expect(4).out == ""
+
+
+def test_a_suite_with_every_configuration_excluded_is_refused(muster):
+    excluded = "[[test]]\nname = 'b'\ncommand = 'false'\nmatrix = { os = ['linux'] }\nexclude = [{ os = 'linux' }]\n"
+    muster.write("muster.toml", "[[test]]\nname = 'a'\ncommand = 'true'\n" + excluded)
+    assert "muster.toml:4: no configuration is left" in muster.run().expect(2).err
+
+
+def test_suites_that_differ_only_in_their_folder_both_run(muster, scripted):
+    scripted({"S.T": ""})
+    muster.write("other/data", "")
+    muster.write("muster.toml", "[[suite]]\ntarget = 'suite'\n[[suite]]\ntarget = 'suite'\ndirectory = 'other'\n")
+    assert muster.run().expect(0).count("passed") == 2

@@ -89,3 +89,10 @@ def test_an_interactive_agent_starts_at_log_on_and_keeps_the_screen_saver_off(mu
 
     muster("service", "uninstall", "agent", "--interactive").expect(0)
     muster("service", "status", "agent", "--interactive").expect(3)
+
+
+def test_an_agent_s_unit_has_its_cache_size(muster, lab):
+    install = ["service", "install", "agent", "--root", muster.folder / "root", "--join", lab.agent_token]
+    muster(*install, "--cache-size", "much").expect(2)
+    muster(*install, "--cache-size", "1GiB").expect(0)
+    assert "--cache-size 1GiB" in (muster.folder / "root/etc/systemd/system/muster-agent.service").read_text()

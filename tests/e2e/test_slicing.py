@@ -80,6 +80,8 @@ def test_an_empty_shard_passes_and_runs_nothing(muster, scripted):
     [
         {"SYSTEM_JOBPOSITIONINPHASE": 2, "SYSTEM_TOTALJOBSINPHASE": 3},
         {"GITLAB_CI": "true", "CI_NODE_INDEX": 2, "CI_NODE_TOTAL": 3},
+        {"SYSTEM_JOBPOSITIONINPHASE": 2, "SYSTEM_TOTALJOBSINPHASE": 3, "SYSTEM_PARALLELEXECUTIONTYPE": "MultiMachine"},
+        {"GITLAB_CI": "true", "CI_NODE_INDEX": 2, "CI_NODE_TOTAL": 3, "CI_JOB_NAME": "test 2/3"},
         {"CIRCLE_NODE_INDEX": 1, "CIRCLE_NODE_TOTAL": 3},
         {"BUILDKITE_PARALLEL_JOB": 1, "BUILDKITE_PARALLEL_JOB_COUNT": 3},
     ],
@@ -89,3 +91,18 @@ def test_the_ci_service_can_name_the_shard(muster, scripted, variables):
         muster("list", *scripted(numbered(9)), "--shard", "auto", "--json", env=variables).expect(0).out
     )
     assert (listed["shard"]["index"], listed["shard"]["count"], len(listed["tests"])) == (2, 3, 3)
+
+
+@pytest.mark.parametrize(
+    "variables",
+    [
+        {
+            "SYSTEM_JOBPOSITIONINPHASE": 2,
+            "SYSTEM_TOTALJOBSINPHASE": 3,
+            "SYSTEM_PARALLELEXECUTIONTYPE": "MultiConfiguration",
+        },
+        {"GITLAB_CI": "true", "CI_NODE_INDEX": 2, "CI_NODE_TOTAL": 3, "CI_JOB_NAME": "test: [linux, 3.12]"},
+    ],
+)
+def test_a_job_of_a_matrix_is_no_shard(muster, scripted, variables):
+    assert "job of a matrix" in muster.run(*scripted(numbered(3)), "--shard", "auto", env=variables).expect(2).err

@@ -138,7 +138,7 @@ def test_playlists_select_tests(muster):
             "Tea",
         ],
         rule("Any", leaf("TestWithNormalizedFullyQualifiedName", "Shop.Tests.Pricing.Cake")): ["Cake"],
-        rule("Any", leaf("Namespace", "Shop"), leaf("Project", "Shop")): [],
+        rule("Any", leaf("Namespace", "Shop")): [],
         "": [],
     }.items():
         listed = muster("list", assembly, muster.write("a.playlist", f"<Playlist>{content}</Playlist>"))
@@ -271,3 +271,49 @@ def test_import_keeps_an_existing_plan(muster):
     assert "--force" in muster("import", settings).expect(2).err and plan.read_text() == "# mine\n"
     muster("import", settings, "--force").expect(0)
     assert tomllib.loads(plan.read_text()) == {"run": {"fail_fast": True}}
+
+
+def execution(content, attributes=""):
+    return f"<TestSettings><Execution {attributes}>{content}</Execution></TestSettings>"
+
+
+NETWORK = '<DataCollectors><DataCollector uri="datacollector://microsoft/NetworkEmulation/1.0"/></DataCollectors>'
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("a.testsettings", execution("", 'hostProcessPlatform="X86"'), "X86"),
+        ("a.testsettings", execution('<ExecutionThread apartmentState="1"/>'), "<ExecutionThread>"),
+        ("a.testsettings", execution('<Hosts type="ASP.NET"/>'), "type of <Hosts>"),
+        ("a.testsettings", execution(f"<AgentRule>{NETWORK}</AgentRule>"), "Network Emulation"),
+        (
+            "a.runsettings",
+            "<RunSettings><RunConfiguration><TestCaseFilter>A</TestCaseFilter></RunConfiguration></RunSettings>",
+            "reaches only .NET tests",
+        ),
+        ("a.runsettings", "<RunSettings><GoogleTestAdapterSettings/></RunSettings>", "<GoogleTestAdapterSettings>"),
+        ("a.playlist", f"<Playlist>{leaf('Project', 'suite')}{leaf('Project', 'Gone')}</Playlist>", "the project Gone"),
+    ],
+)
+def test_a_setting_that_could_change_the_result_is_refused(muster, scripted, name, content, message):
+    assert message in muster.run(*scripted({"S.T": ""}), "--settings", muster.write(name, content)).expect(2).err
+
+
+@corpus
+def test_what_visual_studio_always_writes_is_not_refused(muster, scripted):
+    settings = CORPUS / "testsettings/blrchen-remote-minimal.testsettings"
+    muster.run(*scripted({"S.T": ""}), "-j1", "--settings", settings).expect(0)
+
+
+def test_a_run_takes_one_runsettings_file(muster, scripted):
+    files = [muster.write(f"{name}.runsettings", "<RunSettings/>") for name in "ab"]
+    assert "takes one .runsettings" in muster.run(*scripted({"S.T": ""}), *files).expect(2).err
+
+
+@pytest.mark.parametrize(("written", "timeout"), [("2min", "2m"), ("1.5h", "90m"), ("1500", "1500ms")])
+def test_blame_s_limit_for_a_hang_is_the_timeout(muster, written, timeout):
+    settings = f"""<RunSettings><DataCollectionRunSettings><DataCollectors><DataCollector friendlyName="blame">
+        <Configuration><CollectDumpOnTestSessionHang TestTimeout="{written}"/></Configuration>
+        </DataCollector></DataCollectors></DataCollectionRunSettings></RunSettings>"""
+    assert imported(muster, muster.write("a.runsettings", settings))[0]["run"]["timeout"] == timeout

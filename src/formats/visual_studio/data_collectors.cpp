@@ -8,6 +8,8 @@ namespace muster::visual_studio {
 namespace {
 
 constexpr std::string_view own_prefix = "datacollector://muster/";
+constexpr std::string_view hang_setting = "CollectDumpOnTestSessionHang";
+constexpr Seconds usual_hang_limit_s = 3600;
 
 struct Adapter {
   std::string_view uri_part;
@@ -51,7 +53,7 @@ void configure(const Setting& item, const Adapter& adapter, Post post, Collector
   } else if (settings.kind == "video" && name == "MediaRecorder") {
     const bool always = post == Post::watching || item.flag("sendRecordedMediaForPassedTestCase").value_or(true);
     settings.options["keep"] = always ? "always" : "failure";
-  } else {
+  } else if (settings.kind != "stacks" || name != hang_setting) {
     item.note_no_equivalent(fmt::format("the setting {} of {}", name, adapter.name));
   }
 }
@@ -86,7 +88,33 @@ std::optional<CollectorSettings> translate(const Setting& collector, Post post) 
   return settings;
 }
 
+/// As VSTest writes it: "90m", "1.5hours", or milliseconds with no unit.
+Seconds hang_limit_in(const Setting& setting) {
+  const std::string text = lower(setting.text("TestTimeout"));
+  if (text.empty()) return usual_hang_limit_s;
+  const std::size_t digits = std::min(text.find_first_not_of("0123456789."), text.size());
+  const std::optional<double> number = parse_number(text.substr(0, digits));
+  const std::string_view unit = trim(std::string_view(text).substr(digits));
+  if (number && (unit.empty() || unit == "ms" || unit.starts_with("mil"))) return *number / 1000;
+  for (const auto& [letter, length] : {std::pair{'s', 1}, {'m', 60}, {'h', 3600}, {'d', 86400}}) {
+    if (number && unit.starts_with(letter)) return *number * length;
+  }
+  setting.fail(fmt::format("TestTimeout is \"{}\"", text), "write a time such as 90s or 2min");
+}
+
 }  // namespace
+
+std::optional<Seconds> hang_limit_of(const Setting& collector) {
+  const Adapter* adapter = identify(collector);
+  if (adapter == nullptr || adapter->counterpart != "stacks" || !collector.flag("enabled").value_or(true)) return {};
+  const std::vector<Setting> limits = collector.all(fmt::format("Configuration/{}", hang_setting));
+  return limits.empty() ? std::nullopt : std::optional(hang_limit_in(limits.back()));
+}
+
+bool emulates_network(const Setting& collector) {
+  const Adapter* adapter = identify(collector);
+  return adapter != nullptr && adapter->uri_part == "/networkemulation/" && collector.flag("enabled").value_or(true);
+}
 
 std::vector<CollectorSettings> read_data_collectors(const Setting& parent, Post post) {
   std::vector<CollectorSettings> collectors;

@@ -10,4 +10,10 @@ namespace muster::visual_studio {
 /// Muster's counterparts of the enabled DataCollectors/DataCollector elements in `parent`.
 std::vector<CollectorSettings> read_data_collectors(const Setting& parent, Post post);
 
+/// The time after which an enabled Blame collector fails a test, if it is that and has one.
+std::optional<Seconds> hang_limit_of(const Setting& collector);
+
+/// The one collector of Visual Studio's that changes what tests meet, if it is enabled.
+bool emulates_network(const Setting& collector);
+
 }  // namespace muster::visual_studio

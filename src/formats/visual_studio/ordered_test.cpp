@@ -8,6 +8,8 @@
 namespace muster::visual_studio {
 namespace {
 
+constexpr int most_linked_files = 1000;
+
 class Reader {
  public:
   Reader(SuiteRequest& request, Strings& notes) : request_(request), suite_(request.suite), notes_(notes) {}
@@ -35,6 +37,7 @@ class Reader {
     const std::string extension = lower(storage.extension().string());
     if (extension == ".orderedtest") {
       if (std::ranges::count(open_files_, fs::weakly_canonical(storage)) > 0) link.fail("this link leads back here");
+      if (++links_followed_ > most_linked_files) link.fail("an ordered test links to at most 1,000 others");
       read(storage);
       return;
     }
@@ -59,6 +62,7 @@ class Reader {
   Suite& suite_;
   Strings& notes_;
   std::vector<fs::path> open_files_;
+  int links_followed_ = 0;
 };
 
 }  // namespace

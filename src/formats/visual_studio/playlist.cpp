@@ -43,7 +43,7 @@ std::string term_for_property(const Setting& property, bool negated, Strings& as
   if (name == "Namespace" || name == "Class" || name == "DisplayName") return comparison(name, '=', value, negated);
   if (name == "Test") return comparison("FullyQualifiedName", '=', value, negated);
   if (name == "Project") {
-    assemblies.push_back(value);
+    if (!negated) assemblies.push_back(value);
     return comparison("Assembly", '=', value, negated);
   }
   if (name != "TestWithNormalizedFullyQualifiedName") {

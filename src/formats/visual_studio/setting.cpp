@@ -91,14 +91,21 @@ std::vector<Setting> Setting::all(std::string_view path) const {
   return found;
 }
 
-void Setting::note_all_but(const Strings& understood) const {
+Strings Setting::parts_outside(const Strings& understood) const {
+  Strings lines;
   for (const std::string& attribute : element_.attribute_names()) {
     if (std::ranges::count(understood, attribute) == 0)
-      note_no_equivalent(fmt::format("{} of <{}>", attribute, name()));
+      lines.push_back(fmt::format("{}: {} of <{}> has no equivalent", place(), attribute, name()));
   }
   for (const Setting& child : all()) {
-    if (std::ranges::count(understood, child.name()) == 0) child.note_no_equivalent("<" + child.name() + ">");
+    if (std::ranges::count(understood, child.name()) == 0)
+      lines.push_back(fmt::format("{}: <{}> has no equivalent", child.place(), child.name()));
   }
+  return lines;
+}
+
+void Setting::note_all_but(const Strings& understood) const {
+  std::ranges::move(parts_outside(understood), std::back_inserter(file_->notes_));
 }
 
 void Setting::note_no_equivalent(const std::string& what, const std::string& remark) const {

@@ -36,7 +36,10 @@ class Setting {
   /// The elements at a path such as "DataCollectors/DataCollector"; with none, all children.
   std::vector<Setting> all(std::string_view path = {}) const;
 
-  /// Notes that every attribute and child element outside `understood` has no equivalent.
+  /// A line with its place for each attribute and child element outside `understood`, saying that it has no equivalent.
+  Strings parts_outside(const Strings& understood) const;
+
+  /// Notes are for what cannot change a result.
   void note_all_but(const Strings& understood) const;
   void note_no_equivalent(const std::string& what, const std::string& remark = {}) const;
   void note(const std::string& message) const;

@@ -2,6 +2,9 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
+#include "base/error.h"
 #include "formats/visual_studio/data_collectors.h"
 #include "formats/visual_studio/files.h"
 
@@ -23,23 +26,15 @@ std::string requirement_for(const Setting& property) {
   return name + (value.find_first_of("=!<>") == 0 ? "= " : "=") + value;
 }
 
-Strings requirements_of(const Setting& rule) {
-  rule.note_all_but({"name", "SelectionCriteria", "DataCollectors"});
-  Strings requirements;
-  for (const Setting& criteria : rule.all("SelectionCriteria")) {
-    criteria.note_all_but({"AgentProperty"});
-    for (const Setting& property : criteria.all("AgentProperty")) requirements.push_back(requirement_for(property));
-  }
-  return requirements;
-}
-
 class Reader {
  public:
   explicit Reader(PlanFile& result) : result_(result), plan_(result.plan) {}
 
   void read_test_settings(const Setting& root) {
-    root.note_all_but({"name", "id", "abortRunOnError", "Description", "RemoteController", "Execution", "Deployment",
-                       "Scripts", "NamingScheme", "CollectionOnlyAgents", "Properties"});
+    refuse_all_but(root,
+                   {"name", "id", "abortRunOnError", "Description", "RemoteController", "Execution", "Deployment",
+                    "Scripts", "NamingScheme", "CollectionOnlyAgents", "Properties"},
+                   {"enableDefaultDataCollectors"});
     plan_.fail_fast |= root.flag("abortRunOnError").value_or(false);
     for (const Setting& controller : root.all("RemoteController")) result_.controller = controller.text("name");
     for (const Setting& naming : root.all("NamingScheme")) {
@@ -67,6 +62,8 @@ class Reader {
     }
     for (const Setting& section : root.all("DataCollectionRunSettings")) add_collectors(section);
 
+    find_dotnet_settings(root);
+
     bool legacy = false;
     for (const Setting& mode : root.all("MSTest/ForcedLegacyMode")) legacy = mode.flag().value_or(false);
     for (const std::string_view path : {"MSTest/SettingsFile", "LegacySettings"}) {
@@ -81,9 +78,55 @@ class Reader {
   }
 
  private:
+  void refuse(const Setting& setting, const std::string& what) {
+    result_.refusals.push_back(fmt::format("{}: {} has no equivalent", setting.place(), what));
+  }
+
+  /// Whatever is neither understood nor known to be harmless may change a result.
+  void refuse_all_but(const Setting& setting, Strings understood, const Strings& harmless = {}) {
+    const Strings unknown = setting.parts_outside(understood);
+    understood.insert(understood.end(), harmless.begin(), harmless.end());
+    const Strings refused = setting.parts_outside(understood);
+    for (const std::string& line : unknown) {
+      (std::ranges::count(refused, line) > 0 ? result_.refusals : result_.notes).push_back(line);
+    }
+  }
+
+  Strings requirements_of(const Setting& rule) {
+    refuse_all_but(rule, {"name", "SelectionCriteria", "DataCollectors"});
+    Strings requirements;
+    for (const Setting& criteria : rule.all("SelectionCriteria")) {
+      refuse_all_but(criteria, {"AgentProperty"});
+      for (const Setting& property : criteria.all("AgentProperty")) requirements.push_back(requirement_for(property));
+    }
+    return requirements;
+  }
+
+  /// Visual Studio writes this section into every file. A web test is a run of its own, with its own settings.
+  void read_test_types(const Setting& section) {
+    refuse_all_but(section, {"UnitTestRunConfig"}, {"WebTestRunConfiguration"});
+    for (const Setting& unit : section.all("UnitTestRunConfig")) {
+      refuse_all_but(unit, {"testTypeId", "AssemblyResolution"});
+      for (const Setting& resolution : unit.all("AssemblyResolution")) refuse_all_but(resolution, {"TestDirectory"});
+    }
+  }
+
+  void find_dotnet_settings(const Setting& root) {
+    for (const char* path :
+         {"RunConfiguration/TestCaseFilter", "RunConfiguration/EnvironmentVariables", "TestRunParameters"}) {
+      for (const Setting& setting : root.all(path)) {
+        if (setting.text().empty() && setting.all().empty()) continue;
+        result_.dotnet_settings.push_back(fmt::format("{}: <{}>", setting.place(), setting.name()));
+      }
+    }
+    for (const Setting& section : root.all("GoogleTestAdapterSettings")) {
+      result_.googletest_settings.push_back(fmt::format("{}: <{}>", section.place(), section.name()));
+    }
+  }
+
   void read_forced_section(const Setting& section) {
     if (section.name() == "LegacySettings") {
-      section.note_all_but({"Execution", "Deployment", "Scripts"});
+      refuse_all_but(section, {"Execution", "Deployment", "Scripts"});
       read_legacy_sections(section);
       return;
     }
@@ -95,7 +138,7 @@ class Reader {
   void read_legacy_sections(const Setting& parent) {
     for (const Setting& deployment : parent.all("Deployment")) read_deployment(deployment);
     for (const Setting& scripts : parent.all("Scripts")) {
-      scripts.note_all_but({"setupScript", "cleanupScript"});
+      refuse_all_but(scripts, {"setupScript", "cleanupScript"});
       if (!scripts.text("setupScript").empty()) plan_.agent_scripts.setup = {scripts.path("setupScript")};
       if (!scripts.text("cleanupScript").empty()) plan_.agent_scripts.cleanup = {scripts.path("cleanupScript")};
       plan_.agent_scripts.timeout_s = default_script_timeout_s;
@@ -105,7 +148,8 @@ class Reader {
 
   void read_deployment(const Setting& deployment) {
     if (!deployment.flag("enabled").value_or(true)) return;
-    deployment.note_all_but({"enabled", "useDefaultDeploymentRoot", "userDeploymentRoot", "DeploymentItem"});
+    refuse_all_but(deployment, {"enabled", "useDefaultDeploymentRoot", "userDeploymentRoot", "DeploymentItem"},
+                   {"runDeploymentRoot"});
     if (!deployment.flag("useDefaultDeploymentRoot").value_or(true)) {
       deployment.note_no_equivalent("userDeploymentRoot", "items are copied to the folder where the tests run");
     }
@@ -116,15 +160,16 @@ class Reader {
   }
 
   void read_execution(const Setting& execution) {
-    execution.note_all_but({"location", "hostProcessPlatform", "parallelTestCount", "Buckets", "Timeouts", "AgentRule",
-                            "TestTypeSpecific"});
+    refuse_all_but(execution, {"location", "hostProcessPlatform", "parallelTestCount", "Buckets", "Timeouts",
+                               "AgentRule", "TestTypeSpecific", "Hosts"});
+    for (const Setting& hosts : execution.all("Hosts")) refuse_all_but(hosts, {"skipUnhostableTests"});
     const std::string location = lower(execution.text("location"));
     if (!location.empty() && location != "local" && location != "remote") {
       execution.fail(fmt::format("location is \"{}\"", execution.text("location")), "write Local or Remote");
     }
     result_.remote |= location == "remote";
     if (equal_ignoring_case(execution.text("hostProcessPlatform"), "X86")) {
-      execution.note_no_equivalent("hostProcessPlatform=\"X86\"", "tests run in the agent's own architecture");
+      refuse(execution, "hostProcessPlatform=\"X86\"");
     }
     result_.parallel = execution.count("parallelTestCount").value_or(result_.parallel);
     for (const Setting& buckets : execution.all("Buckets")) {
@@ -132,7 +177,7 @@ class Reader {
       plan_.slicing = {Slicing::bucket, buckets.count("size").value_or(0)};
     }
     for (const Setting& timeouts : execution.all("Timeouts")) read_timeouts(timeouts);
-    for (const Setting& section : execution.all("TestTypeSpecific")) section.note_all_but({});
+    for (const Setting& section : execution.all("TestTypeSpecific")) read_test_types(section);
     for (const Setting& rule : execution.all("AgentRule")) {
       for (const std::string& requirement : requirements_of(rule)) {
         result_.change_suites([&](Suite& suite) { suite.require.push_back(requirement); });
@@ -142,7 +187,8 @@ class Reader {
   }
 
   void read_timeouts(const Setting& timeouts) {
-    timeouts.note_all_but({"runTimeout", "testTimeout", "scriptTimeout"});
+    refuse_all_but(timeouts, {"runTimeout", "testTimeout", "scriptTimeout"},
+                   {"agentNotRespondingTimeout", "deploymentTimeout"});
     plan_.timeout_s = timeouts.milliseconds("runTimeout").value_or(plan_.timeout_s);
     Scripts& scripts = plan_.agent_scripts;
     scripts.timeout_s = timeouts.milliseconds("scriptTimeout").value_or(scripts.timeout_s);
@@ -152,6 +198,12 @@ class Reader {
   }
 
   void add_collectors(const Setting& parent) {
+    for (const Setting& collector : parent.all("DataCollectors/DataCollector")) {
+      if (emulates_network(collector)) refuse(collector, "the data collector Network Emulation");
+      if (const std::optional<Seconds> limit = hang_limit_of(collector)) {
+        result_.change_suites([&](Suite& suite) { suite.timeout_s = *limit; });
+      }
+    }
     for (CollectorSettings& collector : read_data_collectors(parent, Post::testing)) {
       add_collector(plan_.collectors, std::move(collector));
     }
@@ -159,7 +211,7 @@ class Reader {
 
   void read_collecting_roles(const Setting& roles) {
     if (!roles.flag("enabled").value_or(true)) return;
-    roles.note_all_but({"enabled", "AgentRules"});
+    refuse_all_but(roles, {"enabled", "AgentRules"});
     for (const Setting& rule : roles.all("AgentRules/AgentRule")) {
       CollectingRole role{rule.required("name"), requirements_of(rule), read_data_collectors(rule, Post::watching)};
       if (role.collectors.empty()) {
@@ -181,8 +233,14 @@ void apply_settings(const fs::path& file, PlanFile& plan) {
   if (settings.root().name() == "TestSettings") {
     Reader(plan).read_test_settings(settings.root());
   } else {
+    const fs::path path = folder_of(file) / file.filename();
+    if (!plan.run_settings.empty() && plan.run_settings != path) {
+      throw InputError(fmt::format("a run takes one .runsettings file, and has {} and {}", plan.run_settings.string(),
+                                   path.string()),
+                       "join them, or leave one out");
+    }
     Reader(plan).read_run_settings(settings.root());
-    plan.run_settings = folder_of(file) / file.filename();
+    plan.run_settings = path;
   }
 }
 

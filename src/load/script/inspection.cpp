@@ -22,6 +22,16 @@ void check_pattern(const Template& pattern) {
   if (pattern.is_constant()) find({.pattern = std::string(pattern.constant_start()), .is_regex = true}, {});
 }
 
+/// With 0, which is both a name and an index, for each {{name}}.
+std::string with_sample_values(std::string path) {
+  for (std::size_t open = 0; (open = path.find("{{", open)) != std::string::npos;) {
+    const std::size_t close = path.find("}}", open);
+    if (close == std::string::npos) break;
+    path.replace(open, close + 2 - open, "0");
+  }
+  return path;
+}
+
 /// Finds the values that one probe names.
 class Finder {
  public:
@@ -166,6 +176,7 @@ PreparedProbe::PreparedProbe(const Probe& written, Names& names)
       where_value(names.compile(written.where_value)) {
   if (probe.source == Source::regex || (probe.source == Source::between && probe.patterns)) check_pattern(*subject);
   if (probe.patterns) check_pattern(detail);
+  if (probe.source == Source::json) check_json_path(with_sample_values(probe.subject));
 }
 
 bool PreparedProbe::needs_body() const { return reads_body(probe.source); }

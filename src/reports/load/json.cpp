@@ -1,6 +1,7 @@
 #include <nlohmann/json.hpp>
 
 #include "core/load_measures.h"
+#include "formats/nesting.h"
 #include "reports/load/reports.h"
 
 namespace muster::load {
@@ -137,7 +138,7 @@ void write_json(const RunView& run, std::ostream& out) {
 
 Baseline read_baseline(const fs::path& file) {
   try {
-    const Json report = Json::parse(read_text_file(file, most_bytes));
+    const Json report = Json::parse(read_json_text(file, most_bytes));
     Baseline baseline{
         file.filename().string(), report.at("verdict"), {{std::nullopt, figures_in(report.at("total"), "requests")}}};
     for (const Json& entry : report.at("series")) {

@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/error.h"
+#include "formats/nesting.h"
 
 namespace muster::ctest {
 namespace {
@@ -58,7 +59,7 @@ std::optional<std::vector<Entry>> read_listing(std::string_view output) {
 
 Strings read_resource_file(const fs::path& file) {
   try {
-    const json specification = json::parse(read_text_file(file, largest_resource_file));
+    const json specification = json::parse(read_json_text(file, largest_resource_file));
     Strings resources;
     for (const json& machine : specification.at("local")) {
       for (const auto& [type, instances] : machine.items()) {

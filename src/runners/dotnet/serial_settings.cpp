@@ -4,6 +4,7 @@
 
 #include <array>
 
+#include "formats/nesting.h"
 #include "runners/dotnet/json_fields.h"
 
 namespace muster::dotnet {
@@ -61,7 +62,9 @@ std::string setting_against_parallelism(const SuiteSetup& setup) {
   const fs::path xunit_file = fs::exists(own_xunit_file) ? own_xunit_file : module.folder() / "xunit.runner.json";
   for (const fs::path& file : {xunit_file, module.beside(".testconfig.json")}) {
     if (!fs::exists(file)) continue;
-    Json root = Json::parse(read_file(file), nullptr, false, true);
+    const std::string text = read_file(file);
+    check_json_nesting(text, file.string());
+    Json root = Json::parse(text, nullptr, false, true);
     if (root.is_discarded()) return fmt::format("{} is not JSON that Muster can read", file.filename().string());
     if (file == xunit_file) root = Json{{"xunit", root}};
     for (const auto& [framework, path, value] : json_settings) {
