@@ -392,7 +392,9 @@ components:
           items:
             prefixItems:
               - { title: test, type: integer }
-              - { $ref: "#/components/schemas/Outcome" }
+              - oneOf:
+                  - { $ref: "#/components/schemas/Outcome" }
+                  - { type: "null", description: The verdict is withdrawn and the test gets another }
               - { title: reason, type: string }
             items: false
         problems: { type: array, items: { required: [severity, source, message, output, agent] } }

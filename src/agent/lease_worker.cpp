@@ -6,6 +6,7 @@
 #include <set>
 
 #include "agent/test_recorder.h"
+#include "core/listing_comparison.h"
 #include "core/ordering.h"
 
 namespace muster {
@@ -35,17 +36,21 @@ LeaseWorker::LeaseWorker(Lease lease, unsigned slot, RunContext& run)
 
 LeaseEnded LeaseWorker::work() {
   LeaseEnded ended{.lease = lease_.id};
+  const auto hosts_stay = run_.keep_hosts();
   std::unique_ptr<Seat> seat;
   if (run_.is_aborted() || run_.pause_if_disk_is_full()) return {.lease = lease_.id, .handed_back = true};
   try {
     const Seconds began = steady_now();
     seat = run_.take_seat(lease_, slot_);
     seat_ = seat.get();
+    const bool is_discovery = lease_.tests.empty();
+    const bool may_run = !is_discovery && confirm_listing(*seat);
     ended.preparing_s = steady_now() - began;
-    if (lease_.tests.empty()) {
-      discover(*seat);
-    } else {
-      run_tests(*seat, ended);
+    if (may_run) run_tests(*seat, ended);
+    if (is_discovery) {
+      const std::scoped_lock lock(seat->suite.listing_mutex);
+      Discovery discovery = list_tests(*seat);
+      send_listing(std::move(discovery), seat->suite.listing_digest);
     }
     run_.keep_seat(std::move(seat));
   } catch (const std::exception& error) {
@@ -61,25 +66,43 @@ LeaseEnded LeaseWorker::work() {
   return ended;
 }
 
-void LeaseWorker::discover(Seat& seat) {
+Discovery LeaseWorker::list_tests(Seat& seat) {
   SideJob job(run_, seat.suite, "listing the tests", stop_);
   Discovery discovery = seat.suite.runner->discover(seat.slot, job);
   if (const Strings& order = seat.suite.suite.order; !order.empty()) {
     const Strings missing = put_in_order(discovery.tests, order);
     if (!missing.empty()) {
       job.fail("its order names tests that it does not have", join(missing, "\n"));
-      return;
+      discovery.tests.clear();
     }
   }
-  for (auto next = discovery.tests.begin(); next != discovery.tests.end();) {
+  if (!stop_.is_raised()) seat.suite.listing_digest = listing_digest(discovery.tests);
+  return discovery;
+}
+
+void LeaseWorker::send_listing(Discovery discovery, const std::string& digest) {
+  auto next = discovery.tests.begin();
+  do {
     const auto first = next;
     next += std::min<std::ptrdiff_t>(tests_in_a_message, discovery.tests.end() - first);
     run_.outbox().send_now(TestsFound{lease_.id,
                                       {std::make_move_iterator(first), std::make_move_iterator(next)},
                                       discovery.one_at_a_time,
-                                      discovery.start_up_s});
+                                      discovery.start_up_s,
+                                      digest,
+                                      discovery.filtered});
     run_.outbox().wait_for_room();
-  }
+  } while (next != discovery.tests.end());
+}
+
+/// An agent that would find other tests than the run has must not run any: what it passes says nothing of the rest.
+bool LeaseWorker::confirm_listing(Seat& seat) {
+  const std::scoped_lock lock(seat.suite.listing_mutex);
+  if (lease_.listing.empty() || lease_.listing == seat.suite.listing_digest) return true;
+  Discovery discovery = list_tests(seat);
+  if (lease_.listing == seat.suite.listing_digest) return true;
+  if (!stop_.is_raised()) send_listing(std::move(discovery), seat.suite.listing_digest);
+  return false;
 }
 
 bool LeaseWorker::has_work() {
@@ -91,7 +114,6 @@ void LeaseWorker::run_tests(Seat& seat, LeaseEnded& ended) {
   const Isolation isolation = seat.suite.suite.isolation;
   const bool isolated = isolation == Isolation::test || isolation == Isolation::group;
   while (has_work()) {
-    if (!seat.host || !seat.host->persistent()) seat.process = run_.next_process();
     if (!seat.host) seat.host = seat.suite.runner->open_host(seat.slot);
     // After a host that ran nothing, one unit at a time shows whether a test or the whole suite is at fault.
     round_ = {.exclusive = isolated || fruitless_rounds_ > 0 || (seat.recorder && seat.recorder->needs_tests_singly()),
@@ -109,6 +131,8 @@ void LeaseWorker::run_tests(Seat& seat, LeaseEnded& ended) {
     } else if (!stop_.is_raised() && order_broken_by_.empty() && !blame_running_tests(end)) {
       able = blame_host(end);
     }
+    if (!orderly || !seat.host->persistent())
+      run_.process_ended(seat, !round_.expired_at && !stop_.is_raised() && (end.orderly || order_broken_by_.empty()));
     end_recording(end);
     requeue();
     if (!order_broken_by_.empty()) give_up_order();
@@ -315,6 +339,7 @@ void LeaseWorker::finished(std::size_t index, TestResult result) {
   const Seconds measured_s = running ? round_.expired_at.value_or(ended_at) - running.mapped().since : 0;
   // Collectors delay the kill, and a test must not pass by that.
   if (seat_->recorder && running && round_.expired_at >= running.mapped().deadline) result = timed_out(leased);
+  if (seat_->process == 0) seat_->process = run_.next_process();
   Attempt attempt{.outcome = result.outcome,
                   .duration_s = std::max(result.duration_s.value_or(measured_s), 0.0),
                   .message = capped(std::move(result.message)),
@@ -338,7 +363,7 @@ void LeaseWorker::finished(std::size_t index, TestResult result) {
 
 void LeaseWorker::new_process() {
   if (round_.finished > 0) run_.send_artifacts(*seat_);
-  seat_->process = run_.next_process();
+  run_.process_ended(*seat_, !round_.expired_at && !stop_.is_raised());
 }
 
 }  // namespace muster

@@ -51,7 +51,9 @@ class LeaseWorker final : private Batch {
     std::optional<Seconds> expired_at;
   };
 
-  void discover(Seat& seat);
+  Discovery list_tests(Seat& seat);
+  void send_listing(Discovery discovery, const std::string& digest);
+  bool confirm_listing(Seat& seat);
   void run_tests(Seat& seat, LeaseEnded& ended);
   bool has_work();
   std::vector<std::size_t> unfinished() const;

@@ -6,6 +6,7 @@
 #include <cctype>
 #include <thread>
 
+#include <random>
 #include "agent/disks.h"
 #include "agent/file_calls.h"
 #include "agent/run_support.h"
@@ -19,6 +20,12 @@ namespace {
 
 constexpr Seconds shortest_limit_outside_tests_s = 60;
 constexpr std::size_t most_idle_hosts_in_a_slot = 3;
+
+/// No two agents, and no two lives of one, may number a host alike. The numbers stay exact in JavaScript.
+std::uint64_t first_host_number() {
+  std::random_device source;
+  return std::uniform_int_distribution<std::uint64_t>(0, std::uint64_t{1} << 48U)(source);
+}
 
 std::string variable_for(const std::string& key) {
   std::string name = upper(key);
@@ -45,7 +52,7 @@ Seconds limit_outside_tests(const Suite& suite) {
 }
 
 RunContext::RunContext(OpenRun run, const Site& site, Outbox& outbox)
-    : id_(run.run), plan_(std::move(run.plan)), site_(site), outbox_(outbox) {}
+    : id_(run.run), plan_(std::move(run.plan)), site_(site), outbox_(outbox), processes_(first_host_number()) {}
 
 RunContext::~RunContext() = default;
 
@@ -146,6 +153,23 @@ void RunContext::keep_seat(std::unique_ptr<Seat> seat) {
   close_host(*seat, true);
 }
 
+void RunContext::process_ended(Seat& seat, bool ended_by_itself) {
+  const std::uint64_t host = std::exchange(seat.process, 0);
+  if (host == 0 || !ended_by_itself) return;
+  if (!seat.host || !seat.host->persistent()) return prove({host});
+  const std::scoped_lock lock(seats_mutex_);
+  seat.suite.ended_hosts.push_back(host);
+}
+
+void RunContext::prove(std::vector<std::uint64_t> hosts) {
+  if (plan_.agent_scripts.cleanup.empty()) {
+    if (!hosts.empty()) outbox_.add(HostsClosed{id_, std::move(hosts)});
+    return;
+  }
+  const std::scoped_lock lock(seats_mutex_);
+  awaiting_clean_up_.insert(awaiting_clean_up_.end(), hosts.begin(), hosts.end());
+}
+
 void RunContext::close_host(Seat& seat, bool orderly) {
   SideJob job(*this, seat.suite, "closing a test host", aborted_);
   try {
@@ -153,6 +177,7 @@ void RunContext::close_host(Seat& seat, bool orderly) {
   } catch (const std::exception& error) {
     job.fail(error.what(), {});
   }
+  process_ended(seat, orderly && !is_aborted());
   seat.host.reset();
   send_artifacts(seat);
 }
@@ -168,8 +193,9 @@ void RunContext::send_tray(const std::string& source, ArtifactTray& tray, bool f
       outbox_.add(ArtifactSaved{id_, std::move(artifact)});
     }
   } catch (const std::exception& error) {
-    outbox_.add(
-        ProblemSeen{id_, {Severity::note, source, fmt::format("some artifacts were not saved: {}", error.what())}});
+    outbox_.add(ProblemSeen{id_,
+                            {is_aborted() ? Severity::note : Severity::incomplete, source,
+                             fmt::format("some artifacts were not saved: {}", error.what())}});
   }
 }
 
@@ -195,12 +221,21 @@ void RunContext::close_suites() {
       job.fail(error.what(), {});
     }
     if (live.tray) send_tray(live.suite.name, *live.tray, true);
+    if (!is_aborted()) prove(std::move(live.ended_hosts));
   }
   suites_.clear();
 }
 
-std::shared_ptr<platform::TemporaryFolder> RunContext::close() {
+void RunContext::finish_with_tests() {
+  const std::unique_lock no_lease(hosts_mutex_);
   close_suites();
+  const std::scoped_lock lock(suites_mutex_);
+  if (support_) support_->finish_with_tests();
+  if (!awaiting_clean_up_.empty()) outbox_.add(HostsClosed{id_, std::exchange(awaiting_clean_up_, {})});
+}
+
+std::shared_ptr<platform::TemporaryFolder> RunContext::close() {
+  finish_with_tests();
   if (support_) support_->close();
   support_.reset();
   workspace_.reset();
@@ -211,10 +246,11 @@ std::shared_ptr<platform::TemporaryFolder> RunContext::close() {
 
 DutyDone RunContext::perform(const Duty& duty) {
   try {
-    if (duty.kind == DutyKind::clean_up_run) close_suites();
+    if (duty.kind == DutyKind::clean_up_run || duty.kind == DutyKind::close_hosts) finish_with_tests();
+    if (duty.kind == DutyKind::close_hosts) return {duty.run, duty.kind, duty.role};
     const std::scoped_lock lock(suites_mutex_);
     cleaning_up_ |= duty.kind == DutyKind::clean_up_run;
-    if (duty.kind == DutyKind::clean_up_run) support().finish_with_tests();
+
     return support().perform(duty);
   } catch (const std::exception& error) {
     const bool watches = duty.kind == DutyKind::watch;

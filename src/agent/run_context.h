@@ -9,6 +9,7 @@
 #include <optional>
 #include <string>
 
+#include <shared_mutex>
 #include "agent/artifacts.h"
 #include "agent/outbox.h"
 #include "agent/site.h"
@@ -29,6 +30,9 @@ struct LiveSuite {
   std::optional<ArtifactTray> tray;  ///< For files that belong to no host.
   std::unique_ptr<Runner> runner;
   std::atomic<bool> has_run_a_test = false;
+  std::mutex listing_mutex;
+  std::string listing_digest;              ///< Empty until this agent has listed the tests.
+  std::vector<std::uint64_t> ended_hosts;  ///< Persistent ones, whose tear-down ends only with their runner's.
 };
 
 /// A host with its slot's folders. The host is opened when it is needed.
@@ -38,7 +42,7 @@ struct Seat {
   Slot slot;
   ArtifactTray tray;
   std::unique_ptr<Host> host;
-  std::uint64_t process = 0;
+  std::uint64_t process = 0;               ///< 0 while none has given a result.
   std::shared_ptr<TestRecorder> recorder;  ///< Null unless something is collected for each test.
 };
 
@@ -54,6 +58,13 @@ class RunContext {
   /// Lays the files out on first use. Throws if this agent cannot run the suite.
   std::unique_ptr<Seat> take_seat(const Lease& lease, unsigned slot);
   void keep_seat(std::unique_ptr<Seat> seat);
+
+  /// The seat's process has gone. Only one that `ended_by_itself` proves its tests; the controller has the rest run
+  /// again.
+  void process_ended(Seat& seat, bool ended_by_itself);
+
+  /// Hosts are not closed while this is held.
+  std::shared_lock<std::shared_mutex> keep_hosts() { return std::shared_lock(hosts_mutex_); }
 
   /// Ends a seat's host, in good order if `orderly`.
   void close_host(Seat& seat, bool orderly);
@@ -84,6 +95,8 @@ class RunContext {
   const PathMap& laid_out_files();
   void lay_out_files();
   void close_suites();
+  void finish_with_tests();
+  void prove(std::vector<std::uint64_t> hosts);
   void send_tray(const std::string& source, ArtifactTray& tray, bool folder_too);
 
   RunId id_;
@@ -91,7 +104,8 @@ class RunContext {
   const Site& site_;
   Outbox& outbox_;
   StopSignal aborted_;
-  std::atomic<std::uint64_t> processes_ = 0;
+  std::atomic<std::uint64_t> processes_;
+  std::shared_mutex hosts_mutex_;
 
   std::mutex suites_mutex_;
   std::shared_ptr<platform::TemporaryFolder> scratch_;
@@ -104,6 +118,7 @@ class RunContext {
   std::map<std::pair<std::uint32_t, StringMap>, LiveSuite> suites_;
 
   std::mutex seats_mutex_;
+  std::vector<std::uint64_t> awaiting_clean_up_;  ///< Hosts that have ended, until the agent's clean-up has too.
   std::map<unsigned, std::list<std::unique_ptr<Seat>>> idle_seats_;  ///< For each slot, the latest first.
 };
 

@@ -172,6 +172,7 @@ void RunSupport::finish_with_tests() {
   displays_.clear();
   clean_up(agent_scripts_, "scripts");
   deployment_.reset();
+  prepared_ = false;
 }
 
 DutyDone RunSupport::perform(const Duty& duty) {
@@ -195,7 +196,6 @@ DutyDone RunSupport::perform(const Duty& duty) {
 }
 
 void RunSupport::close() {
-  finish_with_tests();
   for (const std::unique_ptr<Watch>& watch : std::exchange(role_watches_, {})) end_watch(*watch);
   if (site_.is_local) clean_up(run_scripts_, "run-scripts");
 }

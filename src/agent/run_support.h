@@ -35,7 +35,7 @@ class RunSupport {
   /// Any thread may call it.
   void test_failed() { any_test_failed_ = true; }
 
-  /// Undoes `prepare_for_tests`, once every host has gone.
+  /// Undoes `prepare_for_tests`, once every host has gone. Call it before `close`.
   void finish_with_tests();
 
   /// Throws if the run's files cannot be had.

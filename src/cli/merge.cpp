@@ -22,8 +22,8 @@ Strings faults_of(const Strings& files, const std::vector<ReportedRun>& runs, st
     by_index[shard.index].push_back(files[index]);
     if (shard.count != first.count || shard.fingerprint != first.fingerprint) {
       faults.push_back(
-          fmt::format("{} and {} split different tests, or split them differently; every job needs the same "
-                      "build, filter, --timings and number of shards",
+          fmt::format("{} and {} are shards of different runs; every job needs the same build, plan, configurations, "
+                      "options, --timings and number of shards",
                       files.front(), files[index]));
     }
   }
@@ -41,17 +41,6 @@ Strings faults_of(const Strings& files, const std::vector<ReportedRun>& runs, st
   return faults;
 }
 
-/// The codes of `muster run`, from the one that matters most.
-ExitCode worst_of(const std::vector<ReportedRun>& runs) {
-  const auto any = [&](ExitCode code) {
-    return std::ranges::any_of(runs,
-                               [&](const ReportedRun& shard) { return shard.run.exit_code == static_cast<int>(code); });
-  };
-  if (any(ExitCode::failed)) return ExitCode::failed;
-  if (any(ExitCode::incomplete) || any(ExitCode::cancelled)) return ExitCode::incomplete;
-  return any(ExitCode::no_tests) ? ExitCode::no_tests : ExitCode::passed;
-}
-
 }  // namespace
 
 ExitCode merge_reports(const Strings& files, const Strings& reports) {
@@ -67,10 +56,15 @@ ExitCode merge_reports(const Strings& files, const Strings& reports) {
     view.run.created_at = std::min(view.run.created_at, shard.run.created_at);
     longest_s = std::max(longest_s, shard.run.duration_s);
   }
-  const Strings faults = faults_of(files, runs, view.tests.size());
-  for (const std::string& fault : faults) view.apply(Problem{.message = fault});
-  const bool failed = !faults.empty() || std::ranges::any_of(view.tests, &TestView::fails_run);
-  view.apply(RunEnded{static_cast<std::int32_t>(failed ? ExitCode::failed : worst_of(runs)), longest_s});
+  view.apply(RunBegan{.minimum_tests = runs.front().minimum_tests});
+  for (const std::string& fault : faults_of(files, runs, view.tests.size())) view.apply(Problem{.message = fault});
+  for (std::size_t index = 0; index < runs.size(); ++index) {
+    // A report does not hold all that its run knew, such as that it was cancelled.
+    if (runs[index].run.exit_code == 0 || view.account().exit_code() != ExitCode::passed) continue;
+    view.apply(Problem{Severity::incomplete, "", files[index] + " is of a run that did not pass"});
+  }
+  for (Problem& problem : view.account().shortfalls()) view.apply(std::move(problem));
+  view.apply(RunEnded{static_cast<std::int32_t>(view.account().exit_code()), longest_s});
 
   for (const std::string& report : reports) write_report(view, report);
   Screen screen(stdout);

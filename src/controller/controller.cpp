@@ -86,11 +86,21 @@ struct Controller::Parts {
       platform::remove_abandoned_folders();
       tidy(retention, stop);
     });
-    for (const LiveRunRecord& run : writer.live_runs()) {
-      log_info("resuming run " + std::to_string(run.id));
+    for (const LiveRunRecord& run : writer.live_runs()) resume(run);
+  }
+
+  /// One run that cannot be resumed must not keep the controller from starting.
+  void resume(const LiveRunRecord& run) {
+    log_info("resuming run " + std::to_string(run.id));
+    try {
       hub.submit(resumed_submission(writer, run.id), run.detached);
-      if (run.cancel_requested) hub.cancel(run.id, "the run was cancelled");
+    } catch (const Outage&) {
+      throw;
+    } catch (const std::exception& error) {
+      log_warning(fmt::format("cannot resume run {}: {}", run.id, error.what()));
+      end_run(writer, run.id, fmt::format("the controller could not resume the run: {}", error.what()));
     }
+    if (run.cancel_requested) hub.cancel(run.id, "the run was cancelled");
   }
 
   Parts(const Parts&) = delete;

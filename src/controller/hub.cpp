@@ -58,7 +58,7 @@ Hub::Agent* Hub::agent_on(const std::string& name, const net::Link* link) {
 
 void Hub::update(Agent& agent) {
   AgentProfile profile = profile_of(agent.record);
-  profile.offline |= agent.restarting;
+  profile.offline |= agent.dismissed;
   agent.id = scheduler_.set_agent(std::move(profile), steady_now());
   save(agent);
 }
@@ -148,7 +148,7 @@ void Hub::receive(Agent& agent, const std::string& bytes) {
 
 void Hub::drop(Agent& agent, const std::string& reason) {
   std::exchange(agent.link, nullptr)->close();
-  agent.restarting = false;
+  agent.dismissed = false;
   log_info(fmt::format("{} disconnected: {}", agent.record.name, reason));
   scheduler_.agent_disconnected(agent.id, steady_now());
   carry_out();
@@ -167,8 +167,7 @@ void Hub::restart_agent(const std::string& name) {
   call([&] {
     Agent& agent = agent_named(name);
     if (!agent.link) throw InputError(name + " is disconnected", "start `muster agent` on its machine");
-    agent.restarting = true;
-    update(agent);
+    scheduler_.drain(agent.id, steady_now());
     agent.link->send(encode(ControllerMessage{{Restart{}}}));
   });
 }
@@ -216,9 +215,11 @@ bool Hub::is_open_on(RunId run, const std::string& name) {
 
 void Hub::submit(Submission submission, bool detached) {
   call([&] {
-    runs_[submission.id].looked_at = detached || private_lab_ ? std::nullopt : std::optional(steady_now());
-    runs_[submission.id].started = !submission.checkpoints.empty() || !submission.events.empty();
+    const RunId id = submission.id;
+    const bool started = !submission.checkpoints.empty() || !submission.events.empty();
     scheduler_.submit(std::move(submission), steady_now());
+    runs_[id].looked_at = detached || private_lab_ ? std::nullopt : std::optional(steady_now());
+    runs_[id].started = started;
   });
 }
 

@@ -88,7 +88,7 @@ class Hub {
     std::shared_ptr<net::Link> link;
     std::string saved;  ///< Its record as last stored.
     bool greeted = false;
-    bool restarting = false;
+    bool dismissed = false;  ///< By its pool.
     Incumbency incumbency;
   };
 

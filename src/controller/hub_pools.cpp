@@ -33,7 +33,7 @@ void Hub::dismiss_agent(const std::string& name) {
     Agent& agent = found->second;
     if (!agent.link || !agent.greeted || scheduler_.is_needed(agent.id)) return;
     scheduler_.close_runs_on(agent.id);
-    if (std::exchange(agent.restarting, true)) return;
+    if (std::exchange(agent.dismissed, true)) return;
     update(agent);
     agent.link->send(encode(ControllerMessage{{Restart{}}}));  // For a single-use agent that is the end.
   });

@@ -45,6 +45,7 @@ void Journal::append(std::vector<RunUpdate> updates, std::function<void()> commi
       move_to_end(update.events, earlier->events);
       move_to_end(update.checkpoints, earlier->checkpoints);
       move_to_end(update.results, earlier->results);
+      earlier->totals = update.totals;
     }
   }
   pending_.callbacks.push_back(std::move(committed));

@@ -2,41 +2,25 @@
 
 #include "base/crypto.h"
 #include "base/error.h"
-#include "base/overloaded.h"
-#include "core/ledger.h"
+
+#include "core/run_account.h"
 #include "files/eviction.h"
 #include "platform/files.h"
 
 namespace muster {
-namespace {
 
-void replay(RunEvent event, Ledger& ledger) {
-  std::visit(Overloaded{[&](const TestsListed& listed) {
-                          for (const ListedTest& test : listed.tests) ledger.add({.quarantined = test.quarantined});
-                        },
-                        [&](AttemptEnded& ended) { ledger.record(ended.test, std::move(ended.attempt)); },
-                        [&](const Verdict& verdict) { ledger.settle_as(verdict.test, verdict.outcome, {}); },
-                        [&](Problem& problem) { ledger.report(std::move(problem)); }, [](const auto&) {}},
-             event);
-}
-
-void end_run(Store& store, RunId run) {
-  Ledger ledger;
-  store.for_each_event(run, [&](RunEvent event) {
-    replay(std::move(event), ledger);
-    ledger.take_events();
-  });
-  const std::string reason = "Muster was stopped before the run ended";
-  ledger.report({Severity::incomplete, "", reason});
-  for (TestId test = 0; test < ledger.size(); ++test) {
-    if (!ledger[test].settled) ledger.settle(test, reason);
+void end_run(Store& store, RunId run, const std::string& reason) {
+  RunAccount account;
+  try {
+    store.for_each_event(run, [&](const RunEvent& event) { account.apply(event); });
+  } catch (const InputError&) {
+    account = {};  // Its events cannot be read, and it must end all the same.
   }
-  ledger.publish(RunEnded{static_cast<std::int32_t>(ledger.exit_code())});
-  std::vector<RunUpdate> updates{{run, ledger.take_events()}};
+  std::vector<RunUpdate> updates{{run, account.cut_short(reason, 0)}};
+  for (const RunEvent& event : updates.front().events) account.apply(event);
+  updates.front().totals = account.totals();
   store.append(updates);
 }
-
-}  // namespace
 
 Submission resumed_submission(Store& store, RunId id) {
   const RunRecord record = store.run(id).value();
@@ -49,7 +33,8 @@ Submission resumed_submission(Store& store, RunId id) {
       std::string().swap(ended->attempt.output);
       std::string().swap(ended->attempt.message);
     }
-    if (!std::holds_alternative<TestsListed>(event)) submission.events.push_back(std::move(event));
+    if (auto* listed = std::get_if<TestsListed>(&event)) listed->tests = {};
+    submission.events.push_back(std::move(event));
   });
   return submission;
 }

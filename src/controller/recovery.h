@@ -14,6 +14,9 @@ Submission resumed_submission(Store& store, RunId id);
 /// Ends every live run as one whose process died. For a store that no controller is using.
 void end_live_runs(Store& store);
 
+/// Ends a run that nothing will finish. Its tests without a result are not run, for `reason`.
+void end_run(Store& store, RunId run, const std::string& reason = "Muster was stopped before the run ended");
+
 /// Marks this process as alive to the others that share its data folder, as local runs do.
 class Ownership {
  public:

@@ -173,6 +173,15 @@ bool Backlog::has_candidate(LaneId lane) const {
   return std::ranges::any_of(agents_of(terms(lane).pool), [&](AgentId agent) { return can_serve(lane, agent); });
 }
 
+bool Backlog::has_any_candidate(bool unpaused) const {
+  return std::ranges::any_of(pools_, [&](const Pool& pool) {
+    return std::ranges::any_of(pool.agents, [&](AgentId agent) {
+      return (!unpaused || fleet_[agent].paused_because.empty()) &&
+             std::ranges::any_of(pool.ranking, [&](const Place& place) { return can_serve(place.lane, agent); });
+    });
+  });
+}
+
 std::optional<LaneId> Backlog::choose(AgentId agent, const LockTable& locks,
                                       const std::set<LaneId>& passed_over) const {
   std::optional<Place> best;

@@ -86,6 +86,9 @@ class Backlog {
   bool can_serve(LaneId lane, AgentId agent) const;
   bool has_candidate(LaneId lane) const;
 
+  /// Whether any waiting work has an agent, or with `unpaused` one that takes work now.
+  bool has_any_candidate(bool unpaused) const;
+
   struct Taken {
     std::vector<WorkItem> items;
     Seconds expected_s = 0;

@@ -17,6 +17,9 @@ struct SourceListed {
   std::vector<TestCase> tests;
   bool one_at_a_time = false;
   std::string unreachable;  ///< Why no agent listed it.
+  std::string digest;
+  std::string agent;
+  bool filtered = false;
 };
 
 struct DutyAssigned {
@@ -24,6 +27,9 @@ struct DutyAssigned {
   std::string agent;
 };
 
-using Checkpoint = std::variant<SourceListed, DutyAssigned, DutyDone>;
+/// The agent that ran the run's set-up has gone, and whatever that started with it.
+struct SetUpLost {};
+
+using Checkpoint = std::variant<SourceListed, DutyAssigned, DutyDone, SetUpLost>;
 
 }  // namespace muster

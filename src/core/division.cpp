@@ -6,6 +6,7 @@
 #include <map>
 #include <unordered_map>
 
+#include <set>
 #include "base/crypto.h"
 #include "core/pace.h"
 #include "core/slicing.h"
@@ -54,6 +55,27 @@ Pieces into_pieces(const std::vector<Entry>& entries) {
     result.tests[index].push_back(entry.selected);
   }
   return result;
+}
+
+/// All that may change a test's outcome or the run's. Jobs have their checkouts in different places, so that is left
+/// out.
+std::string describe_conditions(const Plan& plan) {
+  Strings parts{plan.filter, fmt::format("{} {} {} {}", plan.repeat, plan.minimum_tests, plan.retry.retries,
+                                         plan.retry.fail_on_flaky)};
+  for (const Rule& rule : plan.rules) parts.push_back(fmt::format("{} {}", rule.filter, rule.quarantine));
+  for (const Scripts* scripts : {&plan.run_scripts, &plan.agent_scripts})
+    parts.insert(parts.end(), {join(scripts->setup, " "), join(scripts->cleanup, " ")});
+  std::set<std::string> suites;
+  for (const Suite& suite : plan.suites) {
+    for (const Configuration& configuration : suite.configurations) {
+      suites.insert(join({suite.name, suite.runner, describe(configuration.values), join(suite.arguments, " "),
+                          describe(suite.environment), describe(suite.parameters)},
+                         "\n"));
+    }
+  }
+  parts.insert(parts.end(), suites.begin(), suites.end());
+  const std::string text = join(parts, "\n");
+  return plan.directory.empty() ? text : replace_all(text, plan.directory, ".");
 }
 
 struct Share {
@@ -126,6 +148,7 @@ Sharded keep_shard(std::vector<Listing>& listings, const Plan& plan) {
   const Pieces work = into_pieces(entries);
   const std::vector<std::uint32_t> shards = shard(work.pieces, plan.slicing, plan.shard.count);
   Sha256 fingerprint;
+  fingerprint.add(describe_conditions(plan));
   for (std::size_t piece = 0; piece < shards.size(); ++piece) {
     for (SelectedTest* selected : work.tests[piece]) {
       selected->slice = shards[piece] + 1;

@@ -9,6 +9,8 @@
 #include <variant>
 #include <vector>
 
+#include <array>
+#include <string_view>
 #include "base/text.h"
 #include "base/time.h"
 #include "core/load_events.h"
@@ -30,7 +32,7 @@ struct Attempt {
   std::string agent;
   std::uint32_t slot = 0;
   Seconds started_at = 0;
-  std::uint64_t host = 0;  ///< Attempts with the same agent and host shared a process.
+  std::uint64_t host = 0;  ///< Attempts with the same host shared a process.
   Seconds setup_s = 0;     ///< Time that the host spent setting up the test's group just before it.
   bool leaked = false;     ///< It left processes behind, which were killed.
 };
@@ -53,7 +55,7 @@ struct AttemptEnded {
   Attempt attempt;
 };
 
-/// Each listed test gets exactly one.
+/// Each listed test ends with exactly one that stands.
 struct Verdict {
   TestId test = 0;
   Outcome outcome = Outcome::not_run;
@@ -64,7 +66,11 @@ enum class Severity : std::uint8_t {
   failure,     ///< Fails the run.
   incomplete,  ///< Some work could not be done.
   note,
+  no_tests,  ///< A target has none.
 };
+
+inline constexpr std::array<std::string_view, 4> severity_names{"failure", "incomplete", "note", "no_tests"};
+constexpr std::string_view name_of(Severity severity) { return severity_names.at(static_cast<std::size_t>(severity)); }
 
 /// Something that belongs to no test.
 struct Problem {
@@ -108,8 +114,34 @@ struct RunEnded {
   Seconds duration_s = 0;
 };
 
-using RunEvent = std::variant<TestsListed, AttemptEnded, Verdict, Problem, Artifact, RunEnded, Sliced, Sharded,
-                              load::Started, load::Sample, load::Judged>;
+/// A run's first event: what it takes to pass, besides its tests' verdicts.
+struct RunBegan {
+  bool runs_tests = true;  ///< False for a listing or a dry run.
+  std::uint32_t minimum_tests = 0;
+  bool fail_on_flaky = false;
+  Strings awaited;  ///< The steps that must end, such as "the listing of shop_tests".
+};
+
+/// What went wrong in the step has been reported before this.
+struct StepEnded {
+  std::string name;
+};
+
+/// The framework reported its tear-down, or the process exited by itself. Any failure of that has been reported.
+struct HostClosed {
+  std::uint64_t host = 0;
+};
+
+/// Withdraws these tests' verdicts. Each gets another.
+struct Reopened {
+  std::vector<TestId> tests;
+};
+
+struct RunCancelled {};
+
+using RunEvent =
+    std::variant<TestsListed, AttemptEnded, Verdict, Problem, Artifact, RunEnded, Sliced, Sharded, load::Started,
+                 load::Sample, load::Judged, RunBegan, StepEnded, HostClosed, Reopened, RunCancelled>;
 
 struct RunningTest {
   TestId test = 0;

@@ -33,7 +33,7 @@ Strings gaps_of(const Attributes& attributes, const Strings& requirements) {
 
 std::string_view Member::state() const {
   if (!connected) return "disconnected";
-  if (profile.offline) return "offline";
+  if (profile.offline || draining) return "offline";
   return used_slots > 0 || reserved ? "running" : "ready";
 }
 

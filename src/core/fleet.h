@@ -32,6 +32,7 @@ struct Member {
   std::string paused_because;     ///< Runs wait for it, as for a busy one.
   bool reserved = false;          ///< For a load run.
   std::uint64_t leases_held = 0;  ///< In all.
+  bool draining = false;          ///< It is about to restart, and works only for the runs that cannot do without it.
 
   bool takes_work() const { return connected && !profile.offline; }
   bool has_free_slot() const {

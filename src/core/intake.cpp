@@ -3,9 +3,16 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 #include <unordered_map>
 
 namespace muster {
+
+namespace {
+
+std::string listing_step(const Source& source) { return "the listing of " + source.title; }
+
+}  // namespace
 
 Intake::Intake(const Plan& plan, std::vector<History> history, Lab lab, Ledger& ledger, Backlog& backlog, Units& units)
     : plan_(plan), lab_(lab), ledger_(ledger), backlog_(backlog), units_(units), selector_(plan) {
@@ -15,10 +22,19 @@ Intake::Intake(const Plan& plan, std::vector<History> history, Lab lab, Ledger& 
   }
   unlisted_ = sources_.size();
   for (const Source& source : sources_) listings_.push_back({source.title, source.require});
-  for (SourceId id = 0; id < sources_.size(); ++id) {
+  begin_account();
+  for (SourceId id = 0; id < sources_.size() && !refused_; ++id) {
     const std::vector<TestCase>& tests = plan.suites[sources_[id].suite].tests;
     if (!tests.empty()) accept(id, tests, true);
   }
+}
+
+void Intake::begin_account() {
+  RunBegan began{plan_.purpose == Purpose::run, plan_.minimum_tests, plan_.retry.fail_on_flaky};
+  for (const Source& source : sources_) began.awaited.push_back(listing_step(source));
+  if (began.runs_tests && !plan_.run_scripts.setup.empty()) began.awaited.emplace_back(set_up_step);
+  if (began.runs_tests && !plan_.run_scripts.cleanup.empty()) began.awaited.emplace_back(clean_up_step);
+  ledger_.publish(std::move(began));
 }
 
 void Intake::add_source(std::uint32_t suite, const Configuration& configuration) {
@@ -40,6 +56,7 @@ void Intake::queue_discovery() {
 
 void Intake::replay(SourceListed listed) {
   if (listed.unreachable.empty()) {
+    check_listing(listed);
     accept(listed.source, std::move(listed.tests), listed.one_at_a_time);
   } else {
     unreachable(listed.source, listed.unreachable);
@@ -70,12 +87,57 @@ bool Intake::divides_in_advance() const {
   return plan_.slicing.mode != Slicing::automatic || plan_.shard.count > 1 || plan_.purpose != Purpose::run;
 }
 
-void Intake::listed(SourceId source, std::vector<TestCase> found, bool one_at_a_time) {
-  if (ledger_.is_resumable()) ledger_.checkpoint(SourceListed{source, found, one_at_a_time});
-  accept(source, std::move(found), one_at_a_time);
+void Intake::listed(SourceListed listed) {
+  if (ledger_.is_resumable()) ledger_.checkpoint(listed);
+  replay(std::move(listed));
+}
+
+void Intake::check_listing(const SourceListed& listed) {
+  Source& source = sources_[listed.source];
+  source.digest = listed.digest;
+  source.listed_by = listed.agent;
+  if (!lab_.is_private) source.sketch = ListingSketch(listed.tests);
+
+  // A listing that failed has said why it is empty.
+  if (listed.tests.empty() && !listed.filtered && !ledger_.account().has_failed()) {
+    ledger_.report({Severity::no_tests, source.title, "it has no tests",
+                    "hint: check that the framework finds its tests, or leave this target out"});
+  }
+  const Strings missing = selector_.missing(plan_.suites[source.suite], source.configuration, listed.tests);
+  if (!missing.empty()) {
+    ledger_.report({Severity::incomplete, source.title,
+                    fmt::format("it no longer has {} that this run was to repeat", counted(missing.size(), "test")),
+                    join(missing, "\n") + "\nhint: run the whole target again"});
+  }
+}
+
+Problem Intake::disagreement(SourceId source, const std::string& agent, const std::vector<TestCase>& found) const {
+  const Source& origin = sources_[source];
+  Strings theirs;
+  for (const TestCase& test : found) theirs.push_back(test.name);
+  std::set<std::string> ours;
+  for (TestId test = 0; test < ledger_.size(); ++test) {
+    if (ledger_[test].source == source) ours.insert(ledger_[test].test.name);
+  }
+  std::string output;
+  for (const std::string& name : origin.sketch.lacks(theirs)) output += fmt::format("only on {}: {}\n", agent, name);
+  for (const std::string& name : ListingSketch(found).lacks({ours.begin(), ours.end()}))
+    output += fmt::format("only on {}: {}\n", origin.listed_by, name);
+  return {Severity::incomplete, origin.title,
+          fmt::format("agents list different tests: {} has {}, and {} has {}", origin.listed_by, origin.sketch.size(),
+                      agent, found.size()),
+          output + "hint: give the agents the same packages, or choose among them with --require or --matrix", agent};
+}
+
+void Intake::refuse() {
+  refused_ = true;
+  for (Listing& listing : listings_) listing.tests = {};
+  ledger_.report({Severity::incomplete, "", "a run has at most 2,000,000 tests, counting each repeat and configuration",
+                  "hint: narrow it with --filter, or lower --repeat"});
 }
 
 void Intake::accept(SourceId source, std::vector<TestCase> found, bool one_at_a_time) {
+  if (refused_) return;
   sources_[source].is_listed = true;
   const Source& origin = sources_[source];
   const Suite& suite = plan_.suites[origin.suite];
@@ -83,6 +145,10 @@ void Intake::accept(SourceId source, std::vector<TestCase> found, bool one_at_a_
   backlog_.pace(source).recallable =
       one_at_a_time || suite.isolation == Isolation::test || suite.isolation == Isolation::group;
   listings_[source].tests = selector_.select(suite, origin.configuration, std::move(found));
+  const std::size_t selected = listings_[source].tests.size();
+  planned_tests_ += std::max(selected, selected * plan_.repeat / plan_.shard.count);
+  if (planned_tests_ > most_tests_in_a_run) return refuse();
+  ledger_.publish(StepEnded{listing_step(origin)});
   recall_history(source, listings_[source].tests);
   if (!divides_in_advance()) admit(source, {});
   if (--unlisted_ > 0) return;
@@ -104,9 +170,7 @@ void Intake::unreachable(SourceId source, const std::string& reason) {
 
 void Intake::divide() {
   if (plan_.shard.count > 1) {
-    const Sharded sharded = keep_shard(listings_, plan_);
-    tests_in_all_shards_ = sharded.tests_in_all;
-    ledger_.publish(sharded);
+    ledger_.publish(keep_shard(listings_, plan_));
   }
   // A shard is already its slice, and one machine's slots share work best without pins. A resumed run
   // does not know its agents yet, so it shares the rest as `auto` does.
@@ -130,6 +194,7 @@ void Intake::flush() {
 void Intake::admit(SourceId source, const std::vector<PinId>& slices) {
   std::vector<SelectedTest> tests = std::exchange(listings_[source].tests, {});
   if (tests.empty()) return;
+  if (ledger_.size() + (tests.size() * plan_.repeat) > most_tests_in_a_run) return refuse();
   const Source& origin = sources_[source];
   const auto unreachable = unreachable_.find(source);
   for (std::uint32_t round = 1; round <= plan_.repeat; ++round) {
@@ -161,7 +226,7 @@ std::vector<History> Intake::results() const {
   }
   for (TestId test = 0; test < ledger_.size(); ++test) {
     const Ledger::Entry& entry = ledger_[test];
-    if (entry.attempts == 0) continue;
+    if (entry.attempts == 0 || entry.outcome == Outcome::not_run) continue;
     results[entry.source].tests.push_back({.name = entry.test.name,
                                            .duration_s = entry.duration_s,
                                            .setup_s = entry.setup_s,

@@ -7,6 +7,7 @@
 
 #include "core/division.h"
 #include "core/history.h"
+#include "core/listing_comparison.h"
 #include "core/units.h"
 
 namespace muster {
@@ -18,7 +19,14 @@ struct Source {
   std::string title;  ///< "shop_tests [browser=edge]".
   Strings require;
   bool is_listed = false;
+  std::string digest;  ///< Of its listing, unless the plan lists it.
+  std::string listed_by;
+  ListingSketch sketch;
 };
+
+/// The steps that a run's account waits for, besides its listings.
+inline constexpr const char* set_up_step = "the run's set-up";
+inline constexpr const char* clean_up_step = "the run's clean-up";
 
 /// Takes a run from its plan to queued tests: discovery, selection, history, shards and slices.
 class Intake {
@@ -37,7 +45,14 @@ class Intake {
   void replay(SourceListed listed);
 
   /// Discovery is over.
-  void listed(SourceId source, std::vector<TestCase> found, bool one_at_a_time);
+  void listed(SourceListed listed);
+
+  /// The error for an agent whose own listing is not the run's.
+  Problem disagreement(SourceId source, const std::string& agent, const std::vector<TestCase>& found) const;
+
+  /// The run has too many tests, and must stop.
+  bool is_refused() const { return refused_; }
+  void refuse();
 
   /// No agent will list the source. If another configuration of its suite was listed, those tests are not run here.
   void unreachable(SourceId source, const std::string& reason);
@@ -45,14 +60,13 @@ class Intake {
   /// The run is ending early. Enters what was found and is still held back for slicing.
   void flush();
 
-  /// How many tests all shards have between them.
-  std::uint32_t tests_in_all_shards() const { return tests_in_all_shards_; }
-
   /// This run's results, as additions to history.
   std::vector<History> results() const;
 
  private:
   void add_source(std::uint32_t suite, const Configuration& configuration);
+  void begin_account();
+  void check_listing(const SourceListed& listed);
   void accept(SourceId source, std::vector<TestCase> found, bool one_at_a_time);
   void recall_history(SourceId source, std::vector<SelectedTest>& tests);
   bool divides_in_advance() const;
@@ -71,7 +85,8 @@ class Intake {
   std::map<SourceId, std::string> unreachable_;
   std::map<std::uint32_t, std::vector<TestCase>> found_for_siblings_;
   std::size_t unlisted_ = 0;
-  std::uint32_t tests_in_all_shards_ = 0;
+  std::size_t planned_tests_ = 0;
+  bool refused_ = false;
 };
 
 }  // namespace muster

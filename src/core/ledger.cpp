@@ -1,7 +1,5 @@
 #include "core/ledger.h"
 
-#include <stdexcept>
-
 namespace muster {
 
 TestId Ledger::add(Entry entry) {
@@ -11,15 +9,12 @@ TestId Ledger::add(Entry entry) {
 
 void Ledger::record(TestId test, Attempt attempt) {
   Entry& entry = entries_[test];
-  if (!is_failure(entry.outcome) || is_failure(attempt.outcome)) {
-    entry.outcome = attempt.outcome;
-  } else if (attempt.outcome == Outcome::passed) {
-    entry.outcome = Outcome::flaky;  // Nothing less than a pass clears a failure.
-  }
+
   entry.duration_s = static_cast<float>(attempt.duration_s);
   entry.setup_s = static_cast<float>(attempt.setup_s);
   ++entry.attempts;
-  events_.emplace_back(AttemptEnded{test, std::move(attempt)});
+  publish(AttemptEnded{test, std::move(attempt)});
+  entry.outcome = account_.outcome_of(test);
 }
 
 void Ledger::settle(TestId test, std::string reason) {
@@ -28,32 +23,43 @@ void Ledger::settle(TestId test, std::string reason) {
 }
 
 void Ledger::settle_as(TestId test, Outcome outcome, std::string reason) {
-  Entry& entry = entries_[test];
-  if (std::exchange(entry.settled, true)) throw std::logic_error("a second verdict for " + entry.test.name);
-  entry.outcome = outcome;
-  if (!entry.quarantined || outcome < Outcome::flaky) tally_.add(outcome);
-  events_.emplace_back(Verdict{test, outcome, std::move(reason)});
+  publish(Verdict{test, outcome, std::move(reason)});
+  entries_[test].settled = true;
+  entries_[test].outcome = outcome;
+}
+
+void Ledger::reopen(std::vector<TestId> tests) {
+  for (const TestId test : tests) {
+    Entry& entry = entries_[test];
+    entry.settled = false;
+    entry.attempts = 0;
+    entry.outcome = Outcome::not_run;
+  }
+  publish(Reopened{std::move(tests)});
+}
+
+void Ledger::publish(RunEvent event) {
+  account_.apply(event);
+  events_.push_back(std::move(event));
 }
 
 void Ledger::report(Problem problem) {
-  failed_ |= problem.severity == Severity::failure;
-  incomplete_ |= problem.severity == Severity::incomplete;
   const std::string key = std::to_string(static_cast<int>(problem.severity)) + problem.source + '\n' + problem.message;
-  if (reported_.insert(key).second) events_.emplace_back(std::move(problem));
+  if (reported_.insert(key).second) publish(std::move(problem));
 }
 
 void Ledger::add_artifact(Artifact artifact) {
-  if (artifacts_.insert(artifact.path).second) events_.emplace_back(std::move(artifact));
+  // An agent that opens a run a second time uses its labels again.
+  for (;; artifact.path.insert(0, "+")) {
+    const auto [known, is_new] = artifacts_.try_emplace(artifact.path, artifact.hash);
+    if (is_new) break;
+    if (known->second == artifact.hash) return;
+  }
+  publish(std::move(artifact));
 }
 
 void Ledger::checkpoint(Checkpoint checkpoint) {
   if (resumable_) checkpoints_.push_back(std::move(checkpoint));
-}
-
-ExitCode Ledger::exit_code() const {
-  if (has_failed()) return ExitCode::failed;
-  if (incomplete_ || tally_[Outcome::not_run] > 0) return ExitCode::incomplete;
-  return entries_.empty() ? ExitCode::no_tests : ExitCode::passed;
 }
 
 }  // namespace muster

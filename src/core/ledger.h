@@ -10,10 +10,11 @@
 #include "base/error.h"
 #include "core/backlog.h"
 #include "core/checkpoints.h"
+#include "core/run_account.h"
 
 namespace muster {
 
-/// The account of one run: every listed test gets exactly one verdict, and the exit code follows from the account.
+/// Keeps a live run's tests, and writes its events. Totals and the exit code follow from those alone.
 class Ledger {
  public:
   /// A run that no other controller will resume keeps no checkpoints.
@@ -28,7 +29,7 @@ class Ledger {
     std::optional<float> expected_s;
     float duration_s = 0;  ///< Of its latest attempt.
     float setup_s = 0;
-    std::uint16_t attempts = 0;
+    std::uint16_t attempts = 0;          ///< Since it was last reopened.
     Outcome outcome = Outcome::not_run;  ///< What its verdict would be now.
     bool settled = false;
     bool quarantined = false;
@@ -42,14 +43,17 @@ class Ledger {
 
   void record(TestId test, Attempt attempt);
 
-  /// Gives the test the verdict that its attempts have earned. Throws std::logic_error if it has one.
+  /// Gives the test the verdict that its attempts have earned. Throws Error if it has one.
   void settle(TestId test, std::string reason = {});
   void settle_as(TestId test, Outcome outcome, std::string reason);
+
+  /// Withdraws the tests' verdicts.
+  void reopen(std::vector<TestId> tests);
 
   /// The same message about the same source is kept once.
   void report(Problem problem);
   void add_artifact(Artifact artifact);
-  void publish(RunEvent event) { events_.push_back(std::move(event)); }
+  void publish(RunEvent event);
   std::vector<RunEvent> take_events() { return std::exchange(events_, {}); }
 
   bool is_resumable() const { return resumable_; }
@@ -57,21 +61,16 @@ class Ledger {
   bool has_checkpoints() const { return !checkpoints_.empty(); }
   std::vector<Checkpoint> take_checkpoints() { return std::exchange(checkpoints_, {}); }
 
-  /// Leaves out quarantined failures.
-  const Tally& tally() const { return tally_; }
-  bool has_failed() const { return failed_ || tally_.failures() > 0; }
-  ExitCode exit_code() const;
+  const RunAccount& account() const { return account_; }
 
  private:
   bool resumable_;
   std::deque<Entry> entries_;
   std::vector<Checkpoint> checkpoints_;
-  std::set<std::string> artifacts_;
+  StringMap artifacts_;  ///< Each path's hash.
   std::vector<RunEvent> events_;
   std::set<std::string> reported_;
-  Tally tally_;
-  bool failed_ = false;
-  bool incomplete_ = false;
+  RunAccount account_;
 };
 
 }  // namespace muster

@@ -14,7 +14,8 @@ namespace {
 std::vector<AgentId> matching(const Fleet& fleet, const Strings& requirements) {
   std::vector<AgentId> agents;
   for (AgentId agent = 0; agent < fleet.size(); ++agent) {
-    if (fleet[agent].takes_work() && meets_all(fleet[agent].profile.attributes, requirements)) agents.push_back(agent);
+    if (fleet[agent].takes_work() && !fleet[agent].draining && meets_all(fleet[agent].profile.attributes, requirements))
+      agents.push_back(agent);
   }
   return agents;
 }

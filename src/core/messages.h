@@ -40,6 +40,7 @@ struct Lease {
   std::uint32_t agent_slots = 1;
   std::vector<Lock> locks;
   StringMap variables;  ///< From the run's set-up.
+  std::string listing;  ///< The digest that the agent's own listing must have, if the plan does not list the tests.
 };
 
 /// Asks for half of a lease's unstarted work back.
@@ -52,13 +53,13 @@ struct Revoke {
   LeaseId lease = 0;
 };
 
-enum class DutyKind : std::uint8_t { set_up_run, watch, clean_up_run };
+enum class DutyKind : std::uint8_t { set_up_run, watch, clean_up_run, close_hosts };
 
 /// Work for a run that is no test and takes no slot. An agent that is asked twice does it once, and answers twice.
 struct Duty {
   RunId run = 0;
   DutyKind kind = DutyKind::set_up_run;
-  std::uint32_t role = 0;  ///< For `watch`, an index into the plan's roles.
+  std::uint32_t role = 0;  ///< For `watch`, an index into the plan's roles; for `close_hosts`, the round.
   StringMap variables;     ///< From the run's set-up.
 };
 
@@ -97,11 +98,14 @@ struct SteerLoad {
 using Order = std::variant<OpenRun, Lease, Recall, Revoke, Duty, AbortRun, CloseRun, Acknowledge, Renew, Restart,
                            PrepareLoad, SteerLoad>;
 
+/// The answer to a lease for discovery, and to another one if the agent lists other tests than that expects.
 struct TestsFound {
   LeaseId lease = 0;
   std::vector<TestCase> tests;
   bool one_at_a_time = false;  ///< Hosts take tests singly, so unstarted ones can be recalled.
   Seconds start_up_s = 0;      ///< The least that starting a host is likely to cost.
+  std::string digest;
+  bool filtered = false;  ///< The framework's own options left some tests out.
 };
 
 struct TestStarted {
@@ -159,8 +163,14 @@ struct LoadNews {
   load::News news;
 };
 
+/// Proves the results that came from these hosts. It follows any failure of their tear-down.
+struct HostsClosed {
+  RunId run = 0;
+  std::vector<std::uint64_t> hosts;
+};
+
 using Report = std::variant<TestsFound, TestStarted, TestEnded, TestsReturned, LeaseEnded, ProblemSeen, ArtifactSaved,
-                            RunClosed, DutyDone, Leaving, LoadNews>;
+                            RunClosed, DutyDone, Leaving, LoadNews, HostsClosed>;
 
 /// An agent's message. Those with reports are numbered from 1, and sent again until they are acknowledged.
 struct Bulletin {

@@ -30,6 +30,7 @@ constexpr bool is_failure(Outcome outcome) { return outcome >= Outcome::failed; 
 class Tally {
  public:
   void add(Outcome outcome) { ++counts_.at(static_cast<std::size_t>(outcome)); }
+  void remove(Outcome outcome) { --counts_.at(static_cast<std::size_t>(outcome)); }
   std::size_t operator[](Outcome outcome) const { return counts_.at(static_cast<std::size_t>(outcome)); }
   std::size_t total() const { return std::accumulate(counts_.begin(), counts_.end(), std::size_t{0}); }
   std::size_t failures() const {

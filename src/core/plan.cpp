@@ -63,6 +63,9 @@ void validate(const Plan& plan) {
     static_cast<void>(Filter(rule.filter));
     check_constraints(rule.constraints);
   }
+  std::size_t sources = 0;
+  for (const Suite& suite : plan.suites) sources += suite.configurations.size();
+  check(sources <= 100'000, "a run has at most 100,000 suites times configurations");
   for (const Suite& suite : plan.suites) {
     check(!suite.configurations.empty(), fmt::format("every configuration of {} is excluded", suite.name));
     check_requirements(suite.require);

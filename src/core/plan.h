@@ -156,6 +156,9 @@ std::string describe(const StringMap& configuration);
 Isolation isolation_named(const std::string& name);
 Slicing slicing_named(const std::string& name);
 
+/// For a run's tests times its repeats times its configurations. That many take about 1 GiB of a controller's memory.
+inline constexpr std::size_t most_tests_in_a_run = 2'000'000;
+
 /// Throws InputError unless a scheduler can work with `plan`.
 void validate(const Plan& plan);
 

@@ -11,6 +11,13 @@ namespace {
 
 constexpr int most_interruptions = 10;
 
+// An agent that is going down may be heard for this long after its other processes have ended.
+constexpr Seconds last_words_s = 2;
+constexpr const char* failed_without_set_up = "it failed when the agent that ran the run's set-up had gone";
+
+constexpr Seconds wait_for_paused_agents_s = 60;
+constexpr Seconds wait_for_paused_machine_s = 10;
+
 // An agent reports a test's start a moment late, so when it dies, any test due within that moment is a suspect.
 constexpr Seconds unreported_s = 0.02;
 constexpr std::size_t most_suspects = 64;
@@ -69,6 +76,7 @@ std::optional<Lease> Run::grant(LeaseId id, LaneId lane, AgentId agent, Seconds 
 
   Lease lease{.id = id, .run = id_, .suite = source.suite, .configuration = source.configuration};
   lease.attempt = terms.attempt;
+  lease.listing = source.digest;
   Held held{.lane = lane, .agent = agent, .granted_at = now, .due_at = now + taken.expected_s};
   for (const WorkItem& item : taken.items) {
     held.units.push_back(item.unit);
@@ -115,6 +123,9 @@ void Run::receive(TestsFound found) {
   TestsFound& all = leases_.at(found.lease).found;
   all.one_at_a_time = found.one_at_a_time;
   all.start_up_s = found.start_up_s;
+  all.digest = found.digest;
+  all.filtered = found.filtered;
+  if (all.tests.size() + found.tests.size() > most_tests_in_a_run) return intake_.refuse();
   all.tests.insert(all.tests.end(), std::make_move_iterator(found.tests.begin()),
                    std::make_move_iterator(found.tests.end()));
 }
@@ -126,7 +137,7 @@ void Run::receive(const TestStarted& started, Seconds now) {
   held.running_since = now;
 }
 
-void Run::receive(TestEnded ended) {
+void Run::receive(TestEnded ended, Seconds now) {
   if (!holds(ended.lease, ended.test)) return;
   Held& held = leases_.at(ended.lease);
   Ledger::Entry& entry = ledger_[ended.test];
@@ -140,7 +151,7 @@ void Run::receive(TestEnded ended) {
   ended.attempt.agent = fleet_[held.agent].profile.name;
   const std::string why_not_run = ended.attempt.outcome == Outcome::not_run ? ended.attempt.message : "";
   record(ended.test, held.agent, std::move(ended.attempt));
-  judge(ended.test, held.agent, why_not_run);
+  judge(ended.test, held.agent, why_not_run, now);
 }
 
 void Run::record(TestId test, AgentId agent, Attempt attempt) {
@@ -164,13 +175,45 @@ void Run::learn(const Held& held, const Ledger::Entry& entry, const Attempt& att
   }
 }
 
-void Run::judge(TestId test, AgentId agent, const std::string& why_not_run) {
+void Run::judge(TestId test, AgentId agent, const std::string& why_not_run, Seconds now) {
   const Ledger::Entry& entry = ledger_[test];
   if (is_failure(entry.outcome) && entry.attempts <= plan_.retry.retries && !is_stopped()) {
     units_.add_retry(test, agent);
+  } else if (is_failure(entry.outcome) && set_up_is_lost_) {
+    units_.settle_as(test, Outcome::not_run, failed_without_set_up);
   } else {
+    if (is_failure(entry.outcome) && !plan_.run_scripts.setup.empty()) unconfirmed_failures_.emplace_back(now, test);
     units_.settle(test, why_not_run.empty() ? "its framework did not run it" : why_not_run);
   }
+}
+
+void Run::set_up_agent_heard(Seconds now) {
+  while (!unconfirmed_failures_.empty() && unconfirmed_failures_.front().first < now - last_words_s)
+    unconfirmed_failures_.pop_front();
+}
+
+void Run::set_up_agent_lost() {
+  set_up_is_lost_ = !plan_.run_scripts.setup.empty();
+  std::set<TestId> tests;
+  for (const auto& [failed_at, test] : std::exchange(unconfirmed_failures_, {})) {
+    if (ledger_[test].settled && is_failure(ledger_[test].outcome)) tests.insert(test);
+  }
+  if (!tests.empty()) ledger_.reopen({tests.begin(), tests.end()});
+  for (const TestId test : tests) ledger_.settle(test, failed_without_set_up);
+}
+
+bool Run::rerun_unproven() {
+  const RunAccount& account = ledger_.account();
+  if (is_stopped() || account.has_failed() || account.times_reopened() >= most_interruptions) return false;
+  std::vector<TestId> tests = account.unproven_tests();
+  std::erase_if(tests,
+                [&](TestId test) { return !ledger_[test].settled || ledger_[test].outcome == Outcome::not_run; });
+  if (tests.empty()) return false;
+  ledger_.report(
+      {Severity::note, "",
+       fmt::format("running {} again, since a process was lost before its tear-down", counted(tests.size(), "test"))});
+  units_.run_again(tests);
+  return true;
 }
 
 void Run::receive(const TestsReturned& returned) {
@@ -223,10 +266,17 @@ void Run::receive(const LeaseEnded& ended, Seconds now) {
   const LaneTerms& terms = backlog_.terms(held.lane);
   Pace& pace = backlog_.pace(terms.source);
   const Seconds idle_s = now - held.granted_at - ended.preparing_s - held.accounted_s;
-  if (is_stopped()) return;
+  if (is_stopped() || intake_.is_refused()) return;
   if (ended.handed_back) {
     weigh_loss(ended.lease, held, Loss::handed_back);
     requeue(ended.lease, held);
+  } else if (!terms.discovery && !held.found.digest.empty()) {
+    const Problem problem = intake_.disagreement(terms.source, fleet_[held.agent].profile.name, held.found.tests);
+    ledger_.report(inability_[terms.source] = problem);
+    backlog_.exclude(terms.source, held.agent);
+    requeue(ended.lease, held);
+  } else if (held.adopted && ended.unable.empty()) {
+    requeue(ended.lease, held);  // It may have reported on a test before that was reopened.
   } else if (!ended.unable.empty() || held.unfinished > 0) {
     const std::string& agent = fleet_[held.agent].profile.name;
     const std::string why = ended.unable.empty() ? "it ended a lease without reporting every test" : ended.unable;
@@ -238,10 +288,15 @@ void Run::receive(const LeaseEnded& ended, Seconds now) {
       ledger_.report({Severity::note, title, fmt::format("{} is left out: {}", agent, why), ended.output, agent});
     }
   } else if (terms.discovery) {
-    intake_.listed(terms.source, std::move(held.found.tests), held.found.one_at_a_time);
+    intake_.listed({.source = terms.source,
+                    .tests = std::move(held.found.tests),
+                    .one_at_a_time = held.found.one_at_a_time,
+                    .digest = held.found.digest,
+                    .agent = fleet_[held.agent].profile.name,
+                    .filtered = held.found.filtered});
     // Listing starts a host too, so it is a first measure of that cost.
     pace.add_lease(std::max(idle_s, held.found.start_up_s), 0);
-  } else if (!held.adopted) {
+  } else {
     pace.add_lease(idle_s, held.units.size());
     backlog_.reconsider(held.lane, 0);
   }
@@ -293,7 +348,7 @@ void Run::forget_recall(LeaseId id) {
 
 void Run::stop(std::string reason, bool cancelled) {
   if (!stop_reason_) stop_reason_ = std::move(reason);
-  cancelled_ |= cancelled;
+  if (cancelled && !std::exchange(cancelled_, true)) ledger_.publish(RunCancelled{});
 }
 
 Problem Run::no_agent_for(LaneId lane, Severity severity) const {
@@ -326,22 +381,43 @@ void Run::abandon(LaneId lane) {
   }
 }
 
+void Run::give_up_on_paused_agents(Seconds now) {
+  if (is_done() || !leases_.empty() || backlog_.has_any_candidate(true) || !backlog_.has_any_candidate(false)) {
+    all_paused_since_.reset();
+    return;
+  }
+  const Seconds since = all_paused_since_.value_or(now);
+  all_paused_since_ = since;
+  if (now < since + std::max(plan_.wait_s, private_lab_ ? wait_for_paused_machine_s : wait_for_paused_agents_s)) return;
+  std::string reasons;
+  for (AgentId agent = 0; agent < fleet_.size(); ++agent) {
+    if (!fleet_[agent].paused_because.empty() && !backlog_.pools_of(agent).empty())
+      reasons += fmt::format("{}: {}\n", fleet_[agent].profile.name, fleet_[agent].paused_because);
+  }
+  const std::string reason = "no agent that can run the rest takes work";
+  ledger_.report(
+      {Severity::incomplete, "", reason, reasons + "hint: put that right, or let the run wait longer with --wait"});
+  stop(reason, false);
+}
+
 void Run::review(Seconds now) {
-  if (plan_.fail_fast && ledger_.has_failed()) stop("the run stopped at its first failure", false);
+  if (intake_.is_refused()) stop("the run has too many tests", false);
+  if (plan_.fail_fast && ledger_.account().has_failed()) stop("the run stopped at its first failure", false);
   if (plan_.timeout_s > 0 && now > started_at_ + plan_.timeout_s && !is_done()) {
     const std::string reason = "the run reached its time limit of " + format_duration(plan_.timeout_s);
     ledger_.report({.message = reason});
     stop(reason, false);
   }
+  give_up_on_paused_agents(now);
   while (!is_done() && leases_.empty()) {
-    const std::vector<LaneId> lanes = backlog_.waiting_lanes();
-    if (std::ranges::any_of(lanes, [&](LaneId lane) { return backlog_.has_candidate(lane); })) {
+    if (backlog_.has_any_candidate(false)) {
       stalled_since_.reset();
       break;
     }
     const Seconds since = stalled_since_.value_or(now);
     stalled_since_ = since;
     if (now < since + std::max(plan_.wait_s, expects_agents_ && !private_lab_ ? wait_for_lost_agent_s : 0)) break;
+    const std::vector<LaneId> lanes = backlog_.waiting_lanes();
     if (std::ranges::any_of(lanes, [&](LaneId lane) { return pool_to_wait_for(lane, since) != nullptr; })) break;
     for (const LaneId lane : lanes) abandon(lane);
   }
@@ -353,30 +429,14 @@ void Run::review(Seconds now) {
   }
 }
 
-ExitCode Run::exit_code() {
-  const Tally& tally = ledger_.tally();
-  const std::size_t ran = tally.total() - tally[Outcome::skipped] - tally[Outcome::not_run];
-  const std::size_t counted_tests = plan_.shard.count > 1 ? intake_.tests_in_all_shards() : ran;
-  if (plan_.purpose == Purpose::run && !is_stopped() && counted_tests < plan_.minimum_tests) {
-    ledger_.report({.message = fmt::format("{} ran, but at least {} were expected", counted(counted_tests, "test"),
-                                           plan_.minimum_tests)});
-  }
-  if (plan_.retry.fail_on_flaky && tally[Outcome::flaky] > 0) {
-    ledger_.report({.message = counted(tally[Outcome::flaky], "flaky test") + ", which this run counts as failure"});
-  }
-  if (cancelled_) return ExitCode::cancelled;
-  const ExitCode code = ledger_.exit_code();
-  // With more shards than tests, some are rightly empty.
-  return code == ExitCode::no_tests && intake_.tests_in_all_shards() > 0 ? ExitCode::passed : code;
-}
-
 std::vector<History> Run::finish(Seconds now) {
   if (!is_stopped() && units_.any_held()) ledger_.report({.message = "some tests wait for one another in a circle"});
   intake_.flush();
   for (TestId test = 0; plan_.purpose == Purpose::run && test < ledger_.size(); ++test) {
     if (!ledger_[test].settled) ledger_.settle(test, stop_reason_.value_or("it waits for a test that waits for it"));
   }
-  ledger_.publish(RunEnded{static_cast<std::int32_t>(exit_code()), now - started_at_});
+  for (Problem& problem : ledger_.account().shortfalls()) ledger_.report(std::move(problem));
+  ledger_.publish(RunEnded{static_cast<std::int32_t>(ledger_.account().exit_code()), now - started_at_});
   return intake_.results();
 }
 

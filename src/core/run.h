@@ -8,6 +8,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include <deque>
 #include "core/demand.h"
 #include "core/intake.h"
 #include "core/retries.h"
@@ -39,7 +40,7 @@ class Run {
   /// The Scheduler has checked that the sender holds the lease.
   void receive(TestsFound found);
   void receive(const TestStarted& started, Seconds now);
-  void receive(TestEnded ended);
+  void receive(TestEnded ended, Seconds now);
   void receive(const TestsReturned& returned);
   void receive(const LeaseEnded& ended, Seconds now);
 
@@ -56,6 +57,13 @@ class Run {
   bool is_paused() const { return units_.is_paused(); }
   bool adopt(const HeldLease& lease, AgentId agent, Seconds now);
   void unpause();
+
+  /// Call once no host is left that could still close. Queues the tests whose hosts never did, and says whether it has.
+  bool rerun_unproven();
+
+  /// Tests may rely on what the run's set-up started, so a failure stands only while that agent is known to be there.
+  void set_up_agent_heard(Seconds now);
+  void set_up_agent_lost();
 
   /// Hands out no more work. The tests without a verdict get `reason`.
   void stop(std::string reason, bool cancelled);
@@ -102,12 +110,12 @@ class Run {
   void replay(Submission& submission);
   void record(TestId test, AgentId agent, Attempt attempt);
   void weigh_loss(LeaseId id, const Held& held, Loss loss);
-  void judge(TestId test, AgentId agent, const std::string& why_not_run);
+  void judge(TestId test, AgentId agent, const std::string& why_not_run, Seconds now);
   Held release(LeaseId id);
   void requeue(LeaseId id, const Held& held);
   void abandon(LaneId lane);
   Problem no_agent_for(LaneId lane, Severity severity) const;
-  ExitCode exit_code();
+  void give_up_on_paused_agents(Seconds now);
   std::string reason_to_wait(const LockTable& locks, bool is_set_up) const;
   bool could_supply(const AgentPool& pool, LaneId lane) const;
   const AgentPool* pool_to_wait_for(LaneId lane, Seconds since) const;
@@ -132,6 +140,9 @@ class Run {
   std::set<std::string> failing_pools_;
   Seconds due_sum_ = 0;  ///< Over `leases_`.
   std::optional<Seconds> stalled_since_;
+  std::optional<Seconds> all_paused_since_;
+  std::deque<std::pair<Seconds, TestId>> unconfirmed_failures_;
+  bool set_up_is_lost_ = false;
   std::optional<std::string> stop_reason_;
   bool cancelled_ = false;
   bool expects_agents_ = false;

@@ -15,6 +15,7 @@ void Run::replay(Submission& submission) {
   for (RunEvent& event : submission.events) {
     std::visit(
         Overloaded{[&](AttemptEnded& ended) {
+                     if (ended.test >= ledger_.size()) throw Error("its results do not fit its tests");
                      const std::optional<AgentId> agent = find_member(fleet_, ended.attempt.agent);
                      if (const auto earlier = last_ran_on.extract(ended.test)) retries_.spend(earlier.mapped(), 1);
                      if (is_failure(ended.attempt.outcome)) last_ran_on[ended.test] = agent.value_or(0);
@@ -25,8 +26,16 @@ void Run::replay(Submission& submission) {
                      record(ended.test, agent.value_or(0), std::move(ended.attempt));
                    },
                    [&](const Verdict& verdict) {
-                     if (!ledger_[verdict.test].settled) units_.settle_as(verdict.test, verdict.outcome, {});
+                     if (verdict.test >= ledger_.size() || !ledger_[verdict.test].settled)
+                       units_.settle_as(verdict.test, verdict.outcome, {});
                    },
+                   [&](const Reopened& reopened) {
+                     for (const TestId test : reopened.tests) last_ran_on.erase(test);
+                     units_.run_again(reopened.tests);
+                   },
+                   [&](const HostClosed& closed) { ledger_.publish(closed); },
+                   [&](const StepEnded& ended) { ledger_.publish(ended); },
+                   [&](const RunCancelled&) { stop("the run was cancelled", true); },
                    [&](Problem& problem) { ledger_.report(std::move(problem)); },
                    [&](Artifact& artifact) { ledger_.add_artifact(std::move(artifact)); }, [](const auto&) {}},
         event);
@@ -34,8 +43,8 @@ void Run::replay(Submission& submission) {
   for (const auto& [test, agent] : last_ran_on) {
     if (!ledger_[test].settled) units_.add_retry(test, agent);
   }
-  // All of that is in the store already.
-  ledger_.take_events();
+  // All of that is in the store already, unless the controller stopped before the run's first commit.
+  if (!submission.events.empty()) ledger_.take_events();
   ledger_.take_checkpoints();
 }
 

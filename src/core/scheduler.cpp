@@ -53,6 +53,9 @@ void Scheduler::committed(std::uint64_t serial, Seconds now) {
 
 void Scheduler::tick(Seconds now) {
   if (!private_lab_) expire_agents(now);
+  for (AgentId agent = 0; agent < fleet_.size(); ++agent) {
+    if (fleet_[agent].draining) close_unneeded_runs_on(agent);
+  }
   offer_to_all_ = !runs_.empty();  // An agent may have been held back for a wide test that another has since taken.
   advance(std::nullopt, now);
 }
@@ -92,7 +95,9 @@ bool Scheduler::step(LiveRun& live, Seconds now) {
   if (live.run.is_paused()) {
     if (!awaited_.empty()) return false;
     for (AgentId agent = 0; agent < fleet_.size(); ++agent) {
-      if (!live.staging.is_open_on(agent)) live.run.backlog().agent_lost(agent);
+      if (live.staging.is_open_on(agent)) continue;
+      live.staging.gone_from(agent);
+      live.run.backlog().agent_lost(agent);
     }
     live.run.unpause();
   }
@@ -138,7 +143,8 @@ void Scheduler::advance(std::optional<AgentId> freed, Seconds now) {
     LiveRun& live = *entry.second;
     if (!live.staging.is_over()) return false;
     std::vector<History> results = live.run.finish(now);
-    effects_.updates.push_back({live.id, live.run.ledger().take_events(), std::move(results)});
+    Ledger& ledger = live.run.ledger();
+    effects_.updates.push_back({live.id, ledger.take_events(), std::move(results), {}, ledger.account().totals()});
     return true;
   });
 }
@@ -173,6 +179,7 @@ bool Scheduler::give_work(AgentId agent, Seconds now) {
   // The highest priority first; then the user, and the run, that holds least and has waited longest.
   std::vector<LiveRun*> order;
   for (auto& [id, live] : runs_) {
+    if (fleet_[agent].draining && !live->staging.needs(agent)) continue;
     if (!live->run.is_done() && live->needs_commit <= committed_ && live->staging.may_test_on(agent))
       order.push_back(live.get());
   }
@@ -223,7 +230,10 @@ Effects Scheduler::take_effects() {
   for (auto& [id, live] : runs_) {
     Ledger& ledger = live->run.ledger();
     if (ledger.has_checkpoints()) live->needs_commit = serial_;
-    RunUpdate update{.run = id, .events = ledger.take_events(), .checkpoints = ledger.take_checkpoints()};
+    RunUpdate update{.run = id,
+                     .events = ledger.take_events(),
+                     .checkpoints = ledger.take_checkpoints(),
+                     .totals = ledger.account().totals()};
     if (!update.events.empty() || !update.checkpoints.empty()) effects_.updates.push_back(std::move(update));
   }
   for (auto& [id, load] : loads_) {

@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "core/locks.h"
+#include "core/run_account.h"
 #include "core/submission.h"
 
 namespace muster {
@@ -24,6 +25,7 @@ struct RunUpdate {
   std::vector<RunEvent> events;
   std::vector<History> results;  ///< With its last event, the additions to history.
   std::vector<Checkpoint> checkpoints;
+  RunTotals totals;
 };
 
 struct TestAtWork {
@@ -67,6 +69,9 @@ class Scheduler {
 
   /// Has an agent that is not needed clean up and hand in its files, without waiting for its runs to end.
   void close_runs_on(AgentId agent);
+
+  /// Has an agent finish what it must and close its runs, before it restarts. Runs wait for it meanwhile.
+  void drain(AgentId agent, Seconds now);
 
   /// After a restart: this agent may hold leases. Resumed runs and all locks wait until it says, or counts as lost.
   void await_agent(AgentId agent, Seconds now);
@@ -143,6 +148,7 @@ class Scheduler {
   void lose(AgentId agent, Loss loss);
   void expire_agents(Seconds now);
   void rematch(AgentId agent);
+  void close_unneeded_runs_on(AgentId agent);
 
   // scheduler.cpp
   void hold(LeaseId lease, Holding holding);

@@ -56,6 +56,19 @@ void Scheduler::rematch(AgentId agent) {
   }
 }
 
+void Scheduler::drain(AgentId agent, Seconds now) {
+  fleet_[agent].draining = true;
+  close_unneeded_runs_on(agent);
+  advance(std::nullopt, now);
+}
+
+void Scheduler::close_unneeded_runs_on(AgentId agent) {
+  if (!contacts_[agent].leases.empty()) return;
+  for (auto& [id, live] : runs_) {
+    if (live->staging.is_open_on(agent) && !live->staging.needs(agent)) live->staging.close_on(agent);
+  }
+}
+
 void Scheduler::await_agent(AgentId agent, Seconds now) {
   contacts_[agent] = {.heard_at = now, .present = true};
   awaited_.insert(agent);
@@ -72,6 +85,7 @@ void Scheduler::agent_connected(AgentId agent, const Resumption& resumption, Sec
   contact.hung_up_at.reset();
   contact.present = true;
   fleet_[agent].connected = true;
+  fleet_[agent].draining = false;
   fleet_[agent].paused_because = "it is catching up";  // Until its first new bulletin, which follows the resent ones.
   rematch(agent);
   reconcile_runs(agent, resumption);
@@ -197,6 +211,7 @@ void Scheduler::receive(AgentId agent, Bulletin bulletin, Seconds now) {
   const bool changed = bulletin.paused_because != fleet_[agent].paused_because;
   if (is_heartbeat) {
     if (changed || !bulletin.paused_because.empty()) set_pause(agent, std::move(bulletin.paused_because));
+    for (auto& [id, live] : runs_) live->staging.heard_from(agent, now);
     if (awaited_.erase(agent) == 0 && !changed) return;
     offer_to_all_ |= awaited_.empty();
   } else {
@@ -221,6 +236,14 @@ void Scheduler::receive(AgentId agent, Report report, Seconds now) {
   };
   std::visit(Overloaded{[&](TestStarted& started) {
                           if (Run* run = leased(started.lease)) run->receive(started, now);
+                        },
+                        [&](TestEnded& ended) {
+                          if (Run* run = leased(ended.lease)) run->receive(std::move(ended), now);
+                        },
+                        [&](HostsClosed& closed) {
+                          LiveRun* live = opened(closed.run);
+                          for (std::size_t index = 0; live != nullptr && index < closed.hosts.size(); ++index)
+                            live->run.ledger().publish(HostClosed{closed.hosts[index]});
                         },
                         [&](LeaseEnded& ended) {
                           if (Run* run = leased(ended.lease)) run->receive(ended, now);

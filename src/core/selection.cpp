@@ -14,6 +14,13 @@ Constraints& own_constraints(TestCase& test) {
   return *test.constraints;
 }
 
+/// Whether it needs another machine, other company or another turn than the rest of its source.
+bool is_placed_apart(const TestCase& test) {
+  const Constraints* needs = test.constraints.get();
+  return needs != nullptr && (!needs->require.empty() || !needs->locks.empty() || !needs->colocate.empty() ||
+                              !needs->after.empty() || !needs->needs.empty());
+}
+
 /// Adds the fixtures of the chosen tests, and theirs.
 void pull_in(std::vector<std::uint32_t>& chosen, const std::vector<TestCase>& found) {
   std::vector<bool> is_chosen(found.size());
@@ -90,6 +97,16 @@ std::vector<std::uint32_t> Selector::choose(const Suite& suite, const StringMap&
   return chosen;
 }
 
+Strings Selector::missing(const Suite& suite, const StringMap& configuration,
+                          const std::vector<TestCase>& found) const {
+  std::set<std::string_view> names;
+  for (const NamedTest& test : plan_.only) {
+    if (!test.name.empty() && test.is_in(suite.name, configuration)) names.insert(test.name);
+  }
+  for (auto test = found.begin(); !names.empty() && test != found.end(); ++test) names.erase(test->name);
+  return {names.begin(), names.end()};
+}
+
 void Selector::apply_rules(const Suite& suite, SelectedTest& selected) const {
   for (std::size_t index = 0; index < rule_filters_.size(); ++index) {
     if (!rule_filters_[index].matches(selected.test, suite.name)) continue;
@@ -117,8 +134,9 @@ std::vector<SelectedTest> Selector::select(const Suite& suite, const StringMap& 
     TestCase& test = selected.test;
     test.properties = {};
     const bool colocated = test.constraints && !test.constraints->colocate.empty();
-    const bool whole = (plan_.replay && !colocated) ||
-                       (plan_.slicing.mode == Slicing::assembly && suite.tests.empty() && !test.constraints);
+    const bool shares_a_process = suite.isolation == Isolation::native || suite.isolation == Isolation::source;
+    const bool whole = (plan_.replay && !colocated) || (plan_.slicing.mode == Slicing::assembly && shares_a_process &&
+                                                        suite.tests.empty() && !is_placed_apart(test));
     if (whole) test.together = "whole source";
     if (test.together.empty() && suite.isolation == Isolation::group && !colocated) test.together = test.group;
   }

@@ -31,6 +31,9 @@ class Selector {
 
   std::vector<SelectedTest> select(const Suite& suite, const StringMap& configuration, std::vector<TestCase> found);
 
+  /// The tests that the plan asks for by name, and that were not found.
+  Strings missing(const Suite& suite, const StringMap& configuration, const std::vector<TestCase>& found) const;
+
   /// Properties that the filter names and that no test has had so far. They are probably misspelt.
   const Strings& unseen_properties() const { return unseen_properties_; }
 

@@ -41,6 +41,9 @@ void Staging::replay(const Checkpoint& checkpoint) {
     if (done->kind != DutyKind::set_up_run) return;
     variables_ = done->values;
     if (done->failed) run_.stop(set_up_failed, false);
+  } else if (std::holds_alternative<SetUpLost>(checkpoint)) {
+    set_up_is_lost_ = true;
+    run_.set_up_agent_lost();
   }
   if (clean_up_.assignments > 0) run_.stop("the run was ending when its controller stopped", false);
 }
@@ -139,7 +142,7 @@ bool Staging::assign(Task& task) {
     const Member& member = fleet_[agent];
     const bool usable =
         member.connected && member.paused_because.empty() && !(is_open_on(agent) && open_[agent].told_to_close);
-    const bool suits = agent == set_up_.agent || !run_.backlog().pools_of(agent).empty();
+    const bool suits = agent == set_up_.agent || (!member.draining && !run_.backlog().pools_of(agent).empty());
     if (usable && suits && (!task.agent || rank(agent) < rank(*task.agent))) task.agent = agent;
   }
   if (!task.agent) return false;
@@ -160,7 +163,15 @@ void Staging::send(Task& task) {
   task.sent = true;
 }
 
+void Staging::heard_from(AgentId agent, Seconds now) {
+  if (agent == set_up_.agent && fleet_[agent].paused_because.empty()) run_.set_up_agent_heard(now);
+}
+
 void Staging::receive(AgentId agent, DutyDone done) {
+  if (done.kind == DutyKind::close_hosts) {
+    open_.at(agent).closed_hosts = done.role;
+    return;
+  }
   if (done.kind == DutyKind::watch) {
     for (std::size_t index = 0; watchers_ && index < watchers_->size(); ++index) {
       Task& watcher = (*watchers_)[index];
@@ -174,10 +185,11 @@ void Staging::receive(AgentId agent, DutyDone done) {
   task.done = true;
   if (is_set_up) variables_ = done.values;
   // The agent has normally said more, but the verdict must not rest on that.
-  if (done.failed && !run_.ledger().has_failed() && !(is_set_up && run_.is_stopped())) {
+  if (done.failed && !run_.ledger().account().has_failed() && !(is_set_up && run_.is_stopped())) {
     run_.ledger().report({.message = is_set_up ? set_up_failed : "the run's clean-up failed"});
   }
   if (done.failed && is_set_up) run_.stop(set_up_failed, false);
+  run_.ledger().publish(StepEnded{is_set_up ? set_up_step : clean_up_step});
   run_.ledger().checkpoint(std::move(done));
 }
 
@@ -195,6 +207,10 @@ void Staging::found_on(AgentId agent, bool closing) {
 
 void Staging::gone_from(AgentId agent) {
   open_.erase(agent);
+  if (agent == set_up_.agent && set_up_.done && !clean_up_.done && !std::exchange(set_up_is_lost_, true)) {
+    run_.ledger().checkpoint(SetUpLost{});
+    run_.set_up_agent_lost();
+  }
   for (Task* task : {&set_up_, &clean_up_}) {
     if (task->agent != agent || task->done) continue;
     task->agent.reset();
@@ -206,12 +222,33 @@ void Staging::gone_from(AgentId agent) {
   run_.backlog().announce();
 }
 
+/// Whether the agent has a part in the run after its tests.
+bool Staging::stays_open(AgentId agent) const {
+  const bool watches = watchers_ && std::ranges::count(*watchers_, agent, &Task::agent) > 0;
+  return !open_.at(agent).told_to_close && (watches || agent == set_up_.agent || agent == clean_up_.agent);
+}
+
+/// Has the agents that stay open close their hosts, while tests could still be run again. True once they have.
+bool Staging::close_hosts() {
+  const RunAccount& account = run_.ledger().account();
+  const bool is_needed =
+      !run_.is_stopped() && !account.has_failed() && account.has_open_hosts() && clean_up_.assignments == 0;
+  const std::uint32_t round = account.times_reopened();
+  bool closed = true;
+  for (auto& [agent, presence] : open_) {
+    if (!is_needed || !stays_open(agent) || presence.closed_hosts == round) continue;
+    closed = false;
+    if (std::exchange(presence.told_to_close_hosts, round) != round)
+      orders_.emplace_back(agent, Duty{id_, DutyKind::close_hosts, round});
+  }
+  return closed;
+}
+
 /// True once they have closed.
 bool Staging::close_agents(bool all) {
   bool closed = true;
   for (auto& [agent, presence] : open_) {
-    const bool watches = watchers_ && std::ranges::count(*watchers_, agent, &Task::agent) > 0;
-    if (!all && (watches || agent == set_up_.agent || agent == clean_up_.agent)) continue;
+    if (!all && stays_open(agent)) continue;
     closed = false;
     close_on(agent);
   }
@@ -222,7 +259,9 @@ void Staging::wind_up(bool leases_out, Seconds now) {
   for (auto& [agent, presence] : open_) {
     if (run_.is_stopped() && !std::exchange(presence.told_to_abort, true)) orders_.emplace_back(agent, AbortRun{id_});
   }
-  if (!close_agents(false) || leases_out) return;
+  const bool hosts_are_closed = !leases_out && close_hosts();
+  if (!close_agents(false) || !hosts_are_closed) return;
+  if (clean_up_.assignments == 0 && run_.rerun_unproven()) return;
   if (set_up_.agent && !set_up_.done && is_open_on(*set_up_.agent)) {
     send(set_up_);  // It must have ended, if only by being aborted, before its clean-up starts.
     if (!open_[*set_up_.agent].told_to_close) return;

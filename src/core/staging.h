@@ -37,6 +37,7 @@ class Staging {
   void close_on(AgentId agent);
 
   void receive(AgentId agent, DutyDone done);
+  void heard_from(AgentId agent, Seconds now);
 
   /// The agent has connected again with the run still open. Orders may have been lost on the way.
   void found_on(AgentId agent, bool closing);
@@ -49,6 +50,8 @@ class Staging {
     bool closing = false;
     bool told_to_abort = false;
     bool told_to_close = false;
+    std::optional<std::uint32_t> told_to_close_hosts;  ///< In which round.
+    std::optional<std::uint32_t> closed_hosts;
   };
 
   struct Task {
@@ -68,6 +71,8 @@ class Staging {
   bool assign(Task& task);
   void send(Task& task);
   bool close_agents(bool all);
+  bool stays_open(AgentId agent) const;
+  bool close_hosts();
 
   RunId id_;
   Run& run_;
@@ -79,6 +84,7 @@ class Staging {
   std::optional<std::vector<Task>> watchers_;
   StringMap variables_;
   std::optional<Seconds> waiting_to_clean_up_since_;
+  bool set_up_is_lost_ = false;
   bool ready_ = false;
   bool over_ = false;
 };

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
 
 namespace muster {
 
@@ -80,6 +81,10 @@ void Units::add_tests(LaneTerms terms, const Strings& requirements, std::vector<
     units_[unit].lane = own == terms ? plain : backlog_.lane_for(own);
     if (any_order) link(unit, by_position);
   }
+  queue_from(first_unit);
+}
+
+void Units::queue_from(UnitId first_unit) {
   for (UnitId unit = first_unit; unit < units_.size(); ++unit) {
     if (units_[unit].waiting_for > 0) {
       ++held_;
@@ -91,19 +96,29 @@ void Units::add_tests(LaneTerms terms, const Strings& requirements, std::vector<
 }
 
 void Units::link(UnitId id, const std::unordered_map<std::uint32_t, TestId>& by_position) {
-  const auto wait_for = [&](const std::vector<std::uint32_t>& positions, bool needs_success) {
+  const auto add = [&](TestId test, const std::vector<std::uint32_t>& positions, bool needs_success) {
     for (const std::uint32_t position : positions) {
-      const auto earlier = by_position.find(position);
-      if (earlier == by_position.end() || ledger_[earlier->second].unit == id) continue;
-      dependents_[earlier->second].push_back({id, needs_success});
-      units_[ledger_[earlier->second].unit].awaited = true;
-      ++units_[id].waiting_for;
+      if (by_position.contains(position)) prerequisites_[test].push_back({by_position.at(position), needs_success});
     }
   };
   for (const TestId test : units_[id].tests) {
     if (const auto& constraints = ledger_[test].test.constraints) {
-      wait_for(constraints->after, false);
-      wait_for(constraints->needs, true);
+      add(test, constraints->after, false);
+      add(test, constraints->needs, true);
+    }
+  }
+  await_prerequisites(id);
+}
+
+void Units::await_prerequisites(UnitId id) {
+  for (const TestId test : units_[id].tests) {
+    if (!prerequisites_.contains(test)) continue;
+    for (const Prerequisite& prerequisite : prerequisites_.at(test)) {
+      const Ledger::Entry& earlier = ledger_[prerequisite.test];
+      if (earlier.settled || earlier.unit == id) continue;
+      dependents_[prerequisite.test].push_back({id, prerequisite.needs_success});
+      units_[earlier.unit].awaited = true;
+      ++units_[id].waiting_for;
     }
   }
 }
@@ -124,13 +139,39 @@ WorkItem Units::item_for(UnitId id) const {
   return item;
 }
 
-void Units::add_retry(TestId test, AgentId failed_on) {
-  Ledger::Entry& entry = ledger_[test];
+LaneTerms Units::terms_for_rerun(TestId test) const {
+  const Ledger::Entry& entry = ledger_[test];
   LaneTerms terms = backlog_.terms(units_[entry.unit].lane);
   terms.attempt = entry.attempts + 1U;
-  terms.avoid = failed_on;
+  terms.avoid.reset();
   terms.suspect.reset();
   if (!entry.test.constraints || entry.test.constraints->colocate.empty()) terms.pin.reset();
+  return terms;
+}
+
+void Units::run_again(const std::vector<TestId>& tests) {
+  ledger_.reopen(tests);
+  const auto first_unit = static_cast<UnitId>(units_.size());
+  std::map<UnitId, UnitId> successors;
+  for (const TestId test : tests) {
+    const LaneTerms terms = terms_for_rerun(test);
+    if (terms.pin) {
+      ledger_.settle(test, "its process was lost before its tear-down, and its fixture has since gone");
+      continue;
+    }
+    const auto [successor, is_new] = successors.try_emplace(ledger_[test].unit, units_.size());
+    if (is_new) add_unit({.lane = backlog_.lane_for(terms)});
+    ledger_[test].unit = successor->second;
+    units_[successor->second].tests.push_back(test);
+  }
+  for (UnitId unit = first_unit; unit < units_.size(); ++unit) await_prerequisites(unit);
+  queue_from(first_unit);
+}
+
+void Units::add_retry(TestId test, AgentId failed_on) {
+  Ledger::Entry& entry = ledger_[test];
+  LaneTerms terms = terms_for_rerun(test);
+  terms.avoid = failed_on;
   entry.expected_s = std::max(entry.expected_s.value_or(0), entry.duration_s);
   entry.unit = add_unit({.tests = {test}, .lane = backlog_.lane_for(terms)});
   put_back(entry.unit);

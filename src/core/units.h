@@ -48,6 +48,10 @@ class Units {
   /// Queues one test again, by itself.
   void add_retry(TestId test, AgentId failed_on);
 
+  /// Withdraws the verdicts of `tests`, and queues them as they were at first. One that needs a fixture is not run,
+  /// since that has been cleaned up.
+  void run_again(const std::vector<TestId>& tests);
+
   /// Queues a unit that came back from an agent.
   void put_back(UnitId unit);
 
@@ -67,7 +71,15 @@ class Units {
     bool needs_success = false;
   };
 
+  struct Prerequisite {
+    TestId test = 0;
+    bool needs_success = false;
+  };
+
   UnitId add_unit(Unit unit);
+  LaneTerms terms_for_rerun(TestId test) const;
+  void await_prerequisites(UnitId id);
+  void queue_from(UnitId first_unit);
   WorkItem item_for(UnitId id) const;
   void link(UnitId id, const std::unordered_map<std::uint32_t, TestId>& by_position);
   void release_dependents(TestId settled);
@@ -77,6 +89,7 @@ class Units {
   bool paused_;
   std::deque<Unit> units_;
   std::unordered_map<TestId, std::vector<Dependent>> dependents_;
+  std::unordered_map<TestId, std::vector<Prerequisite>> prerequisites_;
   std::size_t held_ = 0;
 };
 

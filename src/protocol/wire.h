@@ -14,7 +14,7 @@
 namespace muster {
 
 /// Rises when an older program would misread a newer one's messages.
-inline constexpr int protocol_version = 1;
+inline constexpr int protocol_version = 2;
 inline constexpr std::uint16_t default_port = 6901;
 
 /// What an agent says of itself on connecting.

@@ -77,15 +77,15 @@ Json describe_run(const RunView& view) {
   for (const Problem& problem : view.problems) {
     Json object{
         {"message", problem.message}, {"source", problem.source}, {"agent", problem.agent}, {"output", problem.output}};
-    if (problem.severity != Severity::note)
-      object["kind"] = problem.severity == Severity::failure ? "failure" : "incomplete";
+    if (problem.severity != Severity::note) object["kind"] = name_of(problem.severity);
     run[problem.severity == Severity::note ? "notes" : "errors"].push_back(std::move(object));
   }
   if (const std::optional<Sharded>& shard = view.sharded) {
     run["shard"] = {{"index", shard->index},
                     {"count", shard->count},
                     {"tests_in_all", shard->tests_in_all},
-                    {"fingerprint", shard->fingerprint}};
+                    {"fingerprint", shard->fingerprint},
+                    {"min_tests", view.rules ? view.rules->minimum_tests : 0}};
   }
   return run;
 }

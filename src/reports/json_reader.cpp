@@ -48,7 +48,10 @@ ReportedRun add_report(const json& report, RunView& view) {
   for (const json& test : report.at("tests")) add_test(test, view);
   for (const char* list : {"errors", "notes"}) {
     for (const json& problem : report.value(list, json::array())) {
-      Severity severity = problem.value("kind", "") == "incomplete" ? Severity::incomplete : Severity::failure;
+      Severity severity = Severity::failure;
+      for (const Severity kind : {Severity::incomplete, Severity::no_tests}) {
+        if (problem.value("kind", "") == name_of(kind)) severity = kind;
+      }
       if (list == std::string_view("notes")) severity = Severity::note;
       view.apply(Problem{severity, problem.value("source", ""), problem.at("message"), problem.value("output", ""),
                          problem.value("agent", "")});
@@ -63,6 +66,7 @@ ReportedRun add_report(const json& report, RunView& view) {
   if (report.contains("shard")) {
     const json& shard = report["shard"];
     reported.shard = {shard.at("index"), shard.at("count"), shard.at("tests_in_all"), shard.at("fingerprint")};
+    reported.minimum_tests = shard.value("min_tests", 0U);
   }
   return reported;
 }

@@ -10,6 +10,7 @@ namespace muster {
 struct ReportedRun {
   RunRecord run;
   std::optional<Sharded> shard;
+  std::uint32_t minimum_tests = 0;  ///< For all the shards together.
 };
 
 /// Adds the tests and problems of a JSON report to `view`. Throws InputError.

@@ -7,18 +7,26 @@
 namespace muster {
 namespace {
 
-/// The tests that failed or did not run, and every test of a source that had an error, since no test stands for that.
+/// The tests that failed, did not run or are unproven, and every test of a source that had an error, since no test
+/// stands for that.
 std::vector<NamedTest> unsuccessful(const RunView& view, const Plan& plan) {
   std::vector<NamedTest> tests;
-  for (const TestView& test : view.tests) {
+  const std::vector<TestId> unproven = view.account().unproven_tests();
+  for (TestId id = 0; id < view.tests.size(); ++id) {
+    const TestView& test = view.tests[id];
     const bool fails_as_flaky = test.outcome() == Outcome::flaky && plan.retry.fail_on_flaky;
-    if (is_failure(test.outcome()) || test.outcome() == Outcome::not_run || fails_as_flaky)
+    if (is_failure(test.outcome()) || test.outcome() == Outcome::not_run || fails_as_flaky ||
+        std::ranges::binary_search(unproven, id))
       tests.push_back(named(view, test));
   }
   for (const Suite& suite : plan.suites) {
-    const auto is_of_suite = [&](const auto& source) { return source.name == suite.name; };
-    const bool unlisted =
-        view.exit_code() != ExitCode::passed && plan.only.empty() && std::ranges::none_of(view.sources, is_of_suite);
+    const auto is_listed = [&](const Configuration& configuration) {
+      return std::ranges::any_of(view.sources, [&](const SourceView& source) {
+        return source.name == suite.name && source.configuration == configuration.values;
+      });
+    };
+    const bool unlisted = view.exit_code() != ExitCode::passed && plan.only.empty() &&
+                          !std::ranges::all_of(suite.configurations, is_listed);
     if (unlisted || std::ranges::any_of(view.problems, [&](const Problem& problem) {
           return problem.severity != Severity::note &&
                  (problem.source == suite.name || problem.source.starts_with(suite.name + " ["));

@@ -15,7 +15,6 @@ namespace {
 
 constexpr std::size_t longest_message_in_a_log = 600;
 constexpr std::size_t most_running_in_a_summary = 8;
-constexpr std::array severity_names{"failure", "incomplete", "note"};
 
 template <class... Values>
 void append_item(std::string& list, fmt::format_string<Values...> format, Values&&... values) {
@@ -96,12 +95,15 @@ void RunLog::add(const RunEvent& event, const std::string& output_key) {
                           append_item(verdicts_, R"([{},"{}",{}])", verdict.test, name_of(verdict.outcome),
                                       json_string(verdict.reason));
                         },
+                        [&](const Reopened& reopened) {
+                          for (const TestId test : reopened.tests) append_item(verdicts_, R"([{},null,""])", test);
+                        },
                         [&](const Problem& problem) {
                           append_item(problems_,
                                       R"({{"severity":"{}","source":{},"message":{},"output":{},"agent":{}}})",
-                                      severity_names.at(static_cast<std::size_t>(problem.severity)),
-                                      json_string(problem.source), json_string(printable(problem.message)),
-                                      json_string(printable(problem.output)), json_string(problem.agent));
+                                      name_of(problem.severity), json_string(problem.source),
+                                      json_string(printable(problem.message)), json_string(printable(problem.output)),
+                                      json_string(problem.agent));
                         },
                         [&](const Artifact& artifact) {
                           append_item(artifacts_, R"({{"test":{},"path":{},"hash":{},"size":{}}})",

@@ -20,9 +20,10 @@ void check_spool(bool succeeded) {
 
 }  // namespace
 
-TestView& RunView::test_numbered(TestId id) {
-  if (id >= tests.size() || tests[id].verdict) throw Error("the run's events are out of order");
-  return tests[id];
+/// A result that was not proven is forgotten, but a failure still explains a flaky verdict.
+void RunView::reopen(TestView& test) {
+  test.verdict.reset();
+  std::erase_if(test.attempts, [&](AttemptId id) { return !is_failure(attempt(id).outcome); });
 }
 
 load::View& RunView::load_view() {
@@ -31,34 +32,39 @@ load::View& RunView::load_view() {
 }
 
 void RunView::apply(RunEvent event) {
-  std::visit(
-      Overloaded{[&](TestsListed& listed) {
-                   const auto same = std::ranges::find_if(sources, [&](const SourceView& source) {
-                     return source.name == listed.source && source.configuration == listed.configuration;
-                   });
-                   const auto source = static_cast<std::size_t>(same - sources.begin());
-                   if (same == sources.end()) sources.push_back({listed.source, listed.configuration});
-                   for (ListedTest& test : listed.tests) tests.push_back({std::move(test), source});
-                 },
-                 [&](AttemptEnded& ended) { add(std::move(ended)); },
-                 [&](Verdict& verdict) {
-                   TestView& test = test_numbered(verdict.test);
-                   test.verdict = verdict.outcome;
-                   test.reason = std::move(verdict.reason);
-                   tally.add(verdict.outcome);
-                 },
-                 [&](Problem& problem) { problems.push_back(std::move(problem)); },
-                 [&](Artifact& artifact) { artifacts.push_back(std::move(artifact)); },
-                 [&](load::Started& started) { load_view().start(std::move(started)); },
-                 [&](const load::Sample& sample) { load_view().add(sample); },
-                 [&](load::Judged& judged) { load_view().judged = std::move(judged); },
-                 [&](Sliced& slices) { sliced = std::move(slices); },
-                 [&](Sharded& shard) { sharded = std::move(shard); }, [&](const RunEnded& ended) { end = ended; }},
-      event);
+  account_.apply(event);
+  tally = account_.tally();
+  std::visit(Overloaded{[&](TestsListed& listed) {
+                          const auto same = std::ranges::find_if(sources, [&](const SourceView& source) {
+                            return source.name == listed.source && source.configuration == listed.configuration;
+                          });
+                          const auto source = static_cast<std::size_t>(same - sources.begin());
+                          if (same == sources.end()) sources.push_back({listed.source, listed.configuration});
+                          for (ListedTest& test : listed.tests) tests.push_back({std::move(test), source});
+                        },
+                        [&](AttemptEnded& ended) { add(std::move(ended)); },
+                        [&](Verdict& verdict) {
+                          TestView& test = tests[verdict.test];
+                          test.verdict = verdict.outcome;
+                          test.reason = std::move(verdict.reason);
+                        },
+                        [&](Problem& problem) { problems.push_back(std::move(problem)); },
+                        [&](Artifact& artifact) { artifacts.push_back(std::move(artifact)); },
+                        [&](load::Started& started) { load_view().start(std::move(started)); },
+                        [&](const load::Sample& sample) { load_view().add(sample); },
+                        [&](load::Judged& judged) { load_view().judged = std::move(judged); },
+                        [&](Sliced& slices) { sliced = std::move(slices); },
+                        [&](Sharded& shard) { sharded = std::move(shard); },
+                        [&](RunBegan& began) { rules = std::move(began); },
+                        [&](const Reopened& reopened) {
+                          for (const TestId test : reopened.tests) reopen(tests[test]);
+                        },
+                        [&](const RunEnded& ended) { end = ended; }, [](const auto&) {}},
+             event);
 }
 
 void RunView::add(AttemptEnded ended) {
-  test_numbered(ended.test).attempts.push_back(attempts_.size());
+  tests[ended.test].attempts.push_back(attempts_.size());
   StoredAttempt stored{std::move(ended.attempt), ended.test};
   const auto [last, is_first] = last_in_process_.try_emplace({stored.attempt.agent, stored.attempt.host});
   if (!is_first && stored.attempt.host != 0) {
@@ -81,16 +87,7 @@ void RunView::add(AttemptEnded ended) {
 }
 
 void RunView::cut_short(const std::string& reason) {
-  problems.push_back({Severity::incomplete, "", reason});
-  for (TestId id = 0; id < tests.size(); ++id) {
-    if (tests[id].verdict) continue;
-    const std::optional<AttemptId> failure = evidence_id(tests[id]);
-    const bool failed = failure && is_failure(attempt(*failure).outcome);
-    apply(failed ? Verdict{id, attempt(*failure).outcome} : Verdict{id, Outcome::not_run, reason});
-  }
-  const bool failed = std::ranges::any_of(tests, &TestView::fails_run) ||
-                      std::ranges::count(problems, Severity::failure, &Problem::severity) > 0;
-  end = {static_cast<std::int32_t>(failed ? ExitCode::failed : ExitCode::incomplete), unix_now() - run.created_at};
+  for (RunEvent& event : account_.cut_short(reason, unix_now() - run.created_at)) apply(std::move(event));
 }
 
 Attempt RunView::attempt_in_full(AttemptId id) const {
@@ -112,7 +109,8 @@ std::optional<AttemptId> RunView::evidence_id(const TestView& test) const {
 Attempt RunView::evidence(const TestView& test) const {
   const std::optional<AttemptId> id = evidence_id(test);
   Attempt shown = id ? attempt_in_full(*id) : Attempt{.outcome = test.outcome(), .started_at = run.created_at};
-  if (shown.message.empty()) shown.message = test.reason;
+  if (shown.message.empty() || (test.verdict == Outcome::not_run && is_failure(shown.outcome)))
+    shown.message = test.reason;
   return shown;
 }
 

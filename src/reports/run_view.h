@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "base/error.h"
+#include "core/run_account.h"
 #include "protocol/wire.h"
 
 namespace muster {
@@ -47,6 +48,8 @@ class RunView {
   /// Ends a run whose end was never heard.
   void cut_short(const std::string& reason);
 
+  const RunAccount& account() const { return account_; }
+
   /// `attempt` leaves out a long message and output; `attempt_in_full` reads them back.
   const Attempt& attempt(AttemptId id) const { return attempts_[id].attempt; }
   Attempt attempt_in_full(AttemptId id) const;
@@ -64,7 +67,7 @@ class RunView {
 
   /// The problems that are not mere notes.
   std::vector<Problem> errors() const;
-  ExitCode exit_code() const { return static_cast<ExitCode>(end ? end->exit_code : 3); }
+  ExitCode exit_code() const { return end ? account_.exit_code() : ExitCode::incomplete; }
 
   RunRecord run;
   std::vector<SourceView> sources;
@@ -74,6 +77,7 @@ class RunView {
   Strings run_artifacts;      ///< Where those of no test were saved.
   StringMap saved_artifacts;  ///< From each artifact's path to where it was saved.
   Tally tally;
+  std::optional<RunBegan> rules;
   std::optional<Sliced> sliced;
   std::optional<Sharded> sharded;
   std::shared_ptr<load::View> load;  ///< Only for a load run.
@@ -89,10 +93,11 @@ class RunView {
     std::size_t spooled_size = 0;
   };
 
-  TestView& test_numbered(TestId id);
+  void reopen(TestView& test);
   load::View& load_view();
   void add(AttemptEnded ended);
 
+  RunAccount account_;
   std::deque<StoredAttempt> attempts_;
   std::map<std::pair<std::string, std::uint64_t>, AttemptId> last_in_process_;
   std::unique_ptr<std::FILE, int (*)(std::FILE*)> spool_{nullptr, std::fclose};

@@ -240,8 +240,9 @@ void Terminal::summarise() {
                                          {ExitCode::cancelled, {"Cancelled", Colour::yellow}}};
   const Look ending =
       endings.contains(code) ? endings.at(code) : Look{view_.end ? "Incomplete" : "Running", Colour::yellow};
-  std::string text = code == ExitCode::no_tests ? "none was found, or the filter selects none"
-                                                : fmt::format("{}: {}", counted(view_.tests.size(), "test"), counts());
+  std::string text = code == ExitCode::no_tests && view_.tests.empty()
+                         ? "none was found, or the filter selects none"
+                         : fmt::format("{}: {}", counted(view_.tests.size(), "test"), counts());
   const auto quarantined = std::ranges::count_if(
       view_.tests, [](const TestView& test) { return is_failure(test.outcome()) && test.listed.quarantined; });
   if (quarantined > 0) text += fmt::format(" ({} quarantined)", quarantined);

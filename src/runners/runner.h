@@ -89,8 +89,8 @@ class Batch : public Job {
   /// Final at once. A failure reported later for the same test fails the run.
   virtual void finished(std::size_t index, TestResult result) = 0;
 
-  /// Says that the tests that follow run in another process than those before. It goes without saying for each
-  /// `Host::run`, unless the host is `persistent`.
+  /// Says that the process of the tests so far has ended, and that any failure of its tear-down has been reported. It
+  /// goes without saying after each `Host::run`, unless the host is `persistent`.
   virtual void new_process() = 0;
 };
 
@@ -132,6 +132,7 @@ struct Discovery {
   std::vector<TestCase> tests;
   bool one_at_a_time = false;  ///< Hosts call `take_next` only when they are ready to start a test.
   Seconds start_up_s = 0;      ///< What starting a host costs, for a listing that came from a cache and started none.
+  bool filtered = false;       ///< The user's options for the framework left tests out, so having none is no error.
 };
 
 /// Lives from an agent's first lease of a suite to the end of the run. Several slots call it at once.
@@ -139,7 +140,8 @@ class Runner {
  public:
   virtual ~Runner() = default;
 
-  /// Runs on one agent only. Reports a broken suite with `job.fail`; throws Error if this agent cannot run it.
+  /// Called once on each agent, before any host opens there. Reports a broken suite with `job.fail`; throws Error if
+  /// this agent cannot run it.
   virtual Discovery discover(const Slot& slot, Job& job) = 0;
 
   virtual std::unique_ptr<Host> open_host(const Slot& slot) = 0;

@@ -143,17 +143,17 @@ void Store::append(std::vector<RunUpdate>& updates, const std::string& receipt) 
                                             std::min(most_events_in_a_batch, update.events.size() - first));
       append(update.run, loan.batch);
     }
+    if (!update.events.empty()) {
+      database_->run("UPDATE runs SET tests = ?, settled = ?, failures = ? WHERE id = ?", update.totals.tests,
+                     update.totals.settled, update.totals.failures, update.run);
+    }
     add_results(update.run, update.results);
   }
   transaction.commit();
 }
 
 void Store::append(RunId id, const EventBatch& batch) {
-  std::size_t listed = 0;
-  Tally tally;
   for (const RunEvent& event : batch.events) {
-    if (const auto* tests = std::get_if<TestsListed>(&event)) listed += tests->tests.size();
-    if (const auto* verdict = std::get_if<Verdict>(&event)) tally.add(verdict->outcome);
     if (const auto* ended = std::get_if<RunEnded>(&event)) {
       database_->run("DELETE FROM checkpoints WHERE run = ?", id);
       database_->run("UPDATE runs SET exit_code = ?, duration_s = ?, ended_at = ? WHERE id = ?", ended->exit_code,
@@ -161,10 +161,7 @@ void Store::append(RunId id, const EventBatch& batch) {
     }
   }
   database_->run("INSERT INTO events SELECT id, batches, ? FROM runs WHERE id = ?", Blob{encode(batch)}, id);
-  database_->run(
-      "UPDATE runs SET batches = batches + 1, tests = tests + ?, settled = settled + ?, failures = failures + ? "
-      "WHERE id = ?",
-      listed, tally.total(), tally.failures(), id);
+  database_->run("UPDATE runs SET batches = batches + 1 WHERE id = ?", id);
 }
 
 void Store::add_results(RunId id, const std::vector<History>& results) {

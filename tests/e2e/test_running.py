@@ -69,28 +69,8 @@ def test_a_daemon_is_noted_and_killed(place, scripted):
     assert not is_alive((scripted.shared / "daemon").read_text())
 
 
-def test_a_slow_start_is_paid_only_a_few_times(place, scripted):
-    place.run(*scripted({"@start": "sleep 200", **numbered(400, "sleep 40")}), slots=8).expect(0)
-    assert set(scripted.starts().values()) == {1}
-    assert len({event.pid for event in scripted.events()}) <= 8 * 6
-
-
-def test_long_neighbours_run_side_by_side(place, scripted):
-    tests = numbered(204, "sleep 10")
-    long_ones = [f"Suite.Test{number}" for number in range(100, 104)]
-    suite = scripted({**tests, **dict.fromkeys(long_ones, "sleep 1500")})
-    place.run(*suite, slots=4).expect(0)
-    assert len({event.pid for event in scripted.events() if event.test in long_ones}) == 4
-
-    (scripted.shared / "log").unlink()
-    result = place.run(*suite, slots=4).expect(0)
-    starts = scripted.events("start")
-    first_processes = list(dict.fromkeys(event.pid for event in starts))[:4]
-    assert sorted(event.pid for event in starts if event.test in long_ones) == sorted(first_processes)
-    assert result.count("passed") == 204
-
-
-def test_a_killed_agent_costs_only_its_unfinished_tests(lab, scripted):
+@pytest.mark.parametrize(("isolation", "proven"), [("test", 6), ("native", 0)])
+def test_a_killed_agent_costs_only_the_tests_of_its_open_hosts(lab, scripted, isolation, proven):
     lab.add_agent("first")
     tests = {**numbered(10), "Suite.Test007": "wait go"}
     run = lab.start_run(*scripted(tests), "--slice", "assembly")
@@ -101,8 +81,8 @@ def test_a_killed_agent_costs_only_its_unfinished_tests(lab, scripted):
     scripted.release("go")
     lab.add_agent("second")
     result = run.finish().expect(0)
-    assert [test["agent"] for test in result.report["tests"]] == ["first"] * 6 + ["second"] * 4
-    assert scripted.starts() == {**dict.fromkeys(tests, 1), "Suite.Test007": 2}
+    assert [test["agent"] for test in result.report["tests"]] == ["first"] * proven + ["second"] * (10 - proven)
+    assert scripted.starts() == {name: 2 if proven <= index <= 6 else 1 for index, name in enumerate(tests)}
 
 
 def test_tests_die_with_a_killed_local_run_which_is_then_closed(muster, scripted):

@@ -13,6 +13,8 @@ BUGS = {
     ),
     "a lock was held twice": ("tenancy.cpp", "holds_locks ? locked_lease_lasts_s", "false ? locked_lease_lasts_s"),
     "tests were lost or doubled": ("scheduler_agents.cpp", "bulletin.number <= contact.received", "false"),
+    "a run passed only because of a fault": ("run_account.cpp", "rules_ && host_went_on", "false"),
+    "an agent ran tests although it lists others": ("run.cpp", "lease.listing = source.digest;", ""),
 }
 
 
@@ -25,7 +27,8 @@ def test_a_planted_bug_is_caught(tmp_path, symptom):
     (tmp_path / file).write_text(source.read_text().replace(right, wrong))
     build = PROGRAM.parent
     objects = [
-        build / f"CMakeFiles/muster_tests.dir/tests/unit/{name}.cpp.o" for name in ("simulator", "simulation_test")
+        build / f"CMakeFiles/muster_tests.dir/tests/unit/{name}.cpp.o"
+        for name in ("simulator", "simulated_run", "simulation_test")
     ]
     libraries = [build / f"libmuster_{layer}.a" for layer in ("core", "platform", "base")]
     system = ["-lgtest_main", "-lgtest", "-lfmt", "-lcrypto"]

@@ -116,6 +116,22 @@ TEST_F(Scheduling, ASilentAgentsTestMovesAndItsLateResultIsDropped) {
   EXPECT_EQ(verdicts_, std::vector{Outcome::passed});
 }
 
+TEST_F(Scheduling, ARunDoesNotWaitForEverForAnAgentWithAFullDisk) {
+  const AgentId a = join("a");
+  const auto stay_full = [&](int seconds) {
+    for (int second = 0; second < seconds; ++second) {
+      scheduler_.receive(a, {0, now_, "its disk is full"}, now_);
+      wait(1, {});
+    }
+  };
+  stay_full(1);
+  submit({5});
+  stay_full(59);
+  EXPECT_TRUE(verdicts_.empty());
+  stay_full(2);
+  EXPECT_EQ(verdicts_, std::vector{Outcome::not_run});
+}
+
 TEST_F(Scheduling, AnAgentCannotReportOnAnothersLease) {
   const AgentId a = join("a");
   submit({60});

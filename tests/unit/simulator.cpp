@@ -5,13 +5,13 @@
 #include <algorithm>
 #include <functional>
 #include <map>
-#include <random>
-#include <stdexcept>
 
 #include "base/error.h"
 #include "base/overloaded.h"
+#include "core/listing_comparison.h"
 #include "core/scheduler.h"
 #include "core/tenancy.h"
+#include "simulated_run.h"
 
 namespace muster {
 namespace {
@@ -19,27 +19,6 @@ namespace {
 constexpr Seconds faults_end_at = 60;
 constexpr Seconds give_up_at = 1500;
 constexpr Seconds agent_patience_s = 5;
-
-void require(bool holds, const std::string& otherwise) {
-  if (!holds) throw std::logic_error(otherwise);
-}
-
-/// A test's name says what it does, and its selector how long that takes.
-Outcome true_outcome(const std::string& name, std::uint32_t attempt) {
-  return name.starts_with("broken") || (name.starts_with("flaky") && attempt == 1) ? Outcome::failed : Outcome::passed;
-}
-
-struct StoredRun {
-  Plan plan;
-  std::vector<std::vector<TestCase>> suites;
-  std::vector<RunEvent> events;
-  std::vector<Checkpoint> checkpoints;
-  std::set<TestId> settled;
-  std::optional<ExitCode> end;
-  bool cancelled = false;
-  int set_ups = 0;
-  int clean_ups = 0;
-};
 
 /// Messages in one direction arrive in order, and not at all while it is stalled.
 struct Direction {
@@ -54,10 +33,27 @@ struct Connection {
   bool greeted = false;
 };
 
+struct Host {
+  std::uint64_t number = 0;
+  bool leaks = false;
+};
+
 struct Execution {
   Lease lease;
   std::size_t next = 0;
+  Host host;  ///< Of a suite whose hosts end with their batch.
 };
+
+/// What an agent keeps for one run.
+struct Opened {
+  bool closing = false;
+  bool aborted = false;
+  bool needs_clean_up = false;
+  std::map<std::uint32_t, Host> persistent_hosts;  ///< By suite.
+  std::vector<std::uint64_t> awaiting_clean_up;
+};
+
+bool has_persistent_hosts(std::uint32_t suite) { return suite % 2 == 0; }
 
 struct Machine {
   AgentProfile profile;
@@ -66,18 +62,19 @@ struct Machine {
   std::shared_ptr<Connection> connection;
   std::shared_ptr<Connection> as_controller_sees_it;
   std::map<LeaseId, Execution> work;
-  std::map<RunId, bool> closing;
+  std::map<RunId, Opened> runs;
   std::set<std::pair<RunId, DutyKind>> duties_done;
   Seconds heard_at = 0;
   Seconds frozen_until = 0;
   std::vector<std::function<void()>> after_thaw;  ///< In order, as a socket keeps it.
   Seconds cut_off_until = 0;
+  Seconds disk_is_full_until = 0;
   bool may_hold_leases = false;  ///< As stored.
 };
 
-class Simulation {
+class Simulation : private Dice {
  public:
-  explicit Simulation(std::uint64_t seed) : random_(seed), machines_(2 + below(4)) {}
+  explicit Simulation(std::uint64_t seed) : Dice(seed), machines_(2 + below(4)) {}
 
   void run() {
     for (AgentId id = 0; id < machines_.size(); ++id) {
@@ -101,13 +98,10 @@ class Simulation {
       event.mapped()();
       if (scheduler_) carry_out();
     }
-    for (const auto& [id, run] : runs_) audit(run);
+    for (const auto& [id, run] : runs_) run.audit(faults_);
   }
 
  private:
-  std::uint32_t below(std::size_t limit) { return static_cast<std::uint32_t>(random_() % limit); }
-  bool one_in(std::uint32_t count) { return below(count) == 0; }
-  Seconds between(Seconds least, Seconds most) { return least + ((most - least) * below(1'000'000) / 1e6); }
   void after(Seconds delay, std::function<void()> action) { agenda_.emplace(now_ + delay, std::move(action)); }
 
   void every(Seconds period, const std::function<void()>& action) {
@@ -124,46 +118,17 @@ class Simulation {
 
   // The runs.
 
-  std::vector<TestCase> make_tests() {
-    std::vector<TestCase> tests(1 + below(40));
-    for (std::uint32_t index = 0; index < tests.size(); ++index) {
-      TestCase& test = tests[index];
-      const std::array kinds{"broken", "flaky", "sound"};
-      test.name = fmt::format("{}{}", kinds.at(std::min(below(30), 2U)), index);
-      test.selector = std::to_string(one_in(8) ? between(1, 9) : between(0, 0.5));
-      test.group = std::to_string(index / 5);
-      if (one_in(6)) test.together = test.group;
-      if (one_in(6)) test.constrain().locks = {{"lock"}};
-      if (one_in(20)) test.constrain().slots = 2;
-      if (one_in(40)) test.constrain().alone = true;
-      if (one_in(15)) test.constrain().require = {"kind=1"};
-      if (test.together.empty() && index > 0 && tests[index - 1].together.empty() && one_in(10))
-        test.constrain().after = {index - 1};
-    }
-    return tests;
-  }
-
   void submit() {
     if (!scheduler_) {
       after(1, [this] { submit(); });
       return;
     }
     const auto id = static_cast<RunId>(runs_.size() + 1);
-    StoredRun& run = runs_[id];
-    run.plan.retry.retries = below(2);
-    run.plan.fail_fast = one_in(10);
-    run.plan.wait_s = 200;
-    if (one_in(3)) run.plan.slicing = {static_cast<Slicing>(below(5))};
-    if (one_in(3)) run.plan.run_scripts = {{"set-up"}, {"clean-up"}};
-    if (one_in(4)) run.plan.roles = {{"web", {"kind=0"}}};
-    for (std::uint32_t suites = 1 + below(3); suites > 0; --suites) {
-      run.plan.suites.push_back({.name = std::to_string(suites), .configurations = {{}}});
-      run.suites.push_back(make_tests());
-    }
+    const SimulatedRun& run = runs_.try_emplace(id, static_cast<Dice&>(*this), machines_.size()).first->second;
     scheduler_->submit({id, std::to_string(below(2)), run.plan}, now_);
     if (!one_in(12)) return;
     after(between(0, 20), [this, id] {
-      if (scheduler_) runs_[id].cancelled = scheduler_->cancel(id, "cancelled", now_);
+      if (scheduler_) runs_.at(id).cancelled = scheduler_->cancel(id, "cancelled", now_);
     });
   }
 
@@ -186,7 +151,9 @@ class Simulation {
     Effects effects = scheduler_->take_effects();
     for (const RunUpdate& update : effects.updates) {
       for (const RunEvent& event : update.events) {
-        if (const auto* ended = std::get_if<AttemptEnded>(&event)) uncommitted_.insert(ended->attempt.host);
+        if (const auto* ended = std::get_if<AttemptEnded>(&event)) uncommitted_.insert(execution_of(ended->attempt));
+        if (const auto* reopened = std::get_if<Reopened>(&event))
+          runs_.at(update.run).ever_reopened.insert(reopened->tests.begin(), reopened->tests.end());
       }
     }
     for (auto& [agent, order] : effects.orders) send_order(agent, std::move(order));
@@ -205,14 +172,17 @@ class Simulation {
   }
 
   void store(const RunUpdate& update) {
-    StoredRun& run = runs_.at(update.run);
+    SimulatedRun& run = runs_.at(update.run);
     require(!run.end, "something was stored after a run's end");
     run.checkpoints.insert(run.checkpoints.end(), update.checkpoints.begin(), update.checkpoints.end());
     for (const RunEvent& event : update.events) {
       run.events.push_back(event);
       if (const auto* ended = std::get_if<AttemptEnded>(&event)) {
-        uncommitted_.erase(ended->attempt.host);
-        require(stored_.insert(ended->attempt.host).second, "a result was stored twice");
+        uncommitted_.erase(execution_of(ended->attempt));
+        require(stored_.insert(execution_of(ended->attempt)).second, "a result was stored twice");
+      }
+      if (const auto* reopened = std::get_if<Reopened>(&event)) {
+        for (const TestId test : reopened->tests) run.settled.erase(test);
       }
       if (const auto* verdict = std::get_if<Verdict>(&event))
         require(run.settled.insert(verdict->test).second, "a test got two verdicts");
@@ -225,8 +195,9 @@ class Simulation {
     const std::shared_ptr<Connection> connection = machine.as_controller_sees_it;
     if (!connection || !connection->greeted) return;
     if (const auto* lease = std::get_if<Lease>(&order)) {
+      const SimulatedRun& run = runs_.at(lease->run);
       for (const LeasedTest& test : lease->tests)
-        require(!runs_[lease->run].settled.contains(test.id), "a finished test was run again");
+        require(!run.settled.contains(test.id) || run.ever_reopened.contains(test.id), "a finished test was run again");
     }
     if (const auto* acknowledged = std::get_if<Acknowledge>(&order);
         acknowledged != nullptr && connection == machine.connection) {
@@ -234,7 +205,7 @@ class Simulation {
         for (const Report& report : bulletin->reports) {
           const auto* ended = std::get_if<TestEnded>(&report);
           require(bulletin->number > acknowledged->number || ended == nullptr ||
-                      !uncommitted_.contains(ended->attempt.host),
+                      !uncommitted_.contains(execution_of(ended->attempt)),
                   "a result was acknowledged before it was stored");
         }
       }
@@ -276,14 +247,14 @@ class Simulation {
     hang_up(id);
     machine.tenancy.reset();
     machine.work.clear();
-    machine.closing.clear();
+    machine.runs.clear();
     machine.duties_done.clear();
     ++machine.life;
   }
 
   void boot(AgentId id, bool gave_up) {
     shut_down(id);
-    machines_[id].tenancy.emplace(random_(), gave_up, now_);
+    machines_[id].tenancy.emplace(any(), gave_up, now_);
   }
 
   void hang_up(AgentId id) {
@@ -327,8 +298,10 @@ class Simulation {
     }
   }
 
+  bool is_full(AgentId id) const { return now_ < machines_[id].disk_is_full_until; }
+
   void send(AgentId id, std::vector<Report> reports) {
-    transmit(id, *machines_[id].tenancy->seal(std::move(reports), {}, now_));
+    transmit(id, *machines_[id].tenancy->seal(std::move(reports), is_full(id) ? "its disk is full" : "", now_));
   }
 
   void later(AgentId id, Seconds delay, const std::function<void()>& action) {
@@ -344,18 +317,19 @@ class Simulation {
       return;
     }
     std::visit(Overloaded{[&](const OpenRun& open) {
-                            require(machine.closing.emplace(open.run, false).second, "a run was opened twice");
+                            require(machine.runs.try_emplace(open.run).second, "a run was opened twice");
                           },
                           [&](const Lease& lease) { begin(id, lease); }, [&](const Duty& duty) { perform(id, duty); },
                           [&](const Recall& recall) { give_back(id, recall.lease); },
                           [&](const Revoke& revoke) { stop(id, revoke.lease); },
                           [&](const AbortRun& abort) {
+                            if (machine.runs.contains(abort.run)) machine.runs[abort.run].aborted = true;
                             for (const auto& [lease, execution] : machine.work) {
                               if (execution.lease.run == abort.run) stop(id, lease);
                             }
                           },
                           [&](const CloseRun& close) {
-                            if (machine.closing.contains(close.run)) machine.closing[close.run] = true;
+                            if (machine.runs.contains(close.run)) machine.runs[close.run].closing = true;
                             close_when_idle(id, close.run);
                           },
                           [](const auto&) {}},
@@ -364,15 +338,16 @@ class Simulation {
 
   void begin(AgentId id, const Lease& lease) {
     Machine& machine = machines_[id];
-    require(machine.closing.contains(lease.run) && !machine.closing[lease.run],
+    require(machine.runs.contains(lease.run) && !machine.runs[lease.run].closing,
             "a lease came for a run that is not open");
-    require(runs_[lease.run].plan.run_scripts.setup.empty() || lease.variables.contains("READY"),
+    require(runs_.at(lease.run).plan.run_scripts.setup.empty() || lease.variables.contains("READY"),
             "a test came before set-up");
     std::uint32_t slots = lease.slots;
     for (const auto& [other, execution] : machine.work) slots += execution.lease.slots;
     require(slots <= machine.profile.slots, "an agent's slots were overbooked");
     const auto needs_lock = [&](const LeasedTest& test) {
-      const auto& all = runs_[lease.run].suites[lease.suite];
+      if (test.test.name.ends_with("extra")) return false;
+      const auto& all = runs_.at(lease.run).suites[lease.suite];
       const auto& constraints = std::ranges::find(all, test.test.name, &TestCase::name)->constraints;
       return constraints && !constraints->locks.empty();
     };
@@ -388,20 +363,58 @@ class Simulation {
     later(id, between(0, 0.2), [this, id, lease = lease.id] { proceed(id, lease); });
   }
 
+  /// Sends the agent's listing if that is asked for, or is not the run's. Says whether its tests may run.
+  bool confirm_listing(AgentId id, const Lease& lease) {
+    std::vector<TestCase> tests = runs_.at(lease.run).listing(lease.suite, id);
+    const std::string digest = listing_digest(tests);
+    if (!lease.tests.empty() && (lease.listing.empty() || lease.listing == digest)) return true;
+    send(id, {TestsFound{lease.id, std::move(tests), has_persistent_hosts(lease.suite), 0, digest}});
+    return false;
+  }
+
+  void close_host(AgentId id, RunId run, const Host& host) {
+    if (host.number == 0) return;
+    if (host.leaks) send(id, {ProblemSeen{run, {.message = "a tear-down failed"}}});
+    if (runs_.at(run).plan.agent_scripts.cleanup.empty()) return send(id, {HostsClosed{run, {host.number}}});
+    machines_[id].runs.at(run).awaiting_clean_up.push_back(host.number);
+  }
+
+  void finish_with_tests(AgentId id, RunId run) {
+    Opened& opened = machines_[id].runs.at(run);
+    for (const auto& [suite, host] : std::exchange(opened.persistent_hosts, {})) {
+      if (!opened.aborted) close_host(id, run, host);
+    }
+    if (std::exchange(opened.needs_clean_up, false) && fails(runs_.at(run).plan.agent_scripts.cleanup))
+      send(id, {ProblemSeen{run, {.message = "the agent's clean-up failed"}}});
+    send(id, {HostsClosed{run, std::exchange(opened.awaiting_clean_up, {})}});
+  }
+
   void proceed(AgentId id, LeaseId lease_id) {
     const auto found = machines_[id].work.find(lease_id);
     if (found == machines_[id].work.end()) return;
-    auto& [lease, next] = found->second;
-    if (lease.tests.empty())
-      send(id, {TestsFound{lease_id, runs_[lease.run].suites[lease.suite], lease.suite % 2 == 0}});
+    auto& [lease, next, own_host] = found->second;
+    if (is_full(id)) return stop(id, lease_id);
+    machines_[id].runs.at(lease.run).needs_clean_up = true;
+    if (next == 0 && !confirm_listing(id, lease)) return end(id, {.lease = lease_id});
     if (next == lease.tests.size()) {
-      end(id, {.lease = lease_id});
+      // The host's tear-down takes a while, after its last result.
+      later(id, between(0, 0.3), [this, id, lease_id] {
+        const auto execution = machines_[id].work.find(lease_id);
+        if (execution == machines_[id].work.end()) return;
+        close_host(id, execution->second.lease.run, execution->second.host);
+        end(id, {.lease = lease_id});
+      });
       return;
     }
     const LeasedTest& test = lease.tests[next++];
+    Host& host =
+        has_persistent_hosts(lease.suite) ? machines_[id].runs.at(lease.run).persistent_hosts[lease.suite] : own_host;
+    if (host.number == 0) host.number = ++executions_;
+    host.leaks |= test.test.name.starts_with("leaky");
     send(id, {TestStarted{lease_id, test.id}});
     Attempt attempt{true_outcome(test.test.name, lease.attempt), std::stod(test.test.selector), test.test.name};
-    attempt.host = ++executions_;
+    attempt.host = host.number;
+    attempt.started_at = static_cast<Seconds>(++executions_);
     later(id, attempt.duration_s, [this, id, ended = TestEnded{lease_id, test.id, attempt}] {
       if (!machines_[id].work.contains(ended.lease)) return;
       send(id, {ended});
@@ -412,7 +425,7 @@ class Simulation {
   void give_back(AgentId id, LeaseId lease_id) {
     const auto found = machines_[id].work.find(lease_id);
     if (found == machines_[id].work.end()) return;
-    auto& [lease, next] = found->second;
+    auto& [lease, next, host] = found->second;
     TestsReturned returned{lease_id};
     const std::uint32_t last = lease.tests.back().unit;
     while (last != lease.tests[next > 0 ? next - 1 : 0].unit && lease.tests.back().unit == last) {
@@ -429,39 +442,55 @@ class Simulation {
   void end(AgentId id, const LeaseEnded& ended) {
     const auto execution = machines_[id].work.extract(ended.lease);
     if (!execution) return;
+    const Lease& lease = execution.mapped().lease;
+    if (ended.handed_back) machines_[id].runs.at(lease.run).persistent_hosts.erase(lease.suite);
     send(id, {ended});
-    close_when_idle(id, execution.mapped().lease.run);
+    close_when_idle(id, lease.run);
   }
 
   void perform(AgentId id, const Duty& duty) {
-    require(machines_[id].closing.contains(duty.run), "a duty came for a run that is not open");
+    require(machines_[id].runs.contains(duty.run), "a duty came for a run that is not open");
     if (machines_[id].duties_done.emplace(duty.run, duty.kind).second) {
-      runs_[duty.run].set_ups += duty.kind == DutyKind::set_up_run ? 1 : 0;
-      runs_[duty.run].clean_ups += duty.kind == DutyKind::clean_up_run ? 1 : 0;
+      runs_.at(duty.run).set_ups += duty.kind == DutyKind::set_up_run ? 1 : 0;
+      runs_.at(duty.run).clean_ups += duty.kind == DutyKind::clean_up_run ? 1 : 0;
     }
-    later(id, between(0, 2),
-          [this, id, duty] { send(id, {DutyDone{duty.run, duty.kind, duty.role, false, {{"READY", "1"}}}}); });
+    later(id, between(0, 2), [this, id, duty] {
+      if (!machines_[id].runs.contains(duty.run)) return;
+      const bool cleans_up = duty.kind == DutyKind::clean_up_run;
+      if (cleans_up || duty.kind == DutyKind::close_hosts) {
+        if (is_busy(id, duty.run)) return perform(id, duty);
+        finish_with_tests(id, duty.run);
+      }
+      const bool failed = cleans_up && fails(runs_.at(duty.run).plan.run_scripts.cleanup);
+      send(id, {DutyDone{duty.run, duty.kind, duty.role, failed, {{"READY", "1"}}}});
+    });
+  }
+
+  bool is_busy(AgentId id, RunId run) const {
+    return std::ranges::any_of(machines_[id].work, [&](const auto& held) { return held.second.lease.run == run; });
   }
 
   void close_when_idle(AgentId id, RunId run) {
-    later(id, between(0, 0.3), [this, id, run] {
-      Machine& machine = machines_[id];
-      const bool busy =
-          std::ranges::any_of(machine.work, [&](const auto& held) { return held.second.lease.run == run; });
-      if (busy || !machine.closing.contains(run) || !machine.closing[run]) return;
-      machine.closing.erase(run);
+    const auto is_due = [this, id, run] {
+      return !is_busy(id, run) && machines_[id].runs.contains(run) && machines_[id].runs[run].closing;
+    };
+    if (!is_due()) return;
+    later(id, between(0, 2), [this, id, run, is_due] {
+      if (!is_due()) return;
+      finish_with_tests(id, run);
+      machines_[id].runs.erase(run);
       send(id, {RunClosed{run}});
     });
   }
 
-  // The faults, and the final account.
+  // The faults.
 
   void strike() {
     ++faults_;
     const AgentId id = below(machines_.size());
     Machine& machine = machines_[id];
     const Seconds length_s = one_in(2) ? between(0, 3) : between(0, 25);
-    const std::uint32_t kind = below(5);
+    const std::uint32_t kind = below(6);
     if (kind == 0 && scheduler_) {
       scheduler_.reset();
       uncommitted_.clear();
@@ -480,54 +509,20 @@ class Simulation {
       for (Direction* direction : {&machine.connection->up, &machine.connection->down}) {
         if (!one_in(3)) direction->free_at = std::max(direction->free_at, now_ + length_s);
       }
+    } else if (kind == 4) {
+      machine.disk_is_full_until = now_ + length_s;
     } else {
       hang_up_on(id);
     }
   }
 
-  void audit(const StoredRun& run) const {
-    Strings names;
-    std::map<TestId, std::vector<Outcome>> attempts;
-    bool all_well = true;
-    bool has_errors = false;
-    for (const RunEvent& event : run.events) {
-      if (const auto* listed = std::get_if<TestsListed>(&event)) {
-        for (const ListedTest& test : listed->tests) names.push_back(test.name);
-      } else if (const auto* ended = std::get_if<AttemptEnded>(&event)) {
-        require(names.at(ended->test) == ended->attempt.message, "a result went to the wrong test");
-        attempts[ended->test].push_back(ended->attempt.outcome);
-      } else if (const auto* problem = std::get_if<Problem>(&event)) {
-        has_errors |= problem->severity != Severity::note;
-      } else if (const auto* verdict = std::get_if<Verdict>(&event)) {
-        const std::vector<Outcome>& tried = attempts[verdict->test];
-        const bool is_green = verdict->outcome == Outcome::passed || verdict->outcome == Outcome::flaky;
-        require(!is_green || (!tried.empty() && tried.back() == Outcome::passed), "a test passed without passing");
-        require(tried.size() <= 1 + run.plan.retry.retries, "a test had too many attempts");
-        require(verdict->outcome != Outcome::crashed || faults_ >= 2, "a test was blamed for one lost agent");
-        require(verdict->outcome != Outcome::not_run || run.cancelled || run.plan.fail_fast,
-                "a test was not run: " + verdict->reason);
-        all_well &= is_green;
-      }
-    }
-    std::size_t all_tests = 0;
-    for (const std::vector<TestCase>& suite : run.suites) all_tests += suite.size();
-    require(run.settled.size() == names.size(), "a test got no verdict");
-    require(names.size() == all_tests || (names.size() < all_tests && run.end != ExitCode::passed),
-            "tests were lost or doubled");
-    require((run.end == ExitCode::passed) == (all_well && !has_errors && !run.cancelled) || (run.cancelled && all_well),
-            "the exit code disagrees with the verdicts");
-    require(run.set_ups == 0 || run.clean_ups > 0 || has_errors, "a set-up was never cleaned up");
-    require(faults_ > 0 || (run.set_ups <= 1 && run.clean_ups <= 1), "a script ran twice");
-  }
-
-  std::mt19937_64 random_;
   std::vector<Machine> machines_;
   Seconds now_ = 0;
   std::multimap<Seconds, std::function<void()>> agenda_;
   std::unique_ptr<Scheduler> scheduler_;
   std::uint32_t epoch_ = 0;
   Direction disk_;
-  std::map<RunId, StoredRun> runs_;
+  std::map<RunId, SimulatedRun> runs_;
   std::set<std::uint64_t> uncommitted_;
   std::set<std::uint64_t> stored_;
   std::uint64_t executions_ = 0;

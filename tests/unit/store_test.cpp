@@ -126,7 +126,7 @@ TEST_F(StoreContract, EventsAreSummarisedAndCheckpointsGoAtTheEnd) {
   EXPECT_EQ(std::get<DutyAssigned>(store_.checkpoints(run).at(1)).agent, "y");
   EXPECT_EQ(store_.run_ended_at(run), never);
   EXPECT_FALSE(store_.run(run)->exit_code);
-  append({run, {Verdict{0, Outcome::passed}, Verdict{1, Outcome::failed}, RunEnded{1, 0.1}}});
+  append({run, {Verdict{0, Outcome::passed}, Verdict{1, Outcome::failed}, RunEnded{1, 0.1}}, {}, {}, {2, 2, 1}});
   const RunRecord record = store_.run(run).value();
   EXPECT_EQ(std::tuple(record.exit_code, record.duration_s, record.tests, record.settled, record.failures),
             std::tuple(std::optional(1), 0.1, 2U, 2U, 1U));
@@ -149,12 +149,13 @@ TEST_F(StoreContract, BatchesComeInPages) {
 TEST_F(StoreContract, AReceiptKeepsACommitFromHappeningTwice) {
   const RunId run = add_run();
   for (const char* receipt : {"first", "first", "second"}) append({run, {Verdict{0, Outcome::passed}}}, receipt);
-  EXPECT_EQ(store_.run(run)->settled, 2U);
+  EXPECT_EQ(store_.batches(run, 0, 1000).size(), 2U);
 }
 
 TEST_F(StoreContract, AFailedCommitLeavesNothing) {
   const RunId run = add_run();
-  std::vector<RunUpdate> updates{{run, {Verdict{0, Outcome::passed}}}, {99, {}, {}, {DutyAssigned{}}}};
+  std::vector<RunUpdate> updates{{run, {Verdict{0, Outcome::passed}}, {}, {}, {1, 1, 0}},
+                                 {99, {}, {}, {DutyAssigned{}}}};
   EXPECT_THROW(store_.append(updates, "receipt"), Error);
   EXPECT_EQ(store_.run(run)->settled, 0U);
   updates.pop_back();

@@ -3,7 +3,7 @@ import { useEffect, useState } from "preact/hooks";
 import { ApiError, call, type Outcome, pause, type RunSummary } from "../api";
 
 export interface Problem {
-  severity: "failure" | "incomplete" | "note";
+  severity: "failure" | "incomplete" | "note" | "no_tests";
   source: string;
   message: string;
   output: string;
@@ -23,7 +23,8 @@ export interface LogPage {
   ended: boolean;
   listed: { source: string; configuration: string; tests: [string, number, boolean][] }[];
   attempts: [number, Outcome, number, string, number, number, number, number, string, string][];
-  verdicts: [number, Outcome, string][];
+  /** A null outcome withdraws the test's verdict. */
+  verdicts: [number, Outcome | null, string][];
   problems: Problem[];
   artifacts: Artifact[];
 }
@@ -115,9 +116,11 @@ export class Run {
       this.attempts.push(attempt);
     }
     for (const [id, outcome, reason] of page.verdicts) {
-      this.tests[id].outcome = outcome;
-      this.tests[id].reason = reason;
-      this.counts.set(outcome, (this.counts.get(outcome) ?? 0) + 1);
+      const test = this.tests[id];
+      if (test.outcome) this.counts.set(test.outcome, (this.counts.get(test.outcome) ?? 0) - 1);
+      if (outcome) this.counts.set(outcome, (this.counts.get(outcome) ?? 0) + 1);
+      test.outcome = outcome ?? undefined;
+      test.reason = reason;
     }
     this.problems = this.problems.concat(page.problems);
     this.artifacts = this.artifacts.concat(page.artifacts);
