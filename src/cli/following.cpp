@@ -71,7 +71,6 @@ std::string folder_name_for(std::string name) {
 /// Whoever asked for the files must not take a run without them for a success.
 void add_missing_output(RunView& view, std::string message) {
   view.apply(Problem{Severity::incomplete, "", std::move(message)});
-  if (view.exit_code() == ExitCode::passed) view.end->exit_code = static_cast<int>(ExitCode::incomplete);
 }
 
 /// For a run that is only shown.
@@ -112,8 +111,8 @@ void follow(Lab& lab, const std::string& run, Follow how, RunView& view, Termina
       if (is_paused) heard_at = steady_now();
       if (!lab.is_remote() || interrupted || error.code() == ExitCode::bad_input ||
           steady_now() > heard_at + wait_for_lost_controller_s) {
+        if (interrupted) view.apply(RunCancelled{});
         view.cut_short(error.what());
-        if (interrupted && view.end) view.end->exit_code = static_cast<int>(ExitCode::cancelled);
         return;
       }
       if (terminal != nullptr)

@@ -107,7 +107,7 @@ std::string html_text(std::string_view text) {
 std::string job_summary(const RunView& view, const std::vector<Failure>& failures) {
   Strings counts;
   for (std::size_t index = 0; index < outcome_names.size(); ++index) {
-    const std::size_t count = view.tally[static_cast<Outcome>(index)];
+    const std::size_t count = view.tally()[static_cast<Outcome>(index)];
     if (count > 0)
       counts.push_back(fmt::format("{} {}", count, replace_all(std::string(outcome_names.at(index)), "_", " ")));
   }

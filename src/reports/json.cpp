@@ -72,7 +72,7 @@ Json describe_run(const RunView& view) {
            {"notes", Json::array()},
            {"artifacts", view.run_artifacts}};
   for (std::size_t index = 0; index < outcome_names.size(); ++index) {
-    run["summary"][std::string(outcome_names.at(index))] = view.tally[static_cast<Outcome>(index)];
+    run["summary"][std::string(outcome_names.at(index))] = view.tally()[static_cast<Outcome>(index)];
   }
   for (const Problem& problem : view.problems) {
     Json object{

@@ -33,7 +33,7 @@ load::View& RunView::load_view() {
 
 void RunView::apply(RunEvent event) {
   account_.apply(event);
-  tally = account_.tally();
+
   std::visit(Overloaded{[&](TestsListed& listed) {
                           const auto same = std::ranges::find_if(sources, [&](const SourceView& source) {
                             return source.name == listed.source && source.configuration == listed.configuration;

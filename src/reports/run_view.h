@@ -49,6 +49,7 @@ class RunView {
   void cut_short(const std::string& reason);
 
   const RunAccount& account() const { return account_; }
+  const Tally& tally() const { return account_.tally(); }
 
   /// `attempt` leaves out a long message and output; `attempt_in_full` reads them back.
   const Attempt& attempt(AttemptId id) const { return attempts_[id].attempt; }
@@ -76,7 +77,7 @@ class RunView {
   std::vector<Artifact> artifacts;
   Strings run_artifacts;      ///< Where those of no test were saved.
   StringMap saved_artifacts;  ///< From each artifact's path to where it was saved.
-  Tally tally;
+
   std::optional<RunBegan> rules;
   std::optional<Sliced> sliced;
   std::optional<Sharded> sharded;

@@ -134,22 +134,22 @@ std::string Terminal::counts() const {
   Strings parts;
   for (const Outcome outcome : {Outcome::passed, Outcome::flaky, Outcome::failed, Outcome::crashed, Outcome::timed_out,
                                 Outcome::skipped, Outcome::not_run}) {
-    if (view_.tally[outcome] > 0 || outcome == Outcome::passed) {
-      parts.push_back(fmt::format("{} {}", view_.tally[outcome], look_of(outcome).counted_as));
+    if (view_.tally()[outcome] > 0 || outcome == Outcome::passed) {
+      parts.push_back(fmt::format("{} {}", view_.tally()[outcome], look_of(outcome).counted_as));
     }
   }
   return join(parts, ", ");
 }
 
 Strings Terminal::status(const Progress& progress) const {
-  const std::size_t done = view_.tally.total();
+  const std::size_t done = view_.tally().total();
   const std::size_t filled = done * bar_width / std::max<std::size_t>(view_.tests.size(), 1);
   std::string line = fmt::format("{:>10} [{:>9}] ", view_.tests.empty() ? "Listing" : "Running",
                                  format_duration(steady_now() - began_));
   if (screen_.is_live() && !view_.tests.empty()) line += fmt::format("[{:{}}] ", std::string(filled, '='), bar_width);
   Strings parts;
   if (!view_.tests.empty()) parts.push_back(fmt::format("{}/{}", done, view_.tests.size()));
-  if (view_.tally.failures() > 0) parts.push_back(fmt::format("{} failed", view_.tally.failures()));
+  if (view_.tally().failures() > 0) parts.push_back(fmt::format("{} failed", view_.tally().failures()));
   if (!progress.waiting_for.empty()) parts.push_back("waiting for " + printable_line(progress.waiting_for));
   if (progress.left_s && *progress.left_s >= 1) parts.push_back(format_duration(*progress.left_s) + " left");
   if (remote_ && progress.busy_agents > 0) parts.push_back(counted(progress.busy_agents, "agent") + " busy");

@@ -73,7 +73,7 @@ def test_a_daemon_is_noted_and_killed(place, scripted):
 def test_a_killed_agent_costs_only_the_tests_of_its_open_hosts(lab, scripted, isolation, proven):
     lab.add_agent("first")
     tests = {**numbered(10), "Suite.Test007": "wait go"}
-    run = lab.start_run(*scripted(tests), "--slice", "assembly")
+    run = lab.start_run(*scripted(tests), "--slice", "assembly", "--isolate", isolation)
     victim = scripted.wait_for_start("Suite.Test007")
     wait_until(lambda: run.text.count("PASS") == 6)
     lab.agents["first"].stop(signal.SIGKILL)

@@ -58,7 +58,7 @@ def test_merge_fails_on_a_missing_doubled_or_foreign_shard(muster, shards):
     assert "shard 2 of 3 is missing" in muster("merge", "1.json", "3.json").expect(1).out
     assert "shard 3 of 3 is doubled" in muster("merge", "1.json", "2.json", "3.json", "3.json").expect(1).out
     muster("run", *shards, "--shard", "2/3", "--filter", "Suite", "--report", "2.json").expect(0)
-    assert "split different tests" in muster("merge", "1.json", "2.json", "3.json").expect(1).out
+    assert "shards of different runs" in muster("merge", "1.json", "2.json", "3.json").expect(1).out
     assert "not a JSON report" in muster("merge", muster.write("other.json", "{}")).expect(2).err
 
 

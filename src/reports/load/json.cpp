@@ -97,7 +97,7 @@ void write_json(const RunView& run, std::ostream& out) {
               {"name", view.started.name},
               {"run", run.run.id},
               {"verdict", run.end ? view.verdict() : "running"},
-              {"exit_code", run.end ? Json(run.end->exit_code) : Json()},
+              {"exit_code", run.end ? Json(static_cast<int>(run.exit_code())) : Json()},
               {"created_at", format_timestamp(run.run.created_at)},
               {"warm_up_s", view.started.warm_up_s},
               {"planned_s", view.started.end_s},
