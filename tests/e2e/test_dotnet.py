@@ -194,6 +194,16 @@ def test_run_settings_reach_every_framework_on_an_agent(muster, lab, log):
     assert "s3cret" not in result.text + str(result.report)
 
 
+def test_the_filter_of_run_settings_may_empty_an_assembly(muster):
+    only = "<RunConfiguration><TestCaseFilter>Name=Absent</TestCaseFilter></RunConfiguration>"
+    muster.write("ci.runsettings", f"<RunSettings>{only}</RunSettings>")
+    muster.write("test_a.py", "def test_a(): pass")
+    assert (
+        muster.run(install(muster, "XunitV2"), "test_a.py", "--settings", "ci.runsettings").expect(0).count("passed")
+        == 1
+    )
+
+
 def test_bad_input_is_refused_with_its_cause(muster):
     assembly = install(muster, "XunitV2")
     muster.write("bad.runsettings", "<RunSettings>\n<A></RunSettings>")

@@ -1,6 +1,7 @@
 """What runs is what was named and listed: nothing is dropped, and nothing else runs."""
 
 import json
+import shutil
 
 import pytest
 from cmake_projects import configure, shell_test
@@ -102,3 +103,30 @@ def test_a_pattern_passes_over_pytests_support_files(muster):
     write(muster, "tests/test_a.py", "def test_a(): pass")
     assert [test["source"] for test in muster.run("tests/*.py").expect(0).report["tests"]] == ["tests/test_a.py"]
     assert muster("list", "tests/conftest.py").code == 2
+
+
+def test_pytests_own_filter_may_empty_a_target_that_has_tests(muster):
+    use_pytest(muster)
+    write(muster, "unit/test_a.py", "def test_wanted(): pass")
+    write(muster, "api/test_b.py", "def test_other(): assert False")
+    write(muster, "empty/test_c.py", "")
+    muster.run("unit", "api", "--", "-k", "wanted").expect(0)
+    muster.run("unit", "empty", "--", "-k", "wanted").expect(4)
+
+
+def test_googletests_own_filter_may_empty_a_program_that_has_tests(muster, scripted):
+    other = shutil.copy(scripted({"S.Wanted": ""})[0], muster.project / "other")
+    for tests, code in [({"S.Other": "fail"}, 0), ({}, 4)]:
+        muster.run("suite", scripted(tests, other)[0], "--", "--gtest_filter=*Wanted").expect(code)
+
+
+@pytest.mark.parametrize(
+    ("framework", "option"), [("catch2-2", "wanted"), ("catch2-3", "wanted"), ("doctest", "-tc=wanted")]
+)
+def test_a_frameworks_own_filter_may_empty_a_program_that_has_tests(muster, framework, option):
+    for name in ("one", "two"):
+        shutil.copy(program(framework, "scripted"), muster.project / name)
+    muster.write("one.script", "\nwanted\tpass\n")
+    for script, code in [("\nother\tfail\n", 0), ("\n", 4)]:
+        muster.write("two.script", script)
+        muster.run("one", "two", "--", option).expect(code)

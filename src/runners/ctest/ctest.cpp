@@ -20,8 +20,15 @@ using ctest::Entry;
 
 // What `expand` leaves in a suite's options, in place of its tests.
 constexpr const char* merged_option = "merged entries";
+constexpr const char* filtered_option = "emptied by a filter";
 constexpr const char* failure_option = "listing failure";
 constexpr const char* failure_output_option = "listing output";
+
+Suite without_filters(Suite suite) {
+  const std::optional<std::string> configuration = ctest::option_value(suite.arguments, {"-C", "--build-config"});
+  suite.arguments = configuration ? Strings{"-C", *configuration} : Strings();
+  return suite;
+}
 
 class CTestRunner final : public Runner {
  public:
@@ -33,15 +40,21 @@ class CTestRunner final : public Runner {
   Discovery discover(const Slot& slot, Job& job) override {
     const Suite& suite = context_.suite;
     if (!merged_.empty()) return {ctest::merged_tests(merged_)};
+    if (suite.options.contains(filtered_option)) return {.filtered = true};
     if (suite.options.contains(failure_option)) {
       job.fail(suite.options.at(failure_option), suite.options.at(failure_output_option));
       return {};
     }
     // A preinstalled build folder, which the client does not have.
     ctest::check_options(suite.arguments);
-    const platform::Completed listing = run_keeping_output(ctest::listing_command(suite, slot.environment), job);
-    if (listing.timed_out) return {};
-    return {ctest::arrange(ctest::entries_from(listing, suite)), true};
+    const auto list = [&](const Suite& part) {
+      const platform::Completed listing = run_keeping_output(ctest::listing_command(part, slot.environment), job);
+      return listing.timed_out ? std::vector<Entry>() : ctest::entries_from(listing, part);
+    };
+    const std::vector<Entry> entries = list(suite);
+    return {.tests = ctest::arrange(entries),
+            .one_at_a_time = true,
+            .filtered = entries.empty() && !list(without_filters(suite)).empty()};
   }
 
   std::unique_ptr<Host> open_host(const Slot& slot) override {
@@ -92,12 +105,6 @@ std::vector<Entry> list_entries(const Suite& suite) {
   return ctest::entries_from(listing, suite);
 }
 
-/// Whether the folder has no tests even without the options that choose among them.
-bool has_no_tests(Suite suite, const std::optional<std::string>& configuration) {
-  suite.arguments = configuration ? Strings{"-C", *configuration} : Strings();
-  return list_entries(suite).empty();
-}
-
 std::vector<Suite> suites_of(const Suite& suite, std::vector<Entry> entries) {
   std::vector<Suite> suites;
   if (suite.isolation == Isolation::source) {
@@ -122,11 +129,13 @@ std::vector<Suite> expand(const Suite& asked, const TargetOptions& options) {
   check_hooks(suite.target);
   try {
     std::vector<Entry> entries = list_entries(suite);
-    if (entries.empty() && has_no_tests(suite, configuration)) {
+    if (!entries.empty()) return suites_of(suite, std::move(entries));
+    if (list_entries(without_filters(suite)).empty()) {
       throw Error("CTest finds no tests in " + suite.target, "configure it with the project's tests turned on",
                   ExitCode::no_tests);
     }
-    return suites_of(suite, std::move(entries));
+    suite.options = {{filtered_option, "true"}};
+    return {suite};
   } catch (const HostFailure& failure) {
     // As any other failure of discovery, it belongs in the run's report.
     suite.options = {{failure_option, failure.what()}, {failure_output_option, failure.output()}};

@@ -68,7 +68,8 @@ class AssemblyRunner final : public Runner {
     for (const std::string& note : unhonoured_settings(setup_)) job.note(note);
     const Catalogue* tests = catalogue(slot, job);
     if (tests == nullptr) return {};
-    return {.tests = arrange(*tests, setup_, job), .start_up_s = listing_s_};
+    const bool filters = setup_.only_explicit || !setup_.settings.get("RunConfiguration.TestCaseFilter").empty();
+    return {.tests = arrange(*tests, setup_, job), .start_up_s = listing_s_, .filtered = filters && tests->size() > 0};
   }
 
   std::unique_ptr<Host> open_host(const Slot& slot) override { return std::make_unique<SlotHost>(*this, slot); }

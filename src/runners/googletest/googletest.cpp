@@ -78,7 +78,20 @@ class GoogleTestRunner final : public Runner {
       if (std::string_view(name) == "GTEST_FILTER" && suite_.environment.contains(name)) continue;
       if (command.environment.erase(name) > 0) job.note(fmt::format("{} is ignored; Muster chooses what runs", name));
     }
+    std::optional<std::vector<TestCase>> tests = list(command, slot, job);
+    if (!tests || !tests->empty()) return {std::move(tests).value_or(std::vector<TestCase>())};
+    command.arguments.emplace_back("--gtest_filter=*");
+    tests = list(command, slot, job);
+    return {.filtered = tests && !tests->empty()};
+  }
+
+  std::unique_ptr<Host> open_host(const Slot& slot) override { return googletest_host(program(slot), slot.scratch); }
+
+ private:
+  /// Nothing if the job has been failed or stopped.
+  static std::optional<std::vector<TestCase>> list(platform::Command command, const Slot& slot, Job& job) {
     const fs::path listing = slot.scratch / "listing.json";
+    fs::remove(listing);
     command.arguments.emplace_back("--gtest_list_tests");
     command.arguments.push_back("--gtest_output=json:" + listing.string());
     const platform::Completed done = run_in_job(command, job);
@@ -97,21 +110,17 @@ class GoogleTestRunner final : public Runner {
     }
 
     const bool run_disabled = runs_disabled_tests(command);
-    Discovery discovery;
-    discovery.tests.reserve(listed.size());
+    std::vector<TestCase> tests;
+    tests.reserve(listed.size());
     for (const googletest::ReportedTest& found : listed) {
-      TestCase& test =
-          discovery.tests.emplace_back(TestCase{.name = found.suite + "." + found.name, .group = found.suite});
+      TestCase& test = tests.emplace_back(TestCase{.name = found.suite + "." + found.name, .group = found.suite});
       if (!run_disabled && (is_disabled(found.suite) || is_disabled(found.name)))
         test.constrain().skip_reason = "disabled";
     }
-    keep_together(discovery.tests, lookalikes_by_filter(discovery.tests));
-    return discovery;
+    keep_together(tests, lookalikes_by_filter(tests));
+    return tests;
   }
 
-  std::unique_ptr<Host> open_host(const Slot& slot) override { return googletest_host(program(slot), slot.scratch); }
-
- private:
   platform::Command program(const Slot& slot) const {
     platform::Command command{{suite_.target}, suite_.directory, slot.environment};
     command.arguments.insert(command.arguments.end(), suite_.arguments.begin(), suite_.arguments.end());

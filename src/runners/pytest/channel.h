@@ -4,7 +4,7 @@
 // says what it is. Within a field, `%`, tab and line feed are percent-encoded.
 //
 // To a new interpreter   start ROLE FOLDER CACHE PLACE SLOTS
-// While it collects      test ID SCOPE MARKERS TIE..., skipped ID REASON, broken ID TEXT, unable WHY
+// While it collects      test ID SCOPE MARKERS TIE..., skipped ID REASON, broken ID TEXT, filtered, unable WHY
 //   and from the lead    hazard WHY IS_HELD, read VARIABLE READER
 //   and at the end       ready
 // To the lead            prepare SLOT FOLDER, fork FOLDER KEEPER WORKER VARIABLE... (each answered by: done),

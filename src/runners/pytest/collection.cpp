@@ -47,6 +47,8 @@ bool lies_in(const std::string& name, const std::string& collector) {
 bool Collection::add(const Message& message) {
   if (message.is("test")) {
     add_item(message);
+  } else if (message.is("filtered")) {
+    filtered_ = true;
   } else if (message.is("skipped") || message.is("broken")) {
     const std::string name = message.text(0).empty() ? "." : paths_.restore(message.text(0));
     (message.is("skipped") ? skipped_ : broken_).push_back({name, message.text(1)});

@@ -31,6 +31,9 @@ class Collection {
   std::vector<TestCase> tests() const;
   const std::vector<Gap>& broken() const { return broken_; }
 
+  /// Whether there were tests for the user's options, such as -k, to choose among.
+  bool is_filtered() const { return filtered_; }
+
   /// The test's place among pytest's items.
   std::optional<std::size_t> position_of(const std::string& name) const;
   std::string why_missing(const std::string& name) const;
@@ -54,6 +57,7 @@ class Collection {
   std::vector<Gap> skipped_;
   std::vector<Gap> broken_;
   std::uint64_t sum_of_hashes_ = 0;
+  bool filtered_ = false;
 };
 
 }  // namespace muster::pytest

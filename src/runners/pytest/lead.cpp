@@ -42,7 +42,7 @@ Discovery Lead::discover(const Slot& slot, Job& job) {
   for (const Collection::Gap& gap : lead_.collection->broken()) {
     job.fail(fmt::format("pytest could not collect {}", gap.name), gap.reason);
   }
-  return {lead_.collection->tests(), true};
+  return {.tests = lead_.collection->tests(), .one_at_a_time = true, .filtered = lead_.collection->is_filtered()};
 }
 
 Started Lead::start_worker(const Slot& slot, Job& job) {

@@ -8,6 +8,13 @@ Discovery ProgramRunner::discover(const Slot& slot, Job& job) {
   Discovery discovery;
   Strings places;
   list_(program(slot), slot.scratch, job, discovery.tests, places);
+  if (discovery.tests.empty() && !suite_.arguments.empty()) {
+    platform::Command unfiltered = program(slot);
+    unfiltered.arguments.resize(1);
+    std::vector<TestCase> all;
+    list_(unfiltered, slot.scratch, job, all, places);
+    return {.filtered = !all.empty()};
+  }
   tell_twins_apart(discovery.tests, places);
   bind_lookalikes(discovery.tests, dialect_);
   return discovery;

@@ -66,6 +66,8 @@ class Session:
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtestloop(self, session: pytest.Session) -> bool:
         listing.queue_empty_paths(self.channel, session.config, self._fruitful_paths)
+        if self._fruitful_paths and any(map(session.config.getoption, ("keyword", "markexpr", "deselect"))):
+            self.channel.queue("filtered")
         listing.queue_tests(self.channel, session.items, self._distribution)
         if gc.get_threshold()[0] == ALLOCATIONS_BETWEEN_SWEEPS:
             gc.collect()
