@@ -230,7 +230,7 @@ std::vector<History> Intake::results() const {
     results[entry.source].tests.push_back({.name = entry.test.name,
                                            .duration_s = entry.duration_s,
                                            .setup_s = entry.setup_s,
-                                           .failed_last = entry.outcome >= Outcome::flaky,
+                                           .failed_last = is_failure_or_flaky(entry.outcome),
                                            .runs = 1,
                                            .failures = is_failure(entry.outcome) ? 1U : 0U,
                                            .flakes = entry.outcome == Outcome::flaky ? 1U : 0U});

@@ -9,7 +9,7 @@
 
 namespace muster {
 
-/// Stored by number. When one test yields several results, the greatest wins.
+/// Stored by number, so a new one goes at the end. The numbers are no ranking: use the functions below.
 enum class Outcome : std::uint8_t { not_run, skipped, passed, flaky, failed, timed_out, crashed };
 
 inline constexpr std::array<std::string_view, 7> outcome_names{"not_run", "skipped",   "passed", "flaky",
@@ -24,7 +24,26 @@ constexpr std::optional<Outcome> outcome_named(std::string_view name) {
   return std::nullopt;
 }
 
-constexpr bool is_failure(Outcome outcome) { return outcome >= Outcome::failed; }
+constexpr bool is_failure(Outcome outcome) {
+  return outcome == Outcome::failed || outcome == Outcome::timed_out || outcome == Outcome::crashed;
+}
+
+constexpr bool is_failure_or_flaky(Outcome outcome) { return is_failure(outcome) || outcome == Outcome::flaky; }
+constexpr bool is_pass(Outcome outcome) { return outcome == Outcome::passed || outcome == Outcome::flaky; }
+constexpr bool was_executed(Outcome outcome) { return outcome != Outcome::not_run && outcome != Outcome::skipped; }
+
+/// Whether `one` stands in place of `other` when a test yields both.
+constexpr bool outweighs(Outcome one, Outcome other) {
+  constexpr std::array lightest_first{Outcome::not_run, Outcome::skipped,   Outcome::passed, Outcome::flaky,
+                                      Outcome::failed,  Outcome::timed_out, Outcome::crashed};
+  static_assert(lightest_first.size() == outcome_names.size());
+  for (const Outcome outcome : lightest_first) {
+    if (outcome == one || outcome == other) return outcome != one;
+  }
+  return false;
+}
+
+constexpr Outcome weightier(Outcome one, Outcome other) { return outweighs(other, one) ? other : one; }
 
 /// How many tests ended with each outcome.
 class Tally {

@@ -311,7 +311,7 @@ void Run::lease_lost(LeaseId id, Loss loss) {
 void Run::weigh_loss(LeaseId id, const Held& held, Loss loss) {
   const auto give_up = [&](TestId test, Outcome outcome, const std::string& reason) {
     ledger_[test].lease = 0;
-    units_.settle_as(test, std::max(outcome, ledger_[test].outcome), reason);
+    units_.settle_as(test, weightier(outcome, ledger_[test].outcome), reason);
   };
   const LaneTerms& terms = backlog_.terms(held.lane);
   if (terms.discovery && loss == Loss::died && ++units_[held.units.front()].interruptions >= most_interruptions) {

@@ -73,7 +73,7 @@ ReportedResult read_junit_case(const XmlElement& test, const std::string& file) 
 
 /// Keeps a failure that a summary counts, if none of the results from `first` on bears it.
 void add_unclaimed_failure(Results& results, std::size_t first, ReportedResult summary) {
-  const auto went_wrong = [](const ReportedResult& result) { return result.outcome >= Outcome::flaky; };
+  const auto went_wrong = [](const ReportedResult& result) { return is_failure_or_flaky(result.outcome); };
   if (std::any_of(results.begin() + static_cast<std::ptrdiff_t>(first), results.end(), went_wrong)) return;
   summary.outcome = Outcome::failed;
   summary.is_test = false;
@@ -181,7 +181,7 @@ class TrxReader {
     for (const XmlElement& inner : children_of(element, "InnerResults")) add(inner, rows);
     if (std::ranges::all_of(rows, [&](const ReportedResult& row) { return row.name == parent.name; })) {
       for (const ReportedResult& row : rows) {
-        parent.outcome = std::max(parent.outcome, row.outcome);
+        parent.outcome = weightier(parent.outcome, row.outcome);
         add_paragraph(parent.message, row.message);
         add_paragraph(parent.output, row.output);
       }

@@ -52,7 +52,7 @@ class Errand final : public Batch {
   }
   void finished(std::size_t index, TestResult result) override {
     ended(index);
-    if (!result_ || result.outcome > result_->outcome) result_ = std::move(result);
+    if (!result_ || outweighs(result.outcome, result_->outcome)) result_ = std::move(result);
   }
 
   // A load run keeps figures, not each execution's output.

@@ -60,7 +60,7 @@ Strings embed_files(const RunView& view) {
   std::vector<Artifact> artifacts = view.artifacts;
   std::ranges::stable_partition(artifacts, [&](const Artifact& artifact) {
     return artifact.test && *artifact.test < view.tests.size() &&
-           view.tests[*artifact.test].outcome() >= Outcome::flaky;
+           is_failure_or_flaky(view.tests[*artifact.test].outcome());
   });
   Strings files;
   std::size_t room = most_bytes_of_files;

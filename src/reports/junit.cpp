@@ -80,8 +80,8 @@ class JUnitWriter {
     for (const TestView* test : tests) {
       const Outcome outcome = outcome_for_ci(*test);
       counts.failures += outcome == Outcome::failed ? 1 : 0;
-      counts.errors += outcome > Outcome::failed ? 1 : 0;
-      counts.skipped += outcome <= Outcome::skipped ? 1 : 0;
+      counts.errors += is_failure(outcome) && outcome != Outcome::failed ? 1 : 0;
+      counts.skipped += was_executed(outcome) ? 0 : 1;
       counts.time_s += time_of(*test);
       // Jenkins's form. Ant's schema has a place for it in a suite, but none in a test.
       for (const std::string& file : test->artifacts) attachments += fmt::format("[[ATTACHMENT|{}]]\n", file);

@@ -110,7 +110,7 @@ void Terminal::test_settled(TestId id) {
   if (outcome == Outcome::not_run && detail_ != Detail::verbose) return;
   const bool leaked = !test.attempts.empty() && view_.attempt(test.attempts.back()).leaked;
   const bool shows_all = detail_ == Detail::verbose || (detail_ == Detail::normal && !screen_.is_live());
-  if (outcome < Outcome::flaky && !leaked && !shows_all) return;
+  if (!is_failure_or_flaky(outcome) && !leaked && !shows_all) return;
   const Attempt attempt =
       outcome == Outcome::flaky ? view_.attempt_in_full(test.attempts.back()) : view_.evidence(test);
   print_verdict(test, attempt);
@@ -203,7 +203,7 @@ void Terminal::print_replay_hint(const TestView& test) {
 void Terminal::print_failures() {
   std::size_t shown = 0;
   for (const TestView& test : view_.tests) {
-    if (test.outcome() < Outcome::flaky) continue;
+    if (!is_failure_or_flaky(test.outcome())) continue;
     const Attempt attempt = view_.evidence(test);
     print_verdict(test, attempt);
     if (!is_failure(test.outcome()) || (++shown > failures_in_full && detail_ != Detail::verbose)) continue;

@@ -30,7 +30,7 @@ std::string time_span(Seconds duration) {
 /// Many readers know no failure but "Failed", so a crash or a timeout is one too; its message says which.
 const char* outcome_word(Outcome outcome) {
   if (is_failure(outcome)) return "Failed";
-  return outcome >= Outcome::passed ? "Passed" : "NotExecuted";
+  return is_pass(outcome) ? "Passed" : "NotExecuted";
 }
 
 class TrxWriter {

@@ -88,12 +88,12 @@ void ResultMatcher::gather(std::size_t position, const Update& update) {
   held_ = position;
   verdict_.duration_s = verdict_.duration_s.value_or(0) + update.duration_s;
   const Outcome outcome = update.outcome.value_or(Outcome::failed);
-  if (outcome > verdict_.outcome) verdict_.message.clear();
-  if (outcome >= verdict_.outcome && outcome != Outcome::passed) {
+  if (outweighs(outcome, verdict_.outcome)) verdict_.message.clear();
+  if (!outweighs(verdict_.outcome, outcome) && outcome != Outcome::passed) {
     const bool is_row = update.display_name != catalogue_[position].display_name;
     verdict_.message = join_lines(verdict_.message, (is_row ? update.display_name + ": " : "") + update.message);
   }
-  verdict_.outcome = std::max(verdict_.outcome, outcome);
+  verdict_.outcome = weightier(verdict_.outcome, outcome);
 }
 
 void ResultMatcher::release() {

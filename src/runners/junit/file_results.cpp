@@ -64,9 +64,9 @@ TestResult verdict_of(const Results& results) {
     if (is_failure(result.outcome) || result.outcome == Outcome::not_run) {
       failures.push_back(title_of(result) + "\n" +
                          (result.message.empty() ? std::string(name_of(result.outcome)) : result.message));
-      verdict.outcome = std::max({verdict.outcome, result.outcome, Outcome::failed});
+      verdict.outcome = weightier(verdict.outcome, weightier(result.outcome, Outcome::failed));
     } else if (result.outcome != Outcome::skipped) {
-      verdict.outcome = std::max(verdict.outcome, Outcome::passed);
+      verdict.outcome = weightier(verdict.outcome, Outcome::passed);
     }
   }
   if (!failures.empty()) {
