@@ -160,6 +160,7 @@ bool watch(pid_t program, int signals) {
 bool supervise() {
   prctl(PR_SET_CHILD_SUBREAPER, 1);
   prctl(PR_SET_NAME, "test-supervisor");
+  prctl(PR_SET_PDEATHSIG, SIGCONT);  // Even a stopped one must see its socket close.
   mark_descendants();
   for (const int handle : {supervisor_socket, supervisor_deadman}) fcntl(handle, F_SETFD, FD_CLOEXEC);
   sigset_t handled;
