@@ -60,14 +60,14 @@ bool Agent::run() {
     AgentCache(site.folder).trim(most_bytes, stop);
     platform::release_free_memory();
   });
-  site.run_closed = [&housekeeper] { housekeeper.nudge(); };
+  site.tidy_soon = [&housekeeper] { housekeeper.nudge(); };
   const Hello hello = introduce(identity);
   for (bool follows_expired = false;; follows_expired = true) {
     Session session(site, hello, follows_expired);
     const std::unique_ptr<Agent, void (*)(Agent*)> forget_session(this,
                                                                   [](Agent* agent) { agent->set_session(nullptr); });
     set_session(&session);
-    const Session::End end = serve(session, controllers, site.name, hello.slots);
+    const Session::End end = serve(session, controllers, site.name, affordable_slots(hello.slots));
     if (end != Session::End::expired) return end == Session::End::restart;
     if (options_.pool) throw Error("the controller has not answered in time, so this agent leaves its pool");
   }

@@ -75,7 +75,7 @@ std::string DiskWatch::excuse(const Failure& failure) const {
     if (has_less_than(disk.folder, least_room_bytes)) return excuse_on_full(disk, failure);
   }
   // Whoever hit the limit may have cleared up already.
-  if (!failure.mentions({"No space left on device", "not enough space on the disk"})) return {};
+  if (!failure.mentions_full_disk()) return {};
   for (const Disk& disk : disks_) {
     const std::uint64_t ample = ample_room(disk.before.capacity);
     if (disk.before.free >= ample && !has_less_than(disk.folder, ample)) continue;

@@ -21,6 +21,8 @@ struct Failure {
     }
     return false;
   }
+
+  bool mentions_full_disk() const { return mentions({"No space left on device", "not enough space on the disk"}); }
 };
 
 }  // namespace muster

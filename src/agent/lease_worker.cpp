@@ -8,6 +8,7 @@
 #include "agent/test_recorder.h"
 #include "core/listing_comparison.h"
 #include "core/ordering.h"
+#include "platform/mishaps.h"
 
 namespace muster {
 namespace {
@@ -43,6 +44,7 @@ LeaseEnded LeaseWorker::work() {
     const Seconds began = steady_now();
     seat = run_.take_seat(lease_, slot_);
     seat_ = seat.get();
+    excuses_.watch_disks(run_.folders_of(seat->suite));
     const bool is_discovery = lease_.tests.empty();
     const bool may_run = !is_discovery && confirm_listing(*seat);
     ended.preparing_s = steady_now() - began;
@@ -55,15 +57,29 @@ LeaseEnded LeaseWorker::work() {
     run_.keep_seat(std::move(seat));
   } catch (const std::exception& error) {
     ended.unable = error.what();
+    if (platform::is_shortage(error)) platform::record_mishap(platform::Mishap::shortage, ended.unable);
     if (const auto* advised = dynamic_cast<const Error*>(&error); advised != nullptr && !advised->hint().empty()) {
       ended.output = "hint: " + advised->hint();
     }
     if (const auto* failure = dynamic_cast<const HostFailure*>(&error)) ended.output = capped(failure->output());
     if (seat) run_.close_host(*seat, false);
   }
-  if (!ended.unable.empty()) run_.site().wait_for_eviction(stop_);
-  ended.handed_back = stop_.is_raised() || run_.is_aborted() || (!ended.unable.empty() && run_.pause_if_disk_is_full());
+  if (!ended.unable.empty()) is_excused({0, true, ended.unable, ended.output});
+  if (!given_up_because_.empty()) ended.unable = given_up_because_;
+  ended.handed_back = (stop_.is_raised() && given_up_because_.empty()) || run_.is_aborted();
   return ended;
+}
+
+/// Stops the lease if the failure is Muster's or the machine's, so that its work is done again.
+bool LeaseWorker::is_excused(const Failure& failure) {
+  const std::optional<std::string> excuse = excuses_.find(failure);
+  if (excuse) hand_back(*excuse);
+  return excuse.has_value();
+}
+
+void LeaseWorker::hand_back(const std::string& excuse) {
+  if (!run_.accept_excuse(excuse)) given_up_because_ = excuse;
+  stop();
 }
 
 Discovery LeaseWorker::list_tests(Seat& seat) {
@@ -76,6 +92,7 @@ Discovery LeaseWorker::list_tests(Seat& seat) {
       discovery.tests.clear();
     }
   }
+  if (job.excuse()) hand_back(*job.excuse());
   if (!stop_.is_raised()) seat.suite.listing_digest = listing_digest(discovery.tests);
   return discovery;
 }
@@ -289,8 +306,7 @@ bool LeaseWorker::wait(platform::Handles handles, Seconds at_most) {
 }
 
 void LeaseWorker::fail(std::string message, std::string output) {
-  run_.site().wait_for_eviction(stop_);
-  if (stop_.is_raised()) return;
+  if (is_excused({unix_now() - round_.started_at, true, message, output})) return;
   run_.report(seat_->suite, Severity::failure, capped(std::move(message)), capped(std::move(output)));
 }
 
@@ -328,10 +344,17 @@ void LeaseWorker::finished(std::size_t index, TestResult result) {
     if (is_failure(result.outcome)) fail(leased.test.name + " failed apart from its result", std::move(result.message));
     return;
   }
-  if (is_failure(result.outcome) && run_.pause_if_disk_is_full()) stop();
   const Seconds ended_at = steady_now();
-  if (result.outcome == Outcome::crashed) run_.site().wait_for_eviction(stop_);
+  std::string output;
+  if (const auto captured = outputs_.extract(index)) output = captured.mapped().take();
+  // A test that catches a shutdown's signal may even end as if it had passed.
+  if (is_failure(result.outcome) || platform::is_terminating()) {
+    const Seconds since = running_.contains(index) ? running_[index].since : ended_at;
+    const Seconds lasted_s = std::max(ended_at - since, result.duration_s.value_or(0));
+    if (is_excused({lasted_s, result.outcome == Outcome::crashed, result.message, output})) return;
+  }
   if (stop_.is_raised() && result.outcome != Outcome::passed) return;
+  run_.got_result();
   entry.state = State::done;
   ++round_.finished;
   seat_->suite.has_run_a_test = true;
@@ -348,7 +371,7 @@ void LeaseWorker::finished(std::size_t index, TestResult result) {
                   .setup_s = result.setup_s,
                   .leaked = result.leaked};
   attempt.started_at = running ? running.mapped().started_at : unix_now() - attempt.duration_s;
-  if (const auto output = outputs_.extract(index)) attempt.output = output.mapped().take();
+  attempt.output = std::move(output);
   seat_->tray.test_ran(leased.id, attempt.started_at, unix_now());
   record(index, attempt);
   if (is_failure(attempt.outcome)) {

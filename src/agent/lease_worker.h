@@ -64,6 +64,8 @@ class LeaseWorker final : private Batch {
   void end_recording(const HostEnd& end);
   void record(std::size_t index, const Attempt& attempt);
   void give_up_order();
+  bool is_excused(const Failure& failure);
+  void hand_back(const std::string& excuse);
   Seconds deadline() const;
 
   bool wait(platform::Handles handles, Seconds at_most) override;
@@ -83,6 +85,8 @@ class LeaseWorker final : private Batch {
   unsigned slot_;
   RunContext& run_;
   StopSignal stop_;
+  Excuses excuses_{run_.site(), stop_};
+  std::string given_up_because_;
   Seat* seat_ = nullptr;
   std::vector<Entry> entries_;
   std::map<std::size_t, Running> running_;

@@ -13,6 +13,8 @@
 #include "base/error.h"
 #include "core/matrix.h"
 #include "files/agent_cache.h"
+#include "platform/conventions.h"
+#include "platform/mishaps.h"
 #include "runners/framework.h"
 
 namespace muster {
@@ -20,6 +22,7 @@ namespace {
 
 constexpr Seconds shortest_limit_outside_tests_s = 60;
 constexpr std::size_t most_idle_hosts_in_a_slot = 3;
+constexpr unsigned most_excuses_in_a_row = 5;
 
 /// No two agents, and no two lives of one, may number a host alike. The numbers stay exact in JavaScript.
 std::uint64_t first_host_number() {
@@ -64,13 +67,26 @@ void RunContext::lay_out_files() {
   paths_ = PathMap(workspace_->root(), plan_.shipped_roots);
 }
 
+void RunContext::lay_out_making_room() {
+  for (bool is_last_try = false;; is_last_try = true) {
+    try {
+      lay_out_files();
+      return;
+    } catch (const std::exception& error) {
+      if (!Failure{.message = error.what()}.mentions_full_disk()) throw;
+      AgentCache(site_.folder).trim(0, {});
+      if (is_last_try) throw;
+    }
+  }
+}
+
 const PathMap& RunContext::laid_out_files() {
   if (plan_.manifest.empty() || !paths_.in_place()) return paths_;
   if (lay_out_failure_ && !cleaning_up_) std::rethrow_exception(lay_out_failure_);
   try {
-    lay_out_files();
-  } catch (...) {
-    if (!pause_if_disk_is_full()) lay_out_failure_ = std::current_exception();
+    lay_out_making_room();
+  } catch (const std::exception& error) {
+    if (!platform::is_shortage(error) && !pause_if_disk_is_full()) lay_out_failure_ = std::current_exception();
     throw;
   }
   return paths_;
@@ -82,6 +98,11 @@ RunSupport& RunContext::support() {
                           [this](Problem problem) { outbox_.add(ProblemSeen{id_, std::move(problem)}); },
                           [this](ArtifactTray& tray) { send_tray("", tray, true); }};
   scratch_ = std::make_shared<platform::TemporaryFolder>();
+  if (!site_.is_local && !platform::is_windows) {
+    // What tests leave in it is known to be theirs, and goes with the run. They may change user, as in any /tmp.
+    fs::permissions(temporary_.emplace().path(), fs::perms::all | fs::perms::sticky_bit);
+    site_.environment["TMPDIR"] = temporary_->path().string();
+  }
   support_ = std::make_unique<RunSupport>(plan_, site_, aborted_, scratch_->path() / "support", std::move(links));
   return *support_;
 }
@@ -177,7 +198,7 @@ void RunContext::close_host(Seat& seat, bool orderly) {
   } catch (const std::exception& error) {
     job.fail(error.what(), {});
   }
-  process_ended(seat, orderly && !is_aborted());
+  process_ended(seat, orderly && !is_aborted() && !job.excuse());
   seat.host.reset();
   send_artifacts(seat);
 }
@@ -221,7 +242,7 @@ void RunContext::close_suites() {
       job.fail(error.what(), {});
     }
     if (live.tray) send_tray(live.suite.name, *live.tray, true);
-    if (!is_aborted()) prove(std::move(live.ended_hosts));
+    if (!is_aborted() && !job.excuse()) prove(std::move(live.ended_hosts));
   }
   suites_.clear();
 }
@@ -240,7 +261,8 @@ std::shared_ptr<platform::TemporaryFolder> RunContext::close() {
   support_.reset();
   workspace_.reset();
   runners_folder_in_use_ = {};
-  site_.run_closed();
+  temporary_.reset();
+  site_.tidy_soon();
   return std::move(scratch_);
 }
 
@@ -267,9 +289,26 @@ DutyDone RunContext::perform(const Duty& duty) {
 void RunContext::test_failed() { support_->test_failed(); }
 
 bool RunContext::pause_if_disk_is_full() {
+  if (full_disk(site_.folder).empty()) return false;
+  make_room(site_);
   const std::string trouble = full_disk(site_.folder);
   if (!trouble.empty()) outbox_.pause(trouble);
   return !trouble.empty();
+}
+
+RunFolders RunContext::folders_of(const LiveSuite& suite) {
+  const std::scoped_lock lock(suites_mutex_);
+  RunFolders folders{{scratch_->path()}};
+  if (temporary_) folders.disposable.push_back(temporary_->path());
+  if (workspace_) folders.disposable.push_back(workspace_->root());
+  if (!workspace_ || !is_within(suite.suite.directory, workspace_->root())) folders.in_place = suite.suite.directory;
+  return folders;
+}
+
+bool RunContext::accept_excuse(const std::string& reason) {
+  if (reason.empty() || pause_if_disk_is_full()) return true;
+  outbox_.add(ProblemSeen{id_, {Severity::note, "", "some work is done again, because " + reason}});
+  return !site_.throttle->is_alone_since(steady_now()) || ++excuses_in_a_row_ < most_excuses_in_a_row;
 }
 
 void RunContext::report(const LiveSuite& suite, Severity severity, std::string message, std::string output) {
@@ -282,7 +321,8 @@ SideJob::SideJob(RunContext& run, const LiveSuite& suite, std::string activity, 
       suite_(suite),
       activity_(std::move(activity)),
       stop_(stop),
-      deadline_(steady_now() + limit_outside_tests(suite.suite)) {}
+      deadline_(steady_now() + limit_outside_tests(suite.suite)),
+      excuses_(run.site(), stop) {}
 
 bool SideJob::wait(platform::Handles handles, Seconds at_most) {
   if (!stop_.wait(std::move(handles), std::min(deadline_, steady_now() + at_most))) return false;
@@ -292,8 +332,8 @@ bool SideJob::wait(platform::Handles handles, Seconds at_most) {
 }
 
 void SideJob::fail(std::string message, std::string output) {
-  run_.site().wait_for_eviction(stop_);
-  if (!stop_.is_raised()) run_.report(suite_, Severity::failure, std::move(message), std::move(output));
+  if (!excuse_) excuse_ = excuses_.find({steady_now() - began_at_, true, message, output});
+  if (!excuse_) run_.report(suite_, Severity::failure, std::move(message), std::move(output));
 }
 
 }  // namespace muster

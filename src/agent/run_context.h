@@ -11,6 +11,7 @@
 
 #include <shared_mutex>
 #include "agent/artifacts.h"
+#include "agent/excuses.h"
 #include "agent/outbox.h"
 #include "agent/site.h"
 #include "agent/stop_signal.h"
@@ -80,8 +81,14 @@ class RunContext {
   bool is_aborted() const { return aborted_.is_raised(); }
   const StopSignal& abort_signal() const { return aborted_; }
 
-  /// Pauses the agent if a disk is full, and says whether one is.
+  /// Pauses the agent if a disk is full even after clearing caches away, and says whether one is.
   bool pause_if_disk_is_full();
+  RunFolders folders_of(const LiveSuite& suite);
+
+  /// Tells the user why some work is done again. False once that has happened so often, with no result in between and
+  /// nothing else at work, that this agent should give the work up.
+  bool accept_excuse(const std::string& reason);
+  void got_result() { excuses_in_a_row_ = 0; }
 
   void report(const LiveSuite& suite, Severity severity, std::string message, std::string output = {});
   void test_failed();
@@ -94,6 +101,7 @@ class RunContext {
   RunSupport& support();
   const PathMap& laid_out_files();
   void lay_out_files();
+  void lay_out_making_room();
   void close_suites();
   void finish_with_tests();
   void prove(std::vector<std::uint64_t> hosts);
@@ -101,14 +109,16 @@ class RunContext {
 
   RunId id_;
   Plan plan_;
-  const Site& site_;
+  Site site_;  ///< With the run's own temporary folder in its environment.
   Outbox& outbox_;
   StopSignal aborted_;
   std::atomic<std::uint64_t> processes_;
+  std::atomic<unsigned> excuses_in_a_row_ = 0;
   std::shared_mutex hosts_mutex_;
 
   std::mutex suites_mutex_;
   std::shared_ptr<platform::TemporaryFolder> scratch_;
+  std::optional<platform::TemporaryFolder> temporary_;
   std::unique_ptr<Workspace> workspace_;
   platform::Handle runners_folder_in_use_;
   std::exception_ptr lay_out_failure_;
@@ -131,12 +141,18 @@ class SideJob final : public Job {
   void fail(std::string message, std::string output) override;
   void note(std::string message) override { run_.report(suite_, Severity::note, std::move(message)); }
 
+  /// Set if it failed through no fault of its own, as `Excuses::find` says. It has then proved nothing.
+  const std::optional<std::string>& excuse() const { return excuse_; }
+
  private:
   RunContext& run_;
   const LiveSuite& suite_;
   std::string activity_;
   const StopSignal& stop_;
+  Seconds began_at_ = steady_now();
   Seconds deadline_;
+  Excuses excuses_;
+  std::optional<std::string> excuse_;
 };
 
 /// How long a host may take outside any test. A short limit for each test must not cut off a slow start.

@@ -5,7 +5,9 @@
 #include <algorithm>
 #include <set>
 
+#include "agent/excuses.h"
 #include "collectors/user_commands.h"
+#include "platform/mishaps.h"
 
 namespace muster {
 namespace {
@@ -19,6 +21,12 @@ StringMap shared_variables(const Plan& plan) {
     std::erase_if(shared, [&](const auto& variable) { return std::ranges::count(suite.environment, variable) == 0; });
   }
   return shared;
+}
+
+/// A script that failed through no fault of its own leaves the run incomplete, and does not fail it.
+void apply_excuse(Problem& problem, const std::string& reason) {
+  problem.severity = Severity::incomplete;
+  problem.message += ", because " + (reason.empty() ? "its agent was stopped" : reason);
 }
 
 void overlay(StringMap& variables, const StringMap& more) {
@@ -74,17 +82,25 @@ ScriptOrder RunSupport::order_for(Scripts scripts, std::string owner, const Stri
 }
 
 bool RunSupport::set_up(ScriptPair& scripts) {
+  Excuses excuses(site_, aborted_);
   std::optional<Problem> problem = scripts.set_up(aborted_);
-  if (problem) site_.wait_for_eviction(aborted_);
-  if (problem && !aborted_.is_raised()) links_.report(*problem);
-  return !problem;
+  if (!problem) return true;
+  if (const auto excuse = excuses.find({0, true, problem->message, problem->output})) apply_excuse(*problem, *excuse);
+  if (!aborted_.is_raised()) links_.report(*problem);
+  return false;
 }
 
 bool RunSupport::clean_up(std::optional<ScriptPair>& scripts, const std::string& name) {
   if (!scripts) return true;
+  Excuses excuses(site_, aborted_);
   std::optional<Problem> problem = scripts->clean_up();
   scripts.reset();
-  if (problem) links_.report(*problem);
+  if (problem) {
+    // A clean-up goes on in a run that was stopped, so that alone excuses nothing.
+    const auto excuse = excuses.find({0, true, problem->message, problem->output});
+    if (excuse && (!excuse->empty() || platform::is_terminating())) apply_excuse(*problem, *excuse);
+    links_.report(*problem);
+  }
   ArtifactTray tray(scratch_ / name / "artifacts", site_.name + "-" + name);
   links_.send(tray);
   return !problem;

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <random>
 
 #include "agent/disks.h"
@@ -10,6 +11,7 @@
 #include "base/log.h"
 #include "base/overloaded.h"
 #include "platform/system.h"
+#include "platform/upkeep.h"
 #include "protocol/codec.h"
 
 namespace muster {
@@ -28,7 +30,9 @@ std::uint64_t new_session() {
 Session::Session(const Site& site, Hello hello, bool follows_expired)
     : site_(site),
       hello_(std::move(hello)),
+      slots_asked_for_(std::exchange(hello_.slots, affordable_slots(hello_.slots))),
       outbox_(loop_, Tenancy(new_session(), follows_expired, steady_now()), !site.is_local) {
+  platform::kill_orphans();
   loop_.after(tick_s, [this] { tick(); });
 }
 
@@ -82,23 +86,20 @@ void Session::receive(const std::string& bytes) {
 
 void Session::obey(Order order) {
   const auto worker_of = [&](LeaseId lease) { return work_.contains(lease) ? work_[lease].worker.get() : nullptr; };
-  std::visit(Overloaded{[&](OpenRun& open) {
-                          const RunId id = open.run;
-                          log_info(fmt::format("working on run {}", id));
-                          runs_[id].context = std::make_unique<RunContext>(std::move(open), site_, outbox_);
-                          needs_tidying_ = true;
-                        },
-                        [&](Lease& lease) { start(std::move(lease)); }, [&](const Duty& duty) { start(duty); },
-                        [&](PrepareLoad& order) { start(std::move(order)); },
+  std::visit(Overloaded{[&](OpenRun& run) { open(std::move(run)); }, [&](Lease& lease) { start(std::move(lease)); },
+                        [&](const Duty& duty) { start(duty); }, [&](PrepareLoad& order) { start(std::move(order)); },
                         [&](const SteerLoad& order) {
                           if (runs_.contains(order.run) && runs_[order.run].load)
                             runs_[order.run].load->steer(order.steering);
                         },
                         [&](const Recall& recall) {
                           if (LeaseWorker* worker = worker_of(recall.lease)) worker->recall();
+                          if (std::ranges::count(waiting_, recall.lease, &Lease::id) > 0)
+                            outbox_.send_now(TestsReturned{recall.lease});
                         },
                         [&](const Revoke& revoke) {
                           if (LeaseWorker* worker = worker_of(revoke.lease)) worker->stop();
+                          hand_back_waiting([&](const Lease& lease) { return lease.id == revoke.lease; });
                         },
                         [&](const AbortRun& order) { abort(order.run); },
                         [&](const CloseRun& close) {
@@ -110,25 +111,64 @@ void Session::obey(Order order) {
              order);
 }
 
+void Session::open(OpenRun run) {
+  const RunId id = run.run;
+  log_info(fmt::format("working on run {}", id));
+  auto context = std::make_unique<RunContext>(std::move(run), site_, outbox_);
+  runs_[id].context = std::move(context);
+  needs_tidying_ = true;
+  if (hello_.slots == slots_asked_for_) return;
+  const std::string fewer = fmt::format("{} uses {} of its {} slots, because of its limit on open files", site_.name,
+                                        hello_.slots, slots_asked_for_);
+  outbox_.add(ProblemSeen{id, {Severity::note, "", fewer}});
+}
+
 void Session::start(Lease lease) {
-  OpenedRun& run = runs_.at(lease.run);
-  unsigned slot = 0;
-  while (!busy_slots_.insert(slot).second) ++slot;
-  ++run.busy;
-  Work& work = work_[lease.id];
-  work.run = lease.run;
-  work.slot = slot;
-  work.worker = std::make_unique<LeaseWorker>(std::move(lease), slot, *run.context);
-  work.thread = std::jthread(
-      [this, worker = work.worker.get()] { loop_.post([this, ended = worker->work()] { finish(ended); }); });
+  ++runs_.at(lease.run).busy;
+  waiting_.push_back(std::move(lease));
+  launch_waiting();
+}
+
+void Session::launch_waiting() {
+  while (!waiting_.empty() && site_.throttle->try_enter()) {
+    const LeaseId id = waiting_.front().id;
+    Work& work = work_[id];
+    work.run = waiting_.front().run;
+    while (!busy_slots_.insert(work.slot).second) ++work.slot;
+    try {
+      work.worker = std::make_unique<LeaseWorker>(std::move(waiting_.front()), work.slot, *runs_.at(work.run).context);
+      work.thread = std::jthread(
+          [this, worker = work.worker.get()] { loop_.post([this, ended = worker->work()] { finish(ended); }); });
+    } catch (const std::exception& error) {
+      site_.throttle->narrow();
+      LeaseEnded ended{.lease = id, .handed_back = work_.size() > 1};
+      ended.unable = fmt::format("Muster ran out of memory, processes or open files: {}", error.what());
+      loop_.post([this, ended] { finish(ended); });
+    }
+    waiting_.pop_front();
+  }
+}
+
+void Session::hand_back_waiting(const std::function<bool(const Lease&)>& is_chosen) {
+  std::erase_if(waiting_, [&](const Lease& lease) {
+    if (!is_chosen(lease)) return false;
+    report_end({.lease = lease.id, .handed_back = true}, lease.run);
+    return true;
+  });
 }
 
 void Session::finish(const LeaseEnded& ended) {
   const auto work = work_.extract(ended.lease);
   busy_slots_.erase(work.mapped().slot);
+  site_.throttle->leave();
+  report_end(ended, work.mapped().run);
+  launch_waiting();
+}
+
+void Session::report_end(const LeaseEnded& ended, RunId run) {
   outbox_.send_now(ended);
-  --runs_.at(work.mapped().run).busy;
-  close_when_idle(work.mapped().run);
+  --runs_.at(run).busy;
+  close_when_idle(run);
 }
 
 void Session::start(const Duty& duty) {
@@ -166,6 +206,7 @@ void Session::abort(RunId run) {
   for (auto& [id, work] : work_) {
     if (work.run == run) work.worker->stop();
   }
+  hand_back_waiting([&](const Lease& lease) { return lease.run == run; });
 }
 
 void Session::close_when_idle(RunId id) {
@@ -183,9 +224,11 @@ void Session::close_when_idle(RunId id) {
 
 void Session::remove_later(std::shared_ptr<platform::TemporaryFolder> folder) {
   std::erase_if(removals_, [](const std::future<void>& removal) {
-    return removal.wait_for(std::chrono::seconds(0)) == std::future_status::ready;
+    return removal.wait_for(std::chrono::seconds(0)) != std::future_status::timeout;
   });
-  removals_.push_back(std::async(std::launch::async, [folder = std::move(folder)]() mutable { folder.reset(); }));
+  // Without a thread to spare, the folder goes with the task.
+  removals_.push_back(std::async(std::launch::async | std::launch::deferred,
+                                 [folder = std::move(folder)]() mutable { folder.reset(); }));
 }
 
 void Session::stop_work(End why) {
@@ -214,6 +257,7 @@ void Session::review() {
     return;
   }
   if (!runs_.empty()) return;
+  site_.throttle->open_fully();
   if (!ending_ && restart_asked_) ending_ = End::restart;
   if (!ending_) return;
   if (!said_goodbye_at_) {
@@ -226,7 +270,11 @@ void Session::review() {
 }
 
 void Session::tick() {
-  if (!ending_) outbox_.pause(full_disk(site_.folder));
+  const std::string disk_trouble = full_disk(site_.folder);
+  if (!disk_trouble.empty()) site_.tidy_soon();
+  if (!ending_) outbox_.pause(disk_trouble);
+  platform::thaw_supervisors();
+  launch_waiting();
   if (steady_now() - beat_at_ >= heartbeat_s - (tick_s / 2)) {
     beat_at_ = steady_now();
     outbox_.heartbeat();

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <deque>
+#include <functional>
 #include <future>
 #include <map>
 #include <memory>
@@ -69,10 +71,14 @@ class Session {
 
   void receive(const std::string& bytes);
   void obey(Order order);
+  void open(OpenRun run);
   void start(Lease lease);
+  void launch_waiting();
+  void hand_back_waiting(const std::function<bool(const Lease&)>& is_chosen);
   void start(const Duty& duty);
   void start(PrepareLoad order);
   void finish(const LeaseEnded& ended);
+  void report_end(const LeaseEnded& ended, RunId run);
   void abort(RunId run);
   void close_when_idle(RunId id);
   void remove_later(std::shared_ptr<platform::TemporaryFolder> folder);
@@ -83,12 +89,14 @@ class Session {
 
   const Site& site_;
   Hello hello_;
+  std::uint32_t slots_asked_for_;
   std::vector<std::future<void>> removals_;
   net::Loop loop_;
   Outbox outbox_;
   std::shared_ptr<net::Link> link_;
   std::promise<Parting> parted_;
   std::map<RunId, OpenedRun> runs_;
+  std::deque<Lease> waiting_;  ///< For the throttle to let them in.
   std::map<LeaseId, Work> work_;
   std::set<unsigned> busy_slots_;
   bool restart_asked_ = false;

@@ -109,7 +109,7 @@ net::Admission route(Services& services, const net::Request& head, const TokenRe
   }
   if (path == "link") {
     authorise(call.caller, {Role::enrolled});
-    services.hub.expect(call.caller.name);
+    services.hub.expect(call.caller.name, call.query["instance"]);
     return {
         .with_link = [&services, name = call.caller.name](auto link) { services.hub.attach(name, std::move(link)); }};
   }

@@ -44,7 +44,7 @@ class Hub {
   std::string enrol(const std::string& name, bool exact, const AgentPool* pool = nullptr);
 
   /// Call before accepting a link from the process `instance`. Throws as `Incumbency::admit` does.
-  void expect(const std::string& name, const std::string& instance = {});
+  void expect(const std::string& name, const std::string& instance);
   void attach(const std::string& name, std::shared_ptr<net::Link> link);
   void change_agent(const std::string& name, const AgentChange& change);
   void restart_agent(const std::string& name);

@@ -131,7 +131,9 @@ void read_events(Services& services, Call& call) {
   page.progress = seen.progress;
   page.batches = services.reader.batches(page.run.id, call.number("from", 0), page_bytes);
   if (const std::string trouble = services.hub.store_trouble(); !trouble.empty()) {
-    if (services.private_lab) throw Error("cannot store results: " + trouble);
+    constexpr Seconds longest_wait_for_room_s = 30;  // Then the client's own patience begins.
+    if (services.private_lab || services.hub.time_in_store_trouble() > longest_wait_for_room_s)
+      throw Error("cannot store results: " + trouble);
     page.progress = Progress{.waiting_for = "the controller's store: " + trouble};
   }
   if (!page.batches.empty() || page.run.exit_code || call.number("wait", 0) == 0) {

@@ -1,13 +1,10 @@
 """Killing, freezing or starving any part loses nothing and turns nothing green."""
 
 import json
-import os
 import signal
 import socket
-import subprocess
 import threading
 from contextlib import suppress
-from pathlib import Path
 
 import pytest
 from harness import is_alive, wait_until
@@ -154,66 +151,3 @@ def test_submitting_again_after_a_lost_reply_makes_one_run(lab, muster, scripted
     assert dropped.is_set()
     assert len(json.loads(muster("runs", "--remote", "--json").out)) == 2
     assert scripted.starts() == {"S.Once": 2}
-
-
-class SmallDisk:
-    """A 16 MiB file system at `folder`, seen by the commands that are started with `prefix`."""
-
-    def __init__(self, folder):
-        folder.mkdir(exist_ok=True)
-        script = 'mount -t tmpfs -o size=16m,mode=700 none "$0" && echo mounted && exec cat'
-        command = ["unshare", "--map-root-user", "--mount", "sh", "-c", script, folder]
-        self.holder = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
-        assert self.holder.stdout.readline() == b"mounted\n"
-        self.prefix = ["nsenter", f"--target={self.holder.pid}", "--user", "--mount", "--preserve-credentials"]
-        self.ballast = Path(f"/proc/{self.holder.pid}/root{folder}/ballast")
-
-    def fill(self):
-        with suppress(OSError), self.ballast.open("wb", buffering=0) as file:
-            while True:
-                file.write(bytes(4096))
-
-
-@pytest.fixture
-def small_disk(muster):
-    disk = SmallDisk(muster.folder / "small")
-    yield disk
-    disk.holder.communicate()
-
-
-def test_a_full_disk_on_an_agent_gives_no_false_verdict(lab, muster, small_disk):
-    gate = muster.folder / "gate"
-    os.mkfifo(gate)
-    wait_once = f"if [ -p {gate} ]; then cat {gate}; rm {gate}; fi"
-    muster.write("muster.toml", f'[[test]]\nname = "writes"\ncommand = "{wait_once}; head -c 100000 /dev/zero >out"')
-    muster.start(
-        "agent", "--data", muster.folder / "small/a", "--name", "a", "--join", lab.agent_token, prefix=small_disk.prefix
-    )
-    lab.wait_for_state("a", "ready")
-    run = lab.start_run()
-    with gate.open("w"):
-        small_disk.fill()
-    run.wait_for_text(f"the disk that holds {muster.folder}/small/a is full")
-    small_disk.ballast.unlink()
-    assert run.finish().expect(0).tests["writes"]["attempts"] == 1
-
-
-@pytest.mark.sqlite
-def test_a_full_disk_on_the_controller_loses_nothing(lab, muster, scripted, small_disk):
-    lab.controller.stop()
-    data = muster.folder / "small/controller"
-    lab.controller = muster.start("controller", "--data", data, "--listen", lab.address, prefix=small_disk.prefix)
-    lab.controller.wait_for_text("listening on")
-    lab.agent_token, muster.env["MUSTER_TOKEN"] = (
-        muster("token", "create", "--role", role, "--data", data, prefix=small_disk.prefix).expect(0).out.strip()
-        for role in ("agent", "user")
-    )
-    lab.add_agents(1)
-    run = lab.start_run(*scripted(numbered(30, "wait go;flood 1")))
-    wait_until(scripted.events)
-    small_disk.fill()
-    scripted.release("go")
-    run.wait_for_text(f"{data}/muster.db: database or disk is full")
-    small_disk.ballast.unlink()
-    assert run.finish().expect(0).count("passed") == 30
-    assert set(scripted.starts().values()) == {1}

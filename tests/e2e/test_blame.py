@@ -1,0 +1,126 @@
+"""No sound test is blamed for a shutdown, a cloned agent, a supervisor's fate or Muster's own limits."""
+
+import shutil
+import signal
+
+import psutil
+import pytest
+from harness import is_alive, lines_of, wait_until
+from scripted import numbered
+
+
+def one_test(muster, command):
+    muster.write("muster.toml", f"[[test]]\nname = 't'\ncommand = '''{command}'''\n")
+
+
+def first_time(muster, command):
+    """A test that runs `command` and waits, and passes when it is run again. Returns a wait for its process."""
+    file = muster.folder / "pid"
+    one_test(muster, f"test -e {file} && exit; {command}; echo $$ >{file}; while :; do sleep 0.01; done")
+    return lambda: psutil.Process(int(wait_until(lambda: lines_of(file))[0]))
+
+
+@pytest.mark.parametrize("reaction", [":", "trap 'exit 143' TERM", "trap 'echo got SIGTERM; exit 1' TERM"])
+def test_a_test_that_a_shutdown_reaches_before_its_agent_runs_again(lab, muster, reaction):
+    agent = lab.add_agent("first")
+    wait_for_test = first_time(muster, reaction)
+    run = lab.start_run()
+    test = wait_for_test()
+    test.terminate()
+    wait_until(lambda: not psutil.pid_exists(test.pid))
+    agent.stop().expect(0)
+    lab.add_agent("second")
+    assert run.finish().expect(0).tests["t"]["agent"] == "second"
+
+
+@pytest.mark.parametrize("status", [0, 1])
+def test_what_a_test_makes_of_a_shutdown_is_no_result(lab, muster, status):
+    agent = lab.add_agent("first")
+    wait_for_test = first_time(muster, f"trap 'exit {status}' TERM")
+    run = lab.start_run()
+    test = wait_for_test()
+    agent.process.send_signal(signal.SIGSTOP)
+    test.terminate()
+    wait_until(lambda: not psutil.pid_exists(test.pid))
+    agent.process.terminate()
+    agent.process.send_signal(signal.SIGCONT)
+    agent.finish().expect(0)
+    lab.add_agent("second")
+    assert run.finish().expect(0).tests["t"]["agent"] == "second"
+
+
+def test_a_test_that_terminates_itself_has_crashed(muster):
+    one_test(muster, "kill -TERM $$")
+    assert muster.run().expect(1).outcomes == {"t": "crashed"}
+
+
+@pytest.mark.parametrize("how", [signal.SIGTERM, signal.SIGKILL])
+def test_a_test_whose_supervisor_is_killed_runs_again_without_its_daemon(muster, how):
+    daemon = muster.folder / "daemon"
+    wait_for_test = first_time(muster, f"(setsid env -i sleep 600 & echo $! >{daemon})")
+    run = muster.start_run()
+    wait_for_test().parent().send_signal(how)
+    assert run.finish().expect(0).outcomes == {"t": "passed"}
+    assert not is_alive(daemon.read_text())
+
+
+def test_a_frozen_supervisor_holds_nothing_up(muster):
+    one_test(muster, "kill -STOP $PPID")
+    assert muster.run().expect(0).outcomes == {"t": "passed"}
+
+
+def test_the_next_run_kills_the_orphans_of_a_killed_one_and_no_others(muster, scripted):
+    living = muster.start_run(*scripted({"S.Waits": "wait go"}))
+    scripted.wait_for_start("S.Waits")
+    daemon = muster.folder / "daemon"
+    wait_for_test = first_time(muster, f"(setsid env -i sleep 600 & echo $! >{daemon})")
+    killed = muster.start_run()
+    own = [psutil.Process(killed.process.pid), wait_for_test().parent()]
+    for how in (signal.SIGSTOP, signal.SIGKILL):
+        for process in own:
+            process.send_signal(how)
+    killed.finish()
+    wait_until(lambda: not is_alive(own[1].pid))
+    muster.run().expect(0)
+    assert not is_alive(daemon.read_text())
+    scripted.release("go")
+    living.finish().expect(0)
+    assert scripted.starts() == {"S.Waits": 1}
+
+
+def test_a_cloned_agent_is_refused_and_the_first_keeps_its_work(lab, muster, scripted):
+    first = lab.add_agent("first")
+    run = lab.start_run(*scripted({"S.Waits": "wait go"}))
+    scripted.wait_for_start("S.Waits")
+    shutil.copytree(muster.folder / "agent-first", muster.folder / "clone")
+    clone = muster("agent", "--data", muster.folder / "clone", env={"MUSTER_TOKEN": None})
+    assert 'two agents have the identity of "first"' in clone.expect(2).err
+    scripted.release("go")
+    run.finish().expect(0)
+    assert scripted.starts() == {"S.Waits": 1}
+    assert "lost the controller" not in first.text
+
+
+def test_tests_get_the_original_limit_on_open_files(muster):
+    one_test(muster, "test $(ulimit -Sn) = 30 && test $(ulimit -Hn) = 1000")
+    muster.run(prefix=["prlimit", "--nofile=30:1000"]).expect(0)
+
+
+def test_few_descriptors_mean_fewer_slots(muster, scripted):
+    result = muster.run(*scripted(numbered(40)), "--isolate", "test", "-j16", prefix=["prlimit", "--nofile=64"])
+    assert result.expect(0).count("passed") == 40
+    assert "3 of its 16 slots" in result.text
+
+
+@pytest.mark.parametrize("limit", [8, 12, 16, 20, 30, 47])
+def test_too_few_descriptors_end_with_a_message(muster, limit):
+    one_test(muster, "true")
+    result = muster("run", prefix=["prlimit", f"--nofile={limit}"]).expect(3)
+    assert "open" in result.err
+
+
+def test_an_agent_whose_descriptors_run_out_narrows_its_work(lab, muster):
+    agent = psutil.Process(lab.add_agent("a", slots=16).process.pid)
+    agent.rlimit(psutil.RLIMIT_NOFILE, (agent.num_fds() + 24,) * 2)
+    muster.write("muster.toml", "".join(f"[[test]]\nname = 't{n}'\ncommand = 'sleep 0.05'\n" for n in range(24)))
+    assert lab.run().expect(0).count("passed") == 24
