@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "platform/mishaps.h"
+
 namespace muster {
 namespace {
 
@@ -26,7 +28,10 @@ BlobCall calls_to(const Site& site, std::string target, const StopSignal& stop) 
     try {
       return post_patiently(*controller, target, body, stop);
     } catch (const Error& error) {
-      if (!stop.is_raised() && !site.is_local) throw;
+      // Waiting would free nothing, since the other slots are waiting too.
+      const bool is_short = platform::is_short_of_descriptors();
+      if (is_short) platform::record_mishap(platform::Mishap::shortage, "Muster is at its limit of open files");
+      if (!stop.is_raised() && !site.is_local && !is_short) throw;
       throw Error(error.what(), error.hint(), ExitCode::cancelled);  // So that it is not tried again.
     }
   };

@@ -83,10 +83,12 @@ void RunContext::lay_out_making_room() {
 const PathMap& RunContext::laid_out_files() {
   if (plan_.manifest.empty() || !paths_.in_place()) return paths_;
   if (lay_out_failure_ && !cleaning_up_) std::rethrow_exception(lay_out_failure_);
+  const Seconds began_at = steady_now();
   try {
     lay_out_making_room();
   } catch (const std::exception& error) {
-    if (!platform::is_shortage(error) && !pause_if_disk_is_full()) lay_out_failure_ = std::current_exception();
+    const bool was_short = platform::is_shortage(error) || platform::mishap_since(platform::Mishap::shortage, began_at);
+    if (!was_short && !pause_if_disk_is_full()) lay_out_failure_ = std::current_exception();
     throw;
   }
   return paths_;
@@ -251,7 +253,7 @@ void RunContext::finish_with_tests() {
   const std::unique_lock no_lease(hosts_mutex_);
   close_suites();
   const std::scoped_lock lock(suites_mutex_);
-  if (support_) support_->finish_with_tests();
+  if (support_ && !support_->finish_with_tests()) awaiting_clean_up_.clear();
   if (!awaiting_clean_up_.empty()) outbox_.add(HostsClosed{id_, std::exchange(awaiting_clean_up_, {})});
 }
 

@@ -90,20 +90,22 @@ bool RunSupport::set_up(ScriptPair& scripts) {
   return false;
 }
 
-bool RunSupport::clean_up(std::optional<ScriptPair>& scripts, const std::string& name) {
-  if (!scripts) return true;
+RunSupport::CleanUp RunSupport::clean_up(std::optional<ScriptPair>& scripts, const std::string& name) {
+  if (!scripts) return CleanUp::done;
   Excuses excuses(site_, aborted_);
   std::optional<Problem> problem = scripts->clean_up();
   scripts.reset();
   if (problem) {
-    // A clean-up goes on in a run that was stopped, so that alone excuses nothing.
     const auto excuse = excuses.find({0, true, problem->message, problem->output});
-    if (excuse && (!excuse->empty() || platform::is_terminating())) apply_excuse(*problem, *excuse);
+    // The controller takes it for lost, as if the agent had died.
+    if (excuse && !site_.is_local && platform::is_terminating() && aborted_.is_raised()) return CleanUp::cut_short;
+    // A clean-up goes on in a run that was stopped, so that alone excuses nothing.
+    if (excuse && !excuse->empty()) apply_excuse(*problem, *excuse);
     links_.report(*problem);
   }
   ArtifactTray tray(scratch_ / name / "artifacts", site_.name + "-" + name);
   links_.send(tray);
-  return !problem;
+  return problem ? CleanUp::failed : CleanUp::done;
 }
 
 void RunSupport::prepare_for_tests(const StringMap& run_values) {
@@ -183,12 +185,13 @@ void RunSupport::end_watch(Watch& watch) {
   links_.send(tray);
 }
 
-void RunSupport::finish_with_tests() {
+bool RunSupport::finish_with_tests() {
   if (const std::unique_ptr<Watch> watch = std::move(own_watch_)) end_watch(*watch);
   displays_.clear();
-  clean_up(agent_scripts_, "scripts");
+  const CleanUp cleaned = clean_up(agent_scripts_, "scripts");
   deployment_.reset();
   prepared_ = false;
+  return cleaned != CleanUp::cut_short;
 }
 
 DutyDone RunSupport::perform(const Duty& duty) {
@@ -201,7 +204,7 @@ DutyDone RunSupport::perform(const Duty& duty) {
     run_scripts_.emplace(order_for(plan_.run_scripts, "the run", duty.variables), site_, scratch_ / "run-scripts");
   }
   if (duty.kind == DutyKind::clean_up_run) {
-    done.failed = !clean_up(run_scripts_, "run-scripts");
+    done.failed = clean_up(run_scripts_, "run-scripts") != CleanUp::done;
     return done;
   }
   // A controller that outlives this agent asks another to clean up.

@@ -35,14 +35,17 @@ class RunSupport {
   /// Any thread may call it.
   void test_failed() { any_test_failed_ = true; }
 
-  /// Undoes `prepare_for_tests`, once every host has gone. Call it before `close`.
-  void finish_with_tests();
+  /// Undoes `prepare_for_tests`, once every host has gone. Call it before `close`. False if a shutdown cut the
+  /// clean-up short, which leaves the tests unproven.
+  bool finish_with_tests();
 
   /// Throws if the run's files cannot be had.
   DutyDone perform(const Duty& duty);
   void close();
 
  private:
+  enum class CleanUp : std::uint8_t { done, failed, cut_short };
+
   /// Collectors that are at work, with their recording of the whole run.
   struct Watch {
     template <class... Arguments>
@@ -61,7 +64,7 @@ class RunSupport {
   void deploy();
   ScriptOrder order_for(Scripts scripts, std::string owner, const StringMap& values);
   bool set_up(ScriptPair& scripts);
-  bool clean_up(std::optional<ScriptPair>& scripts, const std::string& name);
+  CleanUp clean_up(std::optional<ScriptPair>& scripts, const std::string& name);
   std::unique_ptr<Watch> begin_watch(const std::vector<CollectorSettings>& settings, Post post, std::string label,
                                      collectors::Surroundings surroundings);
   void begin_own_watch(const StringMap& values);

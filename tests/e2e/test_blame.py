@@ -8,6 +8,17 @@ import pytest
 from harness import is_alive, lines_of, wait_until
 from scripted import numbered
 
+SESSION_FIXTURE = """
+import subprocess, pytest
+
+@pytest.fixture(scope="session")
+def server():
+    yield
+    subprocess.run({script!r}, shell=True, check=True)
+
+def test_a(server): pass
+"""
+
 
 def one_test(muster, command):
     muster.write("muster.toml", f"[[test]]\nname = 't'\ncommand = '''{command}'''\n")
@@ -47,6 +58,25 @@ def test_what_a_test_makes_of_a_shutdown_is_no_result(lab, muster, status):
     agent.finish().expect(0)
     lab.add_agent("second")
     assert run.finish().expect(0).tests["t"]["agent"] == "second"
+
+
+@pytest.mark.parametrize("step", ["setup", "cleanup", "setup_once", "cleanup_once", "fixture"])
+def test_a_script_or_tear_down_that_a_shutdown_kills_is_done_again(lab, muster, step):
+    file = muster.folder / "pid"
+    script = f"test -e {file} && exit; echo $$ >{file}; exec sleep 600"
+    if step == "fixture":
+        muster.write("pytest.ini", "")
+        muster.write("test_a.py", SESSION_FIXTURE.format(script=script))
+    else:
+        muster.write("muster.toml", f"[run]\n{step} = '{script}'\n[[test]]\nname = 't'\ncommand = 'true'\n")
+    agent = lab.add_agent("first")
+    run = lab.start_run()
+    sleeper = int(wait_until(lambda: lines_of(file))[0])
+    lab.add_agent("second")
+    psutil.Process(sleeper).terminate()
+    wait_until(lambda: not psutil.pid_exists(sleeper))
+    agent.stop().expect(0)
+    assert run.finish().expect(0).count("passed") == 1
 
 
 def test_a_test_that_terminates_itself_has_crashed(muster):
