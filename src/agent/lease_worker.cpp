@@ -65,8 +65,8 @@ LeaseEnded LeaseWorker::work() {
     if (seat) run_.close_host(*seat, false);
   }
   if (!ended.unable.empty()) is_excused({0, true, ended.unable, ended.output});
-  if (!given_up_because_.empty()) ended.unable = given_up_because_;
-  ended.handed_back = (stop_.is_raised() && given_up_because_.empty()) || run_.is_aborted();
+  ended.handed_back = stop_.is_raised() || run_.is_aborted();
+  if (ended.handed_back) ended.unable = given_up_because_;
   return ended;
 }
 

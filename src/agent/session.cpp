@@ -141,8 +141,9 @@ void Session::launch_waiting() {
           [this, worker = work.worker.get()] { loop_.post([this, ended = worker->work()] { finish(ended); }); });
     } catch (const std::exception& error) {
       site_.throttle->narrow();
-      LeaseEnded ended{.lease = id, .handed_back = work_.size() > 1};
-      ended.unable = fmt::format("Muster ran out of memory, processes or open files: {}", error.what());
+      LeaseEnded ended{.lease = id, .handed_back = true};
+      if (work_.size() == 1)
+        ended.unable = fmt::format("Muster ran out of memory, processes or open files: {}", error.what());
       loop_.post([this, ended] { finish(ended); });
     }
     waiting_.pop_front();

@@ -130,7 +130,7 @@ struct LeaseEnded {
   Seconds preparing_s = 0;  ///< Spent fetching files, which says nothing of the host's start-up cost.
   std::string unable;       ///< Why this agent cannot run the suite at all.
   std::string output;
-  bool handed_back = false;  ///< It was stopped, through no fault of its tests.
+  bool handed_back = false;  ///< It was stopped, or is `unable`, through no fault of its tests.
 };
 
 struct ProblemSeen {

@@ -267,7 +267,7 @@ void Run::receive(const LeaseEnded& ended, Seconds now) {
   Pace& pace = backlog_.pace(terms.source);
   const Seconds idle_s = now - held.granted_at - ended.preparing_s - held.accounted_s;
   if (is_stopped() || intake_.is_refused()) return;
-  if (ended.handed_back) {
+  if (ended.handed_back && ended.unable.empty()) {
     weigh_loss(ended.lease, held, Loss::handed_back);
     requeue(ended.lease, held);
   } else if (!terms.discovery && !held.found.digest.empty()) {
@@ -281,7 +281,8 @@ void Run::receive(const LeaseEnded& ended, Seconds now) {
     const std::string& agent = fleet_[held.agent].profile.name;
     const std::string why = ended.unable.empty() ? "it ended a lease without reporting every test" : ended.unable;
     const std::string& title = intake_.source(terms.source).title;
-    inability_[terms.source] = {Severity::failure, title, why, ended.output, agent};
+    const Severity severity = ended.handed_back ? Severity::incomplete : Severity::failure;
+    inability_[terms.source] = {severity, title, why, ended.output, agent};
     backlog_.exclude(terms.source, held.agent);
     requeue(ended.lease, held);
     if (backlog_.has_candidate(held.lane)) {

@@ -1,11 +1,12 @@
 """No sound test is blamed for a shutdown, a cloned agent, a supervisor's fate or Muster's own limits."""
 
+import os
 import shutil
 import signal
 
 import psutil
 import pytest
-from harness import is_alive, lines_of, wait_until
+from harness import is_alive, lines_of, need, wait_until
 from scripted import numbered
 
 SESSION_FIXTURE = """
@@ -149,8 +150,24 @@ def test_too_few_descriptors_end_with_a_message(muster, limit):
     assert "open" in result.err
 
 
+@pytest.mark.parametrize("limit", [4, 10, 12, 18])
+def test_a_low_limit_on_processes_blames_no_test(muster, limit):
+    need(os.geteuid() == 0, "run as root, to have a user whose processes are all the run's")
+    user = 50_000 + os.getpid() % 10_000
+    rights = "+dac_override"
+    become = ["setpriv", f"--reuid={user}", f"--inh-caps={rights}", f"--ambient-caps={rights}"]
+    muster.write("muster.toml", "".join(f"[[test]]\nname = 't{n}'\ncommand = 'sleep 0.02; :'\n" for n in range(8)))
+    result = muster.run("-j8", prefix=[*become, "prlimit", f"--nproc={limit}"])
+    assert result.code in ((0,) if limit == 18 else (0, 3)), result.text
+    assert set(result.outcomes.values()) <= {"passed", "not_run"}
+
+
 def test_an_agent_whose_descriptors_run_out_narrows_its_work(lab, muster):
     agent = psutil.Process(lab.add_agent("a", slots=16).process.pid)
     agent.rlimit(psutil.RLIMIT_NOFILE, (agent.num_fds() + 24,) * 2)
     muster.write("muster.toml", "".join(f"[[test]]\nname = 't{n}'\ncommand = 'sleep 0.05'\n" for n in range(24)))
-    assert lab.run().expect(0).count("passed") == 24
+    result = lab.run()
+    assert result.count("passed") == 24
+    # Looking for a test's artifacts takes a descriptor too, and a run that could not do so is incomplete.
+    assert all("artifacts were not saved" in error["message"] for error in result.errors)
+    result.expect(3 if result.errors else 0)
