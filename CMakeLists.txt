@@ -50,7 +50,7 @@ muster_layer(net PUBLIC muster_platform PRIVATE OpenSSL::SSL nlohmann_json::nloh
 muster_layer(formats PUBLIC muster_core muster_platform nlohmann_json::nlohmann_json
              PRIVATE LibXml2::LibXml2 OpenSSL::Crypto tomlplusplus::tomlplusplus)
 muster_layer(files PUBLIC muster_protocol muster_platform PRIVATE PkgConfig::zstd)
-muster_layer(store PUBLIC muster_protocol muster_platform PRIVATE SQLite::SQLite3)
+muster_layer(store PUBLIC muster_protocol muster_platform PRIVATE SQLite::SQLite3 PkgConfig::zstd)
 muster_layer(runners PUBLIC muster_files muster_formats PRIVATE LibXml2::LibXml2 PkgConfig::pcre2)
 muster_layer(load PUBLIC muster_runners
              PRIVATE OpenSSL::SSL LibXml2::LibXml2 PkgConfig::pcre2 ZLIB::ZLIB ${NGHTTP2_LIBRARY})

@@ -69,6 +69,12 @@ paths:
         - *limit
         - { name: before, in: query, description: The last id of the previous page, schema: { type: integer } }
         - { name: live, in: query, description: 1 for only those that have not ended, schema: { type: integer } }
+        - name: labels
+          in: query
+          description: Labels that a run must have, each as a parameter such as `label.branch=main`
+          style: form
+          explode: true
+          schema: { type: object, propertyNames: { pattern: '^label\.' }, additionalProperties: { type: string } }
       responses:
         "200":
           description: The runs
@@ -296,7 +302,7 @@ components:
     Run:
       type: object
       additionalProperties: false
-      required: [id, kind, project, user, title, created_at, state, exit_code, duration_s, tests, settled, failures, progress]
+      required: [id, kind, project, user, title, created_at, state, exit_code, duration_s, tests, settled, failures, labels, progress]
       properties:
         id: { type: integer }
         kind: { enum: [tests, load] }
@@ -310,6 +316,7 @@ components:
         tests: { type: integer }
         settled: { type: integer, description: Tests that have their verdict }
         failures: { type: integer }
+        labels: { type: object, additionalProperties: { type: string } }
         progress:
           type: [object, "null"]
           required: [left_s, busy_agents, waiting_for, running]

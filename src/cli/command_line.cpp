@@ -139,6 +139,10 @@ class CommandLine {
   }
   void add_json(CLI::App& app) { app.add_flag("--json", listing_.json, "Print JSON"); }
 
+  void add_labels(CLI::App& app) {
+    option(app, "--label", run_.labels, "K=V", "Label the run; commit and branch are filled in");
+  }
+
   void add_selection(CLI::App& app) {
     option(app, "targets", plan_.targets, "TARGET...", "Test programs, assemblies, projects, folders or a plan file");
     option(app, "--filter", plan_.filter, "EXPR", "Select tests, as in \"Name~Login&TestCategory!=Slow\"");
@@ -196,6 +200,7 @@ class CommandLine {
            "system-info, counters, system-log, log, stacks, screenshot, video or coverage");
     run.add_flag("--xvfb", plan_.xvfb, "Give each slot an X display of its own");
     run.add_flag("--dry-run", plan_.dry_run, "Show the slices and the predicted time, and run nothing");
+    add_labels(run);
     add_output(run);
 
     CLI::App& list =
@@ -237,6 +242,7 @@ class CommandLine {
         ->check(CLI::PositiveNumber);
     option(app, "--wait", load_.wait, "DURATION", "How long to wait for matching agents to appear");
     option(app, "--project", load_.project, "NAME", "The project that owns the run");
+    add_labels(app);
     option(app, "--run-settings", given.run_settings, "NAME", "Which run configuration of a .loadtest to use");
     app.add_flag("--skip-custom", given.skip_custom, "Run without custom .NET rules and plug-ins");
     app.add_flag("--no-build", load_.no_build, "Do not build test projects first");
@@ -269,7 +275,8 @@ class CommandLine {
   void add_runs() {
     const auto list = [this] { return list_runs(run_.remote, listing_); };
     CLI::App& runs = add_listing(command(app_, "runs", "Past and live runs", list));
-    add_listing(command(runs, "list", "List the latest runs", list));
+    for (CLI::App* added : {&runs, &add_listing(command(runs, "list", "List the latest runs", list))})
+      option(*added, "--label", listing_.labels, "K=V", "Only runs with this label");
     CLI::App& show =
         run_command(runs, "show", "Show a run's result", [this] { return show_run(run_id_, run_, listing_.json); });
     add_json(show);
@@ -292,6 +299,7 @@ class CommandLine {
     order.add_flag("--alone", narrowed_, "Run it by itself instead");
     for (CLI::App* added : {&again, &order}) add_place(*added);
     for (CLI::App* added : {&show, &watch, &save, &again, &order}) add_output(*added);
+    command(runs, "index", "Finish the SQL tables of local runs' results", [this] { return index_runs(run_.remote); });
 
     CLI::App& tests = command(app_, "tests", "What history says of tests");
     add_listing(command(tests, "flaky", "Those that most often pass only on a retry",

@@ -24,6 +24,7 @@ ExitCode show_run(const std::string& run, const RunOptions& options, bool json);
 ExitCode watch_run(const std::string& run, const RunOptions& options);
 ExitCode export_run(const std::string& run, const RunOptions& options);
 ExitCode cancel_run(const std::string& run, bool remote);
+ExitCode index_runs(bool remote);
 ExitCode rerun(const std::string& run, const RunOptions& options, bool failed_only);
 ExitCode replay(const std::string& run, const std::string& test, const RunOptions& options, bool alone);
 ExitCode rank_tests(const std::string& ranking, bool remote, const Listing& listing);

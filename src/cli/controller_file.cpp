@@ -50,11 +50,12 @@ void read_count(const TomlTable& table, const std::string& key, Count& count) {
 void read_retention(const TomlTable& file, Retention& retention) {
   const std::optional<TomlTable> table = file.table("retention");
   if (!table) return;
-  table->allow({"runs", "run_count", "artifacts", "artifacts_size", "shipped_size"});
+  table->allow({"runs", "run_count", "artifacts", "artifacts_size", "output_size", "shipped_size"});
   read_age(*table, "runs", retention.runs_s);
   read_count(*table, "run_count", retention.most_runs);
   read_age(*table, "artifacts", retention.artifacts_s);
   read_size(*table, "artifacts_size", retention.artifact_bytes);
+  read_size(*table, "output_size", retention.output_bytes);
   read_size(*table, "shipped_size", retention.shipped_bytes);
 }
 

@@ -11,6 +11,7 @@
 #include "cli/report_files.h"
 #include "cli/submitting.h"
 #include "cli/targets.h"
+#include "core/labels.h"
 #include "core/load_shares.h"
 #include "load/rehearsal.h"
 #include "load/script/program.h"
@@ -80,6 +81,7 @@ ExitCode rehearse(const LoadOptions& load, const RunOptions& options) {
     throw InputError("--once runs here and measures nothing",
                      "use --iterations 1 for a report, a threshold or --remote");
   }
+  if (!options.labels.empty()) throw InputError("--once stores no run to label", "leave --label out");
   const Plan plan = make_project(load).plan;
   for (const std::string& note : plan.load->notes) print_error_text("note: " + note);
   return load::rehearse(*plan.load, plan.suites, print_line) ? ExitCode::passed : ExitCode::failed;
@@ -94,6 +96,7 @@ ExitCode run_load(const LoadOptions& load, const RunOptions& options) {
   if (load.once) return rehearse(load, options);
   check(options);
   for (const std::string& report : options.reports) load::check_report_name(report);
+  StringMap given_labels = parse_labels(options.labels);
   Project project = make_project(load);
   check_reports(options.reports, project.plan.suites.front().files);
   Lab lab(options.remote);
@@ -102,7 +105,7 @@ ExitCode run_load(const LoadOptions& load, const RunOptions& options) {
   // Before the reports are cleared, since one of them may be the baseline.
   view.load->baseline = find_baseline(lab, load.compare);
   clear_reports(options.reports);
-  const std::string run = submit(lab, project, options);
+  const std::string run = submit(lab, project, options, find_labels(project.folder, std::move(given_labels)));
   Screen screen(stdout);
   Terminal terminal(view, screen, Detail::normal, lab.is_remote());
   follow(lab, run, Follow::own, view, options.quiet ? nullptr : &terminal);

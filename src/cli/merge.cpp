@@ -4,6 +4,7 @@
 #include <map>
 
 #include "cli/commands.h"
+#include "core/labels.h"
 #include "reports/json_reader.h"
 #include "reports/reports.h"
 #include "reports/terminal.h"
@@ -41,6 +42,20 @@ Strings faults_of(const Strings& files, const std::vector<ReportedRun>& runs, st
   return faults;
 }
 
+/// A report that names no commit differs from none.
+Strings faults_of_commits(const Strings& files, const std::vector<ReportedRun>& runs) {
+  std::map<std::string, Strings> by_commit;
+  for (std::size_t index = 0; index < runs.size(); ++index) {
+    const StringMap& labels = runs[index].run.labels;
+    if (labels.contains(commit_label)) by_commit[labels.at(commit_label)].push_back(files[index]);
+  }
+  if (by_commit.size() < 2) return {};
+  Strings commits;
+  for (const auto& [commit, holders] : by_commit)
+    commits.push_back(fmt::format("{} in {}", commit, join(holders, " and ")));
+  return {fmt::format("the shards are of different commits ({}); every job needs the same one", join(commits, ", "))};
+}
+
 }  // namespace
 
 ExitCode merge_reports(const Strings& files, const Strings& reports) {
@@ -55,8 +70,10 @@ ExitCode merge_reports(const Strings& files, const Strings& reports) {
   for (const ReportedRun& shard : runs) {
     view.run.created_at = std::min(view.run.created_at, shard.run.created_at);
     longest_s = std::max(longest_s, shard.run.duration_s);
+    std::erase_if(view.run.labels, [&](const auto& label) { return std::ranges::count(shard.run.labels, label) == 0; });
   }
   view.apply(RunBegan{.minimum_tests = runs.front().minimum_tests});
+  for (const std::string& fault : faults_of_commits(files, runs)) view.apply(Problem{.message = fault});
   for (const std::string& fault : faults_of(files, runs, view.tests.size())) view.apply(Problem{.message = fault});
   for (std::size_t index = 0; index < runs.size(); ++index) {
     // A report does not hold all that its run knew, such as that it was cancelled.

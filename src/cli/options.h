@@ -49,6 +49,7 @@ struct RunOptions {
   bool detach = false;
   std::optional<std::uint32_t> jobs;
   Strings attributes;  ///< Of this machine, for a local run.
+  Strings labels;
   Strings reports;
   std::string artifacts;
   bool quiet = false;
@@ -57,6 +58,7 @@ struct RunOptions {
 
 struct Listing {
   std::string project;
+  Strings labels;
   std::uint32_t limit = 20;
   bool json = false;
 };

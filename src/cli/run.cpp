@@ -13,6 +13,7 @@
 #include "cli/report_files.h"
 #include "cli/repository.h"
 #include "cli/submitting.h"
+#include "core/labels.h"
 #include "protocol/codec.h"
 #include "reports/reports.h"
 #include "reports/rerun.h"
@@ -36,9 +37,10 @@ Strings named_inputs(const PlanOptions& plan) {
   return inputs;
 }
 
-std::string submit(Lab& lab, const Plan& plan, Cargo cargo, const RunOptions& options) {
+std::string submit(Lab& lab, const Plan& plan, Cargo cargo, const RunOptions& options, PendingLabels labels) {
   if (!lab.is_remote()) lab.add_this_machine(plan, options);
-  std::string run = std::to_string(cargo.submit(lab, plan, options.detach));
+  std::string run =
+      std::to_string(cargo.submit(lab, plan, options.detach, labels.valid() ? labels.get() : StringMap()));
   if (plan.purpose == Purpose::run) lab.remember_as_last(run);
   if (cargo.files_sent() > 0 && plan.purpose == Purpose::run && !options.detach) {
     const KeepAlive keep_alive(lab, run, [] { return false; });
@@ -69,6 +71,11 @@ Plan recall(Lab& lab, const std::string& run, RunView& view) {
   return decode<Plan>(lab.call("GET", fmt::format("runs/{}/plan", view.run.id)));
 }
 
+ExitCode run_again(Lab& lab, const RunRecord& earlier, const Plan& plan, const RunOptions& options) {
+  const std::string run = submit(lab, plan, {}, options, labels_for_rerun(earlier, plan.directory, lab.is_remote()));
+  return present(lab, run, Follow::own, options);
+}
+
 const TestView& find_test(const RunView& view, const std::string& name) {
   const TestView* found = nullptr;
   for (const TestView& test : view.tests) {
@@ -92,21 +99,23 @@ void check(const RunOptions& options) {
     throw InputError("--attr is for local runs", "use `muster agents set`");
 }
 
-std::string submit(Lab& lab, Project& project, const RunOptions& options) {
+std::string submit(Lab& lab, Project& project, const RunOptions& options, PendingLabels labels) {
   lab.set_repository(repository_of(project.folder).name);
   Cargo cargo = lab.is_remote() ? Cargo(project) : Cargo();
-  return submit(lab, project.plan, std::move(cargo), options);
+  return submit(lab, project.plan, std::move(cargo), options, std::move(labels));
 }
 
 ExitCode run_tests(const PlanOptions& plan, const RunOptions& asked) {
   if (plan.dry_run && !asked.reports.empty()) throw InputError("a dry run writes no report");
   check(asked);
+  StringMap given_labels = parse_labels(asked.labels);
   check_reports(asked.reports, named_inputs(plan));
   clear_reports(asked.reports, plan.timings);
   auto [project, options] = prepare(plan, asked);
   clear_reports(options.reports);
+  PendingLabels labels = find_labels(project.folder, std::move(given_labels));
   Lab lab(options.remote);
-  const std::string run = submit(lab, project, options);
+  const std::string run = submit(lab, project, options, std::move(labels));
   if (options.detach) {
     print_line(run);
     return ExitCode::passed;
@@ -155,7 +164,7 @@ ExitCode rerun(const std::string& run, const RunOptions& options, bool failed_on
   Plan plan = recall(lab, run, view);
   if (failed_only) narrow_to_failures(plan, view);
   clear_reports(options.reports);
-  return present(lab, submit(lab, plan, {}, options), Follow::own, options);
+  return run_again(lab, view.run, plan, options);
 }
 
 ExitCode replay(const std::string& run, const std::string& test, const RunOptions& options, bool alone) {
@@ -176,7 +185,7 @@ ExitCode replay(const std::string& run, const std::string& test, const RunOption
   plan.retry = {};
   plan.fail_fast = false;
   clear_reports(options.reports);
-  return present(lab, submit(lab, plan, {}, options), Follow::own, options);
+  return run_again(lab, view.run, plan, options);
 }
 
 }  // namespace muster::cli

@@ -10,7 +10,10 @@
 #include "cli/output.h"
 #include "cli/report_files.h"
 #include "cli/repository.h"
+#include "core/labels.h"
+#include "platform/system.h"
 #include "reports/reports.h"
+#include "store/indexer.h"
 
 namespace muster::cli {
 namespace {
@@ -18,8 +21,10 @@ namespace {
 using nlohmann::json;
 
 json fetch_listing(Lab& lab, const std::string& path, const Listing& listing) {
-  return json::parse(
-      lab.call("GET", fmt::format("{}?limit={}&project={}", path, listing.limit, percent_encode(listing.project))));
+  std::string target = fmt::format("{}?limit={}&project={}", path, listing.limit, percent_encode(listing.project));
+  for (const auto& [name, value] : parse_labels(listing.labels))
+    target += fmt::format("&label.{}={}", name, percent_encode(value));
+  return json::parse(lab.call("GET", target));
 }
 
 /// That of the current folder's repository. In a folder that is none and has had no run, that of all projects.
@@ -114,6 +119,14 @@ ExitCode watch_run(const std::string& run, const RunOptions& options) {
 
 ExitCode export_run(const std::string& run, const RunOptions& options) {
   return write_stored_run(run, options, options.reports.empty() && options.artifacts.empty());
+}
+
+ExitCode index_runs(bool remote) {
+  if (remote) throw InputError("a controller indexes its runs by itself", "leave --remote out");
+  const Lab lab(false);  // Makes the store, or upgrades it.
+  const std::size_t runs = Indexer({platform::muster_home() / "local"}).catch_up();
+  print_line(fmt::format("Indexed {}.", counted(runs, "run")));
+  return ExitCode::passed;
 }
 
 ExitCode cancel_run(const std::string& run, bool remote) {

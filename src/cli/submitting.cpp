@@ -59,8 +59,8 @@ Cargo::Cargo(Project& project) {
   plan.manifest = sha256(manifest_);
 }
 
-RunId Cargo::submit(Lab& lab, Plan plan, bool detach) {
-  SubmitRequest request{std::move(plan), detach, lab.is_remote() ? random_hex(16) : ""};
+RunId Cargo::submit(Lab& lab, Plan plan, bool detach, StringMap labels) {
+  SubmitRequest request{std::move(plan), detach, lab.is_remote() ? random_hex(16) : "", std::move(labels)};
   for (int uploads = 0;;) {
     const auto reply = decode<SubmitReply>(ask_until_answered(lab, encode(request)));
     if (reply.missing.empty()) return reply.run;

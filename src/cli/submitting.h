@@ -5,6 +5,7 @@
 
 #include "cli/lab.h"
 #include "cli/planning.h"
+#include "cli/run_labels.h"
 #include "core/events.h"
 #include "files/outgoing_files.h"
 
@@ -20,7 +21,7 @@ class Cargo {
   explicit Cargo(Project& project);
 
   /// Returns the new run.
-  RunId submit(Lab& lab, Plan plan, bool detach);
+  RunId submit(Lab& lab, Plan plan, bool detach, StringMap labels);
 
   std::size_t files_sent() const { return files_sent_; }
   std::uint64_t bytes_sent() const { return bytes_sent_; }
@@ -39,6 +40,6 @@ class Cargo {
 void check(const RunOptions& options);
 
 /// Starts a run, with its files if it is remote, and returns its number.
-std::string submit(Lab& lab, Project& project, const RunOptions& options);
+std::string submit(Lab& lab, Project& project, const RunOptions& options, PendingLabels labels = {});
 
 }  // namespace muster::cli

@@ -11,6 +11,7 @@
 #include "cli/stop_handler.h"
 #include "controller/gate.h"
 #include "platform/desktop_browser.h"
+#include "platform/io.h"
 
 namespace muster::cli {
 namespace {

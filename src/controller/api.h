@@ -15,12 +15,12 @@
 
 namespace muster {
 
+class Indexer;
 class Pools;
-class ResultIndex;
 
 /// What the API's handlers work with.
 struct Services {
-  Store& reader;  ///< A connection of its own, so that reads never wait for a commit.
+  Store& reader;
   Store& writer;
   Hub& hub;
   Depot& depot;
@@ -33,7 +33,7 @@ struct Services {
   net::Loop* submission_workers = &workers;
   std::function<void()> tidy_soon = [] {};
   FailedLogins failed_logins;
-  ResultIndex* results = nullptr;
+  Indexer* indexer = nullptr;
   Pools* pools = nullptr;
   std::mutex adding_run;
   std::atomic<bool> stopping = false;

@@ -13,13 +13,14 @@
 #include "platform/files.h"
 #include "platform/system.h"
 #include "platform/upkeep.h"
-#include "store/result_index.h"
+#include "store/indexer.h"
 
 namespace muster {
 namespace {
 
 constexpr unsigned private_workers = 2;
 constexpr unsigned network_workers = 8;
+constexpr unsigned threads_for_admissions = 4;
 constexpr unsigned threads_for_files = 4;
 constexpr unsigned threads_for_submissions = 8;
 constexpr Seconds pause_for_database_s = 0.5;
@@ -57,48 +58,49 @@ struct Controller::Parts {
       : folder(location.data_folder),
         leadership(term),
         lock(private_lab || location.database ? platform::Handle() : claim_folder(folder)),
-        writer(location),
-        reader(location),
+        store(location),
         ownership(folder),
-        depot(folder, reader, [this] { return leads(); }),
-        results(location, reader),
+        depot(folder, store, [this] { return leads(); }),
+        indexer(location),
         hooks(std::move(settings.hooks), folder),
         connections(settings.connections),
         proxy(settings.proxy),
         network(private_lab ? 0 : 1),
+        admission_workers(private_lab ? 0 : threads_for_admissions),
         workers(private_lab ? private_workers : network_workers),
         file_workers(private_lab ? 0 : threads_for_files),
         submission_workers(private_lab ? 0 : threads_for_submissions),
         announcer(hooks.any() ? 1 : 0),
-        hub(writer, private_lab,
+        hub(store, private_lab,
             {[this](RunId run) { announce("started", run); }, [this](RunId run) { run_ended(run); },
              [this] { tick(); }}),
-        services{reader, writer, hub, depot, hooks, workers, folder, ownership.name(), private_lab},
+        services{store, store, hub, depot, hooks, workers, folder, ownership.name(), private_lab},
         pools(hub, settings.pools) {
-    ownership.end_orphaned_runs(writer);
-    services.results = &results;
+    ownership.end_orphaned_runs(store);
+    services.indexer = &indexer;
     services.pools = &pools;
     if (private_lab) return;
     services.file_workers = &file_workers;
     services.submission_workers = &submission_workers;
     services.tidy_soon = [this] { housekeeper.nudge(); };
+    indexer.start_catching_up();
     housekeeper.start([this, retention = settings.retention](const std::stop_token& stop) {
       platform::remove_abandoned_folders();
       tidy(retention, stop);
     });
-    for (const LiveRunRecord& run : writer.live_runs()) resume(run);
+    for (const LiveRunRecord& run : store.live_runs()) resume(run);
   }
 
   /// One run that cannot be resumed must not keep the controller from starting.
   void resume(const LiveRunRecord& run) {
     log_info("resuming run " + std::to_string(run.id));
     try {
-      hub.submit(resumed_submission(writer, run.id), run.detached);
+      hub.submit(resumed_submission(store, run.id), run.detached);
     } catch (const Outage&) {
       throw;
     } catch (const std::exception& error) {
       log_warning(fmt::format("cannot resume run {}: {}", run.id, error.what()));
-      end_run(writer, run.id, fmt::format("the controller could not resume the run: {}", error.what()));
+      end_run(store, run.id, fmt::format("the controller could not resume the run: {}", error.what()));
     }
     if (run.cancel_requested) hub.cancel(run.id, "the run was cancelled");
   }
@@ -110,6 +112,7 @@ struct Controller::Parts {
   ~Parts() {
     services.stopping = true;
     network.stop();
+    admission_workers.stop();
     workers.stop();
     file_workers.stop();
     submission_workers.stop();
@@ -118,7 +121,10 @@ struct Controller::Parts {
 
   void tidy(const Retention& retention, const std::stop_token& stop) {
     ownership.remove_stale_marks();
-    depot.tidy(writer, retention, stop);
+    depot.tidy(store, retention, stop);
+    // The result tables have taken the place of this file of version 0.2.
+    for (const char* ending : {"", "-wal", "-shm"})
+      platform::remove_tree(folder / (std::string("results-1.cache") + ending));
   }
 
   bool leads() const { return leadership == nullptr || leadership->is_assured(); }
@@ -138,6 +144,7 @@ struct Controller::Parts {
 
   void run_ended(RunId run) {
     announce("completed", run);
+    if (!services.private_lab) indexer.start_catching_up();
     housekeeper.nudge();
   }
 
@@ -158,7 +165,7 @@ struct Controller::Parts {
     for (; !unannounced.empty(); unannounced.pop_front()) {
       const auto& [event, id] = unannounced.front();
       try {
-        if (const std::optional<RunRecord> run = reader.run(id)) hooks.announce(event, *run);
+        if (const std::optional<RunRecord> run = store.run(id)) hooks.announce(event, *run);
       } catch (const Outage&) {
         announcer.after(pause_for_database_s, [this] { announce_in_order(); });
         return;
@@ -178,7 +185,7 @@ struct Controller::Parts {
   void look_for_cancellations() {
     workers.post([this] {
       log_errors([&] {
-        for (const LiveRunRecord& run : reader.live_runs()) {
+        for (const LiveRunRecord& run : store.live_runs()) {
           if (run.cancel_requested) hub.cancel(run.id, "the run was cancelled");
         }
       });
@@ -188,17 +195,18 @@ struct Controller::Parts {
   fs::path folder;
   const Leadership* leadership;
   platform::Handle lock;
-  Store writer;
-  Store reader;
+  Store store;
   Ownership ownership;
   Depot depot;
-  ResultIndex results;
+  Indexer indexer;
+  std::optional<Seconds> local_agent_joined_at;
   Gate gate;
   Housekeeper housekeeper;
   Hooks hooks;
   net::ConnectionLimits connections;
   std::optional<net::Address> proxy;
   net::Loop network;
+  net::Loop admission_workers;  ///< They check tokens, which must not wait for slow calls.
   net::Loop workers;
   net::Loop file_workers;
   net::Loop submission_workers;
@@ -215,7 +223,10 @@ Controller::Controller(StoreLocation location, bool private_lab, ControllerSetti
   parts_ = std::make_unique<Parts>(location, private_lab, std::move(settings), leadership);
 }
 
-Controller::~Controller() = default;
+Controller::~Controller() {
+  if (const std::optional<Seconds> since = parts_->local_agent_joined_at)
+    parts_->indexer.catch_up_briefly(steady_now() - *since);
+}
 
 net::Address Controller::listen(Listening listening) {
   Services& services = parts_->services;
@@ -224,18 +235,18 @@ net::Address Controller::listen(Listening listening) {
                   }};
   for (const net::Address& address : listening.reachable_at()) parts_->gate.host_names.push_back(address.host);
   if (parts_->proxy) parts_->gate.host_names.push_back(parts_->proxy->host);
-  parts_->writer.set_setting(proxy_setting, parts_->proxy ? parts_->proxy->text() : "");
+  parts_->store.set_setting(proxy_setting, parts_->proxy ? parts_->proxy->text() : "");
   listening.open(parts_->network, services.data_folder, parts_->connections,
                  [parts = parts_.get()](net::Request head, std::function<void(net::Admission)> decide) {
                    if (std::optional<net::Response> refusal = parts->unavailability()) {
                      decide({.refusal = std::move(*refusal)});
                      return;
                    }
-                   parts->workers.post([parts, head = std::move(head), decide = std::move(decide)] {
+                   parts->admission_workers.post([parts, head = std::move(head), decide = std::move(decide)] {
                      decide(head.target == "/health" ? parts->health() : parts->gate.admit(head));
                    });
                  });
-  parts_->writer.set_setting(address_setting, net::text_of(listening.reachable_at()));
+  parts_->store.set_setting(address_setting, net::text_of(listening.reachable_at()));
   parts_->pools.start({[&services](const std::string& address) { return token_without_secret(services, address); },
                        [parts = parts_.get()] { return !parts->unavailability(); }});
   return listening.address;
@@ -246,6 +257,7 @@ std::unique_ptr<net::Transport> Controller::connect() { return std::make_unique<
 void Controller::tidy(const Retention& retention, const std::stop_token& stop) { parts_->tidy(retention, stop); }
 
 std::shared_ptr<net::Link> Controller::link_agent(const std::string& name) {
+  parts_->local_agent_joined_at = steady_now();
   auto [ours, theirs] = net::memory_link();
   parts_->hub.attach(parts_->hub.enrol(name, true), ours);
   parts_->hub.fleet();  // Once this returns the hub is listening, so the greeting comes before any run.

@@ -6,9 +6,10 @@
 
 #include "controller/api.h"
 #include "controller/pools.h"
+#include "core/stable_id.h"
 #include "protocol/codec.h"
 #include "reports/run_log.h"
-#include "store/result_index.h"
+#include "store/indexer.h"
 
 namespace muster {
 namespace {
@@ -51,13 +52,14 @@ void read_artifact(Services& services, Call& call) {
 }
 
 void find_results(Services& services, Call& call) {
-  const ResultIndex::Found found =
-      services.results->find(call.project_to_run_in(call.query["project"]), call.query["source"], call.query["name"]);
+  const result_tables::PastAttempts found = services.reader.attempts_of(
+      call.project_to_run_in(call.query["project"]), stable_test_id(call.query["source"], call.query["name"]));
+  if (!found.complete) services.indexer->start_catching_up();
   Strings results;
-  for (const IndexedResult& result : found.results) {
+  for (const result_tables::PastAttempt& result : found.attempts) {
     results.push_back(fmt::format(
         R"({{"run":{},"test":{},"at":"{}","outcome":"{}","duration_s":{},"agent":{},"configuration":{},"after":{}}})",
-        result.run, result.test, format_timestamp(result.run_created_at), name_of(result.outcome), result.duration_s,
+        result.run, result.test, format_timestamp(result.run_created_at), result.outcome, result.duration_s,
         json_string(result.agent), json_string(result.configuration), json_string(result.after)));
   }
   call.respond({200, fmt::format(R"({{"complete":{},"results":[{}]}})", found.complete, join(results, ","))});

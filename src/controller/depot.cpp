@@ -135,6 +135,8 @@ void Depot::tidy(Store& writer, const Retention& retention, const std::stop_toke
            !stop.stop_requested();
   }
   trim_artifacts(retention, stop);
+  for (bool more = true; more && !stop.stop_requested();)
+    more = writer.trim_output(retention.output_bytes, now - ended_run_kept_s);
 }
 
 void Depot::trim_artifacts(const Retention& retention, const std::stop_token& stop) {

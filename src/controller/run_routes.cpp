@@ -11,6 +11,7 @@
 #include "base/log.h"
 #include "controller/api.h"
 #include "controller/json.h"
+#include "core/labels.h"
 #include "protocol/codec.h"
 #include "reports/load/reports.h"
 #include "reports/rerun.h"
@@ -55,6 +56,7 @@ SubmitReply start_run(Services& services, const Call& call, SubmitRequest reques
   plan.project = call.project_to_run_in(plan.project);
   if (plan.title.size() > longest_title) plan.title = valid_utf8(plan.title.substr(0, longest_title)) + "...";
   validate(plan);
+  validate_labels(request.labels);
   const auto claim = services.depot.claim({plan.project, plan.manifest});
   if (!claim->missing.empty()) return {.missing = claim->missing};
   services.hooks.review(plan, call.caller.name);
@@ -92,7 +94,7 @@ void rerun(Services& services, Call& call) {
   Plan plan = services.reader.plan(run.id);
   if (!call.body.empty() && parse_object(call.body, {"failed_only"}).value("failed_only", false))
     narrow_to_failures(plan, view_of(services, run));
-  const SubmitReply reply = start_run(services, call, {std::move(plan), true});
+  const SubmitReply reply = start_run(services, call, {std::move(plan), true, "", run.labels});
   if (!reply.missing.empty())
     throw Refusal(410, "the run's files are no longer kept", "start it afresh with `muster run --remote`");
   call.respond({200, summary_of(services, services.reader.run(reply.run).value())});
@@ -109,12 +111,15 @@ void show_load(Services& services, Call& call) {
 }
 
 void list_runs(Services& services, Call& call) {
-  Strings runs;
-  for (const RunRecord& run :
-       services.reader.runs({call.project(call.query["project"]), std::min(call.number("limit", 20), most_listed),
-                             static_cast<RunId>(call.number("before", 0)), call.number("live", 0) != 0})) {
-    runs.push_back(summary_of(services, run));
+  constexpr std::string_view label_prefix = "label.";
+  RunQuery query{call.project(call.query["project"]), std::min(call.number("limit", 20), most_listed),
+                 static_cast<RunId>(call.number("before", 0)), call.number("live", 0) != 0};
+  for (const auto& [name, value] : call.query) {
+    if (name.starts_with(label_prefix)) query.labels.emplace(name.substr(label_prefix.size()), value);
   }
+  validate_labels(query.labels);
+  Strings runs;
+  for (const RunRecord& run : services.reader.runs(query)) runs.push_back(summary_of(services, run));
   call.respond({200, fmt::format("[{}]", join(runs, ","))});
 }
 

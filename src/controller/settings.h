@@ -20,10 +20,11 @@ struct Retention {
   std::uint32_t most_runs = 20'000;
   Seconds artifacts_s = 30 * day_s;
   std::uint64_t artifact_bytes = std::uint64_t{20} << 30;
+  std::uint64_t output_bytes = std::uint64_t{20} << 30;  ///< As it is stored, compressed.
   std::uint64_t shipped_bytes = std::uint64_t{20} << 30;
 };
 
-inline constexpr Retention local_retention{90 * day_s, 500, 14 * day_s, std::uint64_t{2} << 30};
+inline constexpr Retention local_retention{90 * day_s, 500, 14 * day_s, std::uint64_t{2} << 30, std::uint64_t{2} << 30};
 
 struct ControllerSettings {
   std::vector<Hook> hooks;

@@ -93,6 +93,20 @@ Strings Git::matched_by_ignore_rules(const Strings& names) const {
   return matched;
 }
 
+Git::Head Git::head() const {
+  constexpr std::string_view commit_mark = "# branch.oid ";
+  constexpr std::string_view branch_mark = "# branch.head ";
+  Head head;
+  // Without the first option git would lock the index, and make the user's own commands fail meanwhile.
+  for (const std::string& line : ask({"--no-optional-locks", "status", "--porcelain=v2", "-z", "--branch",
+                                      "--untracked-files=no", "--no-ahead-behind", "--no-renames"})) {
+    if (line.starts_with(commit_mark) && !line.ends_with(" (initial)")) head.commit = line.substr(commit_mark.size());
+    if (line.starts_with(branch_mark) && !line.ends_with(" (detached)")) head.branch = line.substr(branch_mark.size());
+    head.is_dirty |= !line.starts_with('#');
+  }
+  return head;
+}
+
 Strings Git::ask(Strings arguments, const std::string& input) const {
   const bool may_find_nothing = arguments.front() == "check-ignore";
   arguments.insert(arguments.begin(), "git");

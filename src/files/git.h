@@ -31,6 +31,14 @@ class Git {
   /// Those of `names` that an ignore rule matches, tracked or not.
   Strings matched_by_ignore_rules(const Strings& names) const;
 
+  struct Head {
+    std::string commit;     ///< Empty before the first.
+    std::string branch;     ///< Empty when it is detached.
+    bool is_dirty = false;  ///< Tracked files differ from the commit.
+  };
+
+  Head head() const;
+
  private:
   Strings ask(Strings arguments, const std::string& input = {}) const;
 

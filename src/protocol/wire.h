@@ -53,6 +53,7 @@ struct SubmitRequest {
   Plan plan;
   bool detach = false;
   std::string key;  ///< Requests with one key make one run.
+  StringMap labels;
 };
 
 /// Either a new run, or the content to upload before asking again.
@@ -73,6 +74,7 @@ struct RunRecord {
   std::uint32_t settled = 0;
   std::uint32_t failures = 0;
   bool is_load = false;
+  StringMap labels;
 };
 
 struct EventBatch {

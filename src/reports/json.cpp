@@ -1,5 +1,6 @@
 #include <nlohmann/json.hpp>
 
+#include "core/stable_id.h"
 #include "reports/load/reports.h"
 #include "reports/reports.h"
 
@@ -31,9 +32,13 @@ Json describe_test(const RunView& view, const TestView& test) {
   const SourceView& source = view.sources[test.source];
   const Attempt evidence = view.evidence(test);
   const Attempt& last = test.attempts.empty() ? evidence : view.attempt(test.attempts.back());
-  Json object{{"name", test.listed.name},        {"source", source.name},
-              {"configuration", Json::object()}, {"outcome", name_of(test.outcome())},
-              {"duration_s", last.duration_s},   {"agent", test.attempts.empty() ? Json() : Json(last.agent)},
+  Json object{{"id", stable_test_id(source.name, test.listed.name)},
+              {"name", test.listed.name},
+              {"source", source.name},
+              {"configuration", Json::object()},
+              {"outcome", name_of(test.outcome())},
+              {"duration_s", last.duration_s},
+              {"agent", test.attempts.empty() ? Json() : Json(last.agent)},
               {"attempts", test.attempts.size()}};
   for (const auto& [key, value] : source.configuration) object["configuration"][key] = value;
   set_if_any(object, "class", test.listed.group);
@@ -64,6 +69,7 @@ Json describe_run(const RunView& view) {
            {"project", view.run.project},
            {"user", view.run.user},
            {"title", view.run.title},
+           {"labels", view.run.labels},
            {"started_at", view.run.created_at},
            {"duration_s", view.end ? view.end->duration_s : 0},
            {"exit_code", static_cast<int>(view.exit_code())},

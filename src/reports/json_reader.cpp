@@ -62,7 +62,8 @@ ReportedRun add_report(const json& report, RunView& view) {
                         .title = report.value("title", ""),
                         .created_at = report.value("started_at", 0.0),
                         .exit_code = report.value("exit_code", static_cast<int>(ExitCode::incomplete)),
-                        .duration_s = report.value("duration_s", 0.0)}};
+                        .duration_s = report.value("duration_s", 0.0),
+                        .labels = report.value("labels", StringMap())}};
   if (report.contains("shard")) {
     const json& shard = report["shard"];
     reported.shard = {shard.at("index"), shard.at("count"), shard.at("tests_in_all"), shard.at("fingerprint")};

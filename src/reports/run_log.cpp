@@ -58,12 +58,15 @@ std::string_view state_of(const RunRecord& run) {
 }
 
 std::string summary_json(const RunRecord& run, const Progress* progress) {
+  std::string labels;
+  for (const auto& [name, value] : run.labels) append_item(labels, "{}:{}", json_string(name), json_string(value));
   return fmt::format(R"({{"id":{},"kind":"{}","project":{},"user":{},"title":{},"created_at":"{}","state":"{}",)"
-                     R"("exit_code":{},"duration_s":{},"tests":{},"settled":{},"failures":{},"progress":{}}})",
+                     R"("exit_code":{},"duration_s":{},"tests":{},"settled":{},"failures":{},"labels":{{{}}},)"
+                     R"("progress":{}}})",
                      run.id, run.is_load ? "load" : "tests", json_string(run.project), json_string(run.user),
                      json_string(run.title), format_timestamp(run.created_at), state_of(run),
                      run.exit_code ? std::to_string(*run.exit_code) : "null", run.duration_s, run.tests, run.settled,
-                     run.failures, progress != nullptr ? progress_json(*progress) : "null");
+                     run.failures, labels, progress != nullptr ? progress_json(*progress) : "null");
 }
 
 std::string output_json(const Attempt& attempt) {

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/text.h"
+#include "store/bulk_insert.h"
 
 namespace muster {
 namespace {
@@ -34,13 +35,9 @@ std::uint64_t copy_rows(Database& from, Database& to, const std::string& table) 
   if (single_integer(to.query(count)) > 0) {
     throw InputError(fmt::format("{} already has rows in its table {}", to.name(), table), "copy to an empty database");
   }
-  std::string insert;
-  for (Database::Rows row = from.scan("SELECT * FROM " + table); row.next();) {
-    const std::vector<SqlValue> values = row.values();
-    if (insert.empty())
-      insert = fmt::format("INSERT INTO {} VALUES ({})", table, join(Strings(values.size(), "?"), ", "));
-    to.change(insert, values);
-  }
+  BulkInsert insert(to, table);
+  for (Database::Rows row = from.scan("SELECT * FROM " + table); row.next();) insert.add(row.values());
+  insert.flush();
   return static_cast<std::uint64_t>(single_integer(to.query(count)));
 }
 

@@ -96,6 +96,8 @@ class Database {
     return Rows(open(sql, std::array<SqlValue, sizeof...(values)>{parameter(values)...}));
   }
 
+  Rows query_with(std::string_view sql, std::span<const SqlValue> values) { return Rows(open(sql, values)); }
+
   /// For more rows than memory should hold. No other statement may run until they have been read.
   template <class... Values>
   Rows scan(std::string_view sql, const Values&... values) {

@@ -29,6 +29,11 @@ StoreLocation locate_store(const fs::path& data_folder, const std::string& given
   return location;
 }
 
+std::unique_ptr<Database> connect_to(const StoreLocation& location) {
+  if (location.database) return std::make_unique<Postgresql>(*location.database, location.epoch);
+  return std::make_unique<Sqlite>(location.data_folder / sqlite_file);
+}
+
 void remember_database(const fs::path& data_folder, const DatabaseUrl& database) {
   if (remembered_url(data_folder) != database.secret_text())
     platform::write_private_file(data_folder / database_file, database.secret_text() + "\n");

@@ -3,10 +3,12 @@
 // Where a data folder's store is: in a SQLite file there, or in the PostgreSQL database that the folder remembers.
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 
 #include "base/file.h"
+#include "store/database.h"
 #include "store/postgresql/url.h"
 
 namespace muster {
@@ -24,6 +26,8 @@ struct StoreLocation {
 /// The database is `given_url`, or else the one that the folder remembers. Throws InputError where that would pass over
 /// a SQLite store.
 StoreLocation locate_store(const fs::path& data_folder, const std::string& given_url = {});
+
+std::unique_ptr<Database> connect_to(const StoreLocation& location);
 
 void remember_database(const fs::path& data_folder, const DatabaseUrl& database);
 

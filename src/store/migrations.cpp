@@ -76,6 +76,65 @@ CREATE TABLE history (
   PRIMARY KEY (project, source, configuration)
 );
 )",
+    R"(
+ALTER TABLE events ADD COLUMN full_size INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE runs ADD COLUMN output_bytes INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE runs ADD COLUMN output_expired INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE runs ADD COLUMN repack_from INTEGER;
+ALTER TABLE runs ADD COLUMN results_state TEXT NOT NULL DEFAULT 'pending';
+UPDATE runs SET repack_from = 0;
+CREATE INDEX runs_to_repack ON runs (id) WHERE repack_from IS NOT NULL;
+CREATE INDEX runs_without_results ON runs (id) WHERE results_state = 'pending';
+CREATE TABLE labels (
+  run INTEGER NOT NULL REFERENCES runs ON DELETE CASCADE,
+  name TEXT NOT NULL,
+  value TEXT NOT NULL,
+  PRIMARY KEY (run, name)
+) WITHOUT ROWID;
+CREATE INDEX runs_with_labels ON labels (name, value, run);
+CREATE TABLE history_updates (
+  id INTEGER PRIMARY KEY AUTOINCREMENT,
+  project TEXT NOT NULL,
+  source TEXT NOT NULL,
+  configuration TEXT NOT NULL,
+  added_at REAL NOT NULL,
+  tests BLOB NOT NULL
+);
+CREATE INDEX history_updates_of_sources ON history_updates (source);
+CREATE TABLE tests (
+  id TEXT PRIMARY KEY,
+  source TEXT NOT NULL,
+  name TEXT NOT NULL,
+  last_seen_at REAL NOT NULL
+) WITHOUT ROWID;
+-- A run's rows are neighbours, so adding a run appends. An index by test would have every run rewrite all its pages.
+CREATE TABLE results (
+  run INTEGER NOT NULL REFERENCES runs ON DELETE CASCADE,
+  test TEXT NOT NULL,
+  position INTEGER NOT NULL,
+  configuration TEXT NOT NULL,
+  outcome TEXT NOT NULL,
+  quarantined INTEGER NOT NULL,
+  attempts INTEGER NOT NULL,
+  duration_s REAL NOT NULL,
+  agent TEXT NOT NULL,
+  ran_after TEXT,
+  message TEXT NOT NULL,
+  PRIMARY KEY (run, test, position)
+) WITHOUT ROWID;
+CREATE TABLE attempts (
+  run INTEGER NOT NULL REFERENCES runs ON DELETE CASCADE,
+  test TEXT NOT NULL,
+  position INTEGER NOT NULL,
+  attempt INTEGER NOT NULL,
+  outcome TEXT NOT NULL,
+  duration_s REAL NOT NULL,
+  agent TEXT NOT NULL,
+  ran_after TEXT,
+  message TEXT NOT NULL,
+  PRIMARY KEY (run, test, position, attempt)
+) WITHOUT ROWID;
+)",
 };
 
 /// What only PostgreSQL needs, after the step with the same number.
@@ -93,6 +152,11 @@ CREATE INDEX history_of_sources ON history USING hash (source);
 ALTER TABLE events ALTER batch SET STORAGE EXTERNAL;
 ALTER TABLE checkpoints ALTER batch SET STORAGE EXTERNAL;
 ALTER TABLE history ALTER tests SET STORAGE EXTERNAL;
+)",
+    R"(
+DROP INDEX history_updates_of_sources;
+CREATE INDEX history_updates_of_sources ON history_updates USING hash (source);
+ALTER TABLE history_updates ALTER tests SET STORAGE EXTERNAL;
 )",
 };
 

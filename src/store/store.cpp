@@ -8,8 +8,6 @@
 #include "platform/files.h"
 #include "protocol/codec.h"
 #include "store/migrations.h"
-#include "store/postgresql/connection.h"
-#include "store/sqlite.h"
 
 namespace muster {
 namespace {
@@ -18,8 +16,7 @@ constexpr std::size_t secret_bytes = 20;
 
 std::unique_ptr<Database> open_store(const StoreLocation& location) {
   platform::create_private_folder(location.data_folder);
-  if (location.database) return std::make_unique<Postgresql>(*location.database, location.epoch);
-  return std::make_unique<Sqlite>(location.data_folder / sqlite_file);
+  return connect_to(location);
 }
 
 TokenRecord token_from(const Database::Rows& row) {
@@ -29,11 +26,14 @@ TokenRecord token_from(const Database::Rows& row) {
 
 }  // namespace
 
-Store::Store(const StoreLocation& location) : database_(open_store(location)) { migrate(*database_); }
+Store::Store(const StoreLocation& location)
+    : database_(open_store(location)), readers_([location] { return connect_to(location); }) {
+  migrate(*database_);
+}
 
 std::optional<std::string> Store::setting(const std::string& name) {
-  const std::scoped_lock lock(mutex_);
-  Database::Rows row = database_->query("SELECT value FROM settings WHERE name = ?", name);
+  const auto reader = readers_.take();
+  Database::Rows row = reader->query("SELECT value FROM settings WHERE name = ?", name);
   return row.next() ? std::optional(row.text(0)) : std::nullopt;
 }
 
@@ -46,9 +46,9 @@ std::optional<std::string> Store::addresses() {
   std::optional<std::string> own = setting(address_setting);
   if (!own || database_->dialect() == Dialect::sqlite) return own;
   Strings all = split(*own, ',');
-  const std::scoped_lock lock(mutex_);
-  for (Database::Rows row = database_->query("SELECT address FROM controllers WHERE seen_at > now() - interval '1 day' "
-                                             "ORDER BY seen_at DESC LIMIT 4");
+  const auto reader = readers_.take();
+  for (Database::Rows row = reader->query("SELECT address FROM controllers WHERE seen_at > now() - interval '1 day' "
+                                          "ORDER BY seen_at DESC LIMIT 4");
        row.next();) {
     for (std::string& address : split(row.text(0), ',')) {
       if (std::ranges::count(all, address) == 0) all.push_back(std::move(address));
@@ -70,18 +70,18 @@ std::string Store::add_token(const TokenRecord& token) {
 }
 
 std::optional<TokenRecord> Store::find_token(const std::string& secret) {
-  const std::scoped_lock lock(mutex_);
-  Database::Rows row = database_->query(
+  const auto reader = readers_.take();
+  Database::Rows row = reader->query(
       "SELECT id, role, name, project, created_at, revoked FROM tokens WHERE secret_hash = ?", sha256(secret));
   return row.next() ? std::optional(token_from(row)) : std::nullopt;
 }
 
 std::vector<TokenRecord> Store::tokens() {
-  const std::scoped_lock lock(mutex_);
+  const auto reader = readers_.take();
   std::vector<TokenRecord> tokens;
-  for (Database::Rows row = database_->query(
-           "SELECT id, role, name, project, created_at, revoked FROM tokens WHERE role <> ? ORDER BY id",
-           static_cast<int>(Role::enrolled));
+  for (Database::Rows row =
+           reader->query("SELECT id, role, name, project, created_at, revoked FROM tokens WHERE role <> ? ORDER BY id",
+                         static_cast<int>(Role::enrolled));
        row.next();) {
     tokens.push_back(token_from(row));
   }
@@ -95,9 +95,9 @@ bool Store::revoke_token(std::int64_t id) {
 }
 
 std::vector<AgentRecord> Store::agents() {
-  const std::scoped_lock lock(mutex_);
+  const auto reader = readers_.take();
   std::vector<AgentRecord> agents;
-  for (Database::Rows row = database_->query("SELECT record FROM agents ORDER BY name"); row.next();) {
+  for (Database::Rows row = reader->query("SELECT record FROM agents ORDER BY name"); row.next();) {
     agents.push_back(decode<AgentRecord>(row.text(0)));
   }
   return agents;

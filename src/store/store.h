@@ -11,15 +11,14 @@
 #include "core/scheduler.h"
 #include "protocol/token.h"
 #include "protocol/wire.h"
-#include "store/database.h"
+#include "store/connection_pool.h"
+#include "store/history_table.h"
 #include "store/location.h"
+#include "store/result_tables.h"
 
 namespace muster {
 
 inline constexpr const char* address_setting = "address";
-
-/// The project of a run that names none and comes from no repository. Other projects start from its history.
-inline constexpr const char* default_project = "default";
 
 struct TokenRecord {
   std::int64_t id = 0;
@@ -36,6 +35,7 @@ struct RunQuery {
   RunId before = 0;  ///< 0 starts from the newest.
   bool live_only = false;
   std::string user;  ///< Empty for everybody's.
+  StringMap labels;  ///< A run must have them all.
 };
 
 struct LiveRunRecord {
@@ -54,7 +54,8 @@ struct ActionRecord {
 };
 
 /// Everything that outlives a controller, but for blobs. Any thread may call it, and a write is on disk when it
-/// returns. In the queries an empty project means all of them.
+/// returns. Writes take turns on one connection, while reads wait for nothing. In the queries an empty project means
+/// all of them.
 class Store {
  public:
   explicit Store(const StoreLocation& location);
@@ -106,6 +107,8 @@ class Store {
   void for_each_history(const std::string& project,
                         const std::function<void(const std::string& project, const History&)>& visit);
 
+  result_tables::PastAttempts attempts_of(const std::string& project, const std::string& stable_id);
+
   void add_action(const ActionRecord& action);
 
   /// The newest first.
@@ -118,15 +121,20 @@ class Store {
   /// after `spared_after`. Says whether there may be more.
   bool remove_old_runs(Seconds ended_before, std::size_t most_runs, Seconds spared_after);
 
+  /// Takes one short step towards keeping at most `most_bytes` of compressed output: the oldest runs lose theirs,
+  /// unless they are live or ended after `spared_after`. It also compresses what older versions stored. Says whether
+  /// there may be more to do.
+  bool trim_output(std::uint64_t most_bytes, Seconds spared_after);
+
   /// Writes the store as it is at one moment to SQLite in another data folder, without holding up its other users.
   void copy_to(const fs::path& data_folder);
 
  private:
-  void append(RunId id, const EventBatch& batch);
-  void add_results(RunId id, const std::vector<History>& results);
+  bool repack_some_events();
 
   std::mutex mutex_;
-  std::unique_ptr<Database> database_;
+  std::unique_ptr<Database> database_;  ///< For writes, under `mutex_`.
+  ConnectionPool readers_;
 };
 
 }  // namespace muster

@@ -2,6 +2,7 @@
 
 #include "platform/files.h"
 #include "store/copying.h"
+#include "store/event_table.h"
 #include "store/migrations.h"
 #include "store/store.h"
 
@@ -14,6 +15,26 @@ constexpr int runs_removed_at_once = 10;
 // After a restore, agents and clients may still speak of runs and leases that came after the backup.
 constexpr int numbers_skipped = 100'000;
 
+std::vector<RunId> run_ids_in(Database::Rows row) {
+  std::vector<RunId> runs;
+  while (row.next()) runs.push_back(row.integer(0));
+  return runs;
+}
+
+std::vector<RunId> old_runs(Database& database, Seconds ended_before, std::size_t most_runs, Seconds spared_after) {
+  return run_ids_in(
+      database.query("SELECT id FROM runs WHERE ended_at < ?3 AND (ended_at < ?1 OR id <= "
+                     "(SELECT id FROM runs WHERE purpose = 0 ORDER BY id DESC LIMIT 1 OFFSET ?2)) ORDER BY id LIMIT ?4",
+                     ended_before, most_runs, spared_after, runs_removed_at_once));
+}
+
+std::vector<RunId> runs_with_excess_output(Database& database, std::uint64_t most_bytes, Seconds spared_after) {
+  return run_ids_in(
+      database.query("SELECT id FROM (SELECT id, ended_at, sum(output_bytes) OVER (ORDER BY id DESC) AS bytes "
+                     "FROM runs WHERE output_bytes > 0) newer WHERE bytes > ? AND ended_at < ? ORDER BY id LIMIT ?",
+                     most_bytes, spared_after, runs_removed_at_once));
+}
+
 }  // namespace
 
 void Store::add_action(const ActionRecord& action) {
@@ -23,10 +44,10 @@ void Store::add_action(const ActionRecord& action) {
 }
 
 std::vector<ActionRecord> Store::actions(std::size_t most) {
-  const std::scoped_lock lock(mutex_);
+  const auto reader = readers_.take();
   std::vector<ActionRecord> actions;
   for (Database::Rows row =
-           database_->query("SELECT done_at, actor, address, action FROM actions ORDER BY id DESC LIMIT ?", most);
+           reader->query("SELECT done_at, actor, address, action FROM actions ORDER BY id DESC LIMIT ?", most);
        row.next();) {
     actions.push_back({row.real(0), row.text(1), row.text(2), row.text(3)});
   }
@@ -34,18 +55,45 @@ std::vector<ActionRecord> Store::actions(std::size_t most) {
 }
 
 std::optional<Seconds> Store::run_ended_at(RunId id) {
-  const std::scoped_lock lock(mutex_);
-  Database::Rows row = database_->query("SELECT ended_at FROM runs WHERE id = ?", id);
+  const auto reader = readers_.take();
+  Database::Rows row = reader->query("SELECT ended_at FROM runs WHERE id = ?", id);
   if (!row.next()) return std::nullopt;
   return row.is_null(0) ? never : row.real(0);
 }
 
 bool Store::remove_old_runs(Seconds ended_before, std::size_t most_runs, Seconds spared_after) {
+  const std::vector<RunId> runs = old_runs(*readers_.take(), ended_before, most_runs, spared_after);
+  const bool has_unused_tests = runs.empty() && result_tables::has_unused_tests(*readers_.take());
   const std::scoped_lock lock(mutex_);
-  return database_->run(
-             "DELETE FROM runs WHERE id IN (SELECT id FROM runs WHERE ended_at < ?3 AND (ended_at < ?1 OR id <= "
-             "(SELECT id FROM runs WHERE purpose = 0 ORDER BY id DESC LIMIT 1 OFFSET ?2)) ORDER BY id LIMIT ?4)",
-             ended_before, most_runs, spared_after, runs_removed_at_once) == runs_removed_at_once;
+  if (has_unused_tests) result_tables::remove_unused_tests(*database_);
+  if (runs.empty()) return has_unused_tests;
+  Database::Transaction transaction(*database_);
+  for (const RunId run : runs) {
+    if (result_tables::shrink(*database_, run)) break;
+    database_->run("DELETE FROM runs WHERE id = ?", run);
+  }
+  transaction.commit();
+  return true;
+}
+
+bool Store::trim_output(std::uint64_t most_bytes, Seconds spared_after) {
+  if (repack_some_events()) return true;
+  const std::vector<RunId> runs = runs_with_excess_output(*readers_.take(), most_bytes, spared_after);
+  if (runs.empty()) return false;
+  const std::scoped_lock lock(mutex_);
+  Database::Transaction transaction(*database_);
+  for (const RunId run : runs)
+    database_->run("UPDATE runs SET output_expired = 1, output_bytes = 0, repack_from = 0 WHERE id = ?", run);
+  transaction.commit();
+  return true;
+}
+
+bool Store::repack_some_events() {
+  const std::optional<event_table::Repacked> page = event_table::repack_next_page(*readers_.take());
+  if (!page) return false;
+  const std::scoped_lock lock(mutex_);
+  event_table::save(*database_, *page);
+  return true;
 }
 
 void Store::copy_to(const fs::path& data_folder) {

@@ -88,11 +88,11 @@ class Database:
         return {name: sorted(self.sql(f"TABLE {name}").splitlines()) for name in set(names) - {"leader", "controllers"}}
 
     @contextlib.contextmanager
-    def locking(self, table):
-        """Makes writers to a table wait."""
+    def locking(self, table, mode="EXCLUSIVE"):
+        """Makes writers to a table wait, and with ACCESS EXCLUSIVE its readers too."""
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
         with subprocess.Popen(self.server.psql(self.name), **pipes) as session:
-            print(f"BEGIN; LOCK {table} IN EXCLUSIVE MODE; SELECT 'locked';", file=session.stdin, flush=True)
+            print(f"BEGIN; LOCK {table} IN {mode} MODE; SELECT 'locked';", file=session.stdin, flush=True)
             assert session.stdout.readline() == "locked\n"
             yield
 

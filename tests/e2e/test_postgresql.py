@@ -10,15 +10,15 @@ import time
 from pathlib import Path
 
 import pytest
-from harness import FIXTURES, PROGRAM, Lab, lines_of, wait_until
+from harness import PROGRAM, Lab, lines_of, wait_until
 from lab_files import one_test
 from postgresql import PASSWORD, Relay, Server
 from raw_api import Api
 from scripted import numbered
+from stores import Sql
 
 from web import scenario
 
-RELEASED = FIXTURES / "store-0.1.0"
 SECRET_PART = PASSWORD[:6]
 
 
@@ -39,7 +39,7 @@ def test_the_stores_contract_holds(database):
 def test_runs_history_and_load_results_are_in_the_database(muster, database, scripted, load, site):
     lab = Lab(muster, database)
     lab.add_agents(1, env={"MUSTER_DATABASE": database.url})
-    lab.run(*scripted({"S.Passes": "fail_if MUSTER_DATABASE"})).expect(0)
+    lab.run(*scripted({"S.Passes": "fail_if MUSTER_DATABASE"}), "--project", "shop").expect(0)
     load(scenario(site.url, "iterations = 5"), "--remote").expect(0)
     lab.controller.stop().expect(0)
     assert SECRET_PART not in lab.controller.text
@@ -49,7 +49,7 @@ def test_runs_history_and_load_results_are_in_the_database(muster, database, scr
     api = Api(lab, muster.env["MUSTER_TOKEN"])
     assert json.loads(api("GET", "runs/2/load")[1])["total"]["requests"] == 5
     assert [test["name"] for test in json_from(muster, "tests", "slow", "--remote")] == ["S.Passes"]
-    wait_until(lambda: json.loads(api("GET", "results?source=suite&name=S.Passes")[1])["results"])
+    wait_until(lambda: json.loads(api("GET", "results?project=shop&source=suite&name=S.Passes")[1])["results"])
     assert database.sql("SELECT count(*) FROM runs") == "2"
     assert not [*lab.data.glob("muster.db*"), *lab.data.glob("*.cache*")]
     assert (lab.data / "database.url").stat().st_mode & 0o777 == 0o600
@@ -153,44 +153,22 @@ def test_a_controller_waits_for_a_server_that_is_read_only_or_full(muster, datab
     started.wait_for_text("listening on")
 
 
-def holds_all_of(found, expected):
-    """Later versions may add to what they print."""
-    if isinstance(expected, dict):
-        return all(key in found and holds_all_of(found[key], value) for key, value in expected.items())
-    if isinstance(expected, list):
-        return len(found) == len(expected) and all(map(holds_all_of, found, expected))
-    return found == expected
+def test_a_slow_read_holds_up_neither_tokens_nor_other_reads(muster, database):
+    lab = Lab(muster, database)
+    api = Api(lab, muster.env["MUSTER_TOKEN"])
 
+    def blocked():
+        return int(database.sql("SELECT count(*) FROM pg_locks WHERE relation = 'history'::regclass AND NOT granted"))
 
-@pytest.mark.parametrize("store", ["sqlite", "postgresql"])
-def test_a_store_of_the_first_release_opens_whole(muster, request, store):
-    """The fixture is a dump of that version's store, with what it printed and the identity of its agent."""
-    released = json.loads((RELEASED / "printed.json").read_text())
-    data = muster.folder / "controller"
-    data.mkdir()
-    with contextlib.closing(sqlite3.connect(data / "muster.db")) as file:
-        file.executescript((RELEASED / "muster.sql").read_text())
-    if store == "postgresql":
-        url = request.getfixturevalue("database").url
-        muster("controller", "copy", "--data", data, env={"MUSTER_DATABASE": url}).expect(0)
-        assert [file.name for file in data.glob("muster.db*")] == ["muster.db.copied"]
-    lab = Lab(muster)
-    place = muster.env["MUSTER_TOKEN"].split("@")[1]
-    admin = {"MUSTER_TOKEN": f"muster:{released['admin_secret']}@{place}"}
-    for command, expected in released["commands"].items():
-        found = json_from(muster, *command.split(), env=admin)
-        # This test's lab has made two more tokens.
-        old_rows = {"token list": slice(-2), "audit": slice(2, None)}.get(command)
-        assert holds_all_of(found[old_rows] if old_rows else found, expected), command
-
-    identity = released["agent.json"]
-    (muster.folder / "old").mkdir()
-    credential = f"{identity['credential']}@{place}"
-    (muster.folder / "old/agent.json").write_text(json.dumps({**identity, "credential": credential}))
-    muster.start("agent", "--data", muster.folder / "old", env={"MUSTER_TOKEN": None})
-    lab.wait_for_state("old", "ready")
-    one_test(muster, "true")
-    assert lab.run().expect(0).report["id"] == 5  # Run 4 had been removed.
+    with database.locking("history", "ACCESS EXCLUSIVE"):
+        slow = [api.send("GET", "tests/slow")]
+        wait_until(blocked)
+        assert api("GET", "runs") == (200, b"[]")
+        # Tokens are checked even when there are more slow reads than threads for them.
+        slow += [api.send("GET", "tests/slow") for _ in range(20)]
+        wait_until(lambda: blocked() > 4)
+        assert Api(lab, "muster:wrong@")("GET", "runs")[0] == 401
+    assert {connection.getresponse().status for connection in slow} == {200}
 
 
 def rows_in(file):
@@ -204,6 +182,7 @@ def test_a_backup_is_a_data_folder_that_copies_back(muster, postgresql):
     lab.add_agent("a")
     one_test(muster, 'echo saved >"$MUSTER_ARTIFACTS/note"')
     lab.run().expect(0)
+    Sql(lab.data, lab.database).wait_for_results()
     first, second = muster.folder / "first", muster.folder / "second"
     muster("controller", "backup", first, "--data", lab.data).expect(0)
     assert not any(SECRET_PART.encode() in file.read_bytes() for file in first.rglob("*") if file.is_file())
@@ -215,6 +194,7 @@ def test_a_backup_is_a_data_folder_that_copies_back(muster, postgresql):
     muster("controller", "copy", "--data", lab.data, "--database", lab.database.url).expect(0)
     muster("controller", "backup", second, "--data", lab.data).expect(0)
     before, after = rows_in(first / "muster.db"), rows_in(second / "muster.db")
+    assert before["results"] and before["history"]
     assert {name for name in before if before[name] != after[name]} == {"settings", "sqlite_sequence"}  # Numbers skip.
     lab.start_controller()
     muster.run("--remote", "1", "--artifacts", "out", command=("runs", "export")).expect(0)

@@ -1,16 +1,15 @@
 """Caches stay within their bounds, history is kept as long as promised, and a backup restores."""
 
-import contextlib
 import json
 import os
 import shutil
 import signal
-import sqlite3
 import stat
 
 import pytest
 from harness import wait_until
 from lab_files import blobs_of, checks_its_data, one_test, reconfigure
+from stores import Sql
 
 SAVES = 'echo saved >"$MUSTER_ARTIFACTS/note"'
 
@@ -22,14 +21,8 @@ def gated(muster, name):
 
 
 def age_runs(data, days_by_run, database=None):
-    script = "".join(
-        f"UPDATE runs SET ended_at = ended_at - {days * 86400} WHERE id = {run};" for run, days in days_by_run.items()
-    )
-    if database:
-        database.sql(script)
-        return
-    with contextlib.closing(sqlite3.connect(data / "muster.db", timeout=60)) as store:
-        store.executescript(script)
+    for run, days in days_by_run.items():
+        Sql(data, database)(f"UPDATE runs SET ended_at = ended_at - {days * 86400} WHERE id = {run}")
 
 
 def listed_runs(muster, *flags):
@@ -79,6 +72,21 @@ def test_old_runs_and_artifacts_go(lab, muster):
     reconfigure(lab, '[retention]\nrun_count = 2\nartifacts = "forever"\nartifacts_size = "1KiB"')
     wait_until(lambda: os.listdir(lab.data / "artifacts") == ["4"])
     assert listed_runs(muster, "--remote") == [4, 3]
+
+
+def test_output_is_compressed_and_the_oldest_goes_first(lab, muster):
+    lab.add_agent("a")
+    one_test(muster, "head -c 10000 /dev/urandom | base64; yes | head -20000; exit 1")
+    reports = [lab.run().expect(1).report for _ in range(3)]
+    sql = Sql(lab.data, lab.database)
+    assert 30_000 < int(sql("SELECT sum(length(batch)) FROM events")[0]) < 40_000
+    age_runs(lab.data, {1: 1, 2: 1, 3: 1}, lab.database)
+    reconfigure(lab, '[retention]\noutput_size = "25KiB"')
+    wait_until(lambda: int(sql("SELECT sum(length(batch)) FROM events")[0]) < 27_000)
+
+    kept = [json.loads(muster("runs", "show", "--remote", run, "--json").out)["tests"] for run in (1, 2, 3)]
+    assert kept[1:] == [report["tests"] for report in reports[1:]]
+    assert kept[0] == [{**reports[0]["tests"][0], "output": "[removed by the retention setting output_size]\n"}]
 
 
 def test_local_history_is_trimmed_by_a_later_run(muster):

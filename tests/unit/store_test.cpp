@@ -7,9 +7,11 @@
 #include <thread>
 
 #include "base/crypto.h"
+#include "core/stable_id.h"
 #include "platform/files.h"
 #include "platform/system.h"
 #include "protocol/codec.h"
+#include "store/indexer.h"
 #include "store/postgresql/leader_row.h"
 #include "store/sqlite.h"
 
@@ -55,6 +57,27 @@ class StoreContract : public testing::Test {
     const RunId run = add_run();
     append({run, {RunEnded{}}});
     return run;
+  }
+
+  /// Its tests are named `prefix` and a number, and all have passed in one process.
+  RunId add_run_of(std::uint32_t tests, const std::string& prefix = "test") {
+    RunUpdate update{add_run(), {}, {}, {}, {tests, tests, 0}};
+    TestsListed listed{"suite"};
+    for (TestId test = 0; test < tests; ++test) listed.tests.push_back({prefix + std::to_string(test)});
+    update.events.emplace_back(std::move(listed));
+    for (TestId test = 0; test < tests; ++test) {
+      update.events.emplace_back(AttemptEnded{test, {Outcome::passed}});
+      update.events.emplace_back(Verdict{test, Outcome::passed});
+    }
+    update.events.emplace_back(RunEnded{});
+    append(update);
+    return update.run;
+  }
+
+  std::int64_t count_of(const std::string& rows) {
+    const std::unique_ptr<Database> database = connect_to(location_);
+    Database::Rows row = database->query("SELECT count(*) FROM " + rows);
+    return row.next() ? row.integer(0) : -1;
   }
 
   platform::TemporaryFolder folder_;
@@ -176,6 +199,93 @@ TEST_F(StoreContract, HistoryIsMergedWithinAProject) {
   EXPECT_EQ(runs, (std::map<std::string, std::uint32_t>{{"other", 1}, {"shop", 2}}));
   EXPECT_THROW(store_.for_each_history("", [](const auto&, const auto&) { throw Error("enough"); }), Error);
   EXPECT_TRUE(store_.run(1));
+}
+
+TEST_F(StoreContract, HistoryReadsTheSameBeforeAndAfterItIsCompacted) {
+  for (const char* project : {default_project, "shop", "shop"})
+    append({add_run(project), {}, {{"suite", "", {{.name = "test", .runs = 1}}}}});
+  EXPECT_EQ(count_of("history"), 0);
+  const History before = store_.history(plan_in("shop")).at(0);
+  EXPECT_EQ(before.tests.at(0).runs, 3U);
+  std::vector<std::jthread> rivals(3);
+  for (std::jthread& rival : rivals) rival = std::jthread([&] { EXPECT_NO_THROW(Indexer(location_).catch_up()); });
+  rivals.clear();
+  EXPECT_EQ(std::pair(count_of("history"), count_of("history_updates")), (std::pair<std::int64_t, std::int64_t>(2, 0)));
+  EXPECT_EQ(encode(store_.history(plan_in("shop")).at(0)), encode(before));
+}
+
+TEST_F(StoreContract, TheLastVerdictBecomesTheResult) {
+  const RunId run = add_run();
+  append({run,
+          {TestsListed{"suite", {}, {{"a"}, {"b"}}}, Verdict{0, Outcome::passed}, Verdict{1, Outcome::passed},
+           Reopened{{0, 1}}, Verdict{0, Outcome::failed, "its host failed"}},
+          {},
+          {},
+          {2, 1, 1}});
+  EXPECT_EQ(Indexer(location_).catch_up(), 0U);
+  append({run, {RunEnded{1}}, {}, {}, {2, 1, 1}});
+  EXPECT_EQ(Indexer(location_).catch_up(), 1U);
+  EXPECT_EQ(count_of("results WHERE position = 0 AND outcome = 'failed' AND message = 'its host failed'"), 1);
+  EXPECT_EQ(count_of("results WHERE position = 1 AND outcome = 'not_run'"), 1);
+}
+
+TEST_F(StoreContract, AQuickRunLeavesManyResultsForLater) {
+  const RunId large = add_run_of(2500);
+  const RunId small = add_run_of(2);
+  Indexer indexer(location_);
+  indexer.catch_up_briefly(0.02);
+  result_tables::PastAttempts found = store_.attempts_of("shop", stable_test_id("suite", "test1"));
+  ASSERT_EQ(found.attempts.size(), 1U);
+  EXPECT_EQ(std::tuple(found.complete, found.attempts[0].run, found.attempts[0].after),
+            std::tuple(false, small, "test0"s));
+  indexer.catch_up_briefly(1);
+  found = store_.attempts_of("shop", stable_test_id("suite", "test1"));
+  EXPECT_EQ(std::tuple(found.complete, found.attempts.at(1).run), std::tuple(true, large));
+  EXPECT_EQ(count_of("results"), 2502);
+  EXPECT_EQ(count_of("tests"), 2500);
+}
+
+TEST_F(StoreContract, ADamagedRunHoldsUpNoOther) {
+  add_run_of(1);
+  const RunId damaged = add_run_of(1);
+  connect_to(location_)->run("UPDATE events SET full_size = 7 WHERE run = ?", damaged);
+  connect_to(location_)->run("UPDATE runs SET repack_from = 0");
+  Indexer(location_).catch_up();
+  while (store_.trim_output(0, never)) continue;
+  EXPECT_EQ(count_of("results"), 1);
+  EXPECT_EQ(count_of("runs WHERE results_state = 'unreadable'"), 1);
+  EXPECT_THROW(store_.batches(damaged, 0, 1), InputError);
+}
+
+TEST_F(StoreContract, ALargeRunIsRemovedInStepsWithTheTestsThatOnlyItHad) {
+  const RunId old = add_run_of(10'100, "gone");
+  connect_to(location_)->run("UPDATE runs SET created_at = 1000 WHERE id = ?", old);
+  add_run_of(1);
+  Indexer(location_).catch_up();
+  EXPECT_TRUE(store_.remove_old_runs(-never, 1, never));
+  EXPECT_EQ(count_of("results"), 100);
+  while (store_.remove_old_runs(-never, 1, never)) continue;
+  EXPECT_FALSE(store_.run(old));
+  EXPECT_EQ(count_of("results JOIN tests ON id = test"), 1);
+  EXPECT_EQ(count_of("tests"), 1);
+}
+
+TEST_F(StoreContract, OutputIsSparedWhileItsRunIsLiveOrFresh) {
+  const RunId run = add_run();
+  const std::string text = random_hex(400'000);
+  for (int batch = 0; batch < 3; ++batch) append({run, {Problem{.message = text, .output = text}}});
+  const auto bytes_kept = [&](Seconds spared_after) {
+    while (store_.trim_output(1, spared_after)) continue;
+    std::size_t bytes = 0;
+    store_.for_each_event(run, [&](const RunEvent& event) {
+      if (const auto* problem = std::get_if<Problem>(&event)) bytes += problem->message.size() + problem->output.size();
+    });
+    return bytes;
+  };
+  EXPECT_EQ(bytes_kept(never), 6 * text.size());
+  append({run, {RunEnded{}}});
+  EXPECT_EQ(bytes_kept(0), 6 * text.size());
+  EXPECT_LT(bytes_kept(never), 4000U);
 }
 
 TEST_F(StoreContract, TextMayHoldAnyBytes) {

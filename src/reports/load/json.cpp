@@ -99,6 +99,7 @@ void write_json(const RunView& run, std::ostream& out) {
               {"verdict", run.end ? view.verdict() : "running"},
               {"exit_code", run.end ? Json(static_cast<int>(run.exit_code())) : Json()},
               {"created_at", format_timestamp(run.run.created_at)},
+              {"labels", run.run.labels},
               {"warm_up_s", view.started.warm_up_s},
               {"planned_s", view.started.end_s},
               {"measured_s", or_null(totals.measured_s())}};
