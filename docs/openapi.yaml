@@ -16,9 +16,14 @@ x-shared:
   readers: &readers [viewer, user, admin]
   users: &users [user, admin]
   admins: &admins [admin]
-  run: &run { name: run, in: path, required: true, description: A number or "last", schema: { type: string } }
+  run: &run { name: run, in: path, required: true, description: 'A number, or "last" for your own latest', schema: { type: string } }
   agent: &agent { name: agent, in: path, required: true, schema: { type: string } }
   project: &project { name: project, in: query, schema: { type: string } }
+  repository: &repository
+    name: repository
+    in: query
+    description: Where no project is named, this one, with the history that it inherits from the project "default"
+    schema: { type: string }
   limit: &limit { name: limit, in: query, schema: { type: integer, default: 20, maximum: 10000 } }
   refusal: &refusal { $ref: "#/components/responses/Refusal" }
   binary: &binary { "200": { description: Binary }, default: *refusal }
@@ -150,7 +155,7 @@ paths:
     get:
       summary: The flakiest or the slowest tests
       x-roles: *readers
-      parameters: [{ name: ranking, in: path, required: true, schema: { enum: [flaky, slow] } }, *project, *limit]
+      parameters: [{ name: ranking, in: path, required: true, schema: { enum: [flaky, slow] } }, *project, *repository, *limit]
       responses:
         "200":
           description: The tests

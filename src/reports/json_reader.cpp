@@ -4,6 +4,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include "formats/nesting.h"
+
 namespace muster {
 namespace {
 
@@ -75,7 +77,7 @@ ReportedRun add_report(const json& report, RunView& view) {
 }  // namespace
 
 ReportedRun read_json_report(const fs::path& file, RunView& view) {
-  const std::string text = read_text_file(file, most_bytes);
+  const std::string text = read_json_text(file, most_bytes);
   try {
     return add_report(json::parse(text), view);
   } catch (const std::exception& error) {

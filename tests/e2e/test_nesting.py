@@ -30,9 +30,16 @@ def test_dots_and_brackets_in_text_and_comments_are_no_nesting(muster):
     muster.run().expect(0)
 
 
+@pytest.mark.parametrize("arguments", [["merge"], ["run", "--timings"]])
+def test_a_deep_json_report_is_refused(muster, arguments):
+    muster.write("muster.toml", commands(a="true"))
+    muster.write("deep.json", '{"tests": [], "errors": ' + "[" * DEEP + "]" * DEEP + "}")
+    assert "deep.json:1: this is over the limit of 64 levels" in muster(*arguments, "deep.json").expect(2).err
+
+
 def test_deep_xml_is_refused(muster):
     muster.write("deep.playlist", "<Playlist>" + '<Rule Match="Any">' * DEEP + "</Rule>" * DEEP + "</Playlist>")
-    assert "deep.playlist:1" in muster("import", "deep.playlist").expect(2).err
+    assert "deep.playlist nests elements over 256 deep" in muster("import", "deep.playlist").expect(2).err
 
 
 def at(position, member):
