@@ -43,25 +43,26 @@ include(cmake/Dashboard.cmake)
 
 # Each layer may include only the layers that it names here.
 muster_layer(base PUBLIC fmt::fmt Boost::headers Threads::Threads PRIVATE spdlog::spdlog_header_only OpenSSL::Crypto)
-muster_layer(core PUBLIC muster_base)
+muster_layer(model PUBLIC muster_base)
+muster_layer(scheduling PUBLIC muster_model)
 muster_layer(platform PUBLIC muster_base)
-muster_layer(protocol PUBLIC muster_core)
+muster_layer(protocol PUBLIC muster_model)
 muster_layer(net PUBLIC muster_platform PRIVATE OpenSSL::SSL nlohmann_json::nlohmann_json)
-muster_layer(formats PUBLIC muster_core muster_platform nlohmann_json::nlohmann_json
+muster_layer(formats PUBLIC muster_model muster_platform nlohmann_json::nlohmann_json
              PRIVATE LibXml2::LibXml2 OpenSSL::Crypto tomlplusplus::tomlplusplus)
 muster_layer(files PUBLIC muster_protocol muster_platform PRIVATE PkgConfig::zstd)
 muster_layer(store PUBLIC muster_protocol muster_platform PRIVATE SQLite::SQLite3 PkgConfig::zstd)
 muster_layer(runners PUBLIC muster_files muster_formats PRIVATE LibXml2::LibXml2 PkgConfig::pcre2)
-muster_layer(load PUBLIC muster_runners
+muster_layer(load PUBLIC muster_runners muster_scheduling
              PRIVATE OpenSSL::SSL LibXml2::LibXml2 PkgConfig::pcre2 ZLIB::ZLIB ${NGHTTP2_LIBRARY})
-muster_layer(reports PUBLIC muster_formats muster_protocol)
-muster_layer(pools PUBLIC muster_formats muster_files muster_net)
+muster_layer(reports PUBLIC muster_scheduling muster_formats muster_protocol)
+muster_layer(pools PUBLIC muster_scheduling muster_formats muster_files muster_net)
 muster_layer(controller PUBLIC muster_pools muster_reports muster_store muster_files muster_net nlohmann_json::nlohmann_json)
 muster_layer(collectors PUBLIC muster_files muster_formats)
 muster_layer(agent PUBLIC muster_collectors muster_runners muster_net)
 muster_layer(cli PUBLIC muster_controller muster_agent muster_load muster_reports PRIVATE CLI11::CLI11)
-target_include_directories(muster_core SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR})
-target_compile_options(muster_core PRIVATE -Wno-maybe-uninitialized) # g++ 12 misjudges moves of std::variant.
+target_include_directories(muster_model SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR})
+target_compile_options(muster_scheduling PRIVATE -Wno-maybe-uninitialized) # g++ 12 misjudges moves of std::variant.
 target_include_directories(muster_protocol SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR})
 # Only the header, which suits every platform: the library is loaded when a controller needs it.
 find_path(LIBPQ_INCLUDE_DIR libpq-fe.h PATHS /usr/include PATH_SUFFIXES postgresql pgsql NO_CMAKE_FIND_ROOT_PATH REQUIRED)

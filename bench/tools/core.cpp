@@ -6,7 +6,7 @@
 #include <map>
 #include <random>
 
-#include "core/scheduler.h"
+#include "scheduling/fleet/scheduler.h"
 
 namespace {
 
@@ -18,7 +18,7 @@ constexpr std::uint32_t tests_in_a_class = 20'000;
 
 struct Lab {
   void send(AgentId agent, std::vector<Report> reports) {
-    const std::uint64_t number = reports.empty() ? 0 : ++bulletins;
+    const std::uint64_t number = reports.empty() ? 0 : ++report_batches;
     scheduler.receive(agent, {number, now, {}, std::move(reports)}, now);
   }
 
@@ -60,7 +60,7 @@ struct Lab {
 
   Scheduler scheduler{{}};
   Seconds now = 0;
-  std::uint64_t bulletins = 0;
+  std::uint64_t report_batches = 0;
   std::size_t verdicts = 0;
   std::multimap<Seconds, std::pair<AgentId, std::vector<Report>>> agenda;
   std::mt19937 random{1};

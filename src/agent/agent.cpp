@@ -4,9 +4,9 @@
 
 #include <random>
 
-#include "agent/displays.h"
-#include "agent/probe.h"
-#include "agent/scripts.h"
+#include "agent/environment/displays.h"
+#include "agent/environment/probe.h"
+#include "agent/environment/scripts.h"
 #include "base/log.h"
 #include "files/agent_cache.h"
 #include "files/housekeeper.h"
@@ -43,31 +43,31 @@ bool Agent::run() {
   const Seconds give_up_at = options_.pool ? steady_now() + patience_in_a_pool_s : never;
   if (!persist([&] { identity = establish_identity(options_); }, give_up_at)) return false;
   const net::Controllers controllers = controllers_of(identity.credential);
-  Site site{identity.name,
-            fs::absolute(options_.data_folder),
-            environment_for_tests(platform::environment_without_lab_secrets()),
-            [controllers] { return controllers.client(); },
-            false,
-            identity.display == "xvfb"};
-  site.is_in_pool = options_.pool.has_value();
-  if (site.has_virtual_displays) check_xvfb(site.environment);
+  AgentContext agent_context{identity.name,
+                             fs::absolute(options_.data_folder),
+                             environment_for_tests(platform::environment_without_lab_secrets()),
+                             [controllers] { return controllers.client(); },
+                             false,
+                             identity.display == "xvfb"};
+  agent_context.is_in_pool = options_.pool.has_value();
+  if (agent_context.has_virtual_displays) check_xvfb(agent_context.environment);
   std::optional<AwakeDesktop> desktop;
-  if (identity.display == "desktop") desktop.emplace(site.environment);
-  for (const std::string& line : keep_old_promises(site)) log_warning(line);
+  if (identity.display == "desktop") desktop.emplace(agent_context.environment);
+  for (const std::string& line : run_pending_clean_ups(agent_context)) log_warning(line);
   Housekeeper housekeeper;
-  housekeeper.start([&site, most_bytes = parse_size(identity.cache_size)](const std::stop_token& stop) {
+  housekeeper.start([&agent_context, most_bytes = parse_size(identity.cache_size)](const std::stop_token& stop) {
     platform::remove_abandoned_folders();
-    AgentCache(site.folder).trim(most_bytes, stop);
+    AgentCache(agent_context.folder).trim(most_bytes, stop);
     platform::release_free_memory();
   });
-  site.tidy_soon = [&housekeeper] { housekeeper.nudge(); };
+  agent_context.tidy_soon = [&housekeeper] { housekeeper.nudge(); };
   const Hello hello = introduce(identity);
   for (bool follows_expired = false;; follows_expired = true) {
-    Session session(site, hello, follows_expired);
+    Session session(agent_context, hello, follows_expired);
     const std::unique_ptr<Agent, void (*)(Agent*)> forget_session(this,
                                                                   [](Agent* agent) { agent->set_session(nullptr); });
     set_session(&session);
-    const Session::End end = serve(session, controllers, site.name, affordable_slots(hello.slots));
+    const Session::End end = serve(session, controllers, agent_context.name, affordable_slots(hello.slots));
     if (end != Session::End::expired) return end == Session::End::restart;
     if (options_.pool) throw Error("the controller has not answered in time, so this agent leaves its pool");
   }

@@ -4,8 +4,8 @@
 #include <memory>
 #include <mutex>
 
-#include "agent/identity.h"
-#include "agent/session.h"
+#include "agent/connection/identity.h"
+#include "agent/connection/session.h"
 #include "base/crypto.h"
 
 namespace muster {

@@ -10,9 +10,9 @@
 #include "cli/lab.h"
 #include "cli/output.h"
 #include "cli/upkeep_commands.h"
-#include "controller/backup.h"
 #include "controller/controller.h"
-#include "controller/leadership.h"
+#include "controller/failover/leadership.h"
+#include "controller/storage/backup.h"
 #include "platform/files.h"
 #include "platform/system.h"
 

@@ -6,7 +6,7 @@
 #include <optional>
 #include <string>
 
-#include "agent/identity.h"
+#include "agent/connection/identity.h"
 #include "base/error.h"
 #include "base/text.h"
 #include "cli/options.h"

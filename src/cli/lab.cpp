@@ -4,16 +4,16 @@
 
 #include <algorithm>
 
-#include "agent/identity.h"
-#include "agent/probe.h"
-#include "agent/scripts.h"
-#include "agent/session.h"
+#include "agent/connection/identity.h"
+#include "agent/connection/session.h"
+#include "agent/environment/probe.h"
+#include "agent/environment/scripts.h"
 #include "base/crypto.h"
 #include "cli/local_upkeep.h"
 #include "cli/output.h"
 #include "cli/repository.h"
 #include "controller/controller.h"
-#include "core/load_plan.h"
+#include "model/load/plan.h"
 #include "platform/files.h"
 #include "platform/system.h"
 
@@ -53,12 +53,12 @@ std::optional<Token> remembered_token() {
 }
 
 struct Lab::LocalAgent {
-  LocalAgent(Site where, Hello hello, std::shared_ptr<net::Link> link)
-      : site(std::move(where)), session(site, std::move(hello), false) {
+  LocalAgent(AgentContext where, Hello hello, std::shared_ptr<net::Link> link)
+      : agent_context(std::move(where)), session(agent_context, std::move(hello), false) {
     session.use(std::move(link));
   }
 
-  Site site;
+  AgentContext agent_context;
   Session session;
   Housekeeper housekeeper;
 };
@@ -98,11 +98,11 @@ void Lab::add_this_machine(const Plan& plan, const RunOptions& options) {
   if (asks_beyond(plan, known)) add_installed_software(hello.attributes);
   state_attributes(hello.attributes, options.attributes);
   const std::string name = platform::host_name();
-  agent_ = std::make_unique<LocalAgent>(Site{name, platform::muster_home() / "local", environment_for_tests(),
-                                             [this] { return controller_->connect(); }, true},
+  agent_ = std::make_unique<LocalAgent>(AgentContext{name, platform::muster_home() / "local", environment_for_tests(),
+                                                     [this] { return controller_->connect(); }, true},
                                         std::move(hello), controller_->link_agent(name));
-  for (const std::string& line : keep_old_promises(agent_->site)) print_error_text("note: " + line);
-  agent_->housekeeper.start(local_upkeep(*controller_, agent_->site.folder));
+  for (const std::string& line : run_pending_clean_ups(agent_->agent_context)) print_error_text("note: " + line);
+  agent_->housekeeper.start(local_upkeep(*controller_, agent_->agent_context.folder));
 }
 
 fs::path Lab::last_run_file() const {

@@ -7,7 +7,7 @@
 
 #include "base/file.h"
 #include "cli/options.h"
-#include "core/plan.h"
+#include "model/plan.h"
 #include "net/controllers.h"
 #include "protocol/token.h"
 #include "store/location.h"

@@ -16,7 +16,7 @@ constexpr std::uint64_t local_cache_bytes = std::uint64_t{2} << 30;
 
 }  // namespace
 
-Housekeeper::Chore local_upkeep(Controller& controller, const fs::path& data_folder) {
+Housekeeper::Task local_upkeep(Controller& controller, const fs::path& data_folder) {
   return [&controller, data_folder, retention = read_local_retention(data_folder)](const std::stop_token& stop) {
     platform::remove_abandoned_folders();
     const fs::path marker = data_folder / "tidied";

@@ -4,7 +4,7 @@
 #include <map>
 
 #include "cli/commands.h"
-#include "core/labels.h"
+#include "model/labels.h"
 #include "reports/json_reader.h"
 #include "reports/reports.h"
 #include "reports/terminal.h"

@@ -9,7 +9,7 @@
 #include "cli/sharding.h"
 #include "cli/targets.h"
 #include "cli/visual_studio.h"
-#include "core/collecting.h"
+#include "model/collector_settings.h"
 
 namespace muster::cli {
 namespace {

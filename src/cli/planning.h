@@ -2,7 +2,7 @@
 
 #include "base/file.h"
 #include "cli/options.h"
-#include "core/plan.h"
+#include "model/plan.h"
 
 namespace muster::cli {
 

@@ -13,7 +13,7 @@
 #include "cli/report_files.h"
 #include "cli/repository.h"
 #include "cli/submitting.h"
-#include "core/labels.h"
+#include "model/labels.h"
 #include "protocol/codec.h"
 #include "reports/reports.h"
 #include "reports/rerun.h"

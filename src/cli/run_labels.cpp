@@ -5,8 +5,8 @@
 
 #include "base/error.h"
 #include "cli/repository.h"
-#include "core/labels.h"
-#include "files/git.h"
+#include "files/shipping/git.h"
+#include "model/labels.h"
 #include "platform/system.h"
 
 namespace muster::cli {

@@ -10,7 +10,7 @@
 #include "cli/output.h"
 #include "cli/report_files.h"
 #include "cli/repository.h"
-#include "core/labels.h"
+#include "model/labels.h"
 #include "platform/system.h"
 #include "reports/reports.h"
 #include "store/indexer.h"

@@ -4,8 +4,8 @@
 
 #include "cli/controller_file.h"
 #include "cli/output.h"
-#include "core/attributes.h"
 #include "files/eviction.h"
+#include "model/attributes.h"
 #include "platform/conventions.h"
 #include "platform/files.h"
 #include "platform/services.h"

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "agent/identity.h"
+#include "agent/connection/identity.h"
 #include "base/error.h"
 
 namespace muster::cli {

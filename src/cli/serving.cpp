@@ -8,7 +8,7 @@
 #include "cli/controller_file.h"
 #include "cli/output.h"
 #include "cli/stop_handler.h"
-#include "controller/standby.h"
+#include "controller/failover/standby.h"
 #include "platform/files.h"
 #include "platform/process.h"
 #include "platform/system.h"

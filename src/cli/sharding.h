@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "base/file.h"
-#include "core/plan.h"
+#include "model/plan.h"
 
 namespace muster::cli {
 

@@ -6,8 +6,8 @@
 #include "cli/lab.h"
 #include "cli/planning.h"
 #include "cli/run_labels.h"
-#include "core/events.h"
-#include "files/outgoing_files.h"
+#include "files/shipping/outgoing_files.h"
+#include "model/events.h"
 
 namespace muster::cli {
 

@@ -5,9 +5,9 @@
 #include <algorithm>
 
 #include "cli/folders.h"
-#include "core/matrix.h"
 #include "files/glob.h"
-#include "files/programs.h"
+#include "files/shipping/programs.h"
+#include "model/matrix.h"
 
 namespace muster::cli {
 namespace {

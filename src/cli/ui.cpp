@@ -9,7 +9,7 @@
 #include "cli/lab.h"
 #include "cli/output.h"
 #include "cli/stop_handler.h"
-#include "controller/gate.h"
+#include "controller/api/gate.h"
 #include "platform/desktop_browser.h"
 #include "platform/io.h"
 
@@ -51,13 +51,13 @@ class Relay {
     const std::scoped_lock lock(mutex_);
     if (sha256(head.target) != sha256(entrance_)) return gate_.admit(std::move(head));
     print_line("A browser has signed in. For another: " + new_link());
-    return {.refusal = {303, "{}", net::json_type, {gate_.cookie(secret_), {"Location", "/"}}}};
+    return {.reply = {303, "{}", net::json_type, {gate_.cookie(secret_), {"Location", "/"}}}};
   }
 
   net::Admission relay(const net::Request& head) {
     if (sha256(head.secret) != sha256(secret_)) {
-      return {.refusal = net::error_response(401, "this browser is not signed in",
-                                             "open the latest link that `muster ui` printed")};
+      return {.reply = net::error_response(401, "this browser is not signed in",
+                                           "open the latest link that `muster ui` printed")};
     }
     const auto with_body = [this, method = head.method, target = head.target](std::string body, net::Respond respond) {
       workers_.post([this, request = net::Request{method, target, std::move(body)}, respond = std::move(respond)] {

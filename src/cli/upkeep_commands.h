@@ -4,7 +4,7 @@
 
 #include <string>
 
-#include "agent/identity.h"
+#include "agent/connection/identity.h"
 #include "base/error.h"
 #include "cli/options.h"
 

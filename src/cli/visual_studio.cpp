@@ -6,8 +6,8 @@
 #include <set>
 
 #include "base/error.h"
-#include "core/filter.h"
 #include "formats/visual_studio/files.h"
+#include "model/filter.h"
 
 namespace muster::cli {
 namespace {

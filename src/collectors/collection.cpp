@@ -41,15 +41,15 @@ void Collection::Member::attempt(Step step) {
   }
 }
 
-Collection::Collection(const std::vector<CollectorSettings>& settings, Post post, Surroundings surroundings, Note note)
-    : surroundings_(std::move(surroundings)), note_(std::move(note)) {
+Collection::Collection(const std::vector<CollectorSettings>& settings, MachineUse use, RunInfo run_info, Note note)
+    : run_info_(std::move(run_info)), note_(std::move(note)) {
   for (const CollectorSettings& each : settings) {
     Member& member = members_.emplace_back(each.kind, false, false, note_);
     member.attempt([&] {
-      check_collector(each, post);  // The client may be newer than this agent.
-      member.per_test = is_per_test(each, post);
-      member.kept_always = is_kept_always(each, post);
-      member.collector = factory_for(each.kind)(each, surroundings_);
+      check_collector(each, use);  // The client may be newer than this agent.
+      member.per_test = is_per_test(each, use);
+      member.kept_always = is_kept_always(each, use);
+      member.collector = factory_for(each.kind)(each, run_info_);
     });
     if (!member.collector) members_.pop_back();
   }
@@ -66,12 +66,12 @@ void Collection::prepare_host(StringMap& environment, const fs::path& scratch) {
   for (Member& member : members_) member.attempt([&] { member.collector->prepare_host(environment, scratch); });
 }
 
-Collection::Take Collection::begin(const Scene& scene, bool per_test) {
+Collection::Take Collection::begin(const HostContext& host_context, bool per_test) {
   Take take;
   for (Member& member : members_) {
     if (member.per_test != per_test) continue;
-    const fs::path folder = surroundings_.scene.scratch / std::to_string(++tracks_);
-    member.attempt([&] { take.tracks_.push_back({member, folder, member.collector->begin(scene, folder)}); });
+    const fs::path folder = run_info_.host_context.scratch / std::to_string(++tracks_);
+    member.attempt([&] { take.tracks_.push_back({member, folder, member.collector->begin(host_context, folder)}); });
   }
   return take;
 }

@@ -42,8 +42,8 @@ class Collection {
     std::vector<Track> tracks_;
   };
 
-  /// Keeps its files in the scratch folder of `surroundings`.
-  Collection(const std::vector<CollectorSettings>& settings, Post post, Surroundings surroundings, Note note);
+  /// Keeps its files in the scratch folder of `run info`.
+  Collection(const std::vector<CollectorSettings>& settings, MachineUse use, RunInfo run_info, Note note);
   Collection(const Collection&) = delete;
   Collection& operator=(const Collection&) = delete;
 
@@ -51,10 +51,10 @@ class Collection {
   bool needs_tests_singly() const;
   void prepare_host(StringMap& environment, const fs::path& scratch);
 
-  Take begin_run() { return begin(surroundings_.scene, false); }
+  Take begin_run() { return begin(run_info_.host_context, false); }
 
-  /// `scene` must outlive the take.
-  Take begin_test(const Scene& scene) { return begin(scene, true); }
+  /// `context` must outlive the take.
+  Take begin_test(const HostContext& host_context) { return begin(host_context, true); }
 
  private:
   struct Member {
@@ -69,9 +69,9 @@ class Collection {
     void attempt(Step step);
   };
 
-  Take begin(const Scene& scene, bool per_test);
+  Take begin(const HostContext& host_context, bool per_test);
 
-  Surroundings surroundings_;
+  RunInfo run_info_;
   Note note_;
   std::list<Member> members_;
   std::atomic<std::uint64_t> tracks_ = 0;

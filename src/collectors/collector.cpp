@@ -33,8 +33,8 @@ std::string output_of(const platform::Command& command) {
                           trim(done.output)));
 }
 
-void need_program(const std::string& name, const Scene& scene, const std::string& remedy) {
-  if (!platform::find_program(name, scene.environment))
+void need_program(const std::string& name, const HostContext& host_context, const std::string& remedy) {
+  if (!platform::find_program(name, host_context.environment))
     throw Error(fmt::format("there is no {} in PATH", name), remedy);
 }
 

@@ -7,9 +7,9 @@
 #include <vector>
 
 #include "base/error.h"
-#include "core/collecting.h"
-#include "core/outcome.h"
 #include "files/path_map.h"
+#include "model/collector_settings.h"
+#include "model/outcome.h"
 #include "platform/process.h"
 
 namespace muster::collectors {
@@ -18,7 +18,7 @@ namespace muster::collectors {
 inline constexpr Seconds tool_patience_s = 60;
 
 /// Where tests run: one host, or the machine as a whole.
-struct Scene {
+struct HostContext {
   StringMap environment;
   fs::path directory;
   fs::path scratch;  ///< The host's own folder.
@@ -27,8 +27,8 @@ struct Scene {
 };
 
 /// What an agent knows of a run before any test.
-struct Surroundings {
-  Scene scene;
+struct RunInfo {
+  HostContext host_context;
   PathMap paths;
   Strings assemblies;  ///< Of the .NET suites.
 };
@@ -63,8 +63,8 @@ class Collector {
   /// Adds to the variables of a host that has not yet started.
   virtual void prepare_host(StringMap& /*environment*/, const fs::path& /*scratch*/) {}
 
-  /// `scene` outlives the recording. `folder` does not exist yet.
-  virtual std::unique_ptr<Recording> begin(const Scene& scene, const fs::path& folder) = 0;
+  /// `context` outlives the recording. `folder` does not exist yet.
+  virtual std::unique_ptr<Recording> begin(const HostContext& host_context, const fs::path& folder) = 0;
 };
 
 /// A recording that has nothing to do until its end, and then only if it is kept.
@@ -73,10 +73,10 @@ std::unique_ptr<Recording> written_at_end(std::function<void(const Ending&)> wri
 /// Runs a tool, and returns its output. Throws Error unless it succeeds.
 std::string output_of(const platform::Command& command);
 
-/// Throws Error, with `remedy`, unless the scene's PATH has the program.
-void need_program(const std::string& name, const Scene& scene, const std::string& remedy);
+/// Throws Error, with `remedy`, unless the context's PATH has the program.
+void need_program(const std::string& name, const HostContext& host_context, const std::string& remedy);
 
-using Factory = std::unique_ptr<Collector>(const CollectorSettings& settings, const Surroundings& surroundings);
+using Factory = std::unique_ptr<Collector>(const CollectorSettings& settings, const RunInfo& run_info);
 Factory system_info, counters, system_log, log_files, stacks, screenshot, video, coverage, command;
 
 }  // namespace muster::collectors

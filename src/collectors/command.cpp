@@ -18,13 +18,13 @@ struct Steps {
 
 class CommandRecording final : public Recording {
  public:
-  CommandRecording(const Steps& steps, Scene scene, fs::path folder)
-      : steps_(steps), scene_(std::move(scene)), folder_(std::move(folder)) {
+  CommandRecording(const Steps& steps, HostContext host_context, fs::path folder)
+      : steps_(steps), host_context_(std::move(host_context)), folder_(std::move(folder)) {
     fs::create_directories(folder_);
-    scene_.environment["MUSTER_ARTIFACTS"] = folder_.string();
+    host_context_.environment["MUSTER_ARTIFACTS"] = folder_.string();
     if (!steps_.start.empty()) take_step("start", steps_.start, start_);
     if (steps_.run.empty()) return;
-    platform::Command command = scene_.command(steps_.run);
+    platform::Command command = host_context_.command(steps_.run);
     command.output = log_for("run");  // Nobody empties a pipe while the test runs.
     running_.emplace(command);
   }
@@ -32,7 +32,7 @@ class CommandRecording final : public Recording {
   void end(const Ending& ending, bool /*keep*/) override {
     const std::optional<platform::ExitStatus> early = running_ ? running_->status() : std::nullopt;
     if (running_) platform::interrupt(*running_, time_to_wind_up_s);
-    scene_.environment["MUSTER_OUTCOME"] = name_of(ending.outcome);
+    host_context_.environment["MUSTER_OUTCOME"] = name_of(ending.outcome);
     if (!steps_.stop.empty()) take_step("stop", steps_.stop, stop_);
     start_.reset();
     for (const char* step : {"start", "run", "stop"}) {
@@ -45,7 +45,7 @@ class CommandRecording final : public Recording {
   fs::path log_for(std::string_view step) const { return folder_ / fmt::format("{}-{}.log", steps_.name, step); }
 
   void take_step(std::string_view step, const Strings& words, std::optional<platform::Script>& script) {
-    script.emplace(scene_.command(words), log_for(step));
+    script.emplace(host_context_.command(words), log_for(step));
     const std::optional<platform::ExitStatus> status = script->wait(steady_now() + tool_patience_s);
     if (status && status->succeeded()) return;
     throw Error(fmt::format("the {} step of {} {}\n{}", step, steps_.name,
@@ -54,7 +54,7 @@ class CommandRecording final : public Recording {
   }
 
   const Steps& steps_;
-  Scene scene_;
+  HostContext host_context_;
   fs::path folder_;
   std::optional<platform::Script> start_;
   std::optional<platform::Script> stop_;
@@ -67,8 +67,8 @@ class Command final : public Collector {
 
   bool must_be_on_time() const override { return true; }
 
-  std::unique_ptr<Recording> begin(const Scene& scene, const fs::path& folder) override {
-    return std::make_unique<CommandRecording>(steps_, Scene{scene.environment, project_}, folder);
+  std::unique_ptr<Recording> begin(const HostContext& host_context, const fs::path& folder) override {
+    return std::make_unique<CommandRecording>(steps_, HostContext{host_context.environment, project_}, folder);
   }
 
  private:
@@ -78,13 +78,11 @@ class Command final : public Collector {
 
 }  // namespace
 
-std::unique_ptr<Collector> command(const CollectorSettings& settings, const Surroundings& surroundings) {
-  const auto step = [&](const char* name) {
-    return localise_command(list_option_of(settings, name), surroundings.paths);
-  };
+std::unique_ptr<Collector> command(const CollectorSettings& settings, const RunInfo& run_info) {
+  const auto step = [&](const char* name) { return localise_command(list_option_of(settings, name), run_info.paths); };
   return std::make_unique<Command>(
       Steps{replace_all(option_of(settings, "name", "command"), "/", "_"), step("start"), step("run"), step("stop")},
-      surroundings.scene.directory);
+      run_info.host_context.directory);
 }
 
 }  // namespace muster::collectors

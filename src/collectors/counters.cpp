@@ -38,7 +38,7 @@ class Counters final : public Collector {
   Counters& operator=(const Counters&) = delete;
   ~Counters() override { stop_.raise(); }
 
-  std::unique_ptr<Recording> begin(const Scene& /*scene*/, const fs::path& folder) override {
+  std::unique_ptr<Recording> begin(const HostContext& /*host_context*/, const fs::path& folder) override {
     return written_at_end(
         [this, folder](const Ending& ending) { write_file(folder / "counters.csv", table_since(ending.started_at)); });
   }
@@ -74,7 +74,7 @@ class Counters final : public Collector {
 
 }  // namespace
 
-std::unique_ptr<Collector> counters(const CollectorSettings& settings, const Surroundings& /*surroundings*/) {
+std::unique_ptr<Collector> counters(const CollectorSettings& settings, const RunInfo& /*run_info*/) {
   return std::make_unique<Counters>(parse_duration(option_of(settings, "interval", "1s")));
 }
 

@@ -26,8 +26,9 @@ constexpr std::string_view instrumented = "muster: instrumented";
 /// Its command here only waits, while any number of test hosts come and go.
 class Coverlet {
  public:
-  Coverlet(const Scene& scene, const std::string& assembly, const fs::path& stem) : done_(stem.string() + ".done") {
-    need_program("coverlet", scene, "install it with `dotnet tool install --global coverlet.console`");
+  Coverlet(const HostContext& host_context, const std::string& assembly, const fs::path& stem)
+      : done_(stem.string() + ".done") {
+    need_program("coverlet", host_context, "install it with `dotnet tool install --global coverlet.console`");
     const std::string script = stem.string() + ".sh";
     write_file(script, fmt::format("echo {}\nuntil [ -e {} ]; do sleep 0.05; done\n", instrumented,
                                    shell_quote(done_.string())));
@@ -35,10 +36,10 @@ class Coverlet {
                   '"' + script + '"', "--format", "lcov",     "--output", stem.string() + ".lcov"};
     // An agent has no sources. Versions without this option leave out every assembly whose sources are not there.
     const std::string option = "--exclude-assemblies-without-sources";
-    if (contains(platform::run_to_end(scene.command({"coverlet", "--help"}), tool_patience_s).output, option)) {
+    if (contains(platform::run_to_end(host_context.command({"coverlet", "--help"}), tool_patience_s).output, option)) {
       words.insert(words.end(), {option, "None"});
     }
-    process_.emplace(scene.command(std::move(words)));
+    process_.emplace(host_context.command(std::move(words)));
     if (!platform::read_until(*process_, instrumented, output_, steady_now() + coverlet_patience_s)) {
       throw Error("coverlet could not instrument " + assembly + "\n" + output_);
     }
@@ -60,10 +61,10 @@ class Coverlet {
 
 class Coverage final : public Collector {
  public:
-  Coverage(Strings tools, const Surroundings& surroundings)
+  Coverage(Strings tools, const RunInfo& run_info)
       : tools_(std::move(tools)),
-        surroundings_(surroundings),
-        raw_(surroundings.scene.scratch / ("coverage-" + random_hex(4))) {
+        run_info_(run_info),
+        raw_(run_info.host_context.scratch / ("coverage-" + random_hex(4))) {
     write_file(raw_ / "python" / "sitecustomize.py", python_hook);
     if (platform::is_windows) failure_ = "coverage is not measured on Windows";
   }
@@ -76,17 +77,17 @@ class Coverage final : public Collector {
     if (uses("coverage.py")) {
       std::string& path = environment["PYTHONPATH"];
       path = (raw_ / "python").string() + (path.empty() ? "" : ":") + path;
-      environment["MUSTER_COVERAGE_PROJECT"] = fs::canonical(surroundings_.scene.directory).string();
+      environment["MUSTER_COVERAGE_PROJECT"] = fs::canonical(run_info_.host_context.directory).string();
       environment["MUSTER_COVERAGE_FOLDER"] = raw_.string();
     }
   }
 
-  std::unique_ptr<Recording> begin(const Scene& scene, const fs::path& folder) override {
+  std::unique_ptr<Recording> begin(const HostContext& host_context, const fs::path& folder) override {
     std::set<fs::path> folders;
-    for (const std::string& assembly : uses("coverlet") ? surroundings_.assemblies : Strings()) {
+    for (const std::string& assembly : uses("coverlet") ? run_info_.assemblies : Strings()) {
       if (!folders.insert(fs::path(assembly).parent_path()).second) continue;
       try {
-        coverlets_.emplace_back(scene, assembly, raw_ / std::to_string(folders.size()));
+        coverlets_.emplace_back(host_context, assembly, raw_ / std::to_string(folders.size()));
       } catch (const Error& error) {
         failure_ = error.hint().empty() ? error.what() : fmt::format("{}; {}", error.what(), error.hint());
       }
@@ -103,7 +104,7 @@ class Coverage final : public Collector {
     coverlets_.clear();
     LineCoverage lines;
     for (const fs::directory_entry& entry : fs::directory_iterator(raw_)) {
-      if (entry.path().extension() == ".lcov") lines.add_lcov(surroundings_.paths.restore(read_file(entry)));
+      if (entry.path().extension() == ".lcov") lines.add_lcov(run_info_.paths.restore(read_file(entry)));
     }
     // Even if empty, since the client expects a part from every agent.
     write_file(parts / "lines.lcov", lines.lcov());
@@ -113,7 +114,7 @@ class Coverage final : public Collector {
   }
 
   Strings tools_;
-  const Surroundings& surroundings_;
+  const RunInfo& run_info_;
   fs::path raw_;
   std::list<Coverlet> coverlets_;
   std::string failure_;
@@ -121,8 +122,8 @@ class Coverage final : public Collector {
 
 }  // namespace
 
-std::unique_ptr<Collector> coverage(const CollectorSettings& settings, const Surroundings& surroundings) {
-  return std::make_unique<Coverage>(list_option_of(settings, "tool"), surroundings);
+std::unique_ptr<Collector> coverage(const CollectorSettings& settings, const RunInfo& run_info) {
+  return std::make_unique<Coverage>(list_option_of(settings, "tool"), run_info);
 }
 
 }  // namespace muster::collectors

@@ -48,8 +48,8 @@ class Tail {
 
 class LogRecording final : public Recording {
  public:
-  LogRecording(const Strings& patterns, const Scene& scene, fs::path folder)
-      : patterns_(patterns), scene_(scene), folder_(std::move(folder)) {
+  LogRecording(const Strings& patterns, const HostContext& host_context, fs::path folder)
+      : patterns_(patterns), host_context_(host_context), folder_(std::move(folder)) {
     for (const std::string& pattern : patterns_) {
       for (const fs::path& file : matches(pattern)) tails_.try_emplace(file, file).first->second.skip_to_end();
     }
@@ -80,36 +80,36 @@ class LogRecording final : public Recording {
 
  private:
   std::vector<fs::path> matches(const std::string& pattern) const {
-    std::vector<fs::path> files = glob((scene_.directory / pattern).lexically_normal().string());
+    std::vector<fs::path> files = glob((host_context_.directory / pattern).lexically_normal().string());
     std::erase_if(files, [](const fs::path& file) { return !fs::is_regular_file(file); });
     return files;
   }
 
   const Strings& patterns_;
-  const Scene& scene_;
+  const HostContext& host_context_;
   fs::path folder_;
   std::map<fs::path, Tail> tails_;
 };
 
 class LogFiles final : public Collector {
  public:
-  LogFiles(Strings patterns, const Scene& project) : patterns_(std::move(patterns)), project_(project) {}
+  LogFiles(Strings patterns, const HostContext& project) : patterns_(std::move(patterns)), project_(project) {}
 
   bool must_be_on_time() const override { return true; }
 
-  std::unique_ptr<Recording> begin(const Scene& /*scene*/, const fs::path& folder) override {
+  std::unique_ptr<Recording> begin(const HostContext& /*host_context*/, const fs::path& folder) override {
     return std::make_unique<LogRecording>(patterns_, project_, folder);
   }
 
  private:
   Strings patterns_;
-  const Scene& project_;
+  const HostContext& project_;
 };
 
 }  // namespace
 
-std::unique_ptr<Collector> log_files(const CollectorSettings& settings, const Surroundings& surroundings) {
-  return std::make_unique<LogFiles>(list_option_of(settings, "path"), surroundings.scene);
+std::unique_ptr<Collector> log_files(const CollectorSettings& settings, const RunInfo& run_info) {
+  return std::make_unique<LogFiles>(list_option_of(settings, "path"), run_info.host_context);
 }
 
 }  // namespace muster::collectors

@@ -38,10 +38,12 @@ std::vector<Strings> tools_for(platform::Runtime runtime) {
 
 class StackRecording final : public Recording {
  public:
-  StackRecording(const Scene& scene, fs::path folder) : scene_(scene), folder_(std::move(folder)) {}
+  StackRecording(const HostContext& host_context, fs::path folder)
+      : host_context_(host_context), folder_(std::move(folder)) {}
 
   void before_kill() override {
-    std::vector<platform::FoundProcess> processes = platform::processes_working_in(scene_.scratch, "MUSTER_ARTIFACTS");
+    std::vector<platform::FoundProcess> processes =
+        platform::processes_working_in(host_context_.scratch, "MUSTER_ARTIFACTS");
     processes.resize(std::min(processes.size(), most_processes));
     Strings failures;
     for (const platform::FoundProcess& process : processes) {
@@ -49,7 +51,7 @@ class StackRecording final : public Recording {
       for (Strings& words : tools_for(process.runtime)) {
         words.push_back(std::to_string(process.id));
         try {
-          hung_ += output_of(scene_.command(words)) + "\n";
+          hung_ += output_of(host_context_.command(words)) + "\n";
           break;
         } catch (const Error& error) {
           hung_ += failures.emplace_back(error.what()) + "\n";
@@ -70,14 +72,14 @@ class StackRecording final : public Recording {
   std::string take_crashes() const {
     std::string text;
     std::error_code none;
-    for (const fs::directory_entry& entry : fs::directory_iterator(crashes_in(scene_.scratch), none)) {
+    for (const fs::directory_entry& entry : fs::directory_iterator(crashes_in(host_context_.scratch), none)) {
       text += fmt::format("== process {}, as it crashed\n{}\n", entry.path().filename().string(), read_file(entry));
       fs::remove(entry);
     }
     return text;
   }
 
-  const Scene& scene_;
+  const HostContext& host_context_;
   fs::path folder_;
   std::string hung_;
 };
@@ -95,14 +97,14 @@ class Stacks final : public Collector {
         environment, scratch);
   }
 
-  std::unique_ptr<Recording> begin(const Scene& scene, const fs::path& folder) override {
-    return std::make_unique<StackRecording>(scene, folder);
+  std::unique_ptr<Recording> begin(const HostContext& host_context, const fs::path& folder) override {
+    return std::make_unique<StackRecording>(host_context, folder);
   }
 };
 
 }  // namespace
 
-std::unique_ptr<Collector> stacks(const CollectorSettings& /*settings*/, const Surroundings& /*surroundings*/) {
+std::unique_ptr<Collector> stacks(const CollectorSettings& /*settings*/, const RunInfo& /*run_info*/) {
   return std::make_unique<Stacks>();
 }
 

@@ -8,13 +8,13 @@ namespace muster::collectors {
 namespace {
 
 /// Variables are left out, since they hold secrets.
-std::string describe(const Scene& scene) {
+std::string describe(const HostContext& host_context) {
   constexpr double gibibyte = 1U << 30U;
   auto facts = platform::describe_machine();
-  const fs::space_info disk = fs::space(scene.directory);
+  const fs::space_info disk = fs::space(host_context.directory);
   facts.emplace_back("Disk", fmt::format("{:.1f} GiB, {:.1f} GiB free", static_cast<double>(disk.capacity) / gibibyte,
                                          static_cast<double>(disk.available) / gibibyte));
-  facts.emplace_back("Folder", scene.directory.string());
+  facts.emplace_back("Folder", host_context.directory.string());
   facts.emplace_back("Time", format_timestamp(unix_now()));
   facts.emplace_back("Muster", version());
   std::string text;
@@ -24,14 +24,15 @@ std::string describe(const Scene& scene) {
 
 class SystemInfo final : public Collector {
  public:
-  std::unique_ptr<Recording> begin(const Scene& scene, const fs::path& folder) override {
-    return written_at_end([&scene, folder](const Ending&) { write_file(folder / "system-info.txt", describe(scene)); });
+  std::unique_ptr<Recording> begin(const HostContext& host_context, const fs::path& folder) override {
+    return written_at_end(
+        [&host_context, folder](const Ending&) { write_file(folder / "system-info.txt", describe(host_context)); });
   }
 };
 
 }  // namespace
 
-std::unique_ptr<Collector> system_info(const CollectorSettings& /*settings*/, const Surroundings& /*surroundings*/) {
+std::unique_ptr<Collector> system_info(const CollectorSettings& /*settings*/, const RunInfo& /*run_info*/) {
   return std::make_unique<SystemInfo>();
 }
 

@@ -18,13 +18,13 @@ class Journal final : public Collector {
     for (const std::string& unit : list_option_of(settings, "unit")) query_.push_back("--unit=" + unit);
   }
 
-  std::unique_ptr<Recording> begin(const Scene& scene, const fs::path& folder) override {
-    return written_at_end([this, &scene, folder](const Ending& ending) {
+  std::unique_ptr<Recording> begin(const HostContext& host_context, const fs::path& folder) override {
+    return written_at_end([this, &host_context, folder](const Ending& ending) {
       // Waits for entries on their way. Only a privileged account may, so its failure is no news.
-      platform::run_to_end(scene.command({"journalctl", "--sync"}), tool_patience_s);
+      platform::run_to_end(host_context.command({"journalctl", "--sync"}), tool_patience_s);
       Strings words = query_;
       words.push_back(fmt::format("--since=@{:.6f}", ending.started_at - lead_s));
-      const std::string entries = output_of(scene.command(std::move(words)));
+      const std::string entries = output_of(host_context.command(std::move(words)));
       if (!entries.empty()) write_file(folder / "system.log", entries);
     });
   }
@@ -50,13 +50,13 @@ class EventLog final : public Collector {
  public:
   explicit EventLog(const CollectorSettings& settings) : conditions_(event_conditions(settings)) {}
 
-  std::unique_ptr<Recording> begin(const Scene& scene, const fs::path& folder) override {
-    return written_at_end([this, &scene, folder](const Ending& ending) {
+  std::unique_ptr<Recording> begin(const HostContext& host_context, const fs::path& folder) override {
+    return written_at_end([this, &host_context, folder](const Ending& ending) {
       const std::string query = fmt::format("/q:*[System[TimeCreated[@SystemTime>='{}'] and {}]]",
                                             format_timestamp(ending.started_at - lead_s), conditions_);
       std::string entries;
       for (const char* log : {"Application", "System"}) {
-        entries += output_of(scene.command({"wevtutil", "qe", log, query, "/f:text", "/c:100000"}));
+        entries += output_of(host_context.command({"wevtutil", "qe", log, query, "/f:text", "/c:100000"}));
       }
       std::erase(entries, '\0');  // It ends some fields with one.
       if (!entries.empty()) write_file(folder / "system.log", entries);
@@ -69,12 +69,12 @@ class EventLog final : public Collector {
 
 }  // namespace
 
-std::unique_ptr<Collector> system_log(const CollectorSettings& settings, const Surroundings& surroundings) {
+std::unique_ptr<Collector> system_log(const CollectorSettings& settings, const RunInfo& run_info) {
   if (platform::is_windows) return std::make_unique<EventLog>(settings);
   if (platform::has_journal()) return std::make_unique<Journal>(settings);
   const fs::path file = platform::system_log_file();
   if (file.empty()) throw Error("this machine has no system log", "name a file with the collector log");
-  return log_files({"log", {{"path", file.string()}}}, surroundings);
+  return log_files({"log", {{"path", file.string()}}}, run_info);
 }
 
 }  // namespace muster::collectors

@@ -1,6 +1,6 @@
 #include "collectors/user_commands.h"
 
-#include "core/collecting.h"
+#include "model/collector_settings.h"
 
 namespace muster::collectors {
 namespace {

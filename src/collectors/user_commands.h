@@ -2,9 +2,9 @@
 
 // A plan's scripts and its collectors' steps, on their way from the client to an agent.
 
-#include "core/plan.h"
 #include "files/path_map.h"
-#include "files/shipment.h"
+#include "files/shipping/shipment.h"
+#include "model/plan.h"
 
 namespace muster::collectors {
 

@@ -4,11 +4,11 @@
 #include <future>
 
 #include "base/log.h"
-#include "controller/api.h"
-#include "controller/gate.h"
-#include "controller/leadership.h"
+#include "controller/api/api.h"
+#include "controller/api/gate.h"
+#include "controller/failover/leadership.h"
 #include "controller/pools.h"
-#include "controller/recovery.h"
+#include "controller/storage/recovery.h"
 #include "files/housekeeper.h"
 #include "platform/files.h"
 #include "platform/system.h"
@@ -31,7 +31,7 @@ class MemoryTransport final : public net::Transport {
 
   net::Response send(net::Request request) override {
     const net::Admission admission = admit(services_, request, &caller_);
-    if (!admission.with_body) return admission.refusal;
+    if (!admission.with_body) return admission.reply;
     const auto reply = std::make_shared<std::promise<net::Response>>();
     admission.with_body(std::move(request.body),
                         [reply](net::Response response) { reply->set_value(std::move(response)); });
@@ -40,7 +40,7 @@ class MemoryTransport final : public net::Transport {
 
  private:
   Services& services_;
-  TokenRecord caller_{.role = Role::admin, .name = platform::user_name()};
+  TokenRecord caller_{.role = TokenRole::admin, .name = platform::user_name()};
 };
 
 }  // namespace
@@ -60,7 +60,7 @@ struct Controller::Parts {
         lock(private_lab || location.database ? platform::Handle() : claim_folder(folder)),
         store(location),
         ownership(folder),
-        depot(folder, store, [this] { return leads(); }),
+        file_store(folder, store, [this] { return leads(); }),
         indexer(location),
         hooks(std::move(settings.hooks), folder),
         connections(settings.connections),
@@ -74,7 +74,7 @@ struct Controller::Parts {
         hub(store, private_lab,
             {[this](RunId run) { announce("started", run); }, [this](RunId run) { run_ended(run); },
              [this] { tick(); }}),
-        services{store, store, hub, depot, hooks, workers, folder, ownership.name(), private_lab},
+        services{store, store, hub, file_store, hooks, workers, folder, ownership.name(), private_lab},
         pools(hub, settings.pools) {
     ownership.end_orphaned_runs(store);
     services.indexer = &indexer;
@@ -121,7 +121,7 @@ struct Controller::Parts {
 
   void tidy(const Retention& retention, const std::stop_token& stop) {
     ownership.remove_stale_marks();
-    depot.tidy(store, retention, stop);
+    file_store.tidy(store, retention, stop);
     // The result tables have taken the place of this file of version 0.2.
     for (const char* ending : {"", "-wal", "-shm"})
       platform::remove_tree(folder / (std::string("results-1.cache") + ending));
@@ -138,8 +138,8 @@ struct Controller::Parts {
   }
 
   net::Admission health() {
-    if (!hub.store_trouble().empty()) return {.refusal = net::error_response(503, "results cannot be stored")};
-    return {.refusal = {200, R"({"status":"ok"})"}};
+    if (!hub.store_trouble().empty()) return {.reply = net::error_response(503, "results cannot be stored")};
+    return {.reply = {200, R"({"status":"ok"})"}};
   }
 
   void run_ended(RunId run) {
@@ -197,7 +197,7 @@ struct Controller::Parts {
   platform::Handle lock;
   Store store;
   Ownership ownership;
-  Depot depot;
+  FileStore file_store;
   Indexer indexer;
   std::optional<Seconds> local_agent_joined_at;
   Gate gate;
@@ -239,7 +239,7 @@ net::Address Controller::listen(Listening listening) {
   listening.open(parts_->network, services.data_folder, parts_->connections,
                  [parts = parts_.get()](net::Request head, std::function<void(net::Admission)> decide) {
                    if (std::optional<net::Response> refusal = parts->unavailability()) {
-                     decide({.refusal = std::move(*refusal)});
+                     decide({.reply = std::move(*refusal)});
                      return;
                    }
                    parts->admission_workers.post([parts, head = std::move(head), decide = std::move(decide)] {

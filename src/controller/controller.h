@@ -5,7 +5,7 @@
 #include <string>
 
 #include "base/file.h"
-#include "controller/listening.h"
+#include "controller/api/listening.h"
 #include "controller/settings.h"
 #include "net/http.h"
 #include "net/link.h"

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "base/log.h"
-#include "controller/json.h"
+#include "controller/api/json.h"
 #include "net/client.h"
 #include "platform/files.h"
 #include "platform/process.h"

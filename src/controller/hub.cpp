@@ -129,14 +129,15 @@ void Hub::receive(Agent& agent, const std::string& bytes) {
   AgentMessage message;
   try {
     message = decode<AgentMessage>(bytes);
-    if (agent.greeted ? !message.bulletin || message.hello : !message.hello) throw InputError("a message out of turn");
+    if (agent.greeted ? !message.report_batch || message.hello : !message.hello)
+      throw InputError("a message out of turn");
     if (message.hello) apply(agent.record, std::move(*message.hello));
   } catch (const InputError& error) {
     drop(agent, error.what());
     return;
   }
   if (std::exchange(agent.greeted, true)) {
-    scheduler_.receive(agent.id, std::move(*message.bulletin), steady_now());
+    scheduler_.receive(agent.id, std::move(*message.report_batch), steady_now());
   } else {
     agent.record.present = true;
     update(agent);
@@ -199,8 +200,8 @@ void Hub::erase(Agent& agent) {
 
 Fleet Hub::fleet() {
   Fleet fleet = call([&] { return scheduler_.fleet(); });
-  std::erase_if(fleet, [](const Member& member) { return member.removed; });
-  std::ranges::sort(fleet, {}, [](const Member& member) { return member.profile.name; });
+  std::erase_if(fleet, [](const AgentState& member) { return member.removed; });
+  std::ranges::sort(fleet, {}, [](const AgentState& member) { return member.profile.name; });
   return fleet;
 }
 

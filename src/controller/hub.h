@@ -10,12 +10,12 @@
 #include <vector>
 
 #include "controller/incumbency.h"
-#include "controller/journal.h"
 #include "controller/roster.h"
-#include "core/scheduler.h"
+#include "controller/storage/journal.h"
 #include "net/link.h"
 #include "net/loop.h"
 #include "pools/survey.h"
+#include "scheduling/fleet/scheduler.h"
 
 namespace muster {
 

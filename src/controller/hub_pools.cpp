@@ -14,7 +14,7 @@ pools::Survey Hub::survey(const std::string& pool) {
     pools::Survey survey{scheduler_.desired_in(pool, steady_now())};
     for (const auto& [name, agent] : agents_) {
       if (agent.record.pool != pool) continue;
-      const Member& member = scheduler_.fleet()[agent.id];
+      const AgentState& member = scheduler_.fleet()[agent.id];
       survey.agents.push_back({.name = name,
                                .connected = member.connected,
                                .present = agent.record.present,

@@ -4,7 +4,7 @@
 
 #include "base/error.h"
 #include "base/log.h"
-#include "core/tenancy.h"
+#include "protocol/lease_state.h"
 
 namespace muster {
 namespace {

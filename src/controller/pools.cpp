@@ -178,7 +178,7 @@ Pools::Pools(Hub& hub, const std::vector<pools::Settings>& settings) : hub_(hub)
 Pools::~Pools() = default;
 
 void Pools::start(const Lab& lab) {
-  for (const Member& member : hub_.fleet()) {
+  for (const AgentState& member : hub_.fleet()) {
     const auto is_its = [&](const auto& keeper) { return keeper->settings().pool.name == member.profile.pool; };
     // The agents of a pool that is no longer configured are turned away, and so exit.
     if (!member.profile.pool.empty() && std::ranges::none_of(keepers_, is_its)) hub_.forget_agent(member.profile.name);

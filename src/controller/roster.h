@@ -6,8 +6,8 @@
 #include <optional>
 #include <string>
 
-#include "core/fleet.h"
 #include "protocol/wire.h"
+#include "scheduling/fleet/fleet.h"
 
 namespace muster {
 

@@ -14,8 +14,8 @@ constexpr std::chrono::hours longest_idle{1};
 
 }  // namespace
 
-void Housekeeper::start(Chore chore) {
-  thread_ = std::jthread([this, chore = std::move(chore)](const std::stop_token& stop) { work(chore, stop); });
+void Housekeeper::start(Task task) {
+  thread_ = std::jthread([this, task = std::move(task)](const std::stop_token& stop) { work(task, stop); });
 }
 
 void Housekeeper::nudge() {
@@ -24,11 +24,11 @@ void Housekeeper::nudge() {
   changed_.notify_all();
 }
 
-void Housekeeper::work(const Chore& chore, const std::stop_token& stop) {
+void Housekeeper::work(const Task& task, const std::stop_token& stop) {
   do {
     const auto started = std::chrono::steady_clock::now();
     try {
-      chore(stop);
+      task(stop);
     } catch (const std::exception& error) {
       log_warning(std::string("cannot clear old files away: ") + error.what());
     }

@@ -8,17 +8,17 @@
 
 namespace muster {
 
-/// Does a chore on a thread of its own: at the start, when nudged, and every hour. It rests long enough between rounds
-/// that a large cache costs little. A chore should return soon after it is asked to stop; its errors are only logged.
+/// Does a task on a thread of its own: at the start, when nudged, and every hour. It rests long enough between rounds
+/// that a large cache costs little. A task should return soon after it is asked to stop; its errors are only logged.
 class Housekeeper {
  public:
-  using Chore = std::function<void(const std::stop_token&)>;
+  using Task = std::function<void(const std::stop_token&)>;
 
-  void start(Chore chore);
+  void start(Task task);
   void nudge();
 
  private:
-  void work(const Chore& chore, const std::stop_token& stop);
+  void work(const Task& task, const std::stop_token& stop);
 
   std::mutex mutex_;
   std::condition_variable_any changed_;

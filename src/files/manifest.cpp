@@ -7,8 +7,8 @@
 #include "base/error.h"
 #include "base/time.h"
 #include "files/eviction.h"
-#include "files/file_index.h"
 #include "files/path_map.h"
+#include "files/shipping/file_index.h"
 #include "platform/files.h"
 
 namespace muster {

@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "files/shipment.h"
+#include "files/shipping/shipment.h"
 #include "protocol/content.h"
 
 namespace muster {

@@ -8,8 +8,8 @@
 
 #include "base/crypto.h"
 #include "base/error.h"
-#include "files/file_index.h"
 #include "files/manifest.h"
+#include "files/shipping/file_index.h"
 #include "platform/files.h"
 
 namespace muster {

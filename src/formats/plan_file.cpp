@@ -6,11 +6,11 @@
 #include <set>
 
 #include "base/error.h"
-#include "core/attributes.h"
-#include "core/collecting.h"
-#include "core/filter.h"
 #include "formats/toml_table.h"
 #include "formats/visual_studio/files.h"
+#include "model/attributes.h"
+#include "model/collector_settings.h"
+#include "model/filter.h"
 
 namespace muster {
 namespace {
@@ -127,7 +127,7 @@ class Reader {
     read_scripts(table, "", plan.agent_scripts);
     plan.run_scripts.timeout_s = plan.agent_scripts.timeout_s;
     read_scripts(table, "_once", plan.run_scripts);
-    read_collectors(table, Post::testing, plan.collectors);
+    read_collectors(table, MachineUse::testing, plan.collectors);
   }
 
   Strings command_in(const TomlTable& table, const std::string& key) const {
@@ -143,7 +143,7 @@ class Reader {
     scripts.timeout_s = table.duration("script_timeout").value_or(scripts.timeout_s);
   }
 
-  CollectorSettings read_collector(const TomlTable& table, Post post) const {
+  CollectorSettings read_collector(const TomlTable& table, MachineUse use) const {
     table.require("kind");
     CollectorSettings settings{table.text("kind").value_or("")};
     for (const std::string& key : table.keys()) {
@@ -154,17 +154,17 @@ class Reader {
                                                    : Strings{table.text(key).value_or("")};
       settings.options[key] = join(items, {&option_separator, 1});
     }
-    table.at("kind", [&] { check_collector(settings, post); });
+    table.at("kind", [&] { check_collector(settings, use); });
     return settings;
   }
 
-  void read_collectors(const TomlTable& table, Post post, std::vector<CollectorSettings>& collectors) const {
+  void read_collectors(const TomlTable& table, MachineUse use, std::vector<CollectorSettings>& collectors) const {
     for (const auto& item : table.names_or_tables("collect")) {
       if (const auto* name = std::get_if<std::string>(&item)) {
-        table.at("collect", [&] { check_collector({*name}, post); });
+        table.at("collect", [&] { check_collector({*name}, use); });
         add_collector(collectors, {*name});
       } else {
-        add_collector(collectors, read_collector(std::get<TomlTable>(item), post));
+        add_collector(collectors, read_collector(std::get<TomlTable>(item), use));
       }
     }
   }
@@ -173,7 +173,7 @@ class Reader {
     table.allow({"name", "require", "collect"});
     table.require("name");
     CollectingRole role{table.text("name").value_or(""), requirements_in(table)};
-    read_collectors(table, Post::watching, role.collectors);
+    read_collectors(table, MachineUse::watching, role.collectors);
     if (role.collectors.empty()) table.fail("collect", "this role collects nothing", R"(add collect = ["counters"])");
     table.at("name", [&] { add_role(result_.plan, std::move(role)); });
   }

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "base/file.h"
-#include "core/matrix.h"
+#include "model/matrix.h"
 
 namespace muster {
 

@@ -4,7 +4,7 @@
 
 #include <cmath>
 
-#include "core/collecting.h"
+#include "model/collector_settings.h"
 
 namespace muster {
 namespace {

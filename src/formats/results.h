@@ -6,7 +6,7 @@
 
 #include "base/file.h"
 #include "base/time.h"
-#include "core/outcome.h"
+#include "model/outcome.h"
 
 namespace muster {
 

@@ -5,8 +5,8 @@
 #include <optional>
 #include <vector>
 
-#include "core/load_shares.h"
 #include "load/user.h"
+#include "model/load/shares.h"
 
 namespace muster::load {
 

@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "core/load_measures.h"
 #include "load/engine.h"
+#include "model/load/measures.h"
 #include "platform/files.h"
 #include "platform/secrets.h"
 #include "platform/system.h"

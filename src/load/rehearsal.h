@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "core/load_plan.h"
-#include "core/plan.h"
+#include "model/load/plan.h"
+#include "model/plan.h"
 
 namespace muster::load {
 

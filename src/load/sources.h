@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "core/load_events.h"
+#include "model/load/events.h"
 #include "platform/sockets.h"
 
 namespace muster::load {

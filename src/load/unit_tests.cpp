@@ -19,9 +19,10 @@ std::string first_line(std::string_view text) {
 }
 
 /// A batch of one test, or with none a job such as discovery.
-class Errand final : public Batch {
+class SingleTestBatch final : public Batch {
  public:
-  explicit Errand(const TestCase* test = nullptr, Seconds timeout_s = 0, const platform::Flag* aborted = nullptr)
+  explicit SingleTestBatch(const TestCase* test = nullptr, Seconds timeout_s = 0,
+                           const platform::Flag* aborted = nullptr)
       : test_(test), timeout_s_(timeout_s > 0 ? timeout_s : never), aborted_(aborted) {}
 
   bool wait(platform::Handles handles, Seconds at_most) override {
@@ -103,11 +104,12 @@ UnitTests::UnitTests(const Supplies& supplies) : supplies_(supplies) {
   }
 }
 
-Slot UnitTests::slot_for(std::uint32_t suite, unsigned seat) const {
+Slot UnitTests::slot_for(std::uint32_t suite, unsigned host_slot) const {
   const WorkerJob& job = supplies_.job();
-  Slot slot{seat, users_, job.suites.at(suite).environment, fs::path(job.scratch) / fmt::format("{}-{}", suite, seat)};
+  Slot slot{host_slot, users_, job.suites.at(suite).environment,
+            fs::path(job.scratch) / fmt::format("{}-{}", suite, host_slot)};
   fs::create_directories(slot.scratch / "artifacts");
-  slot.environment["MUSTER_SLOT"] = std::to_string(seat);
+  slot.environment["MUSTER_SLOT"] = std::to_string(host_slot);
   slot.environment["MUSTER_ATTEMPT"] = "1";
   slot.environment["MUSTER_ARTIFACTS"] = (slot.scratch / "artifacts").string();
   return slot;
@@ -119,7 +121,7 @@ const UnitTests::OpenSuite& UnitTests::open(std::uint32_t suite) {
   const Suite& planned = supplies_.job().suites.at(suite).suite;
   opened.runner = framework_named(planned.runner)
                       .make_runner({planned, supplies_.paths(), supplies_.job().cache, supplies_.job().scratch});
-  Errand discovery;
+  SingleTestBatch discovery;
   opened.tests = planned.tests.empty() ? opened.runner->discover(slot_for(suite, 0), discovery).tests : planned.tests;
   if (!discovery.failures.empty()) throw Error(fmt::format("{}: {}", planned.name, discovery.failures.front()));
   return opened;
@@ -156,7 +158,7 @@ void UnitTests::closing_failed(const Strings& failures) {
 }
 
 Strings UnitTests::close() {
-  Errand closing;
+  SingleTestBatch closing;
   for (const auto& [index, suite] : suites_) suite.runner->close(closing);
   closing_failed(closing.failures);
   return failures_;
@@ -182,10 +184,10 @@ Execution TestSeat::execute(const Test& test) {
   std::unique_ptr<Host>& host = hosts_[found.suite];
   try {
     if (!host) host = tests_.suites_.at(found.suite).runner->open_host(tests_.slot_for(found.suite, index_));
-    Errand errand(&found.test, tests_.supplies_.job().suites[found.suite].suite.timeout_s, &aborted_);
-    const HostEnd end = host->run(errand);
+    SingleTestBatch batch(&found.test, tests_.supplies_.job().suites[found.suite].suite.timeout_s, &aborted_);
+    const HostEnd end = host->run(batch);
     if (!end.orderly) host.reset();
-    return errand.outcome(end);
+    return batch.outcome(end);
   } catch (const std::exception& error) {
     host.reset();
     return {.error = first_line(error.what())};
@@ -201,7 +203,7 @@ void TestSeat::serve(const std::stop_token& stop) {
     busy_ = false;
     done(execution);
   }
-  Errand closing(nullptr, 0, &aborted_);
+  SingleTestBatch closing(nullptr, 0, &aborted_);
   for (const auto& [suite, host] : hosts_) {
     try {
       if (host) host->close(closing);

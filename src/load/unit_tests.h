@@ -37,7 +37,7 @@ class UnitTests {
   /// From any thread.
   std::unique_ptr<TestSeat> new_seat();
 
-  /// Once every seat has gone. Returns what failed in closing hosts and runners.
+  /// Once every host slot has gone. Returns what failed in closing hosts and runners.
   Strings close();
 
  private:
@@ -55,7 +55,7 @@ class UnitTests {
 
   const OpenSuite& open(std::uint32_t suite);
   Found find(const Test& test);
-  Slot slot_for(std::uint32_t suite, unsigned seat) const;
+  Slot slot_for(std::uint32_t suite, unsigned host_slot) const;
   void closing_failed(const Strings& failures);
 
   const Supplies& supplies_;
@@ -75,7 +75,7 @@ class TestSeat {
   TestSeat& operator=(const TestSeat&) = delete;
   ~TestSeat();
 
-  /// `done` is called on the seat's thread.
+  /// `done` is called on the host slot's thread.
   void run(const Test& test, std::function<void(const Execution&)> done);
   void abort() { aborted_.raise(); }
 

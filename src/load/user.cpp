@@ -236,9 +236,9 @@ void User::advance() {
 
 void User::run_unit_test() {
   if (must_wait()) return;
-  if (!seat_) seat_ = crew_.unit_tests().new_seat();
+  if (!host_slot_) host_slot_ = crew_.unit_tests().new_seat();
   in_unit_test_ = true;
-  seat_->run(test_->test, [this](const Execution& execution) {
+  host_slot_->run(test_->test, [this](const Execution& execution) {
     loop().post([this, execution] {
       in_unit_test_ = false;
       reached_a_server_ = execution.started;
@@ -310,7 +310,7 @@ void User::cut_off() {
   if (!is_busy()) return leave();
   main_.cut_off();
   for (Fetch& dependent : dependents_) dependent.cut_off();
-  if (in_unit_test_) seat_->abort();
+  if (in_unit_test_) host_slot_->abort();
 }
 
 void User::leave() {

@@ -80,7 +80,7 @@ class User final : public Visitor, private Timer {
   Pool own_pool_;
   Fetch main_{*this};
   std::list<Fetch> dependents_;
-  std::unique_ptr<TestSeat> seat_;
+  std::unique_ptr<TestSeat> host_slot_;
   const PreparedTest* test_ = nullptr;
   std::vector<Frame> frames_;
   std::string first_failure_;

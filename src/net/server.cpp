@@ -27,7 +27,7 @@ constexpr std::size_t body_read_size = std::size_t{64} * 1024;
 
 class Connection;
 
-struct Site {
+struct ServerState {
   Loop& loop;
   tcp::acceptor acceptor;
   std::shared_ptr<TlsContext> tls;
@@ -41,13 +41,14 @@ struct Site {
 
 class Connection : public std::enable_shared_from_this<Connection> {
  public:
-  explicit Connection(std::shared_ptr<Site> site) : site_(std::move(site)), channel_(site_->loop.context()) {}
+  explicit Connection(std::shared_ptr<ServerState> server)
+      : server_(std::move(server)), channel_(server_->loop.context()) {}
 
   Connection(const Connection&) = delete;
   Connection& operator=(const Connection&) = delete;
 
   ~Connection() {
-    const std::scoped_lock lock(site_->mutex);
+    const std::scoped_lock lock(server_->mutex);
     leave_counts();
   }
 
@@ -58,7 +59,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
     peer_ = socket().remote_endpoint(already_gone).address().to_string();
     count_as_anonymous();
     channel_.expire_after(longest_handshake_s);
-    channel_.async_greet_client(site_->tls, then(&Connection::read_head));
+    channel_.async_greet_client(server_->tls, then(&Connection::read_head));
   }
 
  private:
@@ -78,27 +79,27 @@ class Connection : public std::enable_shared_from_this<Connection> {
   Then then(void (Connection::*step)()) { return {shared_from_this(), step}; }
 
   void leave_counts() {
-    if (place_) site_->anonymous.erase(*place_);
-    if (secret_ && --site_->open_per_token[*secret_] == 0) site_->open_per_token.erase(*secret_);
+    if (place_) server_->anonymous.erase(*place_);
+    if (secret_ && --server_->open_per_token[*secret_] == 0) server_->open_per_token.erase(*secret_);
     place_.reset();
     secret_.reset();
   }
 
   void count_as_anonymous() {
-    const std::scoped_lock lock(site_->mutex);
-    place_ = site_->anonymous.insert(site_->anonymous.end(), this);
-    if (site_->anonymous.size() <= site_->limits.anonymous) return;
-    Connection& oldest = *site_->anonymous.front();
+    const std::scoped_lock lock(server_->mutex);
+    place_ = server_->anonymous.insert(server_->anonymous.end(), this);
+    if (server_->anonymous.size() <= server_->limits.anonymous) return;
+    Connection& oldest = *server_->anonymous.front();
     oldest.leave_counts();
     oldest.channel_.close();
   }
 
   /// False if the token has all the connections that it may.
   bool count_for(const std::string& secret) {
-    const std::scoped_lock lock(site_->mutex);
+    const std::scoped_lock lock(server_->mutex);
     if (secret_ == secret) return true;
-    std::size_t& open = site_->open_per_token[secret];
-    if (open >= site_->limits.per_token) return false;
+    std::size_t& open = server_->open_per_token[secret];
+    if (open >= server_->limits.per_token) return false;
     ++open;
     leave_counts();
     secret_ = secret;
@@ -123,8 +124,8 @@ class Connection : public std::enable_shared_from_this<Connection> {
                  .host = std::string(message[http::field::host]),
                  .origin = std::string(message[http::field::origin]),
                  .cookies = std::string(message[http::field::cookie])};
-    site_->admit(std::move(head), [self = shared_from_this()](Admission admission) {
-      self->site_->loop.post([self, admission = std::move(admission)] { self->proceed(admission); });
+    server_->admit(std::move(head), [self = shared_from_this()](Admission admission) {
+      self->server_->loop.post([self, admission = std::move(admission)] { self->proceed(admission); });
     });
   }
 
@@ -137,16 +138,16 @@ class Connection : public std::enable_shared_from_this<Connection> {
     most_body_bytes_ = admission.most_body_bytes;
     if (admission.with_link) {
       {
-        const std::scoped_lock lock(site_->mutex);
+        const std::scoped_lock lock(server_->mutex);
         leave_counts();
       }
       accept_link(std::move(channel_), parser_->get(), admission.with_link);
     } else if (!admission.with_body) {
-      refuse(admission.refusal);
+      refuse(admission.reply);
     } else if (parser_->content_length().value_or(0) > most_body_bytes_) {
       refuse_size();
     } else if (!count_for(admission.holder.empty() ? offered_secret() : admission.holder)) {
-      refuse(error_response(503, fmt::format("the token is at its limit of {} connections", site_->limits.per_token),
+      refuse(error_response(503, fmt::format("the token is at its limit of {} connections", server_->limits.per_token),
                             "try again, or have the administrator raise connections_per_token in controller.toml"));
     } else {
       with_body_ = admission.with_body;
@@ -164,7 +165,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
     }
     channel_.expire_after(never);
     std::exchange(with_body_, {})(std::move(parser_->get().body()), [self = shared_from_this()](Response response) {
-      self->site_->loop.post([self, response = std::move(response)]() mutable {
+      self->server_->loop.post([self, response = std::move(response)]() mutable {
         self->reply(std::move(response), self->parser_->get().keep_alive());
       });
     });
@@ -206,7 +207,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
     channel_.async_read_some(buffer_.prepare(discard_size), then(&Connection::discard));
   }
 
-  std::shared_ptr<Site> site_;
+  std::shared_ptr<ServerState> server_;
   Channel channel_;
   std::string peer_;
   std::optional<std::list<Connection*>::iterator> place_;  ///< Among the anonymous.
@@ -219,15 +220,15 @@ class Connection : public std::enable_shared_from_this<Connection> {
   std::unique_ptr<http::response_serializer<http::string_body>> serializer_;
 };
 
-void accept_next(const std::shared_ptr<Site>& site) {
-  auto connection = std::make_shared<Connection>(site);
-  site->acceptor.async_accept(connection->socket(), [site, connection](error_code error) {
+void accept_next(const std::shared_ptr<ServerState>& server) {
+  auto connection = std::make_shared<Connection>(server);
+  server->acceptor.async_accept(connection->socket(), [server, connection](error_code error) {
     if (error) {
-      site->loop.after(0.1, [site] { accept_next(site); });  // Out of descriptors, most likely.
+      server->loop.after(0.1, [server] { accept_next(server); });  // Out of descriptors, most likely.
       return;
     }
     connection->start();
-    accept_next(site);
+    accept_next(server);
   });
 }
 
@@ -238,9 +239,9 @@ std::uint16_t open_site(Loop& loop, const Address& listen, std::shared_ptr<TlsCo
         tcp::resolver(loop.context()).resolve(listen.host, std::to_string(listen.port), tcp::resolver::passive);
     // On Windows, reusing an address would mean sharing it with whatever listens there already.
     tcp::acceptor acceptor(loop.context(), addresses.begin()->endpoint(), !platform::is_windows);
-    auto site = std::make_shared<Site>(loop, std::move(acceptor), std::move(tls), limits, std::move(admit));
-    const std::uint16_t port = site->acceptor.local_endpoint().port();
-    loop.post([site] { accept_next(site); });
+    auto server = std::make_shared<ServerState>(loop, std::move(acceptor), std::move(tls), limits, std::move(admit));
+    const std::uint16_t port = server->acceptor.local_endpoint().port();
+    loop.post([server] { accept_next(server); });
     return port;
   } catch (const boost::system::system_error& error) {
     throw Error(fmt::format("cannot listen on {}: {}", listen.text(), error.code().message()),

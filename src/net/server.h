@@ -14,7 +14,7 @@ namespace muster::net {
 
 /// What a server does with a request whose head it has read: one of the three.
 struct Admission {
-  Response refusal;
+  Response reply;
   std::function<void(std::string body, Respond respond)> with_body;
   std::function<void(std::shared_ptr<Link>)> with_link;
   std::size_t most_body_bytes = 0;

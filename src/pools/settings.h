@@ -3,8 +3,8 @@
 #include <cstdint>
 #include <string>
 
-#include "core/fleet.h"
 #include "net/client.h"
+#include "scheduling/fleet/fleet.h"
 
 namespace muster::pools {
 

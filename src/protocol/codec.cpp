@@ -7,7 +7,7 @@
 #include <type_traits>
 
 #include "base/error.h"
-#include "core/script_order.h"
+#include "model/script_order.h"
 #include "protocol/content.h"
 #include "protocol/load_job.h"
 #include "protocol/wire.h"

@@ -5,9 +5,9 @@
 #include <string>
 #include <vector>
 
-#include "core/load_events.h"
-#include "core/load_plan.h"
-#include "core/plan.h"
+#include "model/load/events.h"
+#include "model/load/plan.h"
+#include "model/plan.h"
 
 namespace muster::load {
 

@@ -17,10 +17,10 @@ constexpr std::array<std::string_view, 5> role_names{"viewer", "user", "admin", 
 
 }  // namespace
 
-std::string_view name_of(Role role) { return role_names.at(static_cast<std::size_t>(role)); }
+std::string_view name_of(TokenRole role) { return role_names.at(static_cast<std::size_t>(role)); }
 
-Role role_named(std::string_view name) {
-  for (const Role role : {Role::viewer, Role::user, Role::admin, Role::agent}) {
+TokenRole role_named(std::string_view name) {
+  for (const TokenRole role : {TokenRole::viewer, TokenRole::user, TokenRole::admin, TokenRole::agent}) {
     if (name == name_of(role)) return role;
   }
   throw InputError(fmt::format("there is no role \"{}\"", name),

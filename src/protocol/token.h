@@ -7,12 +7,12 @@
 namespace muster {
 
 /// `enrolled` is the credential that an agent gets in exchange for a token of the role `agent`.
-enum class Role : std::uint8_t { viewer, user, admin, agent, enrolled };
+enum class TokenRole : std::uint8_t { viewer, user, admin, agent, enrolled };
 
-std::string_view name_of(Role role);
+std::string_view name_of(TokenRole role);
 
 /// One of the four that a person can ask for. Throws InputError.
-Role role_named(std::string_view name);
+TokenRole role_named(std::string_view name);
 
 /// All that a machine needs to reach a controller and to trust it.
 struct Token {

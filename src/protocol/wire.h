@@ -7,9 +7,9 @@
 #include <string>
 #include <vector>
 
-#include "core/attributes.h"
-#include "core/checkpoints.h"
-#include "core/history.h"
+#include "model/attributes.h"
+#include "model/checkpoints.h"
+#include "model/history.h"
 
 namespace muster {
 
@@ -24,11 +24,11 @@ struct Hello {
   Attributes attributes;
 };
 
-/// The first on a connection has a greeting and a resumption, and each later one a bulletin.
+/// The first on a connection has a greeting and a resumption, and each later one a report batch.
 struct AgentMessage {
   std::optional<Hello> hello;
   Resumption resumption;
-  std::shared_ptr<Bulletin> bulletin;
+  std::shared_ptr<ReportBatch> report_batch;
 };
 
 struct ControllerMessage {

@@ -1,6 +1,6 @@
 #include <nlohmann/json.hpp>
 
-#include "core/stable_id.h"
+#include "model/stable_id.h"
 #include "reports/load/reports.h"
 #include "reports/reports.h"
 

@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "base/error.h"
-#include "core/run_account.h"
+#include "model/run_account.h"
 #include "protocol/wire.h"
 
 namespace muster {

@@ -7,8 +7,8 @@
 #include "runners/doctest/doctest.h"
 #include "runners/dotnet/dotnet.h"
 #include "runners/googletest/googletest.h"
-#include "runners/junit/junit.h"
 #include "runners/pytest/pytest.h"
+#include "runners/report_files/report_files.h"
 #include "runners/webtest/webtest.h"
 
 namespace muster {

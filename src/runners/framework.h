@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "files/shipment.h"
+#include "files/shipping/shipment.h"
 #include "runners/runner.h"
 
 namespace muster {

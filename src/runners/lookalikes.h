@@ -4,7 +4,7 @@
 #include <utility>
 #include <vector>
 
-#include "core/test_case.h"
+#include "model/test_case.h"
 
 namespace muster {
 

@@ -12,9 +12,9 @@
 
 #include "base/error.h"
 #include "base/file.h"
-#include "core/events.h"
-#include "core/plan.h"
 #include "files/path_map.h"
+#include "model/events.h"
+#include "model/plan.h"
 #include "platform/process.h"
 
 namespace muster {

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "core/history.h"
+#include "model/history.h"
 #include "protocol/wire.h"
 #include "store/database.h"
 

@@ -9,7 +9,7 @@
 #include <string>
 #include <vector>
 
-#include "core/events.h"
+#include "model/events.h"
 #include "store/database.h"
 
 namespace muster::result_tables {

@@ -5,7 +5,7 @@
 
 #include "base/error.h"
 #include "base/overloaded.h"
-#include "core/plan.h"
+#include "model/plan.h"
 
 namespace muster {
 namespace {

@@ -9,8 +9,8 @@
 #include <string_view>
 #include <vector>
 
-#include "core/events.h"
-#include "core/stable_id.h"
+#include "model/events.h"
+#include "model/stable_id.h"
 
 namespace muster {
 

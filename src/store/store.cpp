@@ -20,7 +20,7 @@ std::unique_ptr<Database> open_store(const StoreLocation& location) {
 }
 
 TokenRecord token_from(const Database::Rows& row) {
-  return {row.integer(0),     static_cast<Role>(row.integer(1)), row.text(2), row.text(3), row.real(4),
+  return {row.integer(0),     static_cast<TokenRole>(row.integer(1)), row.text(2), row.text(3), row.real(4),
           row.integer(5) != 0};
 }
 
@@ -81,7 +81,7 @@ std::vector<TokenRecord> Store::tokens() {
   std::vector<TokenRecord> tokens;
   for (Database::Rows row =
            reader->query("SELECT id, role, name, project, created_at, revoked FROM tokens WHERE role <> ? ORDER BY id",
-                         static_cast<int>(Role::enrolled));
+                         static_cast<int>(TokenRole::enrolled));
        row.next();) {
     tokens.push_back(token_from(row));
   }
@@ -91,7 +91,7 @@ std::vector<TokenRecord> Store::tokens() {
 bool Store::revoke_token(std::int64_t id) {
   const std::scoped_lock lock(mutex_);
   return database_->run("UPDATE tokens SET revoked = 1 WHERE id = ? AND role <> ?", id,
-                        static_cast<int>(Role::enrolled)) > 0;
+                        static_cast<int>(TokenRole::enrolled)) > 0;
 }
 
 std::vector<AgentRecord> Store::agents() {
@@ -117,12 +117,13 @@ void Store::remove_agent(const std::string& name) {
 
 void Store::delete_agent_credentials(const std::string& name) {
   const std::scoped_lock lock(mutex_);
-  database_->run("DELETE FROM tokens WHERE role = ? AND name = ?", static_cast<int>(Role::enrolled), name);
+  database_->run("DELETE FROM tokens WHERE role = ? AND name = ?", static_cast<int>(TokenRole::enrolled), name);
 }
 
 void Store::revoke_agent_credentials(const std::string& name) {
   const std::scoped_lock lock(mutex_);
-  database_->run("UPDATE tokens SET revoked = 1 WHERE role = ? AND name = ?", static_cast<int>(Role::enrolled), name);
+  database_->run("UPDATE tokens SET revoked = 1 WHERE role = ? AND name = ?", static_cast<int>(TokenRole::enrolled),
+                 name);
 }
 
 }  // namespace muster

@@ -8,9 +8,9 @@
 #include <string>
 #include <vector>
 
-#include "core/scheduler.h"
 #include "protocol/token.h"
 #include "protocol/wire.h"
+#include "scheduling/fleet/scheduler.h"
 #include "store/connection_pool.h"
 #include "store/history_table.h"
 #include "store/location.h"
@@ -22,7 +22,7 @@ inline constexpr const char* address_setting = "address";
 
 struct TokenRecord {
   std::int64_t id = 0;
-  Role role = Role::viewer;
+  TokenRole role = TokenRole::viewer;
   std::string name;     ///< Who it stands for: a person, a pipeline or an agent.
   std::string project;  ///< The only project that it may use; empty for all.
   Seconds created_at = 0;

@@ -1,9 +1,10 @@
 // The frames of .NET test hosts, type names, and the metadata of assemblies.
-// Sources: files/portable_executable runners/dotnet/framing runners/dotnet/metadata runners/dotnet/assembly
+// Sources: files/shipping/portable_executable runners/dotnet/protocols/framing runners/dotnet/metadata/metadata
+// runners/dotnet/metadata/assembly
 
 #include "fuzz.h"
-#include "runners/dotnet/assembly.h"
-#include "runners/dotnet/framing.h"
+#include "runners/dotnet/metadata/assembly.h"
+#include "runners/dotnet/protocols/framing.h"
 
 void muster::fuzz(std::string_view input) {
   for (const dotnet::Unframe take : {dotnet::take_length_prefixed, dotnet::take_with_headers}) {

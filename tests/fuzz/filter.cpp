@@ -1,6 +1,6 @@
-// Sources: core/filter
+// Sources: model/filter
 
-#include "core/filter.h"
+#include "model/filter.h"
 
 #include "fuzz.h"
 

@@ -1,9 +1,9 @@
 // The parsers of single words: requirements, attributes, tokens, addresses, durations and escapes.
-// Sources: core/attributes protocol/token net/http
+// Sources: model/attributes protocol/token net/http
 
 #include "base/time.h"
-#include "core/attributes.h"
 #include "fuzz.h"
+#include "model/attributes.h"
 #include "net/http.h"
 #include "protocol/token.h"
 

@@ -2,10 +2,10 @@
 
 #include "base/error.h"
 #include "platform/files.h"
-#include "runners/dotnet/assembly.h"
-#include "runners/dotnet/framing.h"
-#include "runners/dotnet/json_fields.h"
-#include "runners/dotnet/run_settings.h"
+#include "runners/dotnet/build/run_settings.h"
+#include "runners/dotnet/metadata/assembly.h"
+#include "runners/dotnet/protocols/framing.h"
+#include "runners/dotnet/protocols/json_fields.h"
 
 namespace muster::dotnet {
 namespace {

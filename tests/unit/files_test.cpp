@@ -2,7 +2,7 @@
 
 #include "base/crypto.h"
 #include "base/error.h"
-#include "controller/failed_logins.h"
+#include "controller/api/failed_logins.h"
 #include "files/agent_cache.h"
 #include "files/manifest.h"
 #include "platform/files.h"

@@ -4,8 +4,8 @@
 #include <cmath>
 #include <random>
 
-#include "core/load_shares.h"
 #include "load/http/url.h"
+#include "model/load/shares.h"
 #include "reports/load/view.h"
 
 namespace muster::load {

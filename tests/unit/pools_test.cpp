@@ -1,7 +1,7 @@
 #include <gtest/gtest.h>
 
-#include "core/demand.h"
 #include "pools/reconciler.h"
+#include "scheduling/fleet/demand.h"
 
 namespace muster {
 namespace {

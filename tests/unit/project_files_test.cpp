@@ -1,4 +1,4 @@
-#include "files/project_files.h"
+#include "files/shipping/project_files.h"
 
 #include <gtest/gtest.h>
 

@@ -1,8 +1,8 @@
-#include "core/run_account.h"
+#include "model/run_account.h"
 
 #include <gtest/gtest.h>
 
-#include "core/listing_comparison.h"
+#include "model/listing_comparison.h"
 
 namespace muster {
 namespace {

@@ -1,4 +1,4 @@
-#include "core/scheduler.h"
+#include "scheduling/fleet/scheduler.h"
 
 #include <gtest/gtest.h>
 

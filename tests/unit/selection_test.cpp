@@ -7,9 +7,9 @@
 #include <random>
 
 #include "base/error.h"
-#include "core/division.h"
-#include "core/matrix.h"
-#include "core/slicing.h"
+#include "model/matrix.h"
+#include "scheduling/select/slice_assignment.h"
+#include "scheduling/select/slicing.h"
 
 namespace muster {
 namespace {
@@ -132,7 +132,7 @@ TEST(Slicing, EveryModeCoversEachTestOnce) {
   EXPECT_TRUE(rc::check([] {
     std::vector<Listing> listings = arbitrary_listings();
     Fleet fleet(*rc::gen::resize(100, rc::gen::inRange<std::size_t>(1, 7)), {.connected = true});
-    for (Member& member : fleet) member.profile.weight = *rc::gen::element(1U, 50U, 100U);
+    for (AgentState& member : fleet) member.profile.weight = *rc::gen::element(1U, 50U, 100U);
     const Division division = assign_slices(listings, arbitrary_policy(), fleet, false);
     std::vector<std::uint32_t> sizes(division.agents.size());
     for (const Listing& listing : listings) {

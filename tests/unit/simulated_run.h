@@ -9,8 +9,8 @@
 #include <vector>
 
 #include "base/error.h"
-#include "core/checkpoints.h"
-#include "core/fleet.h"
+#include "model/checkpoints.h"
+#include "scheduling/fleet/fleet.h"
 
 namespace muster {
 

@@ -8,9 +8,9 @@
 
 #include "base/error.h"
 #include "base/overloaded.h"
-#include "core/listing_comparison.h"
-#include "core/scheduler.h"
-#include "core/tenancy.h"
+#include "model/listing_comparison.h"
+#include "protocol/lease_state.h"
+#include "scheduling/fleet/scheduler.h"
 #include "simulated_run.h"
 
 namespace muster {
@@ -57,13 +57,13 @@ bool has_persistent_hosts(std::uint32_t suite) { return suite % 2 == 0; }
 
 struct Machine {
   AgentProfile profile;
-  std::optional<Tenancy> tenancy;
+  std::optional<LeaseState> lease_state;
   std::uint64_t life = 0;  ///< Changes when all its work vanishes.
   std::shared_ptr<Connection> connection;
   std::shared_ptr<Connection> as_controller_sees_it;
   std::map<LeaseId, Execution> work;
   std::map<RunId, Opened> runs;
-  std::set<std::pair<RunId, DutyKind>> duties_done;
+  std::set<std::pair<RunId, RunTaskKind>> tasks_done;
   Seconds heard_at = 0;
   Seconds frozen_until = 0;
   std::vector<std::function<void()>> after_thaw;  ///< In order, as a socket keeps it.
@@ -201,10 +201,10 @@ class Simulation : private Dice {
     }
     if (const auto* acknowledged = std::get_if<Acknowledge>(&order);
         acknowledged != nullptr && connection == machine.connection) {
-      for (const auto& bulletin : machine.tenancy->unacknowledged()) {
-        for (const Report& report : bulletin->reports) {
+      for (const auto& report_batch : machine.lease_state->unacknowledged()) {
+        for (const Report& report : report_batch->reports) {
           const auto* ended = std::get_if<TestEnded>(&report);
-          require(bulletin->number > acknowledged->number || ended == nullptr ||
+          require(report_batch->number > acknowledged->number || ended == nullptr ||
                       !uncommitted_.contains(execution_of(ended->attempt)),
                   "a result was acknowledged before it was stored");
         }
@@ -238,23 +238,23 @@ class Simulation : private Dice {
       machine.after_thaw.emplace_back([=, this] { when_awake(id, action, life); });
       return;
     }
-    if (machine.tenancy && now_ > machine.tenancy->deadline()) boot(id, true);
-    if (machine.tenancy && life.value_or(machine.life) == machine.life) action();
+    if (machine.lease_state && now_ > machine.lease_state->deadline()) boot(id, true);
+    if (machine.lease_state && life.value_or(machine.life) == machine.life) action();
   }
 
   void shut_down(AgentId id) {
     Machine& machine = machines_[id];
     hang_up(id);
-    machine.tenancy.reset();
+    machine.lease_state.reset();
     machine.work.clear();
     machine.runs.clear();
-    machine.duties_done.clear();
+    machine.tasks_done.clear();
     ++machine.life;
   }
 
   void boot(AgentId id, bool gave_up) {
     shut_down(id);
-    machines_[id].tenancy.emplace(any(), gave_up, now_);
+    machines_[id].lease_state.emplace(any(), gave_up, now_);
   }
 
   void hang_up(AgentId id) {
@@ -281,19 +281,19 @@ class Simulation : private Dice {
     hang_up_on(id);
     const auto connection = machine.connection = machine.as_controller_sees_it = std::make_shared<Connection>();
     machine.heard_at = now_;
-    carry(connection->up, [this, id, connection, resumption = machine.tenancy->resumption()] {
+    carry(connection->up, [this, id, connection, resumption = machine.lease_state->resumption()] {
       if (!connection->controller_open) return;
       connection->greeted = machines_[id].may_hold_leases = true;
       scheduler_->agent_connected(id, resumption, now_);
     });
-    for (const auto& bulletin : machine.tenancy->unacknowledged()) transmit(id, *bulletin);
+    for (const auto& report_batch : machine.lease_state->unacknowledged()) transmit(id, *report_batch);
   }
 
-  void transmit(AgentId id, const Bulletin& bulletin) {
+  void transmit(AgentId id, const ReportBatch& report_batch) {
     const std::shared_ptr<Connection> connection = machines_[id].connection;
     for (int copies = one_in(20) ? 2 : 1; connection && copies > 0; --copies) {
-      carry(connection->up, [this, id, connection, bulletin] {
-        if (connection->controller_open) scheduler_->receive(id, bulletin, now_);
+      carry(connection->up, [this, id, connection, report_batch] {
+        if (connection->controller_open) scheduler_->receive(id, report_batch, now_);
       });
     }
   }
@@ -301,7 +301,7 @@ class Simulation : private Dice {
   bool is_full(AgentId id) const { return now_ < machines_[id].disk_is_full_until; }
 
   void send(AgentId id, std::vector<Report> reports) {
-    transmit(id, *machines_[id].tenancy->seal(std::move(reports), is_full(id) ? "its disk is full" : "", now_));
+    transmit(id, *machines_[id].lease_state->seal(std::move(reports), is_full(id) ? "its disk is full" : "", now_));
   }
 
   void later(AgentId id, Seconds delay, const std::function<void()>& action) {
@@ -311,29 +311,29 @@ class Simulation : private Dice {
   void obey(AgentId id, const Order& order) {
     Machine& machine = machines_[id];
     machine.heard_at = now_;
-    machine.tenancy->observe(order);
-    if (now_ > machine.tenancy->deadline()) {
+    machine.lease_state->observe(order);
+    if (now_ > machine.lease_state->deadline()) {
       boot(id, true);
       return;
     }
-    std::visit(Overloaded{[&](const OpenRun& open) {
-                            require(machine.runs.try_emplace(open.run).second, "a run was opened twice");
-                          },
-                          [&](const Lease& lease) { begin(id, lease); }, [&](const Duty& duty) { perform(id, duty); },
-                          [&](const Recall& recall) { give_back(id, recall.lease); },
-                          [&](const Revoke& revoke) { stop(id, revoke.lease); },
-                          [&](const AbortRun& abort) {
-                            if (machine.runs.contains(abort.run)) machine.runs[abort.run].aborted = true;
-                            for (const auto& [lease, execution] : machine.work) {
-                              if (execution.lease.run == abort.run) stop(id, lease);
-                            }
-                          },
-                          [&](const CloseRun& close) {
-                            if (machine.runs.contains(close.run)) machine.runs[close.run].closing = true;
-                            close_when_idle(id, close.run);
-                          },
-                          [](const auto&) {}},
-               order);
+    std::visit(
+        Overloaded{
+            [&](const OpenRun& open) { require(machine.runs.try_emplace(open.run).second, "a run was opened twice"); },
+            [&](const Lease& lease) { begin(id, lease); }, [&](const RunTask& task) { perform(id, task); },
+            [&](const Recall& recall) { give_back(id, recall.lease); },
+            [&](const Revoke& revoke) { stop(id, revoke.lease); },
+            [&](const AbortRun& abort) {
+              if (machine.runs.contains(abort.run)) machine.runs[abort.run].aborted = true;
+              for (const auto& [lease, execution] : machine.work) {
+                if (execution.lease.run == abort.run) stop(id, lease);
+              }
+            },
+            [&](const CloseRun& close) {
+              if (machine.runs.contains(close.run)) machine.runs[close.run].closing = true;
+              close_when_idle(id, close.run);
+            },
+            [](const auto&) {}},
+        order);
   }
 
   void begin(AgentId id, const Lease& lease) {
@@ -354,7 +354,7 @@ class Simulation : private Dice {
     require(!lease.locks.empty() || std::ranges::none_of(lease.tests, needs_lock), "a test ran without its lock");
     for (const Machine& other : machines_) {
       // Even a frozen agent's tests end soon after its deadline, because its supervisors kill them.
-      const bool runs_tests = other.tenancy && now_ <= other.tenancy->deadline() + 1;
+      const bool runs_tests = other.lease_state && now_ <= other.lease_state->deadline() + 1;
       const bool holds =
           std::ranges::any_of(other.work, [](const auto& held) { return !held.second.lease.locks.empty(); });
       require(lease.locks.empty() || !runs_tests || !holds, "a lock was held twice");
@@ -448,21 +448,21 @@ class Simulation : private Dice {
     close_when_idle(id, lease.run);
   }
 
-  void perform(AgentId id, const Duty& duty) {
-    require(machines_[id].runs.contains(duty.run), "a duty came for a run that is not open");
-    if (machines_[id].duties_done.emplace(duty.run, duty.kind).second) {
-      runs_.at(duty.run).set_ups += duty.kind == DutyKind::set_up_run ? 1 : 0;
-      runs_.at(duty.run).clean_ups += duty.kind == DutyKind::clean_up_run ? 1 : 0;
+  void perform(AgentId id, const RunTask& task) {
+    require(machines_[id].runs.contains(task.run), "a duty came for a run that is not open");
+    if (machines_[id].tasks_done.emplace(task.run, task.kind).second) {
+      runs_.at(task.run).set_ups += task.kind == RunTaskKind::set_up_run ? 1 : 0;
+      runs_.at(task.run).clean_ups += task.kind == RunTaskKind::clean_up_run ? 1 : 0;
     }
-    later(id, between(0, 2), [this, id, duty] {
-      if (!machines_[id].runs.contains(duty.run)) return;
-      const bool cleans_up = duty.kind == DutyKind::clean_up_run;
-      if (cleans_up || duty.kind == DutyKind::close_hosts) {
-        if (is_busy(id, duty.run)) return perform(id, duty);
-        finish_with_tests(id, duty.run);
+    later(id, between(0, 2), [this, id, task] {
+      if (!machines_[id].runs.contains(task.run)) return;
+      const bool cleans_up = task.kind == RunTaskKind::clean_up_run;
+      if (cleans_up || task.kind == RunTaskKind::close_hosts) {
+        if (is_busy(id, task.run)) return perform(id, task);
+        finish_with_tests(id, task.run);
       }
-      const bool failed = cleans_up && fails(runs_.at(duty.run).plan.run_scripts.cleanup);
-      send(id, {DutyDone{duty.run, duty.kind, duty.role, failed, {{"READY", "1"}}}});
+      const bool failed = cleans_up && fails(runs_.at(task.run).plan.run_scripts.cleanup);
+      send(id, {RunTaskDone{task.run, task.kind, task.role, failed, {{"READY", "1"}}}});
     });
   }
 
@@ -496,7 +496,7 @@ class Simulation : private Dice {
       uncommitted_.clear();
       for (AgentId agent = 0; agent < machines_.size(); ++agent) hang_up_on(agent);
       after(length_s, [this] { start_controller(); });
-    } else if (kind == 1 && machine.tenancy) {
+    } else if (kind == 1 && machine.lease_state) {
       shut_down(id);
       after(length_s, [this, id] { boot(id, false); });
     } else if (kind == 2) {

@@ -7,7 +7,7 @@
 #include <thread>
 
 #include "base/crypto.h"
-#include "core/stable_id.h"
+#include "model/stable_id.h"
 #include "platform/files.h"
 #include "platform/system.h"
 #include "protocol/codec.h"
@@ -93,9 +93,9 @@ TEST_F(StoreContract, SettingsAreReplacedAndOutliveTheConnection) {
 }
 
 TEST_F(StoreContract, TokensAreFoundNamedAndRevoked) {
-  const std::string named = store_.add_token({.role = Role::user, .name = "ann", .project = "shop"});
-  const std::string unnamed = store_.add_token({.role = Role::viewer});
-  const std::string credential = store_.add_token({.role = Role::enrolled, .name = "a"});
+  const std::string named = store_.add_token({.role = TokenRole::user, .name = "ann", .project = "shop"});
+  const std::string unnamed = store_.add_token({.role = TokenRole::viewer});
+  const std::string credential = store_.add_token({.role = TokenRole::enrolled, .name = "a"});
   EXPECT_EQ(store_.find_token(named)->project, "shop");
   EXPECT_NEAR(store_.find_token(named)->created_at, unix_now(), 60);
   EXPECT_EQ(store_.find_token(unnamed)->name, "viewer-2");
@@ -144,9 +144,11 @@ TEST_F(StoreContract, RunsAreListedNewestFirst) {
 
 TEST_F(StoreContract, EventsAreSummarisedAndCheckpointsGoAtTheEnd) {
   const RunId run = add_run();
-  append(
-      {run, {TestsListed{"suite", {}, {{"a"}, {"b"}}}}, {}, {DutyAssigned{.agent = "x"}, DutyAssigned{.agent = "y"}}});
-  EXPECT_EQ(std::get<DutyAssigned>(store_.checkpoints(run).at(1)).agent, "y");
+  append({run,
+          {TestsListed{"suite", {}, {{"a"}, {"b"}}}},
+          {},
+          {RunTaskAssigned{.agent = "x"}, RunTaskAssigned{.agent = "y"}}});
+  EXPECT_EQ(std::get<RunTaskAssigned>(store_.checkpoints(run).at(1)).agent, "y");
   EXPECT_EQ(store_.run_ended_at(run), never);
   EXPECT_FALSE(store_.run(run)->exit_code);
   append({run, {Verdict{0, Outcome::passed}, Verdict{1, Outcome::failed}, RunEnded{1, 0.1}}, {}, {}, {2, 2, 1}});
@@ -178,7 +180,7 @@ TEST_F(StoreContract, AReceiptKeepsACommitFromHappeningTwice) {
 TEST_F(StoreContract, AFailedCommitLeavesNothing) {
   const RunId run = add_run();
   std::vector<RunUpdate> updates{{run, {Verdict{0, Outcome::passed}}, {}, {}, {1, 1, 0}},
-                                 {99, {}, {}, {DutyAssigned{}}}};
+                                 {99, {}, {}, {RunTaskAssigned{}}}};
   EXPECT_THROW(store_.append(updates, "receipt"), Error);
   EXPECT_EQ(store_.run(run)->settled, 0U);
   updates.pop_back();
@@ -312,7 +314,7 @@ TEST_F(StoreContract, RetentionSparesLiveRunsAndNumbersAreNotReused) {
 }
 
 TEST_F(StoreContract, ACopyHasEverythingAndSkipsNumbers) {
-  const std::string secret = store_.add_token({.role = Role::admin});
+  const std::string secret = store_.add_token({.role = TokenRole::admin});
   store_.set_setting("epoch", "3");
   for (const char* action : {"first", "second"}) store_.add_action({1.5, "ann", "", action});
   const RunId run = add_ended_run();

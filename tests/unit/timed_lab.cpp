@@ -9,7 +9,7 @@ namespace muster {
 AgentId TimedLab::add_agent(std::uint32_t slots, std::uint32_t weight) {
   const AgentId agent = scheduler_.set_agent({fmt::format("agent-{}", scheduler_.fleet().size()), slots, weight}, now_);
   scheduler_.agent_connected(agent, {.session = 1}, now_);
-  scheduler_.receive(agent, Bulletin(), now_);
+  scheduler_.receive(agent, ReportBatch(), now_);
   return agent;
 }
 

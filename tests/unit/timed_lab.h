@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "core/scheduler.h"
+#include "scheduling/fleet/scheduler.h"
 
 namespace muster {
 

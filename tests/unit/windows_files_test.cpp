@@ -4,7 +4,7 @@
 
 #include "base/error.h"
 #include "files/path_map.h"
-#include "files/portable_executable.h"
+#include "files/shipping/portable_executable.h"
 #include "files/windows_layout.h"
 
 namespace muster {

@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "base/file.h"
-#include "core/load_plan.h"
-#include "core/plan.h"
+#include "model/load/plan.h"
+#include "model/plan.h"
 
 namespace muster::load {
 

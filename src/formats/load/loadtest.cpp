@@ -5,8 +5,8 @@
 #include <set>
 
 #include "base/error.h"
-#include "core/load_measures.h"
 #include "formats/load/reading.h"
+#include "model/load/measures.h"
 #include "platform/system.h"
 
 namespace muster::load {

@@ -6,11 +6,11 @@
 #include <cmath>
 
 #include "base/error.h"
-#include "core/attributes.h"
-#include "core/load_measures.h"
 #include "formats/load/reading.h"
 #include "formats/load/words.h"
 #include "formats/plan_file.h"
+#include "model/attributes.h"
+#include "model/load/measures.h"
 
 namespace muster::load {
 namespace {

@@ -2,11 +2,11 @@
 
 #include <fmt/core.h>
 
-#include "core/load_measures.h"
 #include "formats/encodings.h"
 #include "formats/load/load_file.h"
 #include "formats/load/words.h"
 #include "formats/plan_writer.h"
+#include "model/load/measures.h"
 
 namespace muster::load {
 namespace {

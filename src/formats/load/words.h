@@ -4,7 +4,7 @@
 
 #include <string_view>
 
-#include "core/load_plan.h"
+#include "model/load/plan.h"
 
 namespace muster::load {
 

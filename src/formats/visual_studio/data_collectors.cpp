@@ -46,12 +46,12 @@ std::string priority_for(const std::string& entry_types) {
   return contains(types, "warning") ? "warning" : "err";
 }
 
-void configure(const Setting& item, const Adapter& adapter, Post post, CollectorSettings& settings) {
+void configure(const Setting& item, const Adapter& adapter, MachineUse use, CollectorSettings& settings) {
   const std::string name = item.name() == "Setting" ? item.text("name") : item.name();
   if (settings.kind == "system-log" && name == "EntryTypes") {
     settings.options["priority"] = priority_for(item.text("value"));
   } else if (settings.kind == "video" && name == "MediaRecorder") {
-    const bool always = post == Post::watching || item.flag("sendRecordedMediaForPassedTestCase").value_or(true);
+    const bool always = use == MachineUse::watching || item.flag("sendRecordedMediaForPassedTestCase").value_or(true);
     settings.options["keep"] = always ? "always" : "failure";
   } else if (settings.kind != "stacks" || name != hang_setting) {
     item.note_no_equivalent(fmt::format("the setting {} of {}", name, adapter.name));
@@ -59,17 +59,17 @@ void configure(const Setting& item, const Adapter& adapter, Post post, Collector
 }
 
 /// Any of Muster's own, as "datacollector://muster/log" with a Setting for each option.
-CollectorSettings read_own(const Setting& collector, Post post) {
+CollectorSettings read_own(const Setting& collector, MachineUse use) {
   const std::string rest = lower(collector.text("uri")).substr(own_prefix.size());
   CollectorSettings settings{rest.substr(0, rest.find('/'))};
   for (const Setting& option : collector.all("Configuration/Setting")) {
     set_option(settings, option.required("name"), option.text("value"));
   }
-  collector.at([&] { check_collector(settings, post); });
+  collector.at([&] { check_collector(settings, use); });
   return settings;
 }
 
-std::optional<CollectorSettings> translate(const Setting& collector, Post post) {
+std::optional<CollectorSettings> translate(const Setting& collector, MachineUse use) {
   const Adapter* adapter = identify(collector);
   if (adapter == nullptr || adapter->counterpart.empty()) {
     const std::string label = collector.text(collector.text("friendlyName").empty() ? "uri" : "friendlyName");
@@ -77,13 +77,13 @@ std::optional<CollectorSettings> translate(const Setting& collector, Post post) 
     return std::nullopt;
   }
   CollectorSettings settings{std::string(adapter->counterpart)};
-  if (post == Post::watching && (settings.kind == "coverage" || settings.kind == "stacks")) {
+  if (use == MachineUse::watching && (settings.kind == "coverage" || settings.kind == "stacks")) {
     collector.note_no_equivalent(fmt::format("{} on a role that runs no tests", adapter->name));
     return std::nullopt;
   }
   if (settings.kind == "system-log") settings.options["keep"] = "always";
   for (const Setting& configuration : collector.all("Configuration")) {
-    for (const Setting& item : configuration.all()) configure(item, *adapter, post, settings);
+    for (const Setting& item : configuration.all()) configure(item, *adapter, use, settings);
   }
   return settings;
 }
@@ -116,13 +116,13 @@ bool emulates_network(const Setting& collector) {
   return adapter != nullptr && adapter->uri_part == "/networkemulation/" && collector.flag("enabled").value_or(true);
 }
 
-std::vector<CollectorSettings> read_data_collectors(const Setting& parent, Post post) {
+std::vector<CollectorSettings> read_data_collectors(const Setting& parent, MachineUse use) {
   std::vector<CollectorSettings> collectors;
   for (const Setting& collector : parent.all("DataCollectors/DataCollector")) {
     if (!collector.flag("enabled").value_or(true)) continue;
     if (lower(collector.text("uri")).starts_with(own_prefix)) {
-      collectors.push_back(read_own(collector, post));
-    } else if (std::optional<CollectorSettings> settings = translate(collector, post)) {
+      collectors.push_back(read_own(collector, use));
+    } else if (std::optional<CollectorSettings> settings = translate(collector, use)) {
       collectors.push_back(std::move(*settings));
     }
   }

@@ -2,13 +2,13 @@
 
 #include <vector>
 
-#include "core/collecting.h"
 #include "formats/visual_studio/setting.h"
+#include "model/collector_settings.h"
 
 namespace muster::visual_studio {
 
 /// Muster's counterparts of the enabled DataCollectors/DataCollector elements in `parent`.
-std::vector<CollectorSettings> read_data_collectors(const Setting& parent, Post post);
+std::vector<CollectorSettings> read_data_collectors(const Setting& parent, MachineUse use);
 
 /// The time after which an enabled Blame collector fails a test, if it is that and has one.
 std::optional<Seconds> hang_limit_of(const Setting& collector);

@@ -2,9 +2,9 @@
 
 #include <fmt/core.h>
 
-#include "core/filter.h"
 #include "formats/visual_studio/files.h"
 #include "formats/visual_studio/setting.h"
+#include "model/filter.h"
 
 namespace muster::visual_studio {
 namespace {

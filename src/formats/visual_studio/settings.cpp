@@ -204,7 +204,7 @@ class Reader {
         result_.change_suites([&](Suite& suite) { suite.timeout_s = *limit; });
       }
     }
-    for (CollectorSettings& collector : read_data_collectors(parent, Post::testing)) {
+    for (CollectorSettings& collector : read_data_collectors(parent, MachineUse::testing)) {
       add_collector(plan_.collectors, std::move(collector));
     }
   }
@@ -213,7 +213,8 @@ class Reader {
     if (!roles.flag("enabled").value_or(true)) return;
     refuse_all_but(roles, {"enabled", "AgentRules"});
     for (const Setting& rule : roles.all("AgentRules/AgentRule")) {
-      CollectingRole role{rule.required("name"), requirements_of(rule), read_data_collectors(rule, Post::watching)};
+      CollectingRole role{rule.required("name"), requirements_of(rule),
+                          read_data_collectors(rule, MachineUse::watching)};
       if (role.collectors.empty()) {
         rule.note(fmt::format("the role {} collects nothing, so it is left out", role.name));
       } else {

@@ -8,11 +8,11 @@
 #include <string>
 #include <vector>
 
-#include "core/load_events.h"
 #include "load/event_loop.h"
 #include "load/http/exchange.h"
 #include "load/http/origins.h"
 #include "load/http/tls.h"
+#include "model/load/events.h"
 
 namespace muster::load {
 

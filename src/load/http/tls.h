@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "core/load_plan.h"
+#include "model/load/plan.h"
 #include "platform/sockets.h"
 
 struct ssl_ctx_st;

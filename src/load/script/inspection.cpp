@@ -4,10 +4,10 @@
 
 #include <algorithm>
 
-#include "core/load_measures.h"
 #include "formats/load/words.h"
 #include "load/script/json_path.h"
 #include "load/script/search.h"
+#include "model/load/measures.h"
 
 namespace muster::load {
 namespace {

@@ -8,10 +8,10 @@
 #include "base/crypto.h"
 #include "base/error.h"
 #include "base/version.h"
-#include "core/load_measures.h"
 #include "formats/encodings.h"
 #include "load/http/origins.h"
 #include "load/http/tls.h"
+#include "model/load/measures.h"
 
 namespace muster::load {
 namespace {

@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "core/load_totals.h"
 #include "load/script/inspection.h"
+#include "scheduling/load/load_totals.h"
 
 namespace muster::load {
 

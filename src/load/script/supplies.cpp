@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "base/error.h"
-#include "core/load_shares.h"
 #include "load/script/template.h"
+#include "model/load/shares.h"
 
 namespace muster::load {
 

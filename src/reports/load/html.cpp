@@ -6,7 +6,7 @@
 #include <cmath>
 #include <functional>
 
-#include "core/load_measures.h"
+#include "model/load/measures.h"
 #include "reports/load/reports.h"
 
 namespace muster::load {

@@ -1,7 +1,7 @@
 #include <nlohmann/json.hpp>
 
-#include "core/load_measures.h"
 #include "formats/nesting.h"
+#include "model/load/measures.h"
 #include "reports/load/reports.h"
 
 namespace muster::load {

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "core/load_measures.h"
 #include "formats/xml_writer.h"
+#include "model/load/measures.h"
 #include "reports/load/reports.h"
 
 namespace muster::load {

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "core/load_measures.h"
+#include "model/load/measures.h"
 
 namespace muster::load {
 namespace {

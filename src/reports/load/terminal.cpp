@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/load_measures.h"
+#include "model/load/measures.h"
 #include "reports/load/reports.h"
 
 namespace muster::load {

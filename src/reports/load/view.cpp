@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "core/load_measures.h"
+#include "model/load/measures.h"
 
 namespace muster::load {
 namespace {

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "core/load_totals.h"
+#include "scheduling/load/load_totals.h"
 
 namespace muster::load {
 

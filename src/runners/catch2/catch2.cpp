@@ -4,7 +4,7 @@
 #include <array>
 #include <limits>
 
-#include "files/programs.h"
+#include "files/shipping/programs.h"
 #include "runners/catch2/listing.h"
 #include "runners/xml_stream/program_runner.h"
 

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "core/test_case.h"
+#include "model/test_case.h"
 #include "runners/ctest/entry.h"
 
 namespace muster::ctest {

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <set>
 
-#include "files/programs.h"
+#include "files/shipping/programs.h"
 #include "platform/system.h"
 #include "runners/ctest/arrangement.h"
 #include "runners/ctest/build_folder.h"

@@ -6,9 +6,9 @@
 #include <array>
 #include <mutex>
 
-#include "runners/dotnet/arrangement.h"
+#include "runners/dotnet/arrange/arrangement.h"
+#include "runners/dotnet/arrange/listing_cache.h"
 #include "runners/dotnet/batch_run.h"
-#include "runners/dotnet/listing_cache.h"
 
 namespace muster::dotnet {
 namespace {
@@ -35,7 +35,7 @@ bool says_tests_are_missing(const std::string& warning) {
 
 /// Asks a host. Nothing if it was stopped or gave no whole list; the job has then been told why.
 std::optional<std::vector<FoundTest>> ask_for_tests(const Launch& launch, Job& job, Remarks& remarks) {
-  const std::unique_ptr<Session> session = open_session(launch, job);
+  const std::unique_ptr<HostSession> session = open_session(launch, job);
   std::vector<FoundTest> tests = session->list();
   remarks = session->take_remarks();
   const std::optional<platform::ExitStatus> status = session->end();
@@ -78,22 +78,22 @@ class AssemblyRunner final : public Runner {
   class SlotHost final : public Host {
    public:
     SlotHost(AssemblyRunner& runner, Slot slot)
-        : runner_(runner), slot_(std::move(slot)), standby_(runner.setup_.module) {}
-    HostEnd run(Batch& batch) override { return runner_.run(slot_, standby_, batch); }
-    bool persistent() const override { return standby_.is_allowed(); }
-    void close(Job& job) override { standby_.dismiss(job); }
+        : runner_(runner), slot_(std::move(slot)), warm_host_(runner.setup_.module) {}
+    HostEnd run(Batch& batch) override { return runner_.run(slot_, warm_host_, batch); }
+    bool persistent() const override { return warm_host_.is_allowed(); }
+    void close(Job& job) override { warm_host_.dismiss(job); }
 
    private:
     AssemblyRunner& runner_;
     Slot slot_;
-    Standby standby_;
+    WarmHost warm_host_;
   };
 
-  HostEnd run(const Slot& slot, Standby& standby, Batch& batch) {
+  HostEnd run(const Slot& slot, WarmHost& warm_host, Batch& batch) {
     const Catalogue* tests = catalogue(slot, batch);
     if (tests == nullptr) return {.orderly = false, .how = "did not list its tests"};
     const Launch launch = prepare_launch(setup_, slot, Request::run, std::min(setup_.threads, batch.slots()));
-    return run_batch(*tests, launch, standby, batch, fruitless_crashes_);
+    return run_batch(*tests, launch, warm_host, batch, fruitless_crashes_);
   }
 
   /// The first slot to need it lists the tests, and the others wait for that.

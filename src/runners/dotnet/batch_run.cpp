@@ -41,11 +41,11 @@ struct Ending {
 
 class BatchRun {
  public:
-  BatchRun(const Catalogue& catalogue, const Launch& launch, Standby& standby, Batch& batch,
+  BatchRun(const Catalogue& catalogue, const Launch& launch, WarmHost& warm_host, Batch& batch,
            std::atomic<unsigned>& fruitless_crashes)
       : catalogue_(catalogue),
         launch_(launch),
-        standby_(standby),
+        warm_host_(warm_host),
         batch_(batch),
         fruitless_crashes_(fruitless_crashes) {}
 
@@ -124,7 +124,7 @@ class BatchRun {
     // To a host, an empty selection means everything.
     if (selection.empty()) return {.remarks = {.greeted = true, .completed = true}};
 
-    std::unique_ptr<Session> session = standby_.take(units_of(part), batch_);
+    std::unique_ptr<HostSession> session = warm_host_.take(units_of(part), batch_);
     const bool fresh = !session;
     if (fresh) {
       batch_.new_process();
@@ -142,8 +142,8 @@ class BatchRun {
     report_unasked(part, matcher.unasked());
     if (matcher.any_result()) fruitless_crashes_ = 0;
     ending.running = {matcher.running().begin(), matcher.running().end()};
-    if (ending.remarks.completed && !connection.stopped() && standby_.is_allowed()) {
-      standby_.keep(std::move(session));
+    if (ending.remarks.completed && !connection.stopped() && warm_host_.is_allowed()) {
+      warm_host_.keep(std::move(session));
       return ending;
     }
 
@@ -237,7 +237,7 @@ class BatchRun {
 
   const Catalogue& catalogue_;
   const Launch& launch_;
-  Standby& standby_;
+  WarmHost& warm_host_;
   Batch& batch_;
   std::atomic<unsigned>& fruitless_crashes_;
   OpenTests open_;
@@ -247,9 +247,9 @@ class BatchRun {
 
 }  // namespace
 
-HostEnd run_batch(const Catalogue& catalogue, const Launch& launch, Standby& standby, Batch& batch,
+HostEnd run_batch(const Catalogue& catalogue, const Launch& launch, WarmHost& warm_host, Batch& batch,
                   std::atomic<unsigned>& fruitless_crashes) {
-  return BatchRun(catalogue, launch, standby, batch, fruitless_crashes).run();
+  return BatchRun(catalogue, launch, warm_host, batch, fruitless_crashes).run();
 }
 
 }  // namespace muster::dotnet

@@ -5,10 +5,10 @@
 #include <algorithm>
 
 #include "base/error.h"
-#include "core/filter.h"
+#include "model/filter.h"
 #include "runners/dotnet/assembly_runner.h"
+#include "runners/dotnet/build/projects.h"
 #include "runners/dotnet/launch.h"
-#include "runners/dotnet/projects.h"
 
 namespace muster {
 namespace {

@@ -3,10 +3,10 @@
 #include <cstdint>
 #include <string>
 
-#include "core/plan.h"
+#include "model/plan.h"
 #include "platform/process.h"
-#include "runners/dotnet/run_settings.h"
-#include "runners/dotnet/test_module.h"
+#include "runners/dotnet/build/run_settings.h"
+#include "runners/dotnet/build/test_module.h"
 #include "runners/runner.h"
 
 namespace muster::dotnet {

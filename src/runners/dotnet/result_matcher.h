@@ -7,7 +7,7 @@
 #include <set>
 #include <string>
 
-#include "runners/dotnet/catalogue.h"
+#include "runners/dotnet/arrange/catalogue.h"
 
 namespace muster::dotnet {
 

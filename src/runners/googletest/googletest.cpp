@@ -7,7 +7,7 @@
 
 #include "base/error.h"
 #include "files/glob.h"
-#include "files/programs.h"
+#include "files/shipping/programs.h"
 #include "runners/googletest/json_report.h"
 #include "runners/googletest/transcript.h"
 #include "runners/lookalikes.h"

@@ -7,8 +7,8 @@
 #include <unordered_map>
 #include <vector>
 
-#include "core/test_case.h"
 #include "files/path_map.h"
+#include "model/test_case.h"
 #include "runners/pytest/channel.h"
 
 namespace muster::pytest {

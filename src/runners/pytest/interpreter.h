@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/plan.h"
+#include "model/plan.h"
 #include "platform/process.h"
 
 namespace muster::pytest {

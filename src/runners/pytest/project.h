@@ -5,8 +5,8 @@
 #include <optional>
 
 #include "base/file.h"
-#include "core/plan.h"
-#include "files/shipment.h"
+#include "files/shipping/shipment.h"
+#include "model/plan.h"
 
 namespace muster::pytest {
 

@@ -1,0 +1,54 @@
+#include "agent/connection/file_calls.h"
+
+#include <fmt/core.h>
+
+#include "platform/mishaps.h"
+
+namespace muster {
+namespace {
+
+constexpr Seconds pause_for_database_s = 0.5;
+
+/// However long the controller is without its database, that must not cost a run its files.
+std::string post_patiently(net::Transport& controller, const std::string& target, const std::string& body,
+                           const StopSignal& stop) {
+  for (;;) {
+    try {
+      return controller.call("POST", target, body, net::binary_type);
+    } catch (const net::Paused&) {
+      if (!stop.wait({}, steady_now() + pause_for_database_s)) throw;
+    }
+  }
+}
+
+BlobCall calls_to(const AgentContext& agent_context, std::string target, const StopSignal& stop) {
+  return [&agent_context, &stop, target = std::move(target),
+          controller = std::shared_ptr<net::Transport>()](const std::string& body) mutable {
+    if (!controller) controller = agent_context.connect();
+    try {
+      return post_patiently(*controller, target, body, stop);
+    } catch (const Error& error) {
+      // Waiting would free nothing, since the other slots are waiting too.
+      const bool is_short = platform::is_short_of_descriptors();
+      if (is_short) platform::record_mishap(platform::Mishap::shortage, "Muster is at its limit of open files");
+      if (!stop.is_raised() && !agent_context.is_local && !is_short) throw;
+      throw Error(error.what(), error.hint(), ExitCode::cancelled);  // So that it is not tried again.
+    }
+  };
+}
+
+}  // namespace
+
+BlobCall fetch_shipped_files(const AgentContext& agent_context, RunId run, const StopSignal& stop) {
+  return [&stop,
+          fetch = calls_to(agent_context, fmt::format("/api/v1/runs/{}/files/fetch", run), stop)](std::string query) {
+    if (stop.is_raised()) throw Error("the run was stopped", {}, ExitCode::cancelled);
+    return fetch(std::move(query));
+  };
+}
+
+BlobCall put_artifacts(const AgentContext& agent_context, RunId run, const StopSignal& stop) {
+  return calls_to(agent_context, fmt::format("/api/v1/runs/{}/artifacts", run), stop);
+}
+
+}  // namespace muster

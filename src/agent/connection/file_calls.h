@@ -1,0 +1,20 @@
+#pragma once
+
+#include <string>
+
+#include "agent/agent_context.h"
+#include "agent/stop_signal.h"
+#include "files/transfer.h"
+#include "model/events.h"
+
+namespace muster {
+
+// Both connect when they are first called. `context` and `stop` must outlive them.
+
+/// Fetches a run's shipped files, until `stop` is raised.
+BlobCall fetch_shipped_files(const AgentContext& agent_context, RunId run, const StopSignal& stop);
+
+/// Sends a run's artifacts. Those of a stopped run are still sent, but a failure is then final.
+BlobCall put_artifacts(const AgentContext& agent_context, RunId run, const StopSignal& stop);
+
+}  // namespace muster

@@ -1,0 +1,291 @@
+#include "agent/connection/session.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <random>
+
+#include "agent/environment/disks.h"
+#include "agent/execution/lease_worker.h"
+#include "agent/execution/load_worker.h"
+#include "base/log.h"
+#include "base/overloaded.h"
+#include "platform/system.h"
+#include "platform/upkeep.h"
+#include "protocol/codec.h"
+
+namespace muster {
+namespace {
+
+constexpr Seconds tick_s = 0.5;
+constexpr Seconds longest_goodbye_s = 2;
+
+std::uint64_t new_session() {
+  std::random_device source;
+  return std::uniform_int_distribution<std::uint64_t>(1)(source);
+}
+
+}  // namespace
+
+Session::Session(const AgentContext& agent_context, Hello hello, bool follows_expired)
+    : agent_context_(agent_context),
+      hello_(std::move(hello)),
+      slots_asked_for_(std::exchange(hello_.slots, affordable_slots(hello_.slots))),
+      outbox_(loop_, LeaseState(new_session(), follows_expired, steady_now()), !agent_context.is_local) {
+  platform::kill_orphans();
+  loop_.after(tick_s, [this] { tick(); });
+}
+
+Session::~Session() {
+  std::promise<void> quiet;
+  const std::future<void> done = quiet.get_future();
+  loop_.post([this, &quiet] {
+    quiet_ = std::move(quiet);
+    outbox_.shut();
+    stop_work(End::expired);
+  });
+  done.wait();
+  loop_.stop();
+}
+
+std::future<Session::Parting> Session::use(std::shared_ptr<net::Link> link) {
+  std::promise<std::future<Parting>> started;
+  std::future<std::future<Parting>> result = started.get_future();
+  const auto owned = std::make_shared<decltype(started)>(std::move(started));
+  loop_.post([this, owned, link = std::move(link)] {
+    link_ = link;
+    parted_ = {};
+    link->start(
+        {[this](std::string bytes) { loop_.post([this, bytes = std::move(bytes)] { receive(bytes); }); },
+         [this](std::string reason) { loop_.post([this, reason = std::move(reason)] { link_closed(reason); }); }});
+    outbox_.use_link(link, hello_);
+    owned->set_value(parted_.get_future());
+    review();
+  });
+  return result.get();
+}
+
+void Session::leave() {
+  loop_.post([this] { stop_work(End::left); });
+}
+
+void Session::receive(const std::string& bytes) {
+  try {
+    for (Order& order : decode<ControllerMessage>(bytes).orders) {
+      // An agent that is leaving starts nothing; the controller takes it all back at its goodbye.
+      const bool is_new_work = std::holds_alternative<OpenRun>(order) || std::holds_alternative<Lease>(order) ||
+                               std::holds_alternative<RunTask>(order) || std::holds_alternative<PrepareLoad>(order);
+      if (!(ending_ && is_new_work) && outbox_.observe(order)) obey(std::move(order));
+    }
+  } catch (const std::exception& error) {
+    log_warning(fmt::format("cannot follow the controller: {}", error.what()));
+    outbox_.shut();
+  }
+  review();
+}
+
+void Session::obey(Order order) {
+  const auto worker_of = [&](LeaseId lease) { return work_.contains(lease) ? work_[lease].worker.get() : nullptr; };
+  std::visit(Overloaded{[&](OpenRun& run) { open(std::move(run)); }, [&](Lease& lease) { start(std::move(lease)); },
+                        [&](const RunTask& task) { start(task); }, [&](PrepareLoad& order) { start(std::move(order)); },
+                        [&](const SteerLoad& order) {
+                          if (runs_.contains(order.run) && runs_[order.run].load)
+                            runs_[order.run].load->steer(order.steering);
+                        },
+                        [&](const Recall& recall) {
+                          if (LeaseWorker* worker = worker_of(recall.lease)) worker->recall();
+                          if (std::ranges::count(waiting_, recall.lease, &Lease::id) > 0)
+                            outbox_.send_now(TestsReturned{recall.lease});
+                        },
+                        [&](const Revoke& revoke) {
+                          if (LeaseWorker* worker = worker_of(revoke.lease)) worker->stop();
+                          hand_back_waiting([&](const Lease& lease) { return lease.id == revoke.lease; });
+                        },
+                        [&](const AbortRun& order) { abort(order.run); },
+                        [&](const CloseRun& close) {
+                          if (!runs_.contains(close.run)) return;
+                          runs_[close.run].closing = true;
+                          close_when_idle(close.run);
+                        },
+                        [&](const Restart&) { restart_asked_ = true; }, [](const auto&) {}},
+             order);
+}
+
+void Session::open(OpenRun run) {
+  const RunId id = run.run;
+  log_info(fmt::format("working on run {}", id));
+  auto context = std::make_unique<RunContext>(std::move(run), agent_context_, outbox_);
+  runs_[id].context = std::move(context);
+  needs_tidying_ = true;
+  if (hello_.slots == slots_asked_for_) return;
+  const std::string fewer = fmt::format("{} uses {} of its {} slots, because of its limit on open files",
+                                        agent_context_.name, hello_.slots, slots_asked_for_);
+  outbox_.add(ProblemSeen{id, {Severity::note, "", fewer}});
+}
+
+void Session::start(Lease lease) {
+  ++runs_.at(lease.run).busy;
+  waiting_.push_back(std::move(lease));
+  launch_waiting();
+}
+
+void Session::launch_waiting() {
+  while (!waiting_.empty() && agent_context_.throttle->try_enter()) {
+    const LeaseId id = waiting_.front().id;
+    Work& work = work_[id];
+    work.run = waiting_.front().run;
+    while (!busy_slots_.insert(work.slot).second) ++work.slot;
+    try {
+      work.worker = std::make_unique<LeaseWorker>(std::move(waiting_.front()), work.slot, *runs_.at(work.run).context);
+      work.thread = std::jthread(
+          [this, worker = work.worker.get()] { loop_.post([this, ended = worker->work()] { finish(ended); }); });
+    } catch (const std::exception& error) {
+      agent_context_.throttle->narrow();
+      LeaseEnded ended{.lease = id, .handed_back = true};
+      if (work_.size() == 1)
+        ended.unable = fmt::format("Muster ran out of memory, processes or open files: {}", error.what());
+      loop_.post([this, ended] { finish(ended); });
+    }
+    waiting_.pop_front();
+  }
+}
+
+void Session::hand_back_waiting(const std::function<bool(const Lease&)>& is_chosen) {
+  std::erase_if(waiting_, [&](const Lease& lease) {
+    if (!is_chosen(lease)) return false;
+    report_end({.lease = lease.id, .handed_back = true}, lease.run);
+    return true;
+  });
+}
+
+void Session::finish(const LeaseEnded& ended) {
+  const auto work = work_.extract(ended.lease);
+  busy_slots_.erase(work.mapped().slot);
+  agent_context_.throttle->leave();
+  report_end(ended, work.mapped().run);
+  launch_waiting();
+}
+
+void Session::report_end(const LeaseEnded& ended, RunId run) {
+  outbox_.send_now(ended);
+  --runs_.at(run).busy;
+  close_when_idle(run);
+}
+
+void Session::start(const RunTask& task) {
+  OpenedRun& run = runs_.at(task.run);
+  RunningTask& running = run.tasks[{task.kind, task.role}];
+  if (running.done) outbox_.send_now(*running.done);
+  if (running.thread.joinable()) return;
+  ++run.busy;
+  running.thread = std::jthread([this, task, &run, &running] {
+    loop_.post([this, &run, &running, done = run.context->perform(task)] {
+      running.done = done;
+      // A set-up that was cut short by the agent's own leaving has not failed; another agent will do it.
+      if (!(ending_ && done.failed)) outbox_.send_now(done);
+      --run.busy;
+      close_when_idle(done.run);
+    });
+  });
+}
+
+void Session::start(PrepareLoad order) {
+  OpenedRun& run = runs_.at(order.run);
+  ++run.busy;
+  run.load =
+      std::make_unique<LoadWorker>(order.run, std::move(order.assignment), *run.context, [this, &run, id = order.run] {
+        loop_.post([this, &run, id] {
+          --run.busy;
+          close_when_idle(id);
+        });
+      });
+}
+
+void Session::abort(RunId run) {
+  if (!runs_.contains(run)) return;
+  runs_[run].context->abort();
+  for (auto& [id, work] : work_) {
+    if (work.run == run) work.worker->stop();
+  }
+  hand_back_waiting([&](const Lease& lease) { return lease.run == run; });
+}
+
+void Session::close_when_idle(RunId id) {
+  OpenedRun& run = runs_.at(id);
+  if (!run.closing || run.busy > 0 || run.closer.joinable()) return;
+  run.closer = std::jthread([this, id, context = run.context.get()] {
+    loop_.post([this, id, scratch = context->close()]() mutable {
+      outbox_.send_now(RunClosed{id});
+      remove_later(std::move(scratch));
+      runs_.erase(id);
+      review();
+    });
+  });
+}
+
+void Session::remove_later(std::shared_ptr<platform::TemporaryFolder> folder) {
+  std::erase_if(removals_, [](const std::future<void>& removal) {
+    return removal.wait_for(std::chrono::seconds(0)) != std::future_status::timeout;
+  });
+  // Without a thread to spare, the folder goes with the task.
+  removals_.push_back(std::async(std::launch::async | std::launch::deferred,
+                                 [folder = std::move(folder)]() mutable { folder.reset(); }));
+}
+
+void Session::stop_work(End why) {
+  if (!ending_) ending_ = why;
+  outbox_.pause("it is stopping");
+  for (auto& [id, run] : runs_) {
+    abort(id);
+    run.closing = true;
+    close_when_idle(id);
+  }
+  review();
+}
+
+void Session::link_closed(const std::string& reason) {
+  link_.reset();
+  outbox_.use_link(nullptr, hello_);
+  parted_.set_value({ending_.value_or(End::disconnected), reason});
+  review();
+}
+
+void Session::review() {
+  if (!ending_ && outbox_.is_shut()) {
+    log_warning("the controller has not answered in time, so this agent's tests are stopped");
+    outbox_.shut();
+    stop_work(End::expired);
+    return;
+  }
+  if (!runs_.empty()) return;
+  agent_context_.throttle->open_fully();
+  if (!ending_ && restart_asked_) ending_ = End::restart;
+  if (!ending_) return;
+  if (!said_goodbye_at_) {
+    said_goodbye_at_ = steady_now();
+    outbox_.send_now(Leaving{});
+  }
+  if (link_ && (outbox_.is_shut() || outbox_.is_all_stored() || steady_now() > *said_goodbye_at_ + longest_goodbye_s))
+    link_->close();
+  if (quiet_ && !link_) std::exchange(quiet_, std::nullopt)->set_value();
+}
+
+void Session::tick() {
+  const std::string disk_trouble = full_disk(agent_context_.folder);
+  if (!disk_trouble.empty()) agent_context_.tidy_soon();
+  if (!ending_) outbox_.pause(disk_trouble);
+  platform::thaw_supervisors();
+  launch_waiting();
+  if (steady_now() - beat_at_ >= heartbeat_s - (tick_s / 2)) {
+    beat_at_ = steady_now();
+    outbox_.heartbeat();
+    if (runs_.empty() && std::exchange(needs_tidying_, false)) {
+      platform::dismiss_idle_supervisors();
+      platform::release_free_memory();
+    }
+  }
+  review();
+  loop_.after(tick_s, [this] { tick(); });
+}
+
+}  // namespace muster

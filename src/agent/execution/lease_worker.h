@@ -1,0 +1,104 @@
+#pragma once
+
+#include <cstddef>
+#include <deque>
+#include <map>
+#include <mutex>
+#include <optional>
+#include <vector>
+
+#include "agent/execution/run_context.h"
+#include "base/capture.h"
+
+namespace muster {
+
+/// Works through one lease, in as many hosts as it takes. It keeps the account that every runner shares: time limits,
+/// who is to blame when a host dies, and a result for each test.
+class LeaseWorker final : private Batch {
+ public:
+  LeaseWorker(Lease lease, unsigned slot, RunContext& run);
+
+  /// Blocks until the lease is done.
+  LeaseEnded work();
+
+  /// Gives back about half of the tests that no host has taken. Any thread may call it.
+  void recall();
+
+  /// Kills its tests, which get no result. Any thread may call it.
+  void stop() { stop_.raise(); }
+
+ private:
+  enum class State : std::uint8_t { waiting, taken, running, done };
+
+  struct Entry {
+    State state = State::waiting;
+    bool alone = false;  ///< It is a suspect, so it gets a host to itself.
+  };
+
+  struct Running {
+    Seconds since = 0;
+    Seconds started_at = 0;
+    Seconds deadline = never;
+  };
+
+  /// The account of one `Host::run`.
+  struct Round {
+    std::vector<std::size_t> taken;
+    std::size_t finished = 0;
+    bool exclusive = false;  ///< It gets nothing beyond its first unit.
+    bool single = false;     ///< It gets one test, even of a unit.
+    Seconds started_at = unix_now();
+    std::optional<Seconds> expired_at;
+  };
+
+  Discovery list_tests(HostSlot& host_slot);
+  void send_listing(Discovery discovery, const std::string& digest);
+  bool confirm_listing(HostSlot& host_slot);
+  void run_tests(HostSlot& host_slot, LeaseEnded& ended);
+  bool has_work();
+  std::vector<std::size_t> unfinished() const;
+  bool blame_running_tests(const HostEnd& end);
+  bool blame_host(const HostEnd& end);
+  void requeue();
+  std::optional<std::size_t> pop_next();
+  void end_recording(const HostEnd& end);
+  void record(std::size_t index, const Attempt& attempt);
+  void give_up_order();
+  bool is_excused(const Failure& failure);
+  void hand_back(const std::string& excuse);
+  Seconds deadline() const;
+
+  bool wait(platform::Handles handles, Seconds at_most) override;
+  void fail(std::string message, std::string output) override;
+  void note(std::string message) override;
+  std::optional<std::size_t> take_next() override;
+  const TestCase& test(std::size_t index) const override { return lease_.tests.at(index).test; }
+  unsigned slots() const override { return lease_.slots; }
+  void started(std::size_t index) override;
+  void printed(std::size_t index, std::string_view bytes) override;
+  void attach(std::optional<std::size_t> index, const fs::path& file) override;
+  void ended(std::size_t index) override;
+  void finished(std::size_t index, TestResult result) override;
+  void new_process() override;
+
+  Lease lease_;
+  unsigned slot_;
+  RunContext& run_;
+  StopSignal stop_;
+  Excuses excuses_{run_.agent_context(), stop_};
+  std::string given_up_because_;
+  HostSlot* host_slot_ = nullptr;
+  std::vector<Entry> entries_;
+  std::map<std::size_t, Running> running_;
+  std::map<std::size_t, Capture> outputs_;
+  Round round_;
+  Seconds last_event_at_ = 0;
+  int fruitless_rounds_ = 0;
+  std::string order_broken_by_;  ///< The failed test that ends an ordered suite.
+
+  std::mutex queue_mutex_;
+  std::deque<std::size_t> queue_;
+  std::optional<std::uint32_t> current_unit_;
+};
+
+}  // namespace muster

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "model/test_case.h"
+
+namespace muster {
+
+/// An expression in Visual Studio's TestCaseFilter language. The empty one selects everything.
+class Filter {
+ public:
+  /// Throws InputError.
+  explicit Filter(std::string_view expression);
+
+  bool matches(const TestCase& test, std::string_view source) const;
+
+  /// The properties that the expression names and that not every test has, in lower case.
+  Strings custom_properties() const;
+
+  /// `value` as a condition needs it written.
+  static std::string escape(std::string_view value);
+
+ private:
+  class Parser;
+
+  enum class Kind : std::uint8_t { all, any, equals, contains };
+
+  struct Node {
+    Kind kind = Kind::all;
+    bool negated = false;
+    std::string property;
+    std::string value;
+    std::vector<Node> children;
+  };
+
+  static bool matches(const Node& node, const TestCase& test, std::string_view source);
+  static void collect_custom_properties(const Node& node, Strings& found);
+
+  Node root_;
+};
+
+}  // namespace muster

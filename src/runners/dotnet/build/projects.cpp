@@ -1,0 +1,152 @@
+#include "runners/dotnet/build/projects.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <functional>
+
+#include "base/error.h"
+#include "platform/system.h"
+#include "runners/dotnet/build/test_module.h"
+
+namespace muster::dotnet {
+namespace {
+
+// Added to every project for one call that builds nothing. Each test project writes a file beside this one.
+constexpr std::string_view listing_targets = R"xml(<Project>
+  <Target Name="MusterList">
+    <ItemGroup Condition="'$(TargetFramework)' == ''">
+      <MusterFramework Include="$(TargetFrameworks)" />
+    </ItemGroup>
+    <MSBuild Condition="'@(MusterFramework)' != ''" Projects="$(MSBuildProjectFullPath)" Targets="MusterList"
+             Properties="TargetFramework=%(MusterFramework.Identity)" />
+    <WriteLinesToFile
+      Condition="'$(TargetPath)' != '' and '$(IsTestProject)' != 'false' and
+                 ('$(IsTestProject)' == 'true' or '$(IsTestingPlatformApplication)' == 'true')"
+      File="$(MSBuildThisFileDirectory)$([System.Guid]::NewGuid()).found"
+      Lines="$([MSBuild]::Escape('$(MSBuildProjectFullPath)|$(TargetFramework)|$(TargetPath)|$(RunSettingsFilePath)|'))" />
+    <WriteLinesToFile
+      Condition="'$(UsingMicrosoftNETSdk)' == 'true' and '$(TargetPath)' != '' and '$(RestoreTool)' == ''"
+      File="$(MSBuildThisFileDirectory)$([System.Guid]::NewGuid()).unrestored" Lines="$(MSBuildProjectFile)" />
+  </Target>
+</Project>
+)xml";
+
+bool is_solution(const fs::path& file) {
+  const std::string extension = lower(file.extension().string());
+  return extension == ".sln" || extension == ".slnx" || extension == ".slnf";
+}
+
+fs::path choose_project(const fs::path& target) {
+  if (!fs::is_directory(target)) return target;
+  const std::vector<fs::path> found = projects_in(target);
+  if (found.size() == 1) return found.front();
+  if (found.empty()) throw InputError(target.string() + " holds no .NET solution or project");
+  Strings names;
+  for (const fs::path& file : found) names.push_back(file.filename().string());
+  throw InputError(fmt::format("{} holds {}", target.string(), join(names, " and ")), "name the one to run");
+}
+
+/// MSBuild repeats each error in a summary, among any number of warnings.
+Strings errors_in(const std::string& output) {
+  Strings errors;
+  for (const std::string& line : split(output, '\n')) {
+    if (contains(line, "error ") && std::ranges::count(errors, line) == 0) errors.push_back(line);
+  }
+  return errors.empty() ? Strings{std::string(trim(output))} : errors;
+}
+
+/// A solution may hold projects of other kinds, such as docker-compose, which never import the listing's target.
+bool lacks_listing_target(const std::string& error) {
+  return contains(error, "MSB4057") && contains(error, "MusterList") && !contains(error, ".csproj");
+}
+
+/// Throws Error, beginning with `failure`, unless it succeeds.
+void run_msbuild(const Suite& suite, const fs::path& project, Strings arguments, const std::string& failure) {
+  platform::Command command{.directory = project.parent_path(), .environment = platform::environment()};
+  command.environment.try_emplace("DOTNET_NOLOGO", "1");
+  command.arguments = {find_dotnet(command.environment, project.filename().string()).string()};
+  arguments.insert(arguments.end(), {project.string(), "-nologo", "-verbosity:quiet", "-nodeReuse:false"});
+  if (suite.options.contains("configuration"))
+    arguments.push_back("-p:Configuration=" + suite.options.at("configuration"));
+  command.arguments.insert(command.arguments.end(), arguments.begin(), arguments.end());
+  const platform::Completed done = platform::run_to_end(command);
+  if (done.status.succeeded()) return;
+  Strings errors = errors_in(done.output);
+  std::erase_if(errors, lacks_listing_target);
+  if (!errors.empty()) throw InputError(fmt::format("{}:\n{}", failure, join(errors, "\n")));
+}
+
+ProjectOutput read_output(const fs::path& file) {
+  const Strings fields = split(replace_all(read_file(file), "\\", "/"), '|');
+  ProjectOutput output{.project = fields.at(0), .framework = fields.at(1), .assembly = fields.at(2)};
+  if (!fields.at(3).empty()) output.settings = (output.project.parent_path() / fields[3]).lexically_normal();
+  return output;
+}
+
+std::vector<ProjectOutput> list_outputs(const Suite& suite, const fs::path& project) {
+  const platform::TemporaryFolder folder;
+  const fs::path targets = folder.path() / "muster.targets";
+  write_file(targets, listing_targets);
+  run_msbuild(
+      suite, project,
+      {"msbuild", "-maxCpuCount:1", "-target:MusterList", "-p:CustomBeforeMicrosoftCommonTargets=" + targets.string(),
+       "-p:CustomBeforeMicrosoftCommonCrossTargetingTargets=" + targets.string()},
+      "MSBuild cannot read " + project.string());
+  std::vector<ProjectOutput> outputs;
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder.path())) {
+    if (entry.path().extension() == ".found") outputs.push_back(read_output(entry.path()));
+    // Packages say whether a project holds tests, so one without them would be left out unnoticed.
+    if (entry.path().extension() == ".unrestored") {
+      throw InputError(fmt::format("{} has not been built", trim(read_file(entry.path()))), "leave out --no-build");
+    }
+  }
+  std::ranges::sort(outputs, {}, &ProjectOutput::assembly);
+  return outputs;
+}
+
+}  // namespace
+
+bool is_project_or_solution(const fs::path& file) {
+  const std::string extension = lower(file.extension().string());
+  return is_solution(file) || extension == ".csproj" || extension == ".fsproj" || extension == ".vbproj";
+}
+
+std::vector<fs::path> projects_in(const fs::path& folder) {
+  std::vector<fs::path> found;
+  std::error_code unreadable;
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder, unreadable)) {
+    // A solution filter is only a view of the solution beside it.
+    if (is_project_or_solution(entry.path()) && entry.path().extension() != ".slnf") found.push_back(entry.path());
+  }
+  if (std::ranges::any_of(found, is_solution)) std::erase_if(found, std::not_fn(is_solution));
+  std::ranges::sort(found);
+  return found;
+}
+
+std::vector<ProjectOutput> build_test_projects(const Suite& suite, const TargetOptions& options) {
+  const fs::path project = choose_project(suite.target);
+  if (options.build) {
+    if (options.tell) options.tell("building " + project.filename().string());
+    run_msbuild(suite, project, {"build"}, project.filename().string() + " did not build");
+  }
+  std::vector<ProjectOutput> outputs = list_outputs(suite, project);
+  if (outputs.empty()) {
+    throw Error(project.filename().string() + " has no test project",
+                "a test project refers to Microsoft.NET.Test.Sdk, MSTest, xunit.v3 or TUnit", ExitCode::no_tests);
+  }
+  if (suite.options.contains("framework")) {
+    const std::string& wanted = suite.options.at("framework");
+    std::erase_if(outputs, [&](const ProjectOutput& output) { return output.framework != wanted; });
+    if (outputs.empty()) throw InputError(fmt::format("no test project of {} targets {}", project.string(), wanted));
+  }
+  for (const ProjectOutput& output : outputs) {
+    if (!fs::exists(output.assembly)) {
+      throw InputError(output.assembly.string() + " has not been built",
+                       "leave out --no-build, or set `configuration` in the [[suite]] to the one that was built");
+    }
+  }
+  return outputs;
+}
+
+}  // namespace muster::dotnet

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "runners/dotnet/metadata/assembly.h"
+
+namespace muster::dotnet {
+
+enum class TestFramework : std::uint8_t { other, mstest, xunit, nunit, tunit };
+
+enum class Protocol : std::uint8_t { vstest, testing_platform };
+
+/// A built test project: its assembly, and how to drive it.
+struct TestModule {
+  fs::path file;
+  Assembly assembly;
+  TestFramework framework = TestFramework::other;
+  Protocol protocol = Protocol::vstest;
+  Strings adapters;  ///< The VSTest adapters beside it.
+
+  fs::path folder() const { return file.parent_path(); }
+
+  /// The file beside it with the same stem: `beside(".deps.json")`.
+  fs::path beside(const std::string& ending) const { return folder() / (file.stem().string() + ending); }
+
+  bool reads_run_settings() const;
+
+  /// ".NETCoreApp,Version=v8.0". Empty if the assembly does not say.
+  std::string target_framework() const;
+};
+
+/// Whether VSTest takes a file for a test adapter.
+bool is_adapter(const fs::path& file);
+
+/// The test framework that an assembly is compiled against.
+TestFramework framework_of(const Assembly& assembly);
+
+/// The assembly that `target` is, or that it launches. Reads no more than its name and neighbours.
+std::optional<fs::path> assembly_behind(const fs::path& target);
+
+/// False for the libraries in an output folder, and for the half-built copies under obj, which patterns also match.
+bool holds_tests(const fs::path& file);
+
+/// Throws InputError unless `file` is a test assembly that Muster can run.
+TestModule open_module(const fs::path& file, bool has_run_settings);
+
+/// The command that runs `program` with the module's runtime and libraries. Throws Error if .NET is not installed.
+Strings launcher(const TestModule& module, const fs::path& program, const StringMap& environment);
+
+/// Throws Error if `output`, from a program that did not start, says that its version of .NET is not installed.
+void throw_if_runtime_missing(const TestModule& module, std::string_view output);
+
+/// Throws Error, saying that `purpose` needs it, if there is none.
+fs::path find_dotnet(const StringMap& environment, const std::string& purpose);
+
+}  // namespace muster::dotnet

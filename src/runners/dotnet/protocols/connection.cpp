@@ -1,0 +1,56 @@
+#include "runners/dotnet/protocols/connection.h"
+
+namespace muster::dotnet {
+namespace {
+
+/// A thread that a test left running can keep a finished host alive for ever.
+constexpr Seconds time_to_leave = 2;
+
+}  // namespace
+
+void Connection::send(std::string_view bytes) {
+  while (!socket_ && pump()) {
+  }
+  if (socket_) socket_->write(bytes);
+}
+
+std::optional<std::string_view> Connection::receive() {
+  while (true) {
+    std::string_view unread = std::string_view(received_).substr(consumed_);
+    if (const auto message = unframe_(unread)) {
+      consumed_ = received_.size() - unread.size();
+      return message;
+    }
+    received_.erase(0, std::exchange(consumed_, 0));
+    if (!pump()) return std::nullopt;
+  }
+}
+
+std::optional<platform::ExitStatus> Connection::close() {
+  const Seconds deadline = steady_now() + time_to_leave;
+  while (steady_now() < deadline && pump(deadline - steady_now())) {
+  }
+  if (status_) return status_;
+  process_.kill();
+  return std::nullopt;
+}
+
+bool Connection::pump(Seconds at_most) {
+  if (status_) return false;
+  platform::Handles handles = process_.handles();
+  handles.push_back(socket_ ? socket_->handle() : listener_.handle());
+  stopped_ = !job_->wait(std::move(handles), at_most);
+  status_ = stopped_ ? process_.kill() : process_.status();
+
+  // A live host is read once, so that a talkative one cannot outstay its time limit. A dead one is read to the end.
+  if (!socket_) socket_ = listener_.accept();
+  while (socket_ && socket_->read(received_) > 0 && status_) {
+  }
+  for (std::string bytes; process_.output().read(bytes) > 0; bytes.clear()) {
+    output_.append(bytes);
+    if (!status_) break;
+  }
+  return true;
+}
+
+}  // namespace muster::dotnet

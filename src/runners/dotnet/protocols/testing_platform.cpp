@@ -1,0 +1,150 @@
+// Speaks JSON-RPC to a Microsoft.Testing.Platform program in server mode.
+
+#include <fmt/core.h>
+
+#include "base/crypto.h"
+#include "platform/system.h"
+#include "runners/dotnet/protocols/host_session.h"
+#include "runners/dotnet/protocols/json_fields.h"
+
+namespace muster::dotnet {
+namespace {
+
+std::string new_guid() {
+  return fmt::format("{}-{}-{}-{}-{}", random_hex(4), random_hex(2), random_hex(2), random_hex(2), random_hex(6));
+}
+
+FoundTest read_test(const Json& node) {
+  FoundTest test{.id = text_field(node, "uid"),
+                 .type = text_field(node, "location.type"),
+                 .method = text_field(node, "location.method"),
+                 .display_name = text_field(node, "display-name")};
+  test.selector = Json{{"uid", test.id}, {"display-name", test.display_name}}.dump();
+  for (const Json& trait : field(node, "traits")) {
+    for (const auto& [name, value] : trait.items()) {
+      // A category comes as a trait with no value.
+      const std::string text = as_text(value);
+      test.properties.push_back(text.empty() ? Property{"TestCategory", name} : Property{name, text});
+    }
+  }
+  return test;
+}
+
+Update read_update(const Json& node, const std::string& state) {
+  Update update{.id = text_field(node, "uid"), .display_name = text_field(node, "display-name")};
+  if (state == "in-progress") return update;
+  update.outcome = Outcome::failed;
+  if (state == "passed") update.outcome = Outcome::passed;
+  if (state == "skipped") update.outcome = Outcome::skipped;
+  if (const Json& time = field(node, "time.duration-ms"); time.is_number())
+    update.duration_s = time.get<double>() / 1000;
+  update.message = join_lines(text_field(node, "error.message"), text_field(node, "error.stacktrace"));
+  update.output = text_field(node, "standardOutput") + text_field(node, "standardError");
+  for (std::string file;
+       !(file = text_field(node, fmt::format("attachments.{}.uri", update.attachments.size()))).empty();) {
+    update.attachments.push_back(file);
+  }
+  return update;
+}
+
+platform::Command host_command(const Launch& launch, const std::string& port) {
+  Strings arguments{"--server", "--client-host", "127.0.0.1", "--client-port", port, "--no-banner"};
+  arguments.insert(arguments.end(), launch.arguments.begin(), launch.arguments.end());
+  return launch.command(launch.module.file, arguments);
+}
+
+class PlatformSession final : public HostSession {
+ public:
+  PlatformSession(const Launch& launch, Job& job)
+      : HostSession([&](const std::string& port) { return host_command(launch, port); }, take_with_headers, job) {}
+
+  std::vector<FoundTest> list() override {
+    std::vector<FoundTest> tests;
+    serve("testing/discoverTests", fmt::format(R"({{"runId":"{}"}})", new_guid()),
+          [&](const Json& node, const std::string& state) {
+            if (state == "discovered") {
+              tests.push_back(read_test(node));
+            } else if (const Update update = read_update(node, state); update.outcome == Outcome::failed) {
+              remarks().errors.push_back(update.display_name + ": " + update.message);
+            }
+          });
+    return tests;
+  }
+
+  void run(const std::vector<const FoundTest*>& tests, const OnUpdate& on_update) override {
+    serve("testing/runTests", fmt::format(R"({{"runId":"{}","tests":[{}]}})", new_guid(), join_selectors(tests)),
+          [&](const Json& node, const std::string& state) {
+            const bool superseded = field(node, "retry.is-superseded") == true;
+            if (state != "discovered" && !superseded) on_update(read_update(node, state));
+          });
+  }
+
+ private:
+  using OnNode = std::function<void(const Json& node, const std::string& state)>;
+
+  void serve(std::string_view method, const std::string& parameters, const OnNode& on_node) {
+    const Json greeting{{"processId", platform::process_id()},
+                        {"clientInfo", {{"name", "muster"}, {"version", "1.0.0"}}},
+                        {"capabilities", {{"testing", {{"debuggerProvider", false}}}}}};
+    remarks().greeted = call("initialize", greeting.dump(), {});
+    remarks().completed = remarks().greeted && call(method, parameters, on_node);
+  }
+
+  void say_goodbye() override { connection().send(with_headers(R"({"jsonrpc":"2.0","method":"exit","params":{}})")); }
+
+  /// False if the host goes before it has answered and, when it sends nodes, has sent the last.
+  bool call(std::string_view method, const std::string& parameters, const OnNode& on_node) {
+    connection().send(with_headers(
+        fmt::format(R"({{"jsonrpc":"2.0","id":{},"method":"{}","params":{}}})", ++calls_, method, parameters)));
+    bool answered = false;
+    bool nodes_ended = !on_node;
+    while (!answered || !nodes_ended) {
+      const auto bytes = connection().receive();
+      if (!bytes) return false;
+      const Json message = parse_message(*bytes);
+      const std::string notice = text_field(message, "method");
+      if (notice == "testing/testUpdates/tests" && on_node) {
+        const Json& changes = field(field(message, "params"), "changes");
+        nodes_ended = changes.is_null();
+        read_changes(changes, on_node);
+      } else if (notice == "client/log") {
+        keep_remark(field(message, "params"));
+      } else if (const Json& error = field(message, "error"); !error.is_null()) {
+        remarks().errors.push_back(text_field(error, "message"));
+        return true;
+      } else if (notice.empty() && field(message, "id") == calls_) {
+        answered = true;
+        for (const Json& file : field(field(message, "result"), "attachments")) {
+          remarks().attachments.push_back(text_field(file, "uri"));
+        }
+      }
+    }
+    return true;
+  }
+
+  static void read_changes(const Json& changes, const OnNode& on_node) {
+    for (const Json& change : changes) {
+      const Json& node = field(change, "node");
+      const std::string state = text_field(node, "execution-state");
+      if (!state.empty()) on_node(node, state);
+    }
+  }
+
+  void keep_remark(const Json& entry) {
+    const std::string level = text_field(entry, "level");
+    // A test may log an error and still pass.
+    if (level == "Warning" || level == "Error" || level == "Critical") {
+      remarks().warnings.push_back(text_field(entry, "message"));
+    }
+  }
+
+  int calls_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<HostSession> open_testing_platform(const Launch& launch, Job& job) {
+  return std::make_unique<PlatformSession>(launch, job);
+}
+
+}  // namespace muster::dotnet

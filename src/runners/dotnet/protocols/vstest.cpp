@@ -1,0 +1,212 @@
+// Speaks to VSTest's test host as vstest.console does. Leaving the console out saves a process and a second copy of
+// every message, and an agent then needs only the runtime, since the host lies in the output folder.
+
+#include <fmt/core.h>
+
+#include "base/error.h"
+#include "platform/conventions.h"
+#include "platform/system.h"
+#include "runners/dotnet/protocols/host_session.h"
+#include "runners/dotnet/protocols/json_fields.h"
+
+namespace muster::dotnet {
+namespace {
+
+constexpr int newest_protocol = 7;
+
+/// Sending each update at once costs the host about 0.2 ms a test. Beyond this many it gathers them for a moment.
+constexpr std::size_t most_tests_reported_at_once = 500;
+
+/// Reads "00:00:01.5000000", with an optional "days." before it.
+Seconds parse_time_span(const std::string& text) {
+  const Strings parts = split(text, ':');
+  if (parts.size() != 3) return 0;
+  const auto number = [](std::string_view digits) { return parse_number(digits).value_or(0); };
+  const Strings days_and_hours = split(parts[0], '.');
+  const double days = days_and_hours.size() > 1 ? number(days_and_hours.front()) : 0;
+  const double hours = (days * 24) + (days_and_hours.empty() ? 0 : number(days_and_hours.back()));
+  return (hours * 3600) + (number(parts[1]) * 60) + number(parts[2]);
+}
+
+void read_property(const std::string& key, const Json& value, FoundTest& test) {
+  if (key == "TestCase.ManagedType" || key == "NUnit.ClassName" || key == "MSTestDiscoverer.TestClassName") {
+    test.type = as_text(value);
+  } else if (key == "TestCase.ManagedMethod" || key == "NUnit.MethodName") {
+    test.method = as_text(value);
+  } else if (key == "NUnit.Explicit" || key == "XunitTestCaseExplicit") {
+    test.is_explicit = equal_ignoring_case(as_text(value), "true");
+  } else if (key.ends_with(".TestCategory")) {
+    for (const Json& category : value) test.properties.push_back({"TestCategory", as_text(category)});
+  } else if (key == "TestObject.Traits") {
+    for (const Json& trait : value) test.properties.push_back({text_field(trait, "Key"), text_field(trait, "Value")});
+  }
+}
+
+FoundTest read_test(const Json& test_case) {
+  FoundTest test{.id = text_field(test_case, "Id"),
+                 .full_name = text_field(test_case, "FullyQualifiedName"),
+                 .display_name = text_field(test_case, "DisplayName"),
+                 .selector = test_case.dump()};
+  for (const Json& property : field(test_case, "Properties")) {
+    read_property(text_field(field(property, "Key"), "Id"), field(property, "Value"), test);
+  }
+  return test;
+}
+
+void read_attachments(const Json& sets, Strings& files) {
+  constexpr std::string_view scheme = platform::is_windows ? "file:///" : "file://";
+  for (const Json& set : sets) {
+    for (const Json& attachment : field(set, "Attachments")) {
+      const std::string uri = text_field(attachment, "Uri");
+      // .NET writes the address as it was given, which may or may not have been escaped.
+      const std::string path = uri.starts_with(scheme) ? uri.substr(scheme.size()) : uri;
+      files.push_back(fs::exists(path) ? path : percent_decode(path));
+    }
+  }
+}
+
+Outcome read_outcome(const Json& number) {
+  if (number == 1) return Outcome::passed;
+  // 0 is "none", which NUnit gives an inconclusive test.
+  return number == 0 || number == 3 ? Outcome::skipped : Outcome::failed;
+}
+
+Update read_result(const Json& result) {
+  const Json& test_case = field(result, "TestCase");
+  Update update{.id = text_field(test_case, "Id"),
+                .display_name = text_field(result, "DisplayName"),
+                .outcome = read_outcome(field(result, "Outcome")),
+                .duration_s = parse_time_span(text_field(result, "Duration")),
+                .message = join_lines(text_field(result, "ErrorMessage"), text_field(result, "ErrorStackTrace"))};
+  if (update.display_name.empty()) update.display_name = text_field(test_case, "DisplayName");
+  for (const Json& message : field(result, "Messages")) update.output += text_field(message, "Text");
+  read_attachments(field(result, "Attachments"), update.attachments);
+  return update;
+}
+
+void read_progress(const Json& progress, const HostSession::OnUpdate& on_update) {
+  for (const Json& result : field(progress, "NewTestResults")) on_update(read_result(result));
+  for (const Json& active : field(progress, "ActiveTests")) {
+    on_update({.id = text_field(active, "Id"), .display_name = text_field(active, "DisplayName")});
+  }
+}
+
+platform::Command host_command(const Launch& launch, const std::string& port) {
+  return launch.command(launch.module.folder() / "testhost.dll",
+                        {"--port", port, "--endpoint", "127.0.0.1:" + port, "--role", "client", "--parentprocessid",
+                         std::to_string(platform::process_id()), "--telemetryoptedin", "false"});
+}
+
+class VsTestSession final : public HostSession {
+ public:
+  VsTestSession(const Launch& launch, Job& job)
+      : HostSession([&](const std::string& port) { return host_command(launch, port); }, take_length_prefixed, job),
+        module_(launch.module),
+        settings_xml_(launch.settings_xml) {}
+
+  std::vector<FoundTest> list() override {
+    std::vector<FoundTest> tests;
+    const auto add = [&](const Json& found) {
+      for (const Json& test_case : found) tests.push_back(read_test(test_case));
+    };
+    if (!greet("TestDiscovery.Initialize")) return tests;
+    send("TestDiscovery.Start", Json{{"AdapterSourceMap", {{"_none_", Json::array({module_.file.string()})}}},
+                                     {"FrequencyOfDiscoveredTestsEvent", 250},
+                                     {"DiscoveredTestEventTimeout", "00:01:00"},
+                                     {"RunSettings", settings_xml_}}
+                                    .dump());
+    if (const auto end = receive_until("TestDiscovery.Completed", "TestDiscovery.TestFound", add)) {
+      add(field(*end, "LastDiscoveredTests"));
+      if (field(*end, "IsAborted") == true) remarks().errors.emplace_back("the test host gave up listing the tests");
+      remarks().completed = true;
+    }
+    return tests;
+  }
+
+  void run(const std::vector<const FoundTest*>& tests, const OnUpdate& on_update) override {
+    if (!greet("TestExecution.Initialize")) return;
+    unbuffered_ = tests.size() <= most_tests_reported_at_once;
+    const Json context{{"FrequencyOfRunStatsChangeEvent", unbuffered_ ? 1 : 250},
+                       {"RunStatsChangeEventTimeout", unbuffered_ ? "00:00:01" : "00:00:00.1"}};
+    send("TestExecution.StartWithTests",
+         fmt::format(R"({{"Tests":[{}],"RunSettings":{},"TestExecutionContext":{}}})", join_selectors(tests),
+                     Json(settings_xml_).dump(), context.dump()));
+    const auto progress = [&](const Json& change) { read_progress(change, on_update); };
+    if (const auto end = receive_until("TestExecution.Completed", "TestExecution.StatsChange", progress)) {
+      progress(field(*end, "LastRunTests"));
+      read_attachments(field(*end, "RunAttachments"), remarks().attachments);
+      const Json& summary = field(*end, "TestRunCompleteArgs");
+      if (field(summary, "IsAborted") == true || !field(summary, "Error").is_null()) {
+        remarks().errors.push_back("the test host gave up the run: " + text_field(summary, "Error"));
+      }
+      remarks().completed = true;
+    }
+  }
+
+  // xUnit and NUnit pass their events through a queue first.
+  bool reports_at_once() const override { return unbuffered_ && module_.framework == TestFramework::mstest; }
+
+ private:
+  void send(std::string_view type, std::string_view payload) {
+    const std::string version = version_.empty() ? "" : fmt::format(R"("Version":{},)", version_);
+    connection().send(
+        with_length_prefix(fmt::format(R"({{{}"MessageType":"{}","Payload":{}}})", version, type, payload)));
+  }
+
+  bool greet(std::string_view initialise) {
+    remarks().greeted = !version_.empty();
+    if (remarks().greeted) return true;
+    send("ProtocolVersion", std::to_string(newest_protocol));
+    const auto agreed = receive_until("ProtocolVersion", {}, {});
+    if (!agreed) return false;
+    version_ = agreed->dump();
+    remarks().greeted = true;
+    send(initialise, Json(module_.adapters).dump());
+    return true;
+  }
+
+  void say_goodbye() override { send("TestSession.Terminate", "null"); }
+
+  /// The payload of the first message of type `last`, or nothing if the host goes first.
+  std::optional<Json> receive_until(std::string_view last, std::string_view progress,
+                                    const std::function<void(const Json&)>& on_progress) {
+    while (const auto bytes = connection().receive()) {
+      const Json message = parse_message(*bytes);
+      const std::string type = text_field(message, "MessageType");
+      const Json& payload = field(message, "Payload");
+      if (type == last) return payload;
+      if (type == "ProtocolError") throw Error("the test host refused the connection: " + as_text(payload));
+      if (type == "TestSession.Message") keep_remark(payload);
+      if (type == progress && on_progress) on_progress(payload);
+    }
+    return std::nullopt;
+  }
+
+  void keep_remark(const Json& payload) {
+    const std::string text = text_field(payload, "Message");
+    const Json& level = field(payload, "MessageLevel");
+    const bool is_xunit = module_.framework == TestFramework::xunit;
+    // xUnit announces each failed test as an error too, and older NUnit adapters only warn of a failed tear-down.
+    const bool is_error = level == 2 ? !(is_xunit && text.ends_with("[FAIL]"))
+                                     : level == 1 && text.starts_with("TearDown failed for test fixture");
+    // An error's details follow it: from xUnit as indented information, from NUnit as warnings.
+    const bool is_detail = is_xunit ? level == 0 && contains(text, "]      ") : level == 1;
+    in_error_ = is_error || (in_error_ && is_detail);
+    if (in_error_) remarks().errors.push_back(text);
+    if (level == 1 && !in_error_ && !text.ends_with("[SKIP]")) remarks().warnings.push_back(text);
+  }
+
+  const TestModule& module_;
+  std::string settings_xml_;
+  std::string version_;
+  bool unbuffered_ = false;
+  bool in_error_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<HostSession> open_vstest(const Launch& launch, Job& job) {
+  return std::make_unique<VsTestSession>(launch, job);
+}
+
+}  // namespace muster::dotnet

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "formats/results.h"
+#include "runners/runner.h"
+
+namespace muster::report_files {
+
+using Results = std::vector<ReportedResult>;
+
+/// Reads a report, or a folder of them. Throws Error if there is none, or no test in it.
+Results read_report(const fs::path& report);
+
+/// Each file's results. Nothing unless the report ties each result to one of `files`, and some to each.
+std::optional<std::vector<Results>> sort_by_file(const Results& results, const Strings& files);
+
+/// A file's verdict: the worst of its tests'.
+TestResult verdict_of(const Results& results);
+
+/// A line for each test, with what it printed.
+std::string transcript_of(const Results& results);
+
+}  // namespace muster::report_files

@@ -1,0 +1,190 @@
+#include "runners/report_files/host.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <functional>
+
+#include "base/capture.h"
+#include "platform/files.h"
+#include "runners/report_files/command_template.h"
+#include "runners/report_files/file_results.h"
+#include "runners/test_process.h"
+
+namespace muster::report_files {
+namespace {
+
+/// Keeps the command line short enough for any system.
+constexpr std::size_t most_files_in_a_command = 100;
+
+/// A shared command is given up before the agent, which sees no test start, takes the host for hung.
+constexpr double share_of_time_limit = 0.9;
+
+bool any_failed(const Results& results) { return is_failure(verdict_of(results).outcome); }
+
+/// Whether it is 0, or what frameworks give for these failures: 1, or their number.
+bool is_usual_status(const platform::ExitStatus& status, const Results& results) {
+  const auto failures = std::ranges::count_if(results, is_failure, &ReportedResult::outcome);
+  return status.signal == 0 &&
+         (status.code == 0 || (any_failed(results) && (status.code == 1 || status.code == failures)));
+}
+
+/// A failure of a suite's own set-up or tear-down is not forgiven by a retry or by quarantine.
+void report_failures_outside_tests(const Results& results, Job& job) {
+  for (const ReportedResult& result : results) {
+    if (!result.is_test)
+      job.fail(fmt::format("the suite \"{}\" failed outside its tests", result.name), result.message);
+  }
+}
+
+/// How the command for one file ended.
+struct FileEnd {
+  bool failed = false;
+  platform::ExitStatus status;
+};
+
+Seconds time_in(const Results& results) {
+  Seconds total = 0;
+  for (const ReportedResult& result : results) total += result.duration_s.value_or(0);
+  return total;
+}
+
+class FileHost final : public Host {
+ public:
+  FileHost(const Suite& suite, const Slot& slot, std::atomic<bool>& reports_name_files)
+      : suite_(suite), slot_(slot), report_(slot.scratch / "report.xml"), reports_name_files_(reports_name_files) {}
+
+  HostEnd run(Batch& batch) override {
+    while (true) {
+      std::vector<std::size_t> indexes;
+      const std::size_t most = reports_name_files_ && may_share_ ? most_files_in_a_command : 1;
+      while (indexes.size() < most) {
+        const std::optional<std::size_t> index = batch.take_next();
+        if (!index) break;
+        indexes.push_back(*index);
+      }
+      if (indexes.empty()) return {};
+      if (!(indexes.size() == 1 ? run_alone(batch, indexes.front()).has_value() : run_together(batch, indexes))) {
+        return {.orderly = false};
+      }
+    }
+  }
+
+ private:
+  platform::Command command_for(const Strings& files) const {
+    platform::remove_tree(report_);
+    return fill_in(suite_, slot_, files, report_);
+  }
+
+  /// Nothing if the agent stopped it.
+  std::optional<FileEnd> run_alone(Batch& batch, std::size_t index) {
+    const Strings files{batch.test(index).name};
+    const std::optional<platform::Completed> done = run_test_process(command_for(files), batch, index);
+    if (!done) return std::nullopt;
+    const platform::ExitStatus& status = done->status;
+    TestResult result;
+    try {
+      const Results results = read_report(report_);
+      batch.printed(index, transcript_of(results));
+      report_failures_outside_tests(results, batch);
+      result = verdict_of(results);
+      const bool failed = is_failure(result.outcome);
+      if (!status.succeeded() && (!failed || status.signal != 0)) {
+        batch.fail(fmt::format("the command for {} {} after its tests had ended", files.front(), describe(status)),
+                   done->output);
+      }
+      if (!failed && !status.succeeded()) throw Error("reported no failure");
+      if (status.succeeded() && sort_by_file(results, files)) reports_name_files_ = true;
+    } catch (const Error& error) {
+      const bool died = status.signal != 0 || (status.succeeded() && !fs::exists(report_));
+      result = {.outcome = died ? Outcome::crashed : Outcome::failed,
+                .message = fmt::format("the command {}, and {}", describe(status), error.what())};
+    }
+    result.leaked = status.leaked;
+    const FileEnd end{is_failure(result.outcome), status};
+    batch.finished(index, std::move(result));
+    return end;
+  }
+
+  /// False if the agent stopped it.
+  bool run_together(Batch& batch, const std::vector<std::size_t>& indexes) {
+    Strings files;
+    for (const std::size_t index : indexes) files.push_back(batch.test(index).name);
+    batch.new_process();
+    const Seconds began = steady_now();
+    const Seconds deadline = suite_.timeout_s > 0 ? began + share_of_time_limit * suite_.timeout_s : never;
+    const platform::Command command = command_for(files);
+    SanitizerWatch sanitizers(command);
+    platform::Process process(command);
+    Capture capture;
+    const auto keep = [&](std::string_view bytes) {
+      capture.append(bytes);
+      sanitizers.add(bytes);
+    };
+    const bool ended = follow(process, batch, keep, deadline);
+    if (!ended && steady_now() < deadline) return false;
+    const platform::ExitStatus status = process.kill();
+    const std::string output = capture.take();
+    if (!status.succeeded()) sanitizers.report(batch, process.id());
+
+    Results results;
+    try {
+      if (ended) results = read_report(report_);
+    } catch (const Error&) {
+      results.clear();  // Each file will say for itself what is wrong.
+    }
+    const std::optional<std::vector<Results>> sorted = sort_by_file(results, files);
+    report_failures_outside_tests(results, batch);
+    const bool usual = is_usual_status(status, results);
+    if (!sorted || !usual) {
+      // A status that the report does not account for must show again; another file's failure does not explain it.
+      const auto explains = [&](const FileEnd& alone) {
+        return alone.failed && (usual || (alone.status.code == status.code && alone.status.signal == status.signal));
+      };
+      return run_apart(batch, indexes, ended && (any_failed(results) || !status.succeeded()), explains, output);
+    }
+    const Seconds overhead_s =
+        std::max(steady_now() - began - time_in(results), 0.0) / static_cast<double>(files.size());
+    for (std::size_t at = 0; at < indexes.size(); ++at) {
+      TestResult result = verdict_of((*sorted)[at]);
+      result.duration_s = time_in((*sorted)[at]) + overhead_s;
+      if (is_failure(result.outcome)) batch.printed(indexes[at], output);
+      batch.printed(indexes[at], transcript_of((*sorted)[at]));
+      batch.finished(indexes[at], std::move(result));
+    }
+    return true;
+  }
+
+  /// Finds out which of the files of a command that went wrong is to blame.
+  bool run_apart(Batch& batch, const std::vector<std::size_t>& indexes, bool failed_together,
+                 const std::function<bool(const FileEnd&)>& explains, const std::string& output) {
+    bool explained = false;
+    may_share_ = false;
+    for (const std::size_t index : indexes) {
+      const std::optional<FileEnd> end = run_alone(batch, index);
+      if (!end) return false;
+      explained |= explains(*end);
+      may_share_ |= end->failed;
+    }
+    if (failed_together && !explained) {
+      batch.fail(
+          "files that pass apart, or fail in another way, failed in one command; --isolate test gives each its own",
+          output);
+    }
+    return true;
+  }
+
+  const Suite& suite_;
+  Slot slot_;
+  fs::path report_;
+  std::atomic<bool>& reports_name_files_;
+  bool may_share_ = takes_many_files(suite_);
+};
+
+}  // namespace
+
+std::unique_ptr<Host> open_host(const Suite& suite, const Slot& slot, std::atomic<bool>& reports_name_files) {
+  return std::make_unique<FileHost>(suite, slot, reports_name_files);
+}
+
+}  // namespace muster::report_files

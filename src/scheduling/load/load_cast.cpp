@@ -1,0 +1,96 @@
+#include "scheduling/load/load_cast.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+
+#include "model/load/measures.h"
+#include "model/load/shares.h"
+
+namespace muster::load {
+namespace {
+
+std::vector<AgentId> matching(const Fleet& fleet, const Strings& requirements) {
+  std::vector<AgentId> agents;
+  for (AgentId agent = 0; agent < fleet.size(); ++agent) {
+    if (fleet[agent].takes_work() && !fleet[agent].draining && meets_all(fleet[agent].profile.attributes, requirements))
+      agents.push_back(agent);
+  }
+  return agents;
+}
+
+std::map<AgentId, std::string> choose_watched(const Plan& plan, const Fleet& fleet, std::string& lacking) {
+  std::map<AgentId, std::string> watched;
+  for (const CollectingRole& role : plan.roles) {
+    const std::vector<AgentId> agents = matching(fleet, role.require);
+    if (agents.empty())
+      lacking = fmt::format("no agent has the role {}: {}", role.name, explain_no_match(fleet, role.require));
+    for (const AgentId agent : agents) watched.emplace(agent, role.name);
+  }
+  // A goal may name its machine, as a .loadtest does.
+  for (const Scenario& scenario : plan.load->scenarios) {
+    if (!scenario.goal || !is_counter(scenario.goal->measure.metric)) continue;
+    const std::vector<AgentId> all = matching(fleet, {});
+    for (const AgentId agent : all) {
+      const std::string& name = fleet[agent].profile.name;
+      if (all.size() > 1 && equal_ignoring_case(name, scenario.goal->measure.subject)) watched.emplace(agent, name);
+    }
+  }
+  return watched;
+}
+
+}  // namespace
+
+Cast choose_cast(const Plan& plan, const Fleet& fleet, const AgentPools& pools) {
+  const LoadPlan& load = *plan.load;
+  Cast cast;
+  const std::map<AgentId, std::string> watched = choose_watched(plan, fleet, cast.lacking);
+  // Frameworks, and a controller's hooks, put their requirements on suites.
+  Strings require = load.require;
+  for (const Suite& suite : plan.suites) require.insert(require.end(), suite.require.begin(), suite.require.end());
+  if (!matching(fleet, {"load_generator=no"}).empty()) require.emplace_back("load_generator!=no");
+  cast.agents = matching(fleet, require);
+  if (cast.agents.empty()) {
+    return {.lacking = "no agent can generate the load: " + explain_no_match(fleet, require, pools), .wanted = require};
+  }
+  std::erase_if(cast.agents, [&](AgentId agent) { return watched.contains(agent); });
+  if (cast.agents.size() < std::max(load.agents, 1U)) {
+    cast.lacking = fmt::format("the load needs {}, and the lab has {}{}", counted(std::max(load.agents, 1U), "agent"),
+                               cast.agents.size(), watched.empty() ? "" : " besides those that are watched");
+    cast.wanted = require;
+    return cast;
+  }
+  std::ranges::stable_sort(cast.agents, {}, [&](AgentId agent) {
+    return std::tuple(fleet[agent].reserved, fleet[agent].used_slots, !fleet[agent].profile.pool.empty());
+  });
+  if (load.agents > 0) cast.agents.resize(load.agents);
+  std::ranges::sort(cast.agents, {}, [&](AgentId agent) { return fleet[agent].profile.name; });
+  for (const AgentId agent : cast.agents)
+    cast.participants.push_back({fleet[agent].profile.name, "", fleet[agent].profile.weight});
+  for (const auto& [agent, role] : watched) {
+    cast.agents.push_back(agent);
+    cast.participants.push_back({fleet[agent].profile.name, role});
+  }
+  for (const Scenario& scenario : load.scenarios) {
+    const std::vector<std::uint32_t> owners = owners_of_users(scenario, cast.participants);
+    if (owners.empty()) {
+      cast.lacking = fmt::format("the scenario {} runs only on {}, which the run does not have", scenario.name,
+                                 join(scenario.agents, ", "));
+    }
+    for (const std::uint32_t owner : owners) ++cast.participants[owner].users;
+  }
+  return cast;
+}
+
+Assignment assignment_for(const Cast& cast, std::size_t position, const AgentProfile& profile) {
+  const auto attribute = [&](const std::string& name) {
+    const auto found = profile.attributes.find(name);
+    return found == profile.attributes.end() ? "" : join(found->second, ",");
+  };
+  return {cast.participants,       static_cast<std::uint32_t>(position),
+          profile.slots,           attribute("ip_range"),
+          attribute("ip_adapter"), attribute("source_ports")};
+}
+
+}  // namespace muster::load

@@ -1,0 +1,291 @@
+#include "scheduling/queue/backlog.h"
+
+#include <algorithm>
+
+namespace muster {
+namespace {
+
+// Above the tiers of a WorkQueue. Wide tests go early, while whole agents are still free.
+constexpr int wide_tier = 3;
+constexpr int retry_tier = 4;
+constexpr int discovery_tier = 5;
+
+// GoogleTest copies its whole filter for each test, so a batch's cost grows with the square of its size.
+constexpr std::size_t most_tests_in_a_batch = 12'000;
+
+// A batch that fills this much of the time left is its slot's last.
+constexpr double last_batch_share = 0.75;
+
+}  // namespace
+
+Pace& Backlog::pace(SourceId source) {
+  if (source >= paces_.size()) paces_.resize(source + 1);
+  return paces_[source];
+}
+
+PoolId Backlog::pool_for(Strings requirements) {
+  std::ranges::sort(requirements);
+  requirements.erase(std::ranges::unique(requirements).begin(), requirements.end());
+  const auto [found, is_new] = pool_ids_.try_emplace(requirements, static_cast<PoolId>(pools_.size()));
+  if (is_new) {
+    pools_.push_back({.requirements = std::move(requirements)});
+    for (AgentId agent = 0; agent < fleet_.size(); ++agent) match(found->second, agent);
+  }
+  return found->second;
+}
+
+LaneId Backlog::lane_for(const LaneTerms& terms) {
+  const auto [found, is_new] = lane_ids_.try_emplace(terms, static_cast<LaneId>(lanes_.size()));
+  if (is_new) {
+    const Pace& source_pace = pace(terms.source);
+    const auto shared = source_pace.recallable ? WorkQueue::Order::ranked : WorkQueue::Order::cautious;
+    lanes_.push_back({terms, WorkQueue(source_pace, one_slot_ ? WorkQueue::Order::as_added : shared)});
+  }
+  return found->second;
+}
+
+const std::vector<PoolId>& Backlog::pools_of(AgentId agent) const {
+  static const std::vector<PoolId> none;
+  return agent < matches_.size() ? matches_[agent].pools : none;
+}
+
+PinId Backlog::pin_for_fixture() {
+  pins_.emplace_back();
+  return static_cast<PinId>(pins_.size() - 1);
+}
+
+PinId Backlog::pin_for_slice(std::optional<AgentId> agent) {
+  pins_.push_back({.is_slice = true, .agent = agent});
+  return static_cast<PinId>(pins_.size() - 1);
+}
+
+void Backlog::restore_pin(PinId pin, std::optional<AgentId> agent, bool used) {
+  pins_[pin].agent = agent;
+  pins_[pin].used |= used;
+  pins_[pin].broken = !agent;
+}
+
+bool Backlog::is_broken(LaneId lane) const {
+  const std::optional<PinId>& pin = terms(lane).pin;
+  return pin && pins_[*pin].broken;
+}
+
+void Backlog::add(LaneId lane, const WorkItem& item) {
+  lanes_[lane].queue.add(item);
+  unarranged_.insert(lane);
+}
+
+void Backlog::arrange() {
+  for (const LaneId lane : std::exchange(unarranged_, {})) {
+    lanes_[lane].queue.arrange();
+    refresh(lane);
+    news_ = true;
+  }
+}
+
+void Backlog::put_back(LaneId lane, const WorkItem& item) {
+  lanes_[lane].queue.put_back(item);
+  refresh(lane);
+  news_ = true;
+}
+
+void Backlog::reconsider(LaneId lane, GroupId group) {
+  lanes_[lane].queue.reconsider(group);
+  refresh(lane);
+}
+
+void Backlog::match(PoolId pool, AgentId agent) {
+  if (agent >= matches_.size()) matches_.resize(fleet_.size());
+  const AgentState& member = fleet_[agent];
+  Match& known = matches_[agent];
+  if (known.benched || !member.takes_work() || !meets_all(member.profile.attributes, requirements(pool))) return;
+  if (known.pools.empty()) {
+    known.slots = member.profile.slots;
+    slots_ += known.slots;
+  }
+  known.pools.push_back(pool);
+  pools_[pool].agents.insert(agent);
+  pools_[pool].slots += known.slots;
+}
+
+void Backlog::rematch(AgentId agent) {
+  if (!pools_of(agent).empty()) {
+    Match& known = matches_[agent];
+    slots_ -= known.slots;
+    for (const PoolId pool : std::exchange(known.pools, {})) {
+      pools_[pool].agents.erase(agent);
+      pools_[pool].slots -= known.slots;
+    }
+    news_ = true;  // Its slices and retries may now go elsewhere.
+  }
+  for (PoolId pool = 0; pool < pools_.size(); ++pool) match(pool, agent);
+}
+
+void Backlog::agent_lost(AgentId agent) {
+  for (Pin& pin : pins_) {
+    if (pin.agent != agent) continue;
+    pin.agent.reset();
+    pin.broken = pin.used && !pin.is_slice;
+  }
+}
+
+void Backlog::bench(AgentId agent) {
+  if (agent >= matches_.size()) return;
+  matches_[agent].benched = true;
+  rematch(agent);
+}
+
+bool Backlog::is_able(const Lane& lane, AgentId agent) const {
+  return pools_[lane.terms.pool].agents.contains(agent) && !excluded_.contains({lane.terms.source, agent});
+}
+
+std::optional<AgentId> Backlog::tied_to(const Lane& lane) const {
+  if (!lane.terms.pin) return std::nullopt;
+  const Pin& pin = pins_[*lane.terms.pin];
+  const bool holds =
+      pin.agent && (pin.is_slice ? is_able(lane, *pin.agent) : pin.used || fleet_[*pin.agent].takes_work());
+  return holds ? pin.agent : std::nullopt;
+}
+
+bool Backlog::has_fixture_on(AgentId agent) const {
+  return std::ranges::any_of(pins_, [&](const Pin& pin) { return pin.agent == agent && pin.used && !pin.is_slice; });
+}
+
+bool Backlog::pin_allows(const Lane& lane, AgentId agent) const {
+  if (!lane.terms.pin) return true;
+  const Pin& pin = pins_[*lane.terms.pin];
+  if (pin.broken) return false;
+  if (pin.agent == agent) return true;
+  if (tied_to(lane)) return false;
+  const std::optional<PinId>& current = matches_[agent].slice;
+  return !pin.is_slice || !current || pins_[*current].agent != agent || pins_[*current].waiting_lanes == 0;
+}
+
+bool Backlog::can_serve(LaneId lane_id, AgentId agent) const {
+  const Lane& lane = lanes_[lane_id];
+  if (!is_able(lane, agent) || !pin_allows(lane, agent)) return false;
+  if (lane.terms.avoid != agent || lane.terms.pin) return true;
+  return std::ranges::none_of(agents_of(lane.terms.pool),
+                              [&](AgentId other) { return other != agent && is_able(lane, other); });
+}
+
+bool Backlog::has_candidate(LaneId lane) const {
+  return std::ranges::any_of(agents_of(terms(lane).pool), [&](AgentId agent) { return can_serve(lane, agent); });
+}
+
+bool Backlog::has_any_candidate(bool unpaused) const {
+  return std::ranges::any_of(pools_, [&](const Pool& pool) {
+    return std::ranges::any_of(pool.agents, [&](AgentId agent) {
+      return (!unpaused || fleet_[agent].paused_because.empty()) &&
+             std::ranges::any_of(pool.ranking, [&](const Place& place) { return can_serve(place.lane, agent); });
+    });
+  });
+}
+
+std::optional<LaneId> Backlog::choose(AgentId agent, const LockTable& locks,
+                                      const std::set<LaneId>& passed_over) const {
+  std::optional<Place> best;
+  std::uint64_t best_slots = 0;
+  for (const PoolId id : pools_of(agent)) {
+    // What few agents can do comes first.
+    const Pool& pool = pools_[id];
+    if (best && pool.slots > best_slots) continue;
+    const auto open = std::ranges::find_if(pool.ranking, [&](const Place& place) {
+      return !passed_over.contains(place.lane) && can_serve(place.lane, agent) &&
+             locks.are_free(terms(place.lane).locks, {run_, agent});
+    });
+    if (open == pool.ranking.end() || (best && pool.slots == best_slots && *best < *open)) continue;
+    best = *open;
+    best_slots = pool.slots;
+  }
+  return best ? std::optional(best->lane) : std::nullopt;
+}
+
+Backlog::Taken Backlog::take(LaneId lane_id, AgentId agent, Seconds in_flight_s, std::size_t most_tests) {
+  Lane& lane = lanes_[lane_id];
+  const Pool& pool = pools_[lane.terms.pool];
+  Seconds horizon = std::max(horizon_s(in_flight_s), pool.total_s / static_cast<double>(pool.slots));
+  if (lane.terms.pin) {
+    Pin& pin = pins_[*lane.terms.pin];
+    pin.agent = agent;
+    if (pin.is_slice) matches_[agent].slice = lane.terms.pin;
+    horizon = lane.total_s / fleet_[agent].profile.slots;
+  }
+  const double slowness = fleet_[agent].slowness;
+  const Seconds budget_s =
+      batch_budget(paces_[lane.terms.source], lane.queue.first_group(), horizon, lane.queue.all_known());
+  Taken taken{lane.queue.take({one_slot_ ? never : budget_s / slowness, std::min(most_tests, most_tests_in_a_batch)})};
+  for (const WorkItem& item : taken.items) taken.expected_s += lane.queue.cost(item) * slowness;
+  // A slot that comes back for more pays one more start-up. Without that the last round would leave crumbs.
+  if (taken.expected_s < last_batch_share * horizon) taken.expected_s += paces_[lane.terms.source].start_up_s();
+  refresh(lane_id);
+  return taken;
+}
+
+std::vector<WorkItem> Backlog::take_all(LaneId lane) {
+  std::vector<WorkItem> items = lanes_[lane].queue.take_all();
+  refresh(lane);
+  return items;
+}
+
+std::vector<LaneId> Backlog::waiting_lanes() const {
+  std::vector<LaneId> lanes;
+  for (const Pool& pool : pools_) {
+    for (const Place& place : pool.ranking) lanes.push_back(place.lane);
+  }
+  return lanes;
+}
+
+std::vector<LaneId> Backlog::starved_lanes() const {
+  std::vector<LaneId> lanes;
+  for (const Pool& pool : pools_) {
+    if (pool.agents.empty() && !pool.ranking.empty()) lanes.push_back(pool.ranking.begin()->lane);
+  }
+  return lanes;
+}
+
+bool Backlog::has_timings() const {
+  return std::ranges::any_of(paces_, [](const Pace& pace) { return pace.samples() > 0; });
+}
+
+Seconds Backlog::horizon_s(Seconds in_flight_s) const {
+  return (std::max(total_s_, 0.0) + in_flight_s) / static_cast<double>(std::max<std::uint64_t>(slots_, 1));
+}
+
+Rank Backlog::rank_of(const Lane& lane) const {
+  const LaneTerms& terms = lane.terms;
+  if (terms.discovery) return {discovery_tier};
+  if (terms.attempt > 1 || terms.suspect) return {retry_tier};
+  if (one_slot_) return {};
+  if (terms.pin && pins_[*terms.pin].is_slice) return {0, -static_cast<double>(*terms.pin)};
+  Rank rank = lane.queue.rank();
+  if (terms.alone || terms.slots > 1) rank.tier = wide_tier;
+  // Tests behind a lock run in single file, so together they are one long test.
+  if (!terms.locks.empty()) rank.length_s = lane.total_s;
+  return rank;
+}
+
+void Backlog::refresh(LaneId id) {
+  Lane& lane = lanes_[id];
+  Pool& pool = pools_[lane.terms.pool];
+  const Seconds total_s = lane.terms.discovery ? 0 : lane.queue.total_s();
+  pool.total_s += total_s - lane.total_s;
+  total_s_ += total_s - lane.total_s;
+  lane.total_s = total_s;
+
+  const std::optional<Rank> rank = lane.queue.empty() ? std::nullopt : std::optional(rank_of(lane));
+  if (rank == lane.rank) return;
+  if (lane.rank) {
+    pool.ranking.erase({*lane.rank, id});
+    --waiting_;
+    if (lane.terms.pin) --pins_[*lane.terms.pin].waiting_lanes;
+  }
+  lane.rank = rank;
+  if (rank) {
+    pool.ranking.insert({*rank, id});
+    ++waiting_;
+    if (lane.terms.pin) ++pins_[*lane.terms.pin].waiting_lanes;
+  }
+}
+
+}  // namespace muster

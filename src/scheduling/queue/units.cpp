@@ -1,0 +1,251 @@
+#include "scheduling/queue/units.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+
+namespace muster {
+
+UnitId Units::add_unit(Unit unit) {
+  units_.push_back(std::move(unit));
+  return static_cast<UnitId>(units_.size() - 1);
+}
+
+void Units::add_discovery(SourceId source, const Strings& requirements) {
+  put_back(add_unit(
+      {.lane = backlog_.lane_for({.source = source, .pool = backlog_.pool_for(requirements), .discovery = true})}));
+}
+
+void Units::add_tests(LaneTerms terms, const Strings& requirements, std::vector<SelectedTest> tests,
+                      const std::vector<PinId>& slices) {
+  const auto first_unit = static_cast<UnitId>(units_.size());
+  std::unordered_map<std::string, GroupId> groups;
+  std::unordered_map<std::string, UnitId> bonded;
+  std::unordered_map<std::uint32_t, TestId> by_position;
+  std::unordered_map<UnitId, Constraints> constrained;
+  std::vector<std::optional<std::uint32_t>> slice_of;
+  const bool any_order = std::ranges::any_of(tests, [](const SelectedTest& selected) {
+    const auto& constraints = selected.test.constraints;
+    return constraints && !(constraints->after.empty() && constraints->needs.empty());
+  });
+
+  for (SelectedTest& selected : tests) {
+    const GroupId group = groups.try_emplace(selected.test.group, groups.size()).first->second;
+    const TestId id = ledger_.add({.test = std::move(selected.test),
+                                   .source = terms.source,
+                                   .group = group,
+                                   .expected_s = selected.expected_s,
+                                   .quarantined = selected.quarantined,
+                                   .failed_last = selected.failed_last});
+    const TestCase& test = ledger_[id].test;
+    if (test.constraints && !test.constraints->skip_reason.empty()) {
+      ledger_.settle_as(id, Outcome::skipped, test.constraints->skip_reason);
+      continue;
+    }
+    if (selected.expected_s) backlog_.pace(terms.source).add_test(group, *selected.expected_s, selected.setup_s);
+    if (any_order) by_position.emplace(selected.position, id);
+
+    auto unit = static_cast<UnitId>(units_.size());
+    if (!test.together.empty()) unit = bonded.try_emplace(test.together, unit).first->second;
+    if (unit == units_.size()) {
+      add_unit({});
+      slice_of.push_back(selected.slice);
+    }
+    units_[unit].tests.push_back(id);
+    ledger_[id].unit = unit;
+    if (test.constraints) tighten(constrained[unit], *test.constraints);
+  }
+
+  terms.pool = backlog_.pool_for(requirements);
+  const LaneId plain = backlog_.lane_for(terms);
+  std::unordered_map<std::string, PinId> fixtures;
+  for (UnitId unit = first_unit; unit < units_.size(); ++unit) {
+    const auto needs = constrained.find(unit);
+    const std::optional<std::uint32_t>& slice = slice_of[unit - first_unit];
+    LaneTerms own = terms;
+    if (slice && !slices.empty()) own.pin = slices[*slice];
+    if (needs != constrained.end()) {
+      Constraints& constraints = needs->second;
+      tighten(constraints, {.require = requirements});
+      std::ranges::sort(constraints.locks);
+      own.pool = backlog_.pool_for(constraints.require);
+      own.slots = constraints.slots;
+      own.alone = constraints.alone;
+      own.locks = constraints.locks;
+      if (!constraints.colocate.empty()) {
+        if (!fixtures.contains(constraints.colocate)) fixtures[constraints.colocate] = backlog_.pin_for_fixture();
+        own.pin = fixtures[constraints.colocate];
+      }
+    }
+    units_[unit].lane = own == terms ? plain : backlog_.lane_for(own);
+    if (any_order) link(unit, by_position);
+  }
+  queue_from(first_unit);
+}
+
+void Units::queue_from(UnitId first_unit) {
+  for (UnitId unit = first_unit; unit < units_.size(); ++unit) {
+    if (units_[unit].waiting_for > 0) {
+      ++held_;
+    } else if (!paused_) {
+      backlog_.add(units_[unit].lane, item_for(unit));
+    }
+  }
+  backlog_.arrange();
+}
+
+void Units::link(UnitId id, const std::unordered_map<std::uint32_t, TestId>& by_position) {
+  const auto add = [&](TestId test, const std::vector<std::uint32_t>& positions, bool needs_success) {
+    for (const std::uint32_t position : positions) {
+      if (by_position.contains(position)) prerequisites_[test].push_back({by_position.at(position), needs_success});
+    }
+  };
+  for (const TestId test : units_[id].tests) {
+    if (const auto& constraints = ledger_[test].test.constraints) {
+      add(test, constraints->after, false);
+      add(test, constraints->needs, true);
+    }
+  }
+  await_prerequisites(id);
+}
+
+void Units::await_prerequisites(UnitId id) {
+  for (const TestId test : units_[id].tests) {
+    if (!prerequisites_.contains(test)) continue;
+    for (const Prerequisite& prerequisite : prerequisites_.at(test)) {
+      const Ledger::Entry& earlier = ledger_[prerequisite.test];
+      if (earlier.settled || earlier.unit == id) continue;
+      dependents_[prerequisite.test].push_back({id, prerequisite.needs_success});
+      units_[earlier.unit].awaited = true;
+      ++units_[id].waiting_for;
+    }
+  }
+}
+
+WorkItem Units::item_for(UnitId id) const {
+  const Unit& unit = units_[id];
+  WorkItem item{.unit = id, .tests = static_cast<std::uint32_t>(unit.tests.size()), .urgent = unit.awaited};
+  for (const TestId test : unit.tests) {
+    const Ledger::Entry& entry = ledger_[test];
+    item.group = entry.group;
+    item.urgent |= entry.failed_last;
+    if (entry.expected_s) {
+      item.known_s += std::max(*entry.expected_s, static_cast<float>(Pace::shortest_test_s));
+    } else {
+      ++item.unknown;
+    }
+  }
+  return item;
+}
+
+LaneTerms Units::terms_for_rerun(TestId test) const {
+  const Ledger::Entry& entry = ledger_[test];
+  LaneTerms terms = backlog_.terms(units_[entry.unit].lane);
+  terms.attempt = entry.attempts + 1U;
+  terms.avoid.reset();
+  terms.suspect.reset();
+  if (!entry.test.constraints || entry.test.constraints->colocate.empty()) terms.pin.reset();
+  return terms;
+}
+
+void Units::run_again(const std::vector<TestId>& tests) {
+  ledger_.reopen(tests);
+  const auto first_unit = static_cast<UnitId>(units_.size());
+  std::map<UnitId, UnitId> successors;
+  for (const TestId test : tests) {
+    const LaneTerms terms = terms_for_rerun(test);
+    if (terms.pin) {
+      ledger_.settle(test, "its process was lost before its tear-down, and its fixture has since gone");
+      continue;
+    }
+    const auto [successor, is_new] = successors.try_emplace(ledger_[test].unit, units_.size());
+    if (is_new) add_unit({.lane = backlog_.lane_for(terms)});
+    ledger_[test].unit = successor->second;
+    units_[successor->second].tests.push_back(test);
+  }
+  for (UnitId unit = first_unit; unit < units_.size(); ++unit) await_prerequisites(unit);
+  queue_from(first_unit);
+}
+
+void Units::add_retry(TestId test, AgentId failed_on) {
+  Ledger::Entry& entry = ledger_[test];
+  LaneTerms terms = terms_for_rerun(test);
+  terms.avoid = failed_on;
+  entry.expected_s = std::max(entry.expected_s.value_or(0), entry.duration_s);
+  entry.unit = add_unit({.tests = {test}, .lane = backlog_.lane_for(terms)});
+  put_back(entry.unit);
+}
+
+void Units::put_back(UnitId unit) {
+  if (!paused_) backlog_.put_back(units_[unit].lane, item_for(unit));
+}
+
+void Units::unpause() {
+  paused_ = false;
+  for (UnitId id = 0; id < units_.size(); ++id) {
+    auto& tests = units_[id].tests;
+    const auto has_left = [&](TestId test) { return ledger_[test].settled || ledger_[test].unit != id; };
+    tests.erase(std::ranges::remove_if(tests, has_left).begin(), tests.end());
+    const bool leased = std::ranges::any_of(tests, [&](TestId test) { return ledger_[test].lease != 0; });
+    if (!tests.empty() && !leased && units_[id].waiting_for == 0) backlog_.add(units_[id].lane, item_for(id));
+  }
+  backlog_.arrange();
+}
+
+std::vector<UnitId> Units::detach(const std::vector<TestId>& tests) {
+  std::vector<UnitId> detached;
+  std::optional<UnitId> origin;
+  for (const TestId test : tests) {
+    UnitId& unit = ledger_[test].unit;
+    auto& siblings = units_[unit].tests;
+    siblings.erase(std::ranges::find(siblings, test));
+    if (std::exchange(origin, unit) != unit) detached.push_back(add_unit({.lane = units_[unit].lane}));
+    unit = detached.back();
+    units_[unit].tests.push_back(test);
+  }
+  return detached;
+}
+
+void Units::make_suspect(UnitId unit) {
+  if (std::exchange(units_[unit].suspect, true)) return;
+  LaneTerms terms = backlog_.terms(units_[unit].lane);
+  terms.suspect = unit;
+  units_[unit].lane = backlog_.lane_for(terms);
+}
+
+void Units::settle(TestId test, const std::string& reason) {
+  ledger_.settle(test, reason);
+  release_dependents(test);
+}
+
+void Units::settle_as(TestId test, Outcome outcome, const std::string& reason) {
+  ledger_.settle_as(test, outcome, reason);
+  release_dependents(test);
+}
+
+void Units::release_dependents(TestId settled) {
+  if (dependents_.empty()) return;
+  for (std::vector<TestId> pending{settled}; !pending.empty();) {
+    const Ledger::Entry& earlier = ledger_[pending.back()];
+    const auto waiting = dependents_.extract(pending.back());
+    pending.pop_back();
+    if (!waiting) continue;
+    const bool succeeded = !is_failure(earlier.outcome) && earlier.outcome != Outcome::not_run;
+    for (const Dependent& dependent : waiting.mapped()) {
+      Unit& unit = units_[dependent.unit];
+      if (dependent.needs_success && !succeeded) {
+        for (const TestId test : std::exchange(unit.tests, {})) {
+          if (ledger_[test].settled) continue;
+          ledger_.settle(test, fmt::format("it needs {}, which did not pass", earlier.test.name));
+          pending.push_back(test);
+        }
+      }
+      if (--unit.waiting_for > 0) continue;
+      --held_;
+      if (!unit.tests.empty()) put_back(dependent.unit);
+    }
+  }
+}
+
+}  // namespace muster

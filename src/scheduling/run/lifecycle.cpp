@@ -1,0 +1,291 @@
+#include "scheduling/run/lifecycle.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace muster {
+namespace {
+
+constexpr int most_assignments = 5;
+constexpr const char* set_up_failed = "the run's set-up failed";
+
+/// What an agent needs of a plan.
+Plan for_agents(const Plan& plan) {
+  Plan part{.project = plan.project,
+            .purpose = plan.purpose,
+            .suites = plan.suites,
+            .manifest = plan.manifest,
+            .shipped_roots = plan.shipped_roots};
+  for (Suite& suite : part.suites) suite.tests.clear();
+  part.agent_scripts = plan.agent_scripts;
+  part.directory = plan.directory;
+  part.deployment = plan.deployment;
+  part.virtual_displays = plan.virtual_displays;
+  if (plan.purpose != Purpose::run) return part;
+  part.run_scripts = plan.run_scripts;
+  part.collectors = plan.collectors;
+  part.roles = plan.roles;
+  return part;
+}
+
+}  // namespace
+
+void Lifecycle::replay(const Checkpoint& checkpoint) {
+  if (const auto* assigned = std::get_if<RunTaskAssigned>(&checkpoint)) {
+    Assignment& task = assigned->kind == RunTaskKind::set_up_run ? set_up_ : clean_up_;
+    task.agent = find_member(fleet_, assigned->agent);
+    task.assignments = 1;
+  } else if (const auto* done = std::get_if<RunTaskDone>(&checkpoint)) {
+    (done->kind == RunTaskKind::set_up_run ? set_up_ : clean_up_).done = true;
+    if (done->kind != RunTaskKind::set_up_run) return;
+    variables_ = done->values;
+    if (done->failed) run_.stop(set_up_failed, false);
+  } else if (std::holds_alternative<SetUpLost>(checkpoint)) {
+    set_up_is_lost_ = true;
+    run_.set_up_agent_lost();
+  }
+  if (clean_up_.assignments > 0) run_.stop("the run was ending when its controller stopped", false);
+}
+
+bool Lifecycle::has_scripts() const {
+  const Plan& plan = run_.plan();
+  return plan.purpose == Purpose::run && !(plan.run_scripts.setup.empty() && plan.run_scripts.cleanup.empty());
+}
+
+bool Lifecycle::may_test_on(AgentId agent) const {
+  const auto presence = open_.find(agent);
+  return ready_ && (presence == open_.end() || !presence->second.closing);
+}
+
+void Lifecycle::open_on(AgentId agent) {
+  if (open_.try_emplace(agent).second) orders_.emplace_back(agent, OpenRun{id_, for_agents(run_.plan())});
+}
+
+bool Lifecycle::needs(AgentId agent) const {
+  const auto has_role = [&](const Assignment& watcher) {
+    return watcher.agent == agent && !run_.plan().roles[watcher.role].require.empty();
+  };
+  return is_open_on(agent) &&
+         (agent == set_up_.agent || agent == clean_up_.agent ||
+          (watchers_ && std::ranges::any_of(*watchers_, has_role)) || run_.backlog().has_fixture_on(agent));
+}
+
+void Lifecycle::close_on(AgentId agent) {
+  Presence& presence = open_.at(agent);
+  presence.closing = true;
+  if (!std::exchange(presence.told_to_close, true)) orders_.emplace_back(agent, CloseRun{id_});
+}
+
+void Lifecycle::advance(bool leases_out, Seconds now) {
+  if (run_.is_done()) {
+    wind_up(leases_out, now);
+  } else if (!ready_) {
+    prepare();
+  }
+}
+
+void Lifecycle::prepare() {
+  if (has_scripts() && !set_up_.done) {
+    if (set_up_.agent) {
+      send(set_up_);
+    } else if (set_up_.assignments == most_assignments) {
+      run_.ledger().report({Severity::incomplete, "", "every agent that began the run's set-up was lost"});
+      run_.stop(set_up_failed, false);
+    } else {
+      assign(set_up_);
+    }
+    return;
+  }
+  if (!watchers_) start_watchers();
+  for (Assignment& watcher : watchers_.value()) send(watcher);
+  ready_ = std::ranges::all_of(*watchers_, &Assignment::done);
+  if (ready_) run_.backlog().announce();
+}
+
+void Lifecycle::start_watchers() {
+  std::vector<Assignment>& watchers = watchers_.emplace();
+  const Plan& plan = run_.plan();
+  std::set<AgentId> set_apart;
+  for (std::uint32_t index = 0; plan.purpose == Purpose::run && index < plan.roles.size(); ++index) {
+    const CollectingRole& role = plan.roles[index];
+    const std::size_t before = watchers.size();
+    for (AgentId agent = 0; agent < fleet_.size(); ++agent) {
+      if (!fleet_[agent].takes_work() || !meets_all(fleet_[agent].profile.attributes, role.require)) continue;
+      watchers.push_back({RunTaskKind::watch, index, agent});
+      if (!role.require.empty()) set_apart.insert(agent);
+    }
+    if (watchers.size() > before) continue;
+    Strings kinds;
+    for (const CollectorSettings& collector : role.collectors) kinds.push_back(collector.kind);
+    run_.ledger().report(
+        {Severity::note, "",
+         fmt::format("no agent for the role \"{}\", so this was not collected: {}", role.name, join(kinds, ", ")),
+         explain_no_match(fleet_, role.require)});
+  }
+  // A watched machine runs tests only if no other can.
+  Backlog& backlog = run_.backlog();
+  for (const AgentId agent : set_apart) {
+    const bool replaceable = std::ranges::all_of(backlog.pools_of(agent), [&](PoolId pool) {
+      return std::ranges::any_of(backlog.agents_of(pool), [&](AgentId other) { return !set_apart.contains(other); });
+    });
+    if (replaceable && !backlog.pools_of(agent).empty()) backlog.bench(agent);
+  }
+}
+
+/// The choice is stored before the task is sent, so that a controller which resumes the run asks the same agent.
+bool Lifecycle::assign(Assignment& task) {
+  const auto rank = [&](AgentId agent) {
+    return std::tuple(agent != set_up_.agent, !is_open_on(agent), fleet_[agent].used_slots);
+  };
+  for (AgentId agent = 0; agent < fleet_.size(); ++agent) {
+    const AgentState& member = fleet_[agent];
+    const bool usable =
+        member.connected && member.paused_because.empty() && !(is_open_on(agent) && open_[agent].told_to_close);
+    const bool suits = agent == set_up_.agent || (!member.draining && !run_.backlog().pools_of(agent).empty());
+    if (usable && suits && (!task.agent || rank(agent) < rank(*task.agent))) task.agent = agent;
+  }
+  if (!task.agent) return false;
+  ++task.assignments;
+  run_.ledger().checkpoint(RunTaskAssigned{task.kind, fleet_[*task.agent].profile.name});
+  return true;
+}
+
+void Lifecycle::send(Assignment& task) {
+  if (task.done || task.sent || !task.agent) return;
+  if (!fleet_[*task.agent].connected) {
+    if (!is_open_on(*task.agent)) gone_from(*task.agent);
+    return;
+  }
+  if (is_open_on(*task.agent) && open_[*task.agent].told_to_close) return;
+  open_on(*task.agent);
+  orders_.emplace_back(*task.agent, RunTask{id_, task.kind, task.role, variables_});
+  task.sent = true;
+}
+
+void Lifecycle::heard_from(AgentId agent, Seconds now) {
+  if (agent == set_up_.agent && fleet_[agent].paused_because.empty()) run_.set_up_agent_heard(now);
+}
+
+void Lifecycle::receive(AgentId agent, RunTaskDone done) {
+  if (done.kind == RunTaskKind::close_hosts) {
+    open_.at(agent).closed_hosts = done.role;
+    return;
+  }
+  if (done.kind == RunTaskKind::watch) {
+    for (std::size_t index = 0; watchers_ && index < watchers_->size(); ++index) {
+      Assignment& watcher = (*watchers_)[index];
+      watcher.done |= watcher.agent == agent && watcher.role == done.role;
+    }
+    return;
+  }
+  const bool is_set_up = done.kind == RunTaskKind::set_up_run;
+  Assignment& task = is_set_up ? set_up_ : clean_up_;
+  if (task.agent != agent || task.done) return;
+  task.done = true;
+  if (is_set_up) variables_ = done.values;
+  // The agent has normally said more, but the verdict must not rest on that.
+  if (done.failed && !run_.ledger().account().has_failed() && !(is_set_up && run_.is_stopped())) {
+    run_.ledger().report({.message = is_set_up ? set_up_failed : "the run's clean-up failed"});
+  }
+  if (done.failed && is_set_up) run_.stop(set_up_failed, false);
+  run_.ledger().publish(StepEnded{is_set_up ? set_up_step : clean_up_step});
+  run_.ledger().checkpoint(std::move(done));
+}
+
+void Lifecycle::found_on(AgentId agent, bool closing) {
+  // A run that this controller has not stopped was being closed by an earlier one, and that cannot be undone.
+  const bool by_another = closing && !run_.is_stopped();
+  const bool must_close = by_another || (is_open_on(agent) && open_[agent].told_to_close);
+  open_[agent] = {.closing = closing || must_close, .told_to_close = must_close};
+  if (must_close) orders_.emplace_back(agent, CloseRun{id_});
+  for (Assignment* task : {&set_up_, &clean_up_}) task->sent &= task->agent != agent;
+  for (std::size_t index = 0; watchers_ && index < watchers_->size(); ++index) {
+    (*watchers_)[index].sent &= (*watchers_)[index].agent != agent;
+  }
+}
+
+void Lifecycle::gone_from(AgentId agent) {
+  open_.erase(agent);
+  if (agent == set_up_.agent && set_up_.done && !clean_up_.done && !std::exchange(set_up_is_lost_, true)) {
+    run_.ledger().checkpoint(SetUpLost{});
+    run_.set_up_agent_lost();
+  }
+  for (Assignment* task : {&set_up_, &clean_up_}) {
+    if (task->agent != agent || task->done) continue;
+    task->agent.reset();
+    task->sent = false;
+  }
+  for (std::size_t index = 0; watchers_ && index < watchers_->size(); ++index) {
+    (*watchers_)[index].done |= (*watchers_)[index].agent == agent;
+  }
+  run_.backlog().announce();
+}
+
+/// Whether the agent has a part in the run after its tests.
+bool Lifecycle::stays_open(AgentId agent) const {
+  const bool watches = watchers_ && std::ranges::count(*watchers_, agent, &Assignment::agent) > 0;
+  return !open_.at(agent).told_to_close && (watches || agent == set_up_.agent || agent == clean_up_.agent);
+}
+
+/// Has the agents that stay open close their hosts, while tests could still be run again. True once they have.
+bool Lifecycle::close_hosts() {
+  const RunAccount& account = run_.ledger().account();
+  const bool is_needed =
+      !run_.is_stopped() && !account.has_failed() && account.has_open_hosts() && clean_up_.assignments == 0;
+  const std::uint32_t round = account.times_reopened();
+  bool closed = true;
+  for (auto& [agent, presence] : open_) {
+    if (!is_needed || !stays_open(agent) || presence.closed_hosts == round) continue;
+    closed = false;
+    if (std::exchange(presence.told_to_close_hosts, round) != round)
+      orders_.emplace_back(agent, RunTask{id_, RunTaskKind::close_hosts, round});
+  }
+  return closed;
+}
+
+/// True once they have closed.
+bool Lifecycle::close_agents(bool all) {
+  bool closed = true;
+  for (auto& [agent, presence] : open_) {
+    if (!all && stays_open(agent)) continue;
+    closed = false;
+    close_on(agent);
+  }
+  return closed;
+}
+
+void Lifecycle::wind_up(bool leases_out, Seconds now) {
+  for (auto& [agent, presence] : open_) {
+    if (run_.is_stopped() && !std::exchange(presence.told_to_abort, true)) orders_.emplace_back(agent, AbortRun{id_});
+  }
+  const bool hosts_are_closed = !leases_out && close_hosts();
+  if (!close_agents(false) || !hosts_are_closed) return;
+  if (clean_up_.assignments == 0 && run_.rerun_unproven()) return;
+  if (set_up_.agent && !set_up_.done && is_open_on(*set_up_.agent)) {
+    send(set_up_);  // It must have ended, if only by being aborted, before its clean-up starts.
+    if (!open_[*set_up_.agent].told_to_close) return;
+  }
+  over_ = clean_up(now) && close_agents(true);
+}
+
+/// True once there is nothing more to do about it.
+bool Lifecycle::clean_up(Seconds now) {
+  if (set_up_.assignments == 0 || clean_up_.done) return true;
+  if (clean_up_.agent) {
+    send(clean_up_);
+    return false;
+  }
+  if (clean_up_.assignments < most_assignments && assign(clean_up_)) {
+    waiting_to_clean_up_since_.reset();
+    return false;
+  }
+  const Seconds since = waiting_to_clean_up_since_.value_or(now);
+  waiting_to_clean_up_since_ = since;
+  if (now < since + wait_for_lost_agent_s) return false;
+  run_.ledger().report({Severity::incomplete, "", "no agent was left to run the run's clean-up"});
+  clean_up_.done = true;
+  return true;
+}
+
+}  // namespace muster

@@ -1,0 +1,244 @@
+#include "scheduling/select/discovery.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+#include <unordered_map>
+
+namespace muster {
+
+namespace {
+
+std::string listing_step(const Source& source) { return "the listing of " + source.title; }
+
+}  // namespace
+
+TestDiscovery::TestDiscovery(const Plan& plan, std::vector<History> history, Lab lab, Ledger& ledger, Backlog& backlog,
+                             Units& units)
+    : plan_(plan), lab_(lab), ledger_(ledger), backlog_(backlog), units_(units), selector_(plan) {
+  for (History& known : history) history_[{known.source, known.configuration}] = std::move(known.tests);
+  for (std::uint32_t suite = 0; suite < plan.suites.size(); ++suite) {
+    for (const Configuration& configuration : plan.suites[suite].configurations) add_source(suite, configuration);
+  }
+  unlisted_ = sources_.size();
+  for (const Source& source : sources_) listings_.push_back({source.title, source.require});
+  begin_account();
+  for (SourceId id = 0; id < sources_.size() && !refused_; ++id) {
+    const std::vector<TestCase>& tests = plan.suites[sources_[id].suite].tests;
+    if (!tests.empty()) accept(id, tests, true);
+  }
+}
+
+void TestDiscovery::begin_account() {
+  RunBegan began{plan_.purpose == Purpose::run, plan_.minimum_tests, plan_.retry.fail_on_flaky};
+  for (const Source& source : sources_) began.awaited.push_back(listing_step(source));
+  if (began.runs_tests && !plan_.run_scripts.setup.empty()) began.awaited.emplace_back(set_up_step);
+  if (began.runs_tests && !plan_.run_scripts.cleanup.empty()) began.awaited.emplace_back(clean_up_step);
+  ledger_.publish(std::move(began));
+}
+
+void TestDiscovery::add_source(std::uint32_t suite, const Configuration& configuration) {
+  const std::string& name = plan_.suites[suite].name;
+  const StringMap& values = configuration.values;
+  const auto is_named = [&](const NamedTest& test) { return test.is_in(name, values); };
+  if (!plan_.only.empty() && std::ranges::none_of(plan_.only, is_named)) return;
+  Strings require = plan_.suites[suite].require;
+  require.insert(require.end(), configuration.require.begin(), configuration.require.end());
+  sources_.push_back(
+      {suite, values, values.empty() ? name : fmt::format("{} [{}]", name, describe(values)), std::move(require)});
+}
+
+void TestDiscovery::queue_discovery() {
+  for (SourceId id = 0; id < sources_.size(); ++id) {
+    if (!sources_[id].is_listed) units_.add_discovery(id, sources_[id].require);
+  }
+}
+
+void TestDiscovery::replay(SourceListed listed) {
+  if (listed.unreachable.empty()) {
+    check_listing(listed);
+    accept(listed.source, std::move(listed.tests), listed.one_at_a_time);
+  } else {
+    unreachable(listed.source, listed.unreachable);
+  }
+}
+
+void TestDiscovery::recall_history(SourceId source, std::vector<SelectedTest>& tests) {
+  const Source& origin = sources_[source];
+  const std::vector<TestHistory>& past = history_[{plan_.suites[origin.suite].name, describe(origin.configuration)}];
+  std::unordered_map<std::string_view, const TestHistory*> by_name(past.size());
+  for (const TestHistory& test : past) by_name.emplace(test.name, &test);
+  std::unordered_map<std::string_view, Seconds> timings;
+  for (const Timing& timing : plan_.timings) timings.emplace(timing.name, timing.duration_s);
+  for (SelectedTest& selected : tests) {
+    const auto& constraints = selected.test.constraints;
+    if (constraints && constraints->cost_s > 0) selected.expected_s = constraints->cost_s;
+    if (const auto known = by_name.find(selected.test.name); known != by_name.end()) {
+      selected.expected_s = known->second->duration_s;
+      selected.setup_s = known->second->setup_s;
+      selected.failed_last = known->second->failed_last;
+    }
+    if (const auto given = timings.find(selected.test.name); given != timings.end())
+      selected.expected_s = given->second;
+  }
+}
+
+bool TestDiscovery::divides_in_advance() const {
+  return plan_.slicing.mode != Slicing::automatic || plan_.shard.count > 1 || plan_.purpose != Purpose::run;
+}
+
+void TestDiscovery::listed(SourceListed listed) {
+  if (ledger_.is_resumable()) ledger_.checkpoint(listed);
+  replay(std::move(listed));
+}
+
+void TestDiscovery::check_listing(const SourceListed& listed) {
+  Source& source = sources_[listed.source];
+  source.digest = listed.digest;
+  source.listed_by = listed.agent;
+  if (!lab_.is_private) source.sketch = ListingSketch(listed.tests);
+
+  // A listing that failed has said why it is empty.
+  if (listed.tests.empty() && !listed.filtered && !ledger_.account().has_failed()) {
+    ledger_.report({Severity::no_tests, source.title, "it has no tests",
+                    "hint: check that the framework finds its tests, or leave this target out"});
+  }
+  const Strings missing = selector_.missing(plan_.suites[source.suite], source.configuration, listed.tests);
+  if (!missing.empty()) {
+    ledger_.report({Severity::incomplete, source.title,
+                    fmt::format("it no longer has {} that this run was to repeat", counted(missing.size(), "test")),
+                    join(missing, "\n") + "\nhint: run the whole target again"});
+  }
+}
+
+Problem TestDiscovery::disagreement(SourceId source, const std::string& agent,
+                                    const std::vector<TestCase>& found) const {
+  const Source& origin = sources_[source];
+  Strings theirs;
+  for (const TestCase& test : found) theirs.push_back(test.name);
+  std::set<std::string> ours;
+  for (TestId test = 0; test < ledger_.size(); ++test) {
+    if (ledger_[test].source == source) ours.insert(ledger_[test].test.name);
+  }
+  std::string output;
+  for (const std::string& name : origin.sketch.lacks(theirs)) output += fmt::format("only on {}: {}\n", agent, name);
+  for (const std::string& name : ListingSketch(found).lacks({ours.begin(), ours.end()}))
+    output += fmt::format("only on {}: {}\n", origin.listed_by, name);
+  return {Severity::incomplete, origin.title,
+          fmt::format("agents list different tests: {} has {}, and {} has {}", origin.listed_by, origin.sketch.size(),
+                      agent, found.size()),
+          output + "hint: give the agents the same packages, or choose among them with --require or --matrix", agent};
+}
+
+void TestDiscovery::refuse() {
+  refused_ = true;
+  for (Listing& listing : listings_) listing.tests = {};
+  ledger_.report({Severity::incomplete, "", "a run has at most 2,000,000 tests, counting each repeat and configuration",
+                  "hint: narrow it with --filter, or lower --repeat"});
+}
+
+void TestDiscovery::accept(SourceId source, std::vector<TestCase> found, bool one_at_a_time) {
+  if (refused_) return;
+  sources_[source].is_listed = true;
+  const Source& origin = sources_[source];
+  const Suite& suite = plan_.suites[origin.suite];
+  if (suite.configurations.size() > 1) found_for_siblings_.try_emplace(origin.suite, found);
+  backlog_.pace(source).recallable =
+      one_at_a_time || suite.isolation == Isolation::test || suite.isolation == Isolation::group;
+  listings_[source].tests = selector_.select(suite, origin.configuration, std::move(found));
+  const std::size_t selected = listings_[source].tests.size();
+  planned_tests_ += std::max(selected, selected * plan_.repeat / plan_.shard.count);
+  if (planned_tests_ > most_tests_in_a_run) return refuse();
+  ledger_.publish(StepEnded{listing_step(origin)});
+  recall_history(source, listings_[source].tests);
+  if (!divides_in_advance()) admit(source, {});
+  if (--unlisted_ > 0) return;
+
+  history_.clear();
+  found_for_siblings_.clear();
+  for (const std::string& property : selector_.unseen_properties()) {
+    ledger_.report({Severity::note, "", fmt::format("the filter names \"{}\", a property that no test has", property)});
+  }
+  if (divides_in_advance()) divide();
+}
+
+void TestDiscovery::unreachable(SourceId source, const std::string& reason) {
+  unreachable_[source] = reason;
+  const auto sibling = found_for_siblings_.find(sources_[source].suite);
+  ledger_.checkpoint(SourceListed{.source = source, .unreachable = reason});
+  accept(source, sibling != found_for_siblings_.end() ? sibling->second : std::vector<TestCase>(), false);
+}
+
+void TestDiscovery::divide() {
+  if (plan_.shard.count > 1) {
+    ledger_.publish(keep_shard(listings_, plan_));
+  }
+  // A shard is already its slice, and one machine's slots share work best without pins. A resumed run
+  // does not know its agents yet, so it shares the rest as `auto` does.
+  const bool pinned = plan_.slicing.mode != Slicing::automatic && !lab_.is_private && !units_.is_paused();
+  std::vector<PinId> slices;
+  if (pinned || plan_.purpose == Purpose::dry_run) {
+    Division division = assign_slices(listings_, plan_.slicing, lab_.fleet, lab_.is_private);
+    slices.reserve(division.agents.size());
+    for (const std::optional<AgentId> agent : division.agents) slices.push_back(backlog_.pin_for_slice(agent));
+    ledger_.publish(std::move(division.summary));
+  }
+  for (SourceId source = 0; source < sources_.size(); ++source) admit(source, slices);
+}
+
+void TestDiscovery::flush() {
+  // Without every source, there is no telling which tests belong to this shard.
+  if (plan_.shard.count > 1) return;
+  for (SourceId source = 0; source < sources_.size(); ++source) admit(source, {});
+}
+
+void TestDiscovery::admit(SourceId source, const std::vector<PinId>& slices) {
+  std::vector<SelectedTest> tests = std::exchange(listings_[source].tests, {});
+  if (tests.empty()) return;
+  if (ledger_.size() + (tests.size() * plan_.repeat) > most_tests_in_a_run) return refuse();
+  const Source& origin = sources_[source];
+  const auto unreachable = unreachable_.find(source);
+  for (std::uint32_t round = 1; round <= plan_.repeat; ++round) {
+    const std::uint32_t repetition = plan_.repeat > 1 ? round : 0;
+    TestsListed event{plan_.suites[origin.suite].name, origin.configuration};
+    event.tests.reserve(tests.size());
+    for (const SelectedTest& selected : tests) {
+      event.tests.push_back({selected.test.name, selected.test.group, repetition, selected.quarantined});
+    }
+    ledger_.publish(std::move(event));
+    if (plan_.purpose != Purpose::run || unreachable != unreachable_.end()) {
+      for (const SelectedTest& selected : tests) {
+        const TestId test = ledger_.add({.test = selected.test, .source = source});
+        if (plan_.purpose == Purpose::run) ledger_.settle(test, unreachable->second);
+      }
+      continue;
+    }
+    std::vector<SelectedTest> spare = round < plan_.repeat ? tests : std::vector<SelectedTest>();
+    units_.add_tests({.source = source, .repetition = repetition}, origin.require,
+                     std::exchange(tests, std::move(spare)), slices);
+  }
+}
+
+std::vector<History> TestDiscovery::results() const {
+  std::vector<History> results;
+  results.reserve(sources_.size());
+  for (const Source& source : sources_) {
+    results.push_back({plan_.suites[source.suite].name, describe(source.configuration)});
+  }
+  for (TestId test = 0; test < ledger_.size(); ++test) {
+    const Ledger::Entry& entry = ledger_[test];
+    if (entry.attempts == 0 || entry.outcome == Outcome::not_run) continue;
+    results[entry.source].tests.push_back({.name = entry.test.name,
+                                           .duration_s = entry.duration_s,
+                                           .setup_s = entry.setup_s,
+                                           .failed_last = is_failure_or_flaky(entry.outcome),
+                                           .runs = 1,
+                                           .failures = is_failure(entry.outcome) ? 1U : 0U,
+                                           .flakes = entry.outcome == Outcome::flaky ? 1U : 0U});
+  }
+  std::erase_if(results, [](const History& history) { return history.tests.empty(); });
+  return results;
+}
+
+}  // namespace muster

@@ -1,0 +1,93 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <vector>
+
+#include "model/history.h"
+#include "model/listing_comparison.h"
+#include "scheduling/queue/units.h"
+#include "scheduling/select/slice_assignment.h"
+
+namespace muster {
+
+/// One suite in one configuration.
+struct Source {
+  std::uint32_t suite = 0;
+  StringMap configuration;
+  std::string title;  ///< "shop_tests [browser=edge]".
+  Strings require;
+  bool is_listed = false;
+  std::string digest;  ///< Of its listing, unless the plan lists it.
+  std::string listed_by;
+  ListingSketch sketch;
+};
+
+/// The steps that a run's account waits for, besides its listings.
+inline constexpr const char* set_up_step = "the run's set-up";
+inline constexpr const char* clean_up_step = "the run's clean-up";
+
+/// Takes a run from its plan to queued tests: discovery, selection, history, shards and slices.
+class TestDiscovery {
+ public:
+  struct Lab {
+    const Fleet& fleet;
+    bool is_private = false;
+  };
+
+  TestDiscovery(const Plan& plan, std::vector<History> history, Lab lab, Ledger& ledger, Backlog& backlog,
+                Units& units);
+
+  const Source& source(SourceId source) const { return sources_[source]; }
+
+  /// Asks for the discovery of each source that is not listed yet.
+  void queue_discovery();
+  void replay(SourceListed listed);
+
+  /// Discovery is over.
+  void listed(SourceListed listed);
+
+  /// The error for an agent whose own listing is not the run's.
+  Problem disagreement(SourceId source, const std::string& agent, const std::vector<TestCase>& found) const;
+
+  /// The run has too many tests, and must stop.
+  bool is_refused() const { return refused_; }
+  void refuse();
+
+  /// No agent will list the source. If another configuration of its suite was listed, those tests are not run here.
+  void unreachable(SourceId source, const std::string& reason);
+
+  /// The run is ending early. Enters what was found and is still held back for slicing.
+  void flush();
+
+  /// This run's results, as additions to history.
+  std::vector<History> results() const;
+
+ private:
+  void add_source(std::uint32_t suite, const Configuration& configuration);
+  void begin_account();
+  void check_listing(const SourceListed& listed);
+  void accept(SourceId source, std::vector<TestCase> found, bool one_at_a_time);
+  void recall_history(SourceId source, std::vector<SelectedTest>& tests);
+  bool divides_in_advance() const;
+  void divide();
+  void admit(SourceId source, const std::vector<PinId>& slices);
+
+  const Plan& plan_;
+  Lab lab_;
+  Ledger& ledger_;
+  Backlog& backlog_;
+  Units& units_;
+  Selector selector_;
+  std::map<std::pair<std::string, std::string>, std::vector<TestHistory>> history_;
+  std::vector<Source> sources_;
+  std::vector<Listing> listings_;
+  std::map<SourceId, std::string> unreachable_;
+  std::map<std::uint32_t, std::vector<TestCase>> found_for_siblings_;
+  std::size_t unlisted_ = 0;
+  std::size_t planned_tests_ = 0;
+  bool refused_ = false;
+};
+
+}  // namespace muster

@@ -1,0 +1,147 @@
+#include "scheduling/select/selection.h"
+
+#include <algorithm>
+#include <map>
+#include <string_view>
+#include <unordered_map>
+
+namespace muster {
+namespace {
+
+/// Gives the test constraints of its own, since a plan's tests are shared by all its configurations.
+Constraints& own_constraints(TestCase& test) {
+  test.constraints = std::make_shared<Constraints>(test.constraints ? *test.constraints : Constraints{});
+  return *test.constraints;
+}
+
+/// Whether it needs another machine, other company or another turn than the rest of its source.
+bool is_placed_apart(const TestCase& test) {
+  const Constraints* needs = test.constraints.get();
+  return needs != nullptr && (!needs->require.empty() || !needs->locks.empty() || !needs->colocate.empty() ||
+                              !needs->after.empty() || !needs->needs.empty());
+}
+
+/// Adds the fixtures of the chosen tests, and theirs.
+void pull_in(std::vector<std::uint32_t>& chosen, const std::vector<TestCase>& found) {
+  std::vector<bool> is_chosen(found.size());
+  for (const std::uint32_t position : chosen) is_chosen[position] = true;
+  for (std::size_t next = 0; next < chosen.size(); ++next) {
+    const TestCase& test = found[chosen[next]];
+    if (!test.constraints) continue;
+    for (const std::uint32_t other : test.constraints->pulls_in) {
+      if (other >= found.size() || is_chosen[other]) continue;
+      is_chosen[other] = true;
+      chosen.push_back(other);
+    }
+  }
+}
+
+/// Tests that must share an agent need one that suits them all.
+void share_requirements(std::vector<SelectedTest>& tests) {
+  std::map<std::string, std::set<std::string>> shared;
+  for (const SelectedTest& selected : tests) {
+    const auto& constraints = selected.test.constraints;
+    if (!constraints || constraints->colocate.empty() || constraints->require.empty()) continue;
+    shared[constraints->colocate].insert(constraints->require.begin(), constraints->require.end());
+  }
+  for (SelectedTest& selected : tests) {
+    const auto found = selected.test.constraints ? shared.find(selected.test.constraints->colocate) : shared.end();
+    if (found != shared.end())
+      own_constraints(selected.test).require.assign(found->second.begin(), found->second.end());
+  }
+}
+
+}  // namespace
+
+void tighten(Constraints& constraints, const Constraints& extra) {
+  constraints.slots = std::max(constraints.slots, extra.slots);
+  constraints.alone |= extra.alone;
+  for (const std::string& requirement : extra.require) {
+    if (std::ranges::count(constraints.require, requirement) == 0) constraints.require.push_back(requirement);
+  }
+  for (const Lock& lock : extra.locks) {
+    const auto same = std::ranges::find_if(
+        constraints.locks, [&](const Lock& held) { return held.name == lock.name && held.scope == lock.scope; });
+    if (same == constraints.locks.end()) {
+      constraints.locks.push_back(lock);
+    } else {
+      same->amount = std::max(same->amount, lock.amount);
+    }
+  }
+  if (constraints.colocate.empty()) constraints.colocate = extra.colocate;
+}
+
+Selector::Selector(const Plan& plan)
+    : plan_(plan), filter_(plan.filter), unseen_properties_(filter_.custom_properties()) {
+  for (const Rule& rule : plan.rules) rule_filters_.emplace_back(rule.filter);
+  std::erase(unseen_properties_, "testcategory");
+}
+
+std::vector<std::uint32_t> Selector::choose(const Suite& suite, const StringMap& configuration,
+                                            const std::vector<TestCase>& found) const {
+  std::unordered_map<std::string_view, std::size_t> named;
+  for (const NamedTest& test : plan_.only) {
+    if (test.is_in(suite.name, configuration)) named.emplace(test.name, named.size());
+  }
+  const bool filtered = plan_.only.empty() || named.contains("");
+  std::vector<std::uint32_t> chosen;
+  for (std::uint32_t position = 0; position < found.size(); ++position) {
+    const TestCase& test = found[position];
+    if (filtered ? filter_.matches(test, suite.name) : named.contains(test.name)) chosen.push_back(position);
+  }
+  if (plan_.replay && !filtered) {
+    std::ranges::stable_sort(chosen, {}, [&](std::uint32_t position) { return named.at(found[position].name); });
+  }
+  pull_in(chosen, found);
+  if (!plan_.replay) std::ranges::sort(chosen);
+  return chosen;
+}
+
+Strings Selector::missing(const Suite& suite, const StringMap& configuration,
+                          const std::vector<TestCase>& found) const {
+  std::set<std::string_view> names;
+  for (const NamedTest& test : plan_.only) {
+    if (!test.name.empty() && test.is_in(suite.name, configuration)) names.insert(test.name);
+  }
+  for (auto test = found.begin(); !names.empty() && test != found.end(); ++test) names.erase(test->name);
+  return {names.begin(), names.end()};
+}
+
+void Selector::apply_rules(const Suite& suite, SelectedTest& selected) const {
+  for (std::size_t index = 0; index < rule_filters_.size(); ++index) {
+    if (!rule_filters_[index].matches(selected.test, suite.name)) continue;
+    const Rule& rule = plan_.rules[index];
+    selected.quarantined |= rule.quarantine;
+    Constraints& constraints = own_constraints(selected.test);
+    tighten(constraints, rule.constraints);
+    if (rule.constraints.timeout_s > 0) constraints.timeout_s = rule.constraints.timeout_s;
+  }
+}
+
+std::vector<SelectedTest> Selector::select(const Suite& suite, const StringMap& configuration,
+                                           std::vector<TestCase> found) {
+  for (const TestCase& test : found) {
+    for (const Property& property : test.properties) {
+      std::erase_if(unseen_properties_, [&](const auto& name) { return equal_ignoring_case(name, property.name); });
+    }
+  }
+  const std::vector<std::uint32_t> chosen = choose(suite, configuration, found);
+  std::vector<SelectedTest> tests;
+  tests.reserve(chosen.size());
+  for (const std::uint32_t position : chosen) {
+    SelectedTest& selected = tests.emplace_back(SelectedTest{std::move(found[position]), position});
+    apply_rules(suite, selected);
+    TestCase& test = selected.test;
+    test.properties = {};
+    const bool colocated = test.constraints && !test.constraints->colocate.empty();
+    const bool shares_a_process = suite.isolation == Isolation::native || suite.isolation == Isolation::source;
+    const bool whole = (plan_.replay && !colocated) || (plan_.slicing.mode == Slicing::assembly && shares_a_process &&
+                                                        suite.tests.empty() && !is_placed_apart(test));
+    if (whole) test.together = "whole source";
+    if (test.together.empty() && suite.isolation == Isolation::group && !colocated) test.together = test.group;
+  }
+  share_requirements(tests);
+  return tests;
+}
+
+}  // namespace muster

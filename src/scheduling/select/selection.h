@@ -1,0 +1,51 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "model/filter.h"
+#include "model/plan.h"
+
+namespace muster {
+
+struct SelectedTest {
+  TestCase test;
+  std::uint32_t position = 0;  ///< In the order of discovery.
+  bool quarantined = false;
+  std::optional<Seconds> expected_s;
+  Seconds setup_s = 0;
+  bool failed_last = false;
+  std::optional<std::uint32_t> slice;
+};
+
+/// Adds `extra` to `constraints`, keeping the stricter of each.
+void tighten(Constraints& constraints, const Constraints& extra);
+
+/// Applies a plan's filter and rules to what discovery found.
+class Selector {
+ public:
+  explicit Selector(const Plan& plan);
+
+  std::vector<SelectedTest> select(const Suite& suite, const StringMap& configuration, std::vector<TestCase> found);
+
+  /// The tests that the plan asks for by name, and that were not found.
+  Strings missing(const Suite& suite, const StringMap& configuration, const std::vector<TestCase>& found) const;
+
+  /// Properties that the filter names and that no test has had so far. They are probably misspelt.
+  const Strings& unseen_properties() const { return unseen_properties_; }
+
+ private:
+  std::vector<std::uint32_t> choose(const Suite& suite, const StringMap& configuration,
+                                    const std::vector<TestCase>& found) const;
+  void apply_rules(const Suite& suite, SelectedTest& selected) const;
+
+  const Plan& plan_;
+  Filter filter_;
+  std::vector<Filter> rule_filters_;
+  Strings unseen_properties_;
+};
+
+}  // namespace muster
