@@ -3,6 +3,7 @@
 #include <deque>
 #include <future>
 
+#include <fmt/core.h>
 #include "base/log.h"
 #include "controller/api/api.h"
 #include "controller/api/gate.h"

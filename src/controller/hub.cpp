@@ -7,12 +7,17 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "protocol/codec.h"
+#include "scheduling/load/load_run.h"
 
 namespace muster {
 namespace {
 
 constexpr Seconds tick_s = 0.25;
 constexpr Seconds wait_for_vanished_client_s = 30;
+
+std::unique_ptr<ScheduledRun> make_load_run(Submission submission, LabState& lab, Seconds now) {
+  return std::make_unique<LoadRun>(std::move(submission), lab, now);
+}
 
 std::uint32_t next_epoch(Store& store) {
   const auto epoch = static_cast<std::uint32_t>(std::stoul(store.setting("epoch").value_or("0")) + 1);
@@ -25,7 +30,7 @@ std::uint32_t next_epoch(Store& store) {
 Hub::Hub(Store& store, bool private_lab, Listeners listeners)
     : private_lab_(private_lab),
       listeners_(std::move(listeners)),
-      scheduler_({private_lab, private_lab ? 0 : next_epoch(store)}),
+      scheduler_({private_lab, private_lab ? 0 : next_epoch(store), {}, make_load_run}),
       journal_(store) {
   for (AgentRecord& record : private_lab ? std::vector<AgentRecord>() : store.agents()) {
     Agent& agent = agents_[record.name];

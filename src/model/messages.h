@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "model/events.h"
+#include "model/lease_times.h"
 #include "model/plan.h"
 
 namespace muster {
@@ -80,6 +81,7 @@ struct Acknowledge {
 /// The agent's leases count anew from the moment at which it sent a report batch.
 struct Renew {
   Seconds sent_at = 0;
+  Seconds locked_lease_s = LeaseTimes().locked_lease_s;
 };
 
 struct Restart {};

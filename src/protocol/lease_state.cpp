@@ -11,17 +11,21 @@ void LeaseState::observe(const Order& order) {
   const auto mark_closing = [&](RunId run) {
     if (const auto held = runs_.find(run); held != runs_.end()) held->second.closing = true;
   };
-  std::visit(
-      Overloaded{[&](const OpenRun& open) { runs_[open.run] = {open.run}; },
-                 [&](const Lease& lease) {
-                   HeldLease& held = leases_[lease.id] = {lease.id, lease.run, lease.attempt, lease.slots, lease.locks};
-                   for (const LeasedTest& test : lease.tests) held.tests.push_back(test.id);
-                 },
-                 [&](const AbortRun& abort) { mark_closing(abort.run); },
-                 [&](const CloseRun& close) { mark_closing(close.run); },
-                 [&](const Acknowledge& stored) { forget_through(stored.number); },
-                 [&](const Renew& renew) { renewed_at_ = std::max(renewed_at_, renew.sent_at); }, [](const auto&) {}},
-      order);
+  std::visit(Overloaded{[&](const OpenRun& open) { runs_[open.run] = {open.run}; },
+                        [&](const Lease& lease) {
+                          HeldLease& held =
+                              leases_[lease.id] = {lease.id, lease.run, lease.attempt, lease.slots, lease.locks};
+                          for (const LeasedTest& test : lease.tests) held.tests.push_back(test.id);
+                        },
+                        [&](const AbortRun& abort) { mark_closing(abort.run); },
+                        [&](const CloseRun& close) { mark_closing(close.run); },
+                        [&](const Acknowledge& stored) { forget_through(stored.number); },
+                        [&](const Renew& renew) {
+                          renewed_at_ = std::max(renewed_at_, renew.sent_at);
+                          times_ = {renew.locked_lease_s};
+                        },
+                        [](const auto&) {}},
+             order);
 }
 
 std::shared_ptr<ReportBatch> LeaseState::seal(std::vector<Report> reports, std::string paused_because, Seconds now) {
@@ -64,7 +68,7 @@ Seconds LeaseState::deadline() const {
   if (std::ranges::all_of(runs_, [](const auto& held) { return held.second.closed_in != 0; })) return never;
   const bool holds_locks = std::ranges::any_of(
       leases_, [](const auto& held) { return held.second.ended_in == 0 && !held.second.locks.empty(); });
-  return renewed_at_ + (holds_locks ? locked_lease_lasts_s : lease_lasts_s);
+  return renewed_at_ + (holds_locks ? times_.locked_lease_s : times_.lease_s());
 }
 
 }  // namespace muster

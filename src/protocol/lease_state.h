@@ -10,15 +10,6 @@
 
 namespace muster {
 
-// A lease lasts from the sending of the agent's latest message that the controller answered. The agent stops tests
-// that hold locks well before the controller, counting from when it last heard the agent, gives those locks away.
-inline constexpr Seconds heartbeat_s = 1;
-inline constexpr Seconds locked_lease_lasts_s = 10;
-inline constexpr Seconds agent_is_lost_after_s = 13;
-
-// Other tests carry on for longer, since the controller may only be restarting.
-inline constexpr Seconds lease_lasts_s = 120;
-
 /// An agent's side of its leases, across connections: what it holds, until when, and what the controller has not yet
 /// stored. Like the Scheduler it does no I/O and reads no clock.
 class LeaseState {
@@ -47,6 +38,7 @@ class LeaseState {
   std::uint64_t session_;
   bool gave_up_;
   Seconds renewed_at_;
+  LeaseTimes times_;
   std::uint64_t sealed_ = 0;
   std::map<LeaseId, HeldLease> leases_;
   std::map<RunId, HeldRun> runs_;

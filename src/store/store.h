@@ -8,9 +8,9 @@
 #include <string>
 #include <vector>
 
+#include "model/run_update.h"
 #include "protocol/token.h"
 #include "protocol/wire.h"
-#include "scheduling/fleet/scheduler.h"
 #include "store/connection_pool.h"
 #include "store/history_table.h"
 #include "store/location.h"

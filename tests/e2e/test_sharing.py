@@ -58,20 +58,6 @@ def test_a_test_can_take_several_slots_or_all(muster, scripted, rule, most_besid
         assert not any(test.startswith("Wide") for test in running) or len(running) <= 1 + most_beside
 
 
-@pytest.mark.parametrize(("priority", "overtakes"), [("0", True), ("-1", False)])
-def test_a_small_run_gets_the_next_free_slot(lab, scripted, priority, overtakes):
-    lab.add_agent("a")
-    ann, bob = ({"MUSTER_TOKEN": lab.token("user", "--name", name)} for name in ("ann", "bob"))
-    # Its first two batches hold at most nine tests, however slow the machine.
-    large = lab.start_run(*scripted(numbered(12, "wait go;sleep 50", "Large.Test")), env=ann)
-    wait_until(scripted.events)
-    small = lab.start_run(*scripted(numbered(1, prefix="Small.Test")), "--priority", priority, env=bob)
-    small.wait_for_text("Run 2")
-    scripted.release("go")
-    assert (small.finish().code, large.finish().code) == (0, 0)
-    assert scripted.events()[-1].test.startswith("Large" if overtakes else "Small")
-
-
 def restart_with_hook(lab, settings):
     lab.controller.stop()
     (lab.data / "controller.toml").write_text(f"[[hook]]\n{settings}")

@@ -23,15 +23,21 @@ def test_buckets_are_of_100(lab, scripted):
     assert sorted(shares(result).values()) == [50, 100, 100]
 
 
-def test_time_balances_by_history_and_a_dry_run_shows_it(lab, muster, scripted):
+def test_a_dry_run_shows_slices_by_time(lab, muster, scripted):
     lab.add_agents(2)
-    suite = scripted({"S.Long": "sleep 900", **numbered(6, "sleep 50")})
-    lab.run(*suite).expect(0)
-    (scripted.shared / "log").unlink()
-    out = muster("run", "--remote", *suite, "--slice", "time", "--dry-run").expect(0).out
+    tests = {"S.Long": "", **numbered(6)}
+    times = [{"name": name, "outcome": "passed", "duration_s": 6 if name == "S.Long" else 1} for name in tests]
+    options = [
+        *scripted(tests),
+        "--slice",
+        "time",
+        "--timings",
+        muster.write("times.json", json.dumps({"tests": times})),
+    ]
+    out = muster("run", "--remote", *options, "--dry-run").expect(0).out
     assert "1 test on agent-1" in out and "6 tests on agent-2" in out and "Predicted" in out
     assert scripted.starts() == {}
-    assert shares(lab.run(*suite, "--slice", "time").expect(0)) == {"agent-1": 1, "agent-2": 6}
+    assert shares(lab.run(*options).expect(0)) == {"agent-1": 1, "agent-2": 6}
 
 
 def test_assembly_keeps_a_source_in_one_process(place, scripted):

@@ -4,6 +4,7 @@
 
 #include "base/file.h"
 #include "platform/io.h"
+#include "scheduling/run/submission.h"
 #include "store/store.h"
 
 namespace muster {

@@ -15,13 +15,12 @@ constexpr Seconds steer_every_s = 1;
 
 }  // namespace
 
-LoadRun::LoadRun(Submission submission, Fleet& fleet, const AgentPools& pools,
-                 std::vector<std::pair<AgentId, Order>>& orders, Seconds now)
+LoadRun::LoadRun(Submission submission, LabState& lab, Seconds now)
     : id_(submission.id),
       plan_(std::move(submission.plan)),
-      fleet_(fleet),
-      pools_(pools),
-      orders_(orders),
+      fleet_(lab.fleet),
+      pools_(lab.pools),
+      orders_(lab.orders),
       started_{.name = plan_.load->name, .warm_up_s = plan_.load->warm_up_s, .end_s = load::planned_end(*plan_.load)},
       submitted_at_(now - submission.elapsed_s) {
   if (submission.resumed) {
@@ -46,7 +45,17 @@ void LoadRun::cancel(const std::string& reason) {
   steer_at_ = 0;
 }
 
-void LoadRun::advance(Seconds now) {
+bool LoadRun::advance(Seconds now) {
+  step(now);
+  return false;
+}
+
+void LoadRun::receive(AgentId agent, Report report) {
+  if (auto* told = std::get_if<LoadNews>(&report)) hear(agent, std::move(told->news));
+  if (std::holds_alternative<RunClosed>(report)) gone_from(agent);
+}
+
+void LoadRun::step(Seconds now) {
   const auto all = [&](auto condition) {
     return std::ranges::all_of(parts_, [&](const auto& entry) { return condition(entry.first, entry.second); });
   };
@@ -77,7 +86,7 @@ bool LoadRun::could_supply(const AgentPool& pool) const {
          });
 }
 
-void LoadRun::add_demand(std::vector<Demand>& demands) const {
+void LoadRun::add_demand(std::vector<Demand>& demands, Seconds /*now*/) const {
   for (const auto& [agent, part] : parts_) {
     if (!part.generates) continue;
     Demand& demand = demands.emplace_back(demand_on(agent, fleet_, pools_));
@@ -163,7 +172,7 @@ void LoadRun::steer(Seconds now) {
   steer_at_ = now + steer_every_s;
 }
 
-void LoadRun::receive(AgentId agent, load::News news) {
+void LoadRun::hear(AgentId agent, load::News news) {
   if (!is_open_on(agent) || phase_ >= Phase::closing) return;
   Part& part = parts_.at(agent);
   const load::Participant& participant = cast_.participants[part.position];

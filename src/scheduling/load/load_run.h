@@ -8,35 +8,37 @@
 
 #include "model/messages.h"
 #include "scheduling/fleet/demand.h"
+#include "scheduling/fleet/lab_state.h"
 #include "scheduling/load/load_cast.h"
 #include "scheduling/load/load_goal.h"
 #include "scheduling/run/ledger.h"
+#include "scheduling/run/scheduled_run.h"
 #include "scheduling/run/submission.h"
 
 namespace muster {
 
 /// The controller's side of a load run. It reserves all its agents or none, starts them together once all are ready,
 /// renews their leases, and judges their samples. Like the Scheduler it does no I/O and reads no clock.
-class LoadRun {
+class LoadRun final : public ScheduledRun {
  public:
-  LoadRun(Submission submission, Fleet& fleet, const AgentPools& pools, std::vector<std::pair<AgentId, Order>>& orders,
-          Seconds now);
+  LoadRun(Submission submission, LabState& lab, Seconds now);
 
-  /// Takes every step that is due.
-  void advance(Seconds now);
-  void cancel(const std::string& reason);
-  void receive(AgentId agent, load::News news);
+  bool advance(Seconds now) override;
+  void cancel(const std::string& reason) override;
+  bool is_over() const override { return phase_ == Phase::over; }
+  RunUpdate take_update() override { return {id_, ledger_.take_events()}; }
+  void receive(AgentId agent, Report report) override;
 
-  /// The agent has closed the run, or its connection has broken.
-  void gone_from(AgentId agent);
-
-  bool is_open_on(AgentId agent) const { return parts_.contains(agent) && phase_ > Phase::draining; }
-  bool has_part_on(AgentId agent) const { return parts_.contains(agent); }
-  void add_demand(std::vector<Demand>& demands) const;
-  bool is_over() const { return phase_ == Phase::over; }
-  const Plan& plan() const { return plan_; }
-  Progress progress(Seconds now) const;
-  std::vector<RunEvent> take_events() { return ledger_.take_events(); }
+  /// Load cannot be resumed.
+  bool agent_returned(AgentId agent, const HeldRun* /*held*/) override {
+    gone_from(agent);
+    return false;
+  }
+  void agent_lost(AgentId agent, Loss /*loss*/) override { gone_from(agent); }
+  bool is_open_on(AgentId agent) const override { return parts_.contains(agent) && phase_ > Phase::draining; }
+  bool needs(AgentId agent) const override { return parts_.contains(agent); }
+  void add_demand(std::vector<Demand>& demands, Seconds now) const override;
+  Progress progress(Seconds now) const override;
 
  private:
   enum class Phase : std::uint8_t { casting, draining, preparing, running, closing, over };
@@ -54,6 +56,9 @@ class LoadRun {
     Seconds first_at_s = 0;
   };
 
+  void step(Seconds now);
+  void hear(AgentId agent, load::News news);
+  void gone_from(AgentId agent);
   bool could_supply(const AgentPool& pool) const;
   void reserve(Seconds now);
   void prepare();
@@ -69,7 +74,7 @@ class LoadRun {
   Plan plan_;
   Fleet& fleet_;
   const AgentPools& pools_;
-  std::vector<std::pair<AgentId, Order>>& orders_;
+  Orders& orders_;
   Ledger ledger_;
   Phase phase_ = Phase::casting;
   load::Cast cast_;

@@ -23,12 +23,12 @@ Pace& Backlog::pace(SourceId source) {
   return paces_[source];
 }
 
-PoolId Backlog::pool_for(Strings requirements) {
+RequirementClassId Backlog::class_for(Strings requirements) {
   std::ranges::sort(requirements);
   requirements.erase(std::ranges::unique(requirements).begin(), requirements.end());
-  const auto [found, is_new] = pool_ids_.try_emplace(requirements, static_cast<PoolId>(pools_.size()));
+  const auto [found, is_new] = class_ids_.try_emplace(requirements, static_cast<RequirementClassId>(classes_.size()));
   if (is_new) {
-    pools_.push_back({.requirements = std::move(requirements)});
+    classes_.push_back({.requirements = std::move(requirements)});
     for (AgentId agent = 0; agent < fleet_.size(); ++agent) match(found->second, agent);
   }
   return found->second;
@@ -44,9 +44,9 @@ LaneId Backlog::lane_for(const LaneTerms& terms) {
   return found->second;
 }
 
-const std::vector<PoolId>& Backlog::pools_of(AgentId agent) const {
-  static const std::vector<PoolId> none;
-  return agent < matches_.size() ? matches_[agent].pools : none;
+const std::vector<RequirementClassId>& Backlog::classes_of(AgentId agent) const {
+  static const std::vector<RequirementClassId> none;
+  return agent < matches_.size() ? matches_[agent].classes : none;
 }
 
 PinId Backlog::pin_for_fixture() {
@@ -94,31 +94,33 @@ void Backlog::reconsider(LaneId lane, GroupId group) {
   refresh(lane);
 }
 
-void Backlog::match(PoolId pool, AgentId agent) {
+void Backlog::match(RequirementClassId requirement_class, AgentId agent) {
   if (agent >= matches_.size()) matches_.resize(fleet_.size());
   const AgentState& member = fleet_[agent];
   Match& known = matches_[agent];
-  if (known.benched || !member.takes_work() || !meets_all(member.profile.attributes, requirements(pool))) return;
-  if (known.pools.empty()) {
+  if (known.benched || !member.takes_work() || !meets_all(member.profile.attributes, requirements(requirement_class)))
+    return;
+  if (known.classes.empty()) {
     known.slots = member.profile.slots;
     slots_ += known.slots;
   }
-  known.pools.push_back(pool);
-  pools_[pool].agents.insert(agent);
-  pools_[pool].slots += known.slots;
+  known.classes.push_back(requirement_class);
+  classes_[requirement_class].agents.insert(agent);
+  classes_[requirement_class].slots += known.slots;
 }
 
 void Backlog::rematch(AgentId agent) {
-  if (!pools_of(agent).empty()) {
+  if (!classes_of(agent).empty()) {
     Match& known = matches_[agent];
     slots_ -= known.slots;
-    for (const PoolId pool : std::exchange(known.pools, {})) {
-      pools_[pool].agents.erase(agent);
-      pools_[pool].slots -= known.slots;
+    for (const RequirementClassId requirement_class : std::exchange(known.classes, {})) {
+      classes_[requirement_class].agents.erase(agent);
+      classes_[requirement_class].slots -= known.slots;
     }
     news_ = true;  // Its slices and retries may now go elsewhere.
   }
-  for (PoolId pool = 0; pool < pools_.size(); ++pool) match(pool, agent);
+  for (RequirementClassId requirement_class = 0; requirement_class < classes_.size(); ++requirement_class)
+    match(requirement_class, agent);
 }
 
 void Backlog::agent_lost(AgentId agent) {
@@ -136,7 +138,8 @@ void Backlog::bench(AgentId agent) {
 }
 
 bool Backlog::is_able(const Lane& lane, AgentId agent) const {
-  return pools_[lane.terms.pool].agents.contains(agent) && !excluded_.contains({lane.terms.source, agent});
+  return classes_[lane.terms.requirement_class].agents.contains(agent) &&
+         !excluded_.contains({lane.terms.source, agent});
 }
 
 std::optional<AgentId> Backlog::tied_to(const Lane& lane) const {
@@ -165,19 +168,21 @@ bool Backlog::can_serve(LaneId lane_id, AgentId agent) const {
   const Lane& lane = lanes_[lane_id];
   if (!is_able(lane, agent) || !pin_allows(lane, agent)) return false;
   if (lane.terms.avoid != agent || lane.terms.pin) return true;
-  return std::ranges::none_of(agents_of(lane.terms.pool),
+  return std::ranges::none_of(agents_of(lane.terms.requirement_class),
                               [&](AgentId other) { return other != agent && is_able(lane, other); });
 }
 
 bool Backlog::has_candidate(LaneId lane) const {
-  return std::ranges::any_of(agents_of(terms(lane).pool), [&](AgentId agent) { return can_serve(lane, agent); });
+  return std::ranges::any_of(agents_of(terms(lane).requirement_class),
+                             [&](AgentId agent) { return can_serve(lane, agent); });
 }
 
 bool Backlog::has_any_candidate(bool unpaused) const {
-  return std::ranges::any_of(pools_, [&](const Pool& pool) {
-    return std::ranges::any_of(pool.agents, [&](AgentId agent) {
+  return std::ranges::any_of(classes_, [&](const RequirementClass& requirement_class) {
+    return std::ranges::any_of(requirement_class.agents, [&](AgentId agent) {
       return (!unpaused || fleet_[agent].paused_because.empty()) &&
-             std::ranges::any_of(pool.ranking, [&](const Place& place) { return can_serve(place.lane, agent); });
+             std::ranges::any_of(requirement_class.ranking,
+                                 [&](const Place& place) { return can_serve(place.lane, agent); });
     });
   });
 }
@@ -186,25 +191,27 @@ std::optional<LaneId> Backlog::choose(AgentId agent, const LockTable& locks,
                                       const std::set<LaneId>& passed_over) const {
   std::optional<Place> best;
   std::uint64_t best_slots = 0;
-  for (const PoolId id : pools_of(agent)) {
+  for (const RequirementClassId id : classes_of(agent)) {
     // What few agents can do comes first.
-    const Pool& pool = pools_[id];
-    if (best && pool.slots > best_slots) continue;
-    const auto open = std::ranges::find_if(pool.ranking, [&](const Place& place) {
+    const RequirementClass& requirement_class = classes_[id];
+    if (best && requirement_class.slots > best_slots) continue;
+    const auto open = std::ranges::find_if(requirement_class.ranking, [&](const Place& place) {
       return !passed_over.contains(place.lane) && can_serve(place.lane, agent) &&
              locks.are_free(terms(place.lane).locks, {run_, agent});
     });
-    if (open == pool.ranking.end() || (best && pool.slots == best_slots && *best < *open)) continue;
+    if (open == requirement_class.ranking.end() || (best && requirement_class.slots == best_slots && *best < *open))
+      continue;
     best = *open;
-    best_slots = pool.slots;
+    best_slots = requirement_class.slots;
   }
   return best ? std::optional(best->lane) : std::nullopt;
 }
 
 Backlog::Taken Backlog::take(LaneId lane_id, AgentId agent, Seconds in_flight_s, std::size_t most_tests) {
   Lane& lane = lanes_[lane_id];
-  const Pool& pool = pools_[lane.terms.pool];
-  Seconds horizon = std::max(horizon_s(in_flight_s), pool.total_s / static_cast<double>(pool.slots));
+  const RequirementClass& requirement_class = classes_[lane.terms.requirement_class];
+  Seconds horizon =
+      std::max(horizon_s(in_flight_s), requirement_class.total_s / static_cast<double>(requirement_class.slots));
   if (lane.terms.pin) {
     Pin& pin = pins_[*lane.terms.pin];
     pin.agent = agent;
@@ -230,16 +237,17 @@ std::vector<WorkItem> Backlog::take_all(LaneId lane) {
 
 std::vector<LaneId> Backlog::waiting_lanes() const {
   std::vector<LaneId> lanes;
-  for (const Pool& pool : pools_) {
-    for (const Place& place : pool.ranking) lanes.push_back(place.lane);
+  for (const RequirementClass& requirement_class : classes_) {
+    for (const Place& place : requirement_class.ranking) lanes.push_back(place.lane);
   }
   return lanes;
 }
 
 std::vector<LaneId> Backlog::starved_lanes() const {
   std::vector<LaneId> lanes;
-  for (const Pool& pool : pools_) {
-    if (pool.agents.empty() && !pool.ranking.empty()) lanes.push_back(pool.ranking.begin()->lane);
+  for (const RequirementClass& requirement_class : classes_) {
+    if (requirement_class.agents.empty() && !requirement_class.ranking.empty())
+      lanes.push_back(requirement_class.ranking.begin()->lane);
   }
   return lanes;
 }
@@ -267,22 +275,22 @@ Rank Backlog::rank_of(const Lane& lane) const {
 
 void Backlog::refresh(LaneId id) {
   Lane& lane = lanes_[id];
-  Pool& pool = pools_[lane.terms.pool];
+  RequirementClass& requirement_class = classes_[lane.terms.requirement_class];
   const Seconds total_s = lane.terms.discovery ? 0 : lane.queue.total_s();
-  pool.total_s += total_s - lane.total_s;
+  requirement_class.total_s += total_s - lane.total_s;
   total_s_ += total_s - lane.total_s;
   lane.total_s = total_s;
 
   const std::optional<Rank> rank = lane.queue.empty() ? std::nullopt : std::optional(rank_of(lane));
   if (rank == lane.rank) return;
   if (lane.rank) {
-    pool.ranking.erase({*lane.rank, id});
+    requirement_class.ranking.erase({*lane.rank, id});
     --waiting_;
     if (lane.terms.pin) --pins_[*lane.terms.pin].waiting_lanes;
   }
   lane.rank = rank;
   if (rank) {
-    pool.ranking.insert({*rank, id});
+    requirement_class.ranking.insert({*rank, id});
     ++waiting_;
     if (lane.terms.pin) ++pins_[*lane.terms.pin].waiting_lanes;
   }

@@ -17,13 +17,13 @@ namespace muster {
 /// Numbers the pairs of suite and configuration in a run.
 using SourceId = std::uint32_t;
 using LaneId = std::uint32_t;
-using PoolId = std::uint32_t;
+using RequirementClassId = std::uint32_t;
 using PinId = std::uint32_t;
 
 /// Units with equal terms may share a lease.
 struct LaneTerms {
   SourceId source = 0;
-  PoolId pool = 0;
+  RequirementClassId requirement_class = 0;
   bool discovery = false;
   std::uint32_t repetition = 0;
   std::uint32_t attempt = 1;
@@ -39,20 +39,24 @@ struct LaneTerms {
 
 /// One run's queued work, and which agents may take it.
 ///
-/// Work waits in lanes. A pool holds the lanes that have the same requirements, and each agent knows its pools, so
-/// finding work for an agent never looks at tests or at other agents. A pin ties some lanes to one agent.
+/// Work waits in lanes. A requirement class holds the lanes that have the same requirements, and each agent knows its
+/// classes, so finding work for an agent never looks at tests or at other agents. A pin ties some lanes to one agent.
 class Backlog {
  public:
   Backlog(RunId run, const Fleet& fleet, bool one_slot) : run_(run), fleet_(fleet), one_slot_(one_slot) {}
 
   Pace& pace(SourceId source);
-  PoolId pool_for(Strings requirements);
+  RequirementClassId class_for(Strings requirements);
   LaneId lane_for(const LaneTerms& terms);
   const LaneTerms& terms(LaneId lane) const { return lanes_[lane].terms; }
   const WorkQueue& queue(LaneId lane) const { return lanes_[lane].queue; }
-  const Strings& requirements(PoolId pool) const { return pools_[pool].requirements; }
-  const std::set<AgentId>& agents_of(PoolId pool) const { return pools_[pool].agents; }
-  const std::vector<PoolId>& pools_of(AgentId agent) const;
+  const Strings& requirements(RequirementClassId requirement_class) const {
+    return classes_[requirement_class].requirements;
+  }
+  const std::set<AgentId>& agents_of(RequirementClassId requirement_class) const {
+    return classes_[requirement_class].agents;
+  }
+  const std::vector<RequirementClassId>& classes_of(AgentId agent) const;
 
   /// A pin for tests that leave state on their agent for one another.
   PinId pin_for_fixture();
@@ -100,7 +104,7 @@ class Backlog {
 
   std::vector<LaneId> waiting_lanes() const;
 
-  /// A waiting lane of each pool that has no agent.
+  /// A waiting lane of each requirement class that has no agent.
   std::vector<LaneId> starved_lanes() const;
   bool empty() const { return waiting_ == 0; }
   bool is_waiting(LaneId lane) const { return lanes_[lane].rank.has_value(); }
@@ -117,7 +121,7 @@ class Backlog {
   struct Lane {
     LaneTerms terms;
     WorkQueue queue;
-    std::optional<Rank> rank;  ///< Set while it is in its pool's ranking.
+    std::optional<Rank> rank;  ///< Set while it is in its requirement class's ranking.
     Seconds total_s = 0;
   };
 
@@ -128,7 +132,7 @@ class Backlog {
     bool operator<(const Place& other) const { return rank != other.rank ? rank > other.rank : lane < other.lane; }
   };
 
-  struct Pool {
+  struct RequirementClass {
     Strings requirements;
     std::set<AgentId> agents;
     std::uint64_t slots = 0;
@@ -145,7 +149,7 @@ class Backlog {
   };
 
   struct Match {
-    std::vector<PoolId> pools;
+    std::vector<RequirementClassId> classes;
     std::uint32_t slots = 0;
     std::optional<PinId> slice;
     bool benched = false;
@@ -154,7 +158,7 @@ class Backlog {
   bool is_able(const Lane& lane, AgentId agent) const;
   std::optional<AgentId> tied_to(const Lane& lane) const;
   bool pin_allows(const Lane& lane, AgentId agent) const;
-  void match(PoolId pool, AgentId agent);
+  void match(RequirementClassId requirement_class, AgentId agent);
   void refresh(LaneId id);
   Rank rank_of(const Lane& lane) const;
 
@@ -165,8 +169,8 @@ class Backlog {
   std::deque<Lane> lanes_;
   std::map<LaneTerms, LaneId> lane_ids_;
   std::set<LaneId> unarranged_;
-  std::deque<Pool> pools_;
-  std::map<Strings, PoolId> pool_ids_;
+  std::deque<RequirementClass> classes_;
+  std::map<Strings, RequirementClassId> class_ids_;
   std::vector<Pin> pins_;
   std::vector<Match> matches_;
   std::set<std::pair<SourceId, AgentId>> excluded_;

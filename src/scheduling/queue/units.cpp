@@ -13,8 +13,9 @@ UnitId Units::add_unit(Unit unit) {
 }
 
 void Units::add_discovery(SourceId source, const Strings& requirements) {
-  put_back(add_unit(
-      {.lane = backlog_.lane_for({.source = source, .pool = backlog_.pool_for(requirements), .discovery = true})}));
+  put_back(
+      add_unit({.lane = backlog_.lane_for(
+                    {.source = source, .requirement_class = backlog_.class_for(requirements), .discovery = true})}));
 }
 
 void Units::add_tests(LaneTerms terms, const Strings& requirements, std::vector<SelectedTest> tests,
@@ -57,7 +58,7 @@ void Units::add_tests(LaneTerms terms, const Strings& requirements, std::vector<
     if (test.constraints) tighten(constrained[unit], *test.constraints);
   }
 
-  terms.pool = backlog_.pool_for(requirements);
+  terms.requirement_class = backlog_.class_for(requirements);
   const LaneId plain = backlog_.lane_for(terms);
   std::unordered_map<std::string, PinId> fixtures;
   for (UnitId unit = first_unit; unit < units_.size(); ++unit) {
@@ -69,7 +70,7 @@ void Units::add_tests(LaneTerms terms, const Strings& requirements, std::vector<
       Constraints& constraints = needs->second;
       tighten(constraints, {.require = requirements});
       std::ranges::sort(constraints.locks);
-      own.pool = backlog_.pool_for(constraints.require);
+      own.requirement_class = backlog_.class_for(constraints.require);
       own.slots = constraints.slots;
       own.alone = constraints.alone;
       own.locks = constraints.locks;

@@ -34,22 +34,22 @@ Plan for_agents(const Plan& plan) {
 void Lifecycle::replay(const Checkpoint& checkpoint) {
   if (const auto* assigned = std::get_if<RunTaskAssigned>(&checkpoint)) {
     Assignment& task = assigned->kind == RunTaskKind::set_up_run ? set_up_ : clean_up_;
-    task.agent = find_member(fleet_, assigned->agent);
+    task.agent = find_member(run_.lab.fleet, assigned->agent);
     task.assignments = 1;
   } else if (const auto* done = std::get_if<RunTaskDone>(&checkpoint)) {
     (done->kind == RunTaskKind::set_up_run ? set_up_ : clean_up_).done = true;
     if (done->kind != RunTaskKind::set_up_run) return;
     variables_ = done->values;
-    if (done->failed) run_.stop(set_up_failed, false);
+    if (done->failed) run_.stop(set_up_failed);
   } else if (std::holds_alternative<SetUpLost>(checkpoint)) {
     set_up_is_lost_ = true;
-    run_.set_up_agent_lost();
+    verdicts_.set_up_agent_lost();
   }
-  if (clean_up_.assignments > 0) run_.stop("the run was ending when its controller stopped", false);
+  if (clean_up_.assignments > 0) run_.stop("the run was ending when its controller stopped");
 }
 
 bool Lifecycle::has_scripts() const {
-  const Plan& plan = run_.plan();
+  const Plan& plan = run_.plan;
   return plan.purpose == Purpose::run && !(plan.run_scripts.setup.empty() && plan.run_scripts.cleanup.empty());
 }
 
@@ -59,39 +59,32 @@ bool Lifecycle::may_test_on(AgentId agent) const {
 }
 
 void Lifecycle::open_on(AgentId agent) {
-  if (open_.try_emplace(agent).second) orders_.emplace_back(agent, OpenRun{id_, for_agents(run_.plan())});
+  if (open_.try_emplace(agent).second) run_.lab.orders.emplace_back(agent, OpenRun{run_.id, for_agents(run_.plan)});
 }
 
 bool Lifecycle::needs(AgentId agent) const {
   const auto has_role = [&](const Assignment& watcher) {
-    return watcher.agent == agent && !run_.plan().roles[watcher.role].require.empty();
+    return watcher.agent == agent && !run_.plan.roles[watcher.role].require.empty();
   };
   return is_open_on(agent) &&
          (agent == set_up_.agent || agent == clean_up_.agent ||
-          (watchers_ && std::ranges::any_of(*watchers_, has_role)) || run_.backlog().has_fixture_on(agent));
+          (watchers_ && std::ranges::any_of(*watchers_, has_role)) || run_.backlog.has_fixture_on(agent));
 }
 
 void Lifecycle::close_on(AgentId agent) {
   Presence& presence = open_.at(agent);
   presence.closing = true;
-  if (!std::exchange(presence.told_to_close, true)) orders_.emplace_back(agent, CloseRun{id_});
-}
-
-void Lifecycle::advance(bool leases_out, Seconds now) {
-  if (run_.is_done()) {
-    wind_up(leases_out, now);
-  } else if (!ready_) {
-    prepare();
-  }
+  if (!std::exchange(presence.told_to_close, true)) run_.lab.orders.emplace_back(agent, CloseRun{run_.id});
 }
 
 void Lifecycle::prepare() {
+  if (ready_) return;
   if (has_scripts() && !set_up_.done) {
     if (set_up_.agent) {
       send(set_up_);
     } else if (set_up_.assignments == most_assignments) {
-      run_.ledger().report({Severity::incomplete, "", "every agent that began the run's set-up was lost"});
-      run_.stop(set_up_failed, false);
+      run_.ledger.report({Severity::incomplete, "", "every agent that began the run's set-up was lost"});
+      run_.stop(set_up_failed);
     } else {
       assign(set_up_);
     }
@@ -100,71 +93,73 @@ void Lifecycle::prepare() {
   if (!watchers_) start_watchers();
   for (Assignment& watcher : watchers_.value()) send(watcher);
   ready_ = std::ranges::all_of(*watchers_, &Assignment::done);
-  if (ready_) run_.backlog().announce();
+  if (ready_) run_.backlog.announce();
 }
 
 void Lifecycle::start_watchers() {
   std::vector<Assignment>& watchers = watchers_.emplace();
-  const Plan& plan = run_.plan();
+  const Plan& plan = run_.plan;
   std::set<AgentId> set_apart;
   for (std::uint32_t index = 0; plan.purpose == Purpose::run && index < plan.roles.size(); ++index) {
     const CollectingRole& role = plan.roles[index];
     const std::size_t before = watchers.size();
-    for (AgentId agent = 0; agent < fleet_.size(); ++agent) {
-      if (!fleet_[agent].takes_work() || !meets_all(fleet_[agent].profile.attributes, role.require)) continue;
+    for (AgentId agent = 0; agent < run_.lab.fleet.size(); ++agent) {
+      if (!run_.lab.fleet[agent].takes_work() || !meets_all(run_.lab.fleet[agent].profile.attributes, role.require))
+        continue;
       watchers.push_back({RunTaskKind::watch, index, agent});
       if (!role.require.empty()) set_apart.insert(agent);
     }
     if (watchers.size() > before) continue;
     Strings kinds;
     for (const CollectorSettings& collector : role.collectors) kinds.push_back(collector.kind);
-    run_.ledger().report(
+    run_.ledger.report(
         {Severity::note, "",
          fmt::format("no agent for the role \"{}\", so this was not collected: {}", role.name, join(kinds, ", ")),
-         explain_no_match(fleet_, role.require)});
+         explain_no_match(run_.lab.fleet, role.require)});
   }
   // A watched machine runs tests only if no other can.
-  Backlog& backlog = run_.backlog();
+  Backlog& backlog = run_.backlog;
   for (const AgentId agent : set_apart) {
-    const bool replaceable = std::ranges::all_of(backlog.pools_of(agent), [&](PoolId pool) {
-      return std::ranges::any_of(backlog.agents_of(pool), [&](AgentId other) { return !set_apart.contains(other); });
+    const bool replaceable = std::ranges::all_of(backlog.classes_of(agent), [&](RequirementClassId class_id) {
+      return std::ranges::any_of(backlog.agents_of(class_id),
+                                 [&](AgentId other) { return !set_apart.contains(other); });
     });
-    if (replaceable && !backlog.pools_of(agent).empty()) backlog.bench(agent);
+    if (replaceable && !backlog.classes_of(agent).empty()) backlog.bench(agent);
   }
 }
 
 /// The choice is stored before the task is sent, so that a controller which resumes the run asks the same agent.
 bool Lifecycle::assign(Assignment& task) {
   const auto rank = [&](AgentId agent) {
-    return std::tuple(agent != set_up_.agent, !is_open_on(agent), fleet_[agent].used_slots);
+    return std::tuple(agent != set_up_.agent, !is_open_on(agent), run_.lab.fleet[agent].used_slots);
   };
-  for (AgentId agent = 0; agent < fleet_.size(); ++agent) {
-    const AgentState& member = fleet_[agent];
+  for (AgentId agent = 0; agent < run_.lab.fleet.size(); ++agent) {
+    const AgentState& member = run_.lab.fleet[agent];
     const bool usable =
         member.connected && member.paused_because.empty() && !(is_open_on(agent) && open_[agent].told_to_close);
-    const bool suits = agent == set_up_.agent || (!member.draining && !run_.backlog().pools_of(agent).empty());
+    const bool suits = agent == set_up_.agent || (!member.draining && !run_.backlog.classes_of(agent).empty());
     if (usable && suits && (!task.agent || rank(agent) < rank(*task.agent))) task.agent = agent;
   }
   if (!task.agent) return false;
   ++task.assignments;
-  run_.ledger().checkpoint(RunTaskAssigned{task.kind, fleet_[*task.agent].profile.name});
+  run_.ledger.checkpoint(RunTaskAssigned{task.kind, run_.lab.fleet[*task.agent].profile.name});
   return true;
 }
 
 void Lifecycle::send(Assignment& task) {
   if (task.done || task.sent || !task.agent) return;
-  if (!fleet_[*task.agent].connected) {
+  if (!run_.lab.fleet[*task.agent].connected) {
     if (!is_open_on(*task.agent)) gone_from(*task.agent);
     return;
   }
   if (is_open_on(*task.agent) && open_[*task.agent].told_to_close) return;
   open_on(*task.agent);
-  orders_.emplace_back(*task.agent, RunTask{id_, task.kind, task.role, variables_});
+  run_.lab.orders.emplace_back(*task.agent, RunTask{run_.id, task.kind, task.role, variables_});
   task.sent = true;
 }
 
 void Lifecycle::heard_from(AgentId agent, Seconds now) {
-  if (agent == set_up_.agent && fleet_[agent].paused_because.empty()) run_.set_up_agent_heard(now);
+  if (agent == set_up_.agent && run_.lab.fleet[agent].paused_because.empty()) verdicts_.set_up_agent_heard(now);
 }
 
 void Lifecycle::receive(AgentId agent, RunTaskDone done) {
@@ -185,12 +180,12 @@ void Lifecycle::receive(AgentId agent, RunTaskDone done) {
   task.done = true;
   if (is_set_up) variables_ = done.values;
   // The agent has normally said more, but the verdict must not rest on that.
-  if (done.failed && !run_.ledger().account().has_failed() && !(is_set_up && run_.is_stopped())) {
-    run_.ledger().report({.message = is_set_up ? set_up_failed : "the run's clean-up failed"});
+  if (done.failed && !run_.ledger.account().has_failed() && !(is_set_up && run_.is_stopped())) {
+    run_.ledger.report({.message = is_set_up ? set_up_failed : "the run's clean-up failed"});
   }
-  if (done.failed && is_set_up) run_.stop(set_up_failed, false);
-  run_.ledger().publish(StepEnded{is_set_up ? set_up_step : clean_up_step});
-  run_.ledger().checkpoint(std::move(done));
+  if (done.failed && is_set_up) run_.stop(set_up_failed);
+  run_.ledger.publish(StepEnded{is_set_up ? set_up_step : clean_up_step});
+  run_.ledger.checkpoint(std::move(done));
 }
 
 void Lifecycle::found_on(AgentId agent, bool closing) {
@@ -198,7 +193,7 @@ void Lifecycle::found_on(AgentId agent, bool closing) {
   const bool by_another = closing && !run_.is_stopped();
   const bool must_close = by_another || (is_open_on(agent) && open_[agent].told_to_close);
   open_[agent] = {.closing = closing || must_close, .told_to_close = must_close};
-  if (must_close) orders_.emplace_back(agent, CloseRun{id_});
+  if (must_close) run_.lab.orders.emplace_back(agent, CloseRun{run_.id});
   for (Assignment* task : {&set_up_, &clean_up_}) task->sent &= task->agent != agent;
   for (std::size_t index = 0; watchers_ && index < watchers_->size(); ++index) {
     (*watchers_)[index].sent &= (*watchers_)[index].agent != agent;
@@ -208,8 +203,8 @@ void Lifecycle::found_on(AgentId agent, bool closing) {
 void Lifecycle::gone_from(AgentId agent) {
   open_.erase(agent);
   if (agent == set_up_.agent && set_up_.done && !clean_up_.done && !std::exchange(set_up_is_lost_, true)) {
-    run_.ledger().checkpoint(SetUpLost{});
-    run_.set_up_agent_lost();
+    run_.ledger.checkpoint(SetUpLost{});
+    verdicts_.set_up_agent_lost();
   }
   for (Assignment* task : {&set_up_, &clean_up_}) {
     if (task->agent != agent || task->done) continue;
@@ -219,7 +214,7 @@ void Lifecycle::gone_from(AgentId agent) {
   for (std::size_t index = 0; watchers_ && index < watchers_->size(); ++index) {
     (*watchers_)[index].done |= (*watchers_)[index].agent == agent;
   }
-  run_.backlog().announce();
+  run_.backlog.announce();
 }
 
 /// Whether the agent has a part in the run after its tests.
@@ -230,7 +225,7 @@ bool Lifecycle::stays_open(AgentId agent) const {
 
 /// Has the agents that stay open close their hosts, while tests could still be run again. True once they have.
 bool Lifecycle::close_hosts() {
-  const RunAccount& account = run_.ledger().account();
+  const RunAccount& account = run_.ledger.account();
   const bool is_needed =
       !run_.is_stopped() && !account.has_failed() && account.has_open_hosts() && clean_up_.assignments == 0;
   const std::uint32_t round = account.times_reopened();
@@ -239,7 +234,7 @@ bool Lifecycle::close_hosts() {
     if (!is_needed || !stays_open(agent) || presence.closed_hosts == round) continue;
     closed = false;
     if (std::exchange(presence.told_to_close_hosts, round) != round)
-      orders_.emplace_back(agent, RunTask{id_, RunTaskKind::close_hosts, round});
+      run_.lab.orders.emplace_back(agent, RunTask{run_.id, RunTaskKind::close_hosts, round});
   }
   return closed;
 }
@@ -257,11 +252,12 @@ bool Lifecycle::close_agents(bool all) {
 
 void Lifecycle::wind_up(bool leases_out, Seconds now) {
   for (auto& [agent, presence] : open_) {
-    if (run_.is_stopped() && !std::exchange(presence.told_to_abort, true)) orders_.emplace_back(agent, AbortRun{id_});
+    if (run_.is_stopped() && !std::exchange(presence.told_to_abort, true))
+      run_.lab.orders.emplace_back(agent, AbortRun{run_.id});
   }
   const bool hosts_are_closed = !leases_out && close_hosts();
   if (!close_agents(false) || !hosts_are_closed) return;
-  if (clean_up_.assignments == 0 && run_.rerun_unproven()) return;
+  if (clean_up_.assignments == 0 && verdicts_.rerun_unproven()) return;
   if (set_up_.agent && !set_up_.done && is_open_on(*set_up_.agent)) {
     send(set_up_);  // It must have ended, if only by being aborted, before its clean-up starts.
     if (!open_[*set_up_.agent].told_to_close) return;
@@ -282,8 +278,8 @@ bool Lifecycle::clean_up(Seconds now) {
   }
   const Seconds since = waiting_to_clean_up_since_.value_or(now);
   waiting_to_clean_up_since_ = since;
-  if (now < since + wait_for_lost_agent_s) return false;
-  run_.ledger().report({Severity::incomplete, "", "no agent was left to run the run's clean-up"});
+  if (now < since + run_.lab.times.wait_for_lost_agent_s()) return false;
+  run_.ledger.report({Severity::incomplete, "", "no agent was left to run the run's clean-up"});
   clean_up_.done = true;
   return true;
 }

@@ -5,23 +5,22 @@
 #include <utility>
 #include <vector>
 
-#include "scheduling/run/run.h"
+#include "scheduling/run/verdicts.h"
 
 namespace muster {
-
-using Orders = std::vector<std::pair<AgentId, Order>>;
 
 /// What surrounds a run's tests on its agents. In order: the run's set-up, the collecting roles' start, the tests, the
 /// closing of the agents that ran them, the run's clean-up, and the closing of the rest.
 class Lifecycle {
  public:
-  Lifecycle(RunId id, Run& run, const Fleet& fleet, Orders& orders)
-      : id_(id), run_(run), fleet_(fleet), orders_(orders) {}
+  Lifecycle(RunState& run, Verdicts& verdicts) : run_(run), verdicts_(verdicts) {}
 
   void replay(const Checkpoint& checkpoint);
 
-  /// Takes the next step that is due. `leases_out` says whether any agent still holds tests of the run.
-  void advance(bool leases_out, Seconds now);
+  /// These take the next step that is due, before and after the tests. `leases_out` says whether any agent still holds
+  /// some.
+  void prepare();
+  void wind_up(bool leases_out, Seconds now);
   bool is_ready() const { return ready_; }
   bool is_over() const { return over_; }
 
@@ -64,9 +63,7 @@ class Lifecycle {
   };
 
   bool has_scripts() const;
-  void prepare();
   void start_watchers();
-  void wind_up(bool leases_out, Seconds now);
   bool clean_up(Seconds now);
   bool assign(Assignment& task);
   void send(Assignment& task);
@@ -74,10 +71,8 @@ class Lifecycle {
   bool stays_open(AgentId agent) const;
   bool close_hosts();
 
-  RunId id_;
-  Run& run_;
-  const Fleet& fleet_;
-  Orders& orders_;
+  RunState& run_;
+  Verdicts& verdicts_;
   std::map<AgentId, Presence> open_;
   Assignment set_up_{RunTaskKind::set_up_run};
   Assignment clean_up_{RunTaskKind::clean_up_run};

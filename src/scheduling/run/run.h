@@ -1,151 +1,88 @@
 #pragma once
 
-#include <cstdint>
-#include <map>
-#include <optional>
 #include <set>
 #include <string>
-#include <unordered_map>
 #include <vector>
-
-#include <deque>
-#include "scheduling/fleet/demand.h"
-#include "scheduling/run/retries.h"
-#include "scheduling/run/submission.h"
-#include "scheduling/select/discovery.h"
+#include "scheduling/run/leases.h"
+#include "scheduling/run/lifecycle.h"
+#include "scheduling/run/scheduled_run.h"
 
 namespace muster {
 
-/// How long work waits for a matching agent, when one has just been lost.
-inline constexpr Seconds wait_for_lost_agent_s = 20;
+struct TestAtWork {
+  RunId run = 0;
+  std::string name;
+  RunningTest test;
+};
 
-/// One run's work, from queued to settled. The Scheduler owns agents, slots and locks, and says when to hand work out.
-class Run {
+/// A run of tests, put together from its parts. The Scheduler owns agents, slots and locks, and says when to hand work
+/// out.
+class Run final : public ScheduledRun {
  public:
-  /// Takes the submission's plan and history.
-  Run(Submission& submission, Fleet& fleet, const AgentPools& agent_pools, bool private_lab, Seconds now);
-  Run(const Run&) = delete;
-  Run& operator=(const Run&) = delete;
+  /// Takes the submission's plan, history and events.
+  Run(Submission& submission, LabState& lab, const LockTable& locks, Seconds now);
 
-  const Plan& plan() const { return plan_; }
-  Backlog& backlog() { return backlog_; }
-  Ledger& ledger() { return ledger_; }
+  bool advance(Seconds now) override;
+  void cancel(const std::string& reason) override;
+  bool is_over() const override { return lifecycle_.is_over(); }
+  RunUpdate take_update() override;
+  void receive(AgentId agent, Report report) override;
+  bool agent_returned(AgentId agent, const HeldRun* held) override;
+  void agent_lost(AgentId agent, Loss loss) override;
+  bool is_open_on(AgentId agent) const override { return lifecycle_.is_open_on(agent); }
+  bool needs(AgentId agent) const override { return lifecycle_.needs(agent); }
+  void add_demand(std::vector<Demand>& demands, Seconds now) const override;
+  Progress progress(Seconds now) const override;
 
-  /// Hands out a batch from `lane`. Nothing if the lane turns out to have none to give.
-  std::optional<Lease> grant(LeaseId id, LaneId lane, AgentId agent, Seconds now);
+  const std::string& user() const { return user_; }
+  std::int32_t priority() const { return state_.plan.priority; }
+  Leases& leases() { return leases_; }
 
-  /// A lease with unstarted work that the idle `agent` could do.
-  std::optional<LeaseId> lease_to_recall(AgentId agent);
+  /// Whether the run may give the agent work now.
+  bool may_use(AgentId agent) const;
 
-  /// The Scheduler has checked that the sender holds the lease.
-  void receive(TestsFound found);
-  void receive(const TestStarted& started, Seconds now);
-  void receive(TestEnded ended, Seconds now);
-  void receive(const TestsReturned& returned);
-  void receive(const LeaseEnded& ended, Seconds now);
+  struct Offer {
+    std::optional<Lease> lease;
+    bool awaits_slots = false;  ///< Its next test needs more slots than the agent has free.
+  };
 
-  /// Its tests return to the queue. That uses up no retry, but a test under which two agents die has crashed.
-  void lease_lost(LeaseId id, Loss loss);
+  /// The agent's next batch, if the run has one. The agent is sent the run first if it lacks it.
+  Offer offer(LeaseId id, AgentId agent, Seconds now);
 
-  /// A Recall may have been lost with a connection.
-  void forget_recall(LeaseId id);
+  /// Call when an agent's attributes, slots or state change.
+  void agent_changed(AgentId agent);
+  void agent_paused(AgentId agent, const std::string& reason);
+  void agent_heard(AgentId agent, Seconds now) { lifecycle_.heard_from(agent, now); }
 
-  /// Some agent is away and may come back, so work that only it can do is worth a wait.
-  void expect_agents() { expects_agents_ = true; }
+  /// Has the agent clean up and hand in its files, unless the run still needs it.
+  void release(AgentId agent);
 
-  /// A resumed run hands out nothing until `unpause`, and meanwhile adopts the leases that agents still hold.
-  bool is_paused() const { return units_.is_paused(); }
-  bool adopt(const HeldLease& lease, AgentId agent, Seconds now);
-  void unpause();
-
-  /// Call once no host is left that could still close. Queues the tests whose hosts never did, and says whether it has.
-  bool rerun_unproven();
-
-  /// Tests may rely on what the run's set-up started, so a failure stands only while that agent is known to be there.
-  void set_up_agent_heard(Seconds now);
-  void set_up_agent_lost();
-
-  /// Hands out no more work. The tests without a verdict get `reason`.
-  void stop(std::string reason, bool cancelled);
-  bool is_stopped() const { return stop_reason_.has_value(); }
-
-  /// Reports work that no agent can take, and gives it up once waiting is over.
-  void review(Seconds now);
-
-  /// Whether no more work will be handed out.
-  bool is_done() const { return is_stopped() || (leases_.empty() && backlog_.empty() && !is_paused()); }
-
-  /// Settles what is left and publishes the end. Returns the additions to history.
-  std::vector<History> finish(Seconds now);
-
-  /// The longest running first.
-  std::vector<RunningTest> running_tests(Seconds now) const;
-  Progress progress(Seconds now, const LockTable& locks, bool is_set_up) const;
-  void add_demand(std::vector<Demand>& demands, Seconds now) const;
+  bool awaits_commit() const { return needs_commit_ > state_.lab.committed; }
+  void add_tests_at_work(std::vector<TestAtWork>& tests, Seconds now) const;
 
  private:
-  struct Held {
-    LaneId lane = 0;
-    AgentId agent = 0;
-    std::vector<UnitId> units;
-    std::size_t unfinished = 0;  ///< Tests.
-    Seconds granted_at = 0;
-    Seconds due_at = 0;
-    Seconds accounted_s = 0;  ///< By its tests and their set-up.
-    std::optional<TestId> running;
-    Seconds running_since = 0;
-    TestsFound found;
-    bool adopted = false;
-  };
+  void resume(Submission& submission);
+  void unpause();
+  void review(Seconds now);
+  void finish(Seconds now);
+  void gone_from(AgentId agent);
+  bool is_held_up();
 
-  struct Recalls {
-    std::set<LeaseId> candidates;
-    std::optional<LeaseId> asked;
-  };
+  /// Whether no more work will be handed out.
+  bool is_done() const {
+    return state_.is_stopped() || (leases_.empty() && state_.backlog.empty() && !state_.units.is_paused());
+  }
 
-  bool holds(LeaseId lease, TestId test) const { return test < ledger_.size() && ledger_[test].lease == lease; }
-  Seconds in_flight_s(Seconds now) const;
-  std::size_t retry_allowance(LaneId lane);
-  void learn(const Held& held, const Ledger::Entry& entry, const Attempt& attempt);
-  void replay(Submission& submission);
-  void record(TestId test, AgentId agent, Attempt attempt);
-  void weigh_loss(LeaseId id, const Held& held, Loss loss);
-  void judge(TestId test, AgentId agent, const std::string& why_not_run, Seconds now);
-  Held release(LeaseId id);
-  void requeue(LeaseId id, const Held& held);
-  void abandon(LaneId lane);
-  Problem no_agent_for(LaneId lane, Severity severity) const;
-  void give_up_on_paused_agents(Seconds now);
-  std::string reason_to_wait(const LockTable& locks, bool is_set_up) const;
-  bool could_supply(const AgentPool& pool, LaneId lane) const;
-  const AgentPool* pool_to_wait_for(LaneId lane, Seconds since) const;
-  void report_failing_pools(LaneId starved);
-  Demand takers_of(LaneId lane) const;
+  std::string user_;
+  const LockTable& locks_;
+  RunState state_;
+  Verdicts verdicts_{state_};
+  AgentWait agent_wait_{state_};
+  Leases leases_{state_, verdicts_, agent_wait_};
+  Lifecycle lifecycle_{state_, verdicts_};
 
-  RunId id_;
-  Plan plan_;
-  Fleet& fleet_;
-  const AgentPools& agent_pools_;
-  bool private_lab_;
-  Seconds started_at_;
-  Ledger ledger_;
-  Backlog backlog_;
-  Units units_;
-  TestDiscovery discovery_;
-  Retries retries_{plan_.retry};
-  std::unordered_map<LeaseId, Held> leases_;
-  std::map<PoolId, Recalls> recalls_;
-  std::map<SourceId, Problem> inability_;
-  std::set<PoolId> announced_;
-  std::set<std::string> failing_pools_;
-  Seconds due_sum_ = 0;  ///< Over `leases_`.
-  std::optional<Seconds> stalled_since_;
-  std::optional<Seconds> all_paused_since_;
-  std::deque<std::pair<Seconds, TestId>> unconfirmed_failures_;
-  bool set_up_is_lost_ = false;
-  std::optional<std::string> stop_reason_;
-  bool cancelled_ = false;
-  bool expects_agents_ = false;
+  /// Nothing may be built on a checkpoint that a crash could still undo, so the run waits for this commit.
+  std::uint64_t needs_commit_ = 0;
 };
 
 }  // namespace muster

@@ -14,8 +14,8 @@ std::string listing_step(const Source& source) { return "the listing of " + sour
 
 }  // namespace
 
-TestDiscovery::TestDiscovery(const Plan& plan, std::vector<History> history, Lab lab, Ledger& ledger, Backlog& backlog,
-                             Units& units)
+TestDiscovery::TestDiscovery(const Plan& plan, std::vector<History> history, const LabState& lab, Ledger& ledger,
+                             Backlog& backlog, Units& units)
     : plan_(plan), lab_(lab), ledger_(ledger), backlog_(backlog), units_(units), selector_(plan) {
   for (History& known : history) history_[{known.source, known.configuration}] = std::move(known.tests);
   for (std::uint32_t suite = 0; suite < plan.suites.size(); ++suite) {

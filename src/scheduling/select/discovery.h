@@ -7,6 +7,7 @@
 
 #include "model/history.h"
 #include "model/listing_comparison.h"
+#include "scheduling/fleet/lab_state.h"
 #include "scheduling/queue/units.h"
 #include "scheduling/select/slice_assignment.h"
 
@@ -31,12 +32,7 @@ inline constexpr const char* clean_up_step = "the run's clean-up";
 /// Takes a run from its plan to queued tests: discovery, selection, history, shards and slices.
 class TestDiscovery {
  public:
-  struct Lab {
-    const Fleet& fleet;
-    bool is_private = false;
-  };
-
-  TestDiscovery(const Plan& plan, std::vector<History> history, Lab lab, Ledger& ledger, Backlog& backlog,
+  TestDiscovery(const Plan& plan, std::vector<History> history, const LabState& lab, Ledger& ledger, Backlog& backlog,
                 Units& units);
 
   const Source& source(SourceId source) const { return sources_[source]; }
@@ -75,7 +71,7 @@ class TestDiscovery {
   void admit(SourceId source, const std::vector<PinId>& slices);
 
   const Plan& plan_;
-  Lab lab_;
+  const LabState& lab_;
   Ledger& ledger_;
   Backlog& backlog_;
   Units& units_;

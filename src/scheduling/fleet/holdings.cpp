@@ -1,0 +1,42 @@
+#include "scheduling/fleet/holdings.h"
+
+namespace muster {
+
+void Holdings::add(LeaseId lease, Holding holding) {
+  const AgentId agent = holding.holder.agent;
+  fleet_[agent].used_slots += holding.slots;
+  ++fleet_[agent].leases_held;
+  by_agent_.resize(fleet_.size());
+  by_agent_[agent].insert(lease);
+  locks_.acquire(holding.locks, holding.holder);
+  if (!holding.revoked) {
+    ++turns_;
+    for (Share* share : {&runs_[holding.holder.run], &users_[holding.user]})
+      *share = {share->slots + holding.slots, turns_};
+  }
+  leases_.emplace(lease, std::move(holding));
+}
+
+Holdings::Holding Holdings::remove(LeaseId lease) {
+  Holding holding = std::move(leases_.extract(lease).mapped());
+  fleet_[holding.holder.agent].used_slots -= holding.slots;
+  by_agent_[holding.holder.agent].erase(lease);
+  locks_.release(holding.locks, holding.holder);
+  if (!holding.revoked) {
+    runs_[holding.holder.run].slots -= holding.slots;
+    users_[holding.user].slots -= holding.slots;
+  }
+  return holding;
+}
+
+const Holdings::Holding* Holdings::find(LeaseId lease) const {
+  const auto found = leases_.find(lease);
+  return found != leases_.end() ? &found->second : nullptr;
+}
+
+const std::set<LeaseId>& Holdings::of(AgentId agent) const {
+  static const std::set<LeaseId> none;
+  return agent < by_agent_.size() ? by_agent_[agent] : none;
+}
+
+}  // namespace muster

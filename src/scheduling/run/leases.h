@@ -1,0 +1,79 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <set>
+#include <unordered_map>
+#include <vector>
+#include "scheduling/run/agent_wait.h"
+#include "scheduling/run/verdicts.h"
+
+namespace muster {
+
+/// The work that agents hold of one run: hands it out, hears of it, and takes it back.
+class Leases {
+ public:
+  struct Granted {
+    LaneId lane = 0;
+    AgentId agent = 0;
+    std::vector<UnitId> units;
+    std::size_t unfinished = 0;  ///< Tests.
+    Seconds granted_at = 0;
+    Seconds due_at = 0;
+    Seconds accounted_s = 0;  ///< By its tests and their set-up.
+    std::optional<TestId> running;
+    Seconds running_since = 0;
+    TestsFound found;
+    bool adopted = false;
+  };
+
+  Leases(RunState& run, Verdicts& verdicts, AgentWait& agent_wait)
+      : run_(run), verdicts_(verdicts), agent_wait_(agent_wait) {}
+
+  bool empty() const { return leases_.empty(); }
+  const std::unordered_map<LeaseId, Granted>& all() const { return leases_; }
+
+  /// Hands out a batch from `lane`. Nothing if the lane turns out to have none to give.
+  std::optional<Lease> grant(LeaseId id, LaneId lane, AgentId agent, Seconds now);
+
+  /// Takes over a lease that an earlier controller granted, while the resumed run is still paused.
+  bool adopt(const HeldLease& lease, AgentId agent, Seconds now);
+
+  /// A lease with unstarted work that the idle `agent` could do.
+  std::optional<LeaseId> to_recall_for(AgentId agent);
+
+  /// A Recall may have been lost with a connection.
+  void forget_recall(LeaseId id);
+
+  /// The Scheduler has checked that the sender holds the lease.
+  void receive(TestsFound found, Seconds now);
+  void receive(const TestStarted& started, Seconds now);
+  void receive(TestEnded ended, Seconds now);
+  void receive(const TestsReturned& returned, Seconds now);
+  void receive(const LeaseEnded& ended, Seconds now);
+
+  /// Its tests return to the queue. That uses up no retry, but a test under which two agents die has crashed.
+  void lose(LeaseId id, Loss loss);
+
+ private:
+  struct Recalls {
+    std::set<LeaseId> candidates;
+    std::optional<LeaseId> asked;
+  };
+
+  bool holds(LeaseId lease, TestId test) const { return test < run_.ledger.size() && run_.ledger[test].lease == lease; }
+  Seconds in_flight_s(Seconds now) const;
+  void learn(const Granted& held, const Ledger::Entry& entry, const Attempt& attempt);
+  void weigh_loss(LeaseId id, const Granted& held, Loss loss);
+  Granted release(LeaseId id);
+  void requeue(LeaseId id, const Granted& held);
+
+  RunState& run_;
+  Verdicts& verdicts_;
+  AgentWait& agent_wait_;
+  std::unordered_map<LeaseId, Granted> leases_;
+  std::map<RequirementClassId, Recalls> recalls_;
+  Seconds due_sum_ = 0;  ///< Over `leases_`.
+};
+
+}  // namespace muster
