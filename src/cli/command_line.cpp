@@ -12,6 +12,7 @@
 #include "cli/synopsis.h"
 #include "cli/upkeep_commands.h"
 #include "load/worker.h"
+#include "platform/mishaps.h"
 
 namespace muster::cli {
 namespace {
@@ -502,7 +503,7 @@ ExitCode run_command_line(const Strings& arguments) {
     print_error(error.what(), error.hint());
     return error.code();
   } catch (const std::exception& error) {
-    print_error(error.what(), {});
+    print_error(error.what(), platform::is_shortage(error) ? "Muster ran out of memory, processes or open files" : "");
     return ExitCode::incomplete;
   }
 }

@@ -20,6 +20,15 @@ def server():
 def test_a(server): pass
 """
 
+WAITS_ONCE = """
+import os, pathlib, time
+
+def test_a():
+    if not os.path.exists({file!r}):
+        pathlib.Path({file!r}).write_text(str(os.getpid()))
+        time.sleep(600)
+"""
+
 
 def one_test(muster, command):
     muster.write("muster.toml", f"[[test]]\nname = 't'\ncommand = '''{command}'''\n")
@@ -77,6 +86,24 @@ def test_a_script_or_tear_down_that_a_shutdown_kills_is_done_again(lab, muster, 
     psutil.Process(sleeper).terminate()
     wait_until(lambda: not psutil.pid_exists(sleeper))
     agent.stop().expect(0)
+    assert run.finish().expect(0).count("passed") == 1
+
+
+@pytest.mark.parametrize("victim", ["pytest", "supervisor"])
+def test_a_forked_test_is_not_blamed_for_what_it_was_forked_from(lab, muster, victim):
+    file = muster.folder / "pid"
+    muster.write("pytest.ini", "")
+    muster.write("test_a.py", WAITS_ONCE.format(file=str(file)))
+    agent = lab.add_agent("first")
+    run = lab.start_run()
+    test = psutil.Process(int(wait_until(lambda: lines_of(file))[0]))
+    line = [test, *test.parents()]
+    supervisor = [process.name() for process in line].index("test-supervisor")
+    line[supervisor if victim == "supervisor" else supervisor - 1].terminate()
+    if victim == "pytest":
+        wait_until(lambda: not psutil.pid_exists(test.pid))
+        agent.stop().expect(0)
+        lab.add_agent("second")
     assert run.finish().expect(0).count("passed") == 1
 
 

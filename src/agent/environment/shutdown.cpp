@@ -26,7 +26,8 @@ Seconds end_of_moment() {
 bool shows_signs(const Failure& failure) {
   platform::thaw_supervisors();  // It also notices those that a signal has ended.
   // A process that is not Muster's own child shows its end only in what its framework or shell says.
-  return platform::is_terminating() || failure.mentions({"SIGTERM", "status 143", "code 143", "Terminated\n"}) ||
+  return platform::is_terminating() ||
+         failure.mentions({"SIGTERM", "status 143", "code 143", "Terminated\n", "was lost with the process"}) ||
          platform::mishap_since(platform::Mishap::outside_kill, steady_now() - between_signals_s);
 }
 

@@ -3,6 +3,7 @@
 #include <sys/socket.h>
 #include <sys/wait.h>
 
+#include <algorithm>
 #include <array>
 #include <csignal>
 #include <thread>
@@ -24,12 +25,13 @@ Handle SupervisorPool::take(NativeHandle deadman) {
   {
     const std::scoped_lock lock(mutex_);
     while (!idle_.empty()) {
+      // An idle supervisor says nothing, so a readable socket means that it was killed.
+      const bool is_dead = wait_for_any({idle_.back().get()}, 0);
+      if (is_dead) reap();
       Handle supervisor = std::move(idle_.back());
       idle_.pop_back();
-      // An idle supervisor says nothing, so a readable socket means that it was killed.
-      if (!wait_for_any({supervisor.get()}, 0)) return supervisor;
+      if (!is_dead) return supervisor;
     }
-    reap();
   }
   return start(deadman);
 }
@@ -72,12 +74,17 @@ void SupervisorPool::dismiss_idle() {
 }
 
 void SupervisorPool::reap() {
-  std::erase_if(started_, [](const auto& entry) {
+  std::erase_if(started_, [this](const auto& entry) {
     int status = 0;
     const pid_t changed = waitpid(entry.first, &status, WNOHANG | WUNTRACED);
     const bool is_stopped = changed > 0 && WIFSTOPPED(status);
     if (is_stopped) ::kill(entry.first, SIGCONT);
-    if (changed > 0 && !is_stopped && status != 0) record_mishap(Mishap::outside_kill, "a supervisor was killed");
+    if (changed > 0 && !is_stopped && status != 0) {
+      const std::string killed = "a test's supervisor was killed";
+      record_mishap(Mishap::outside_kill, killed);
+      // What was forked below it may be seen to die before anyone asks the supervisor.
+      if (std::ranges::count(idle_, entry.second, &Handle::get) == 0) record_mishap(Mishap::lost_supervisor, killed);
+    }
     return changed != 0 && !is_stopped;
   });
 }
