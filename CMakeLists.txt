@@ -63,7 +63,7 @@ muster_layer(agent PUBLIC muster_collectors muster_runners muster_net)
 muster_layer(cli PUBLIC muster_controller muster_agent muster_load muster_reports PRIVATE CLI11::CLI11)
 target_include_directories(muster_model SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR})
 target_compile_options(muster_scheduling PRIVATE -Wno-maybe-uninitialized) # g++ 12 misjudges moves of std::variant.
-target_include_directories(muster_protocol SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR})
+target_include_directories(muster_protocol SYSTEM PUBLIC ${PROTOZERO_INCLUDE_DIR})
 # Only the header, which suits every platform: the library is loaded when a controller needs it.
 find_path(LIBPQ_INCLUDE_DIR libpq-fe.h PATHS /usr/include PATH_SUFFIXES postgresql pgsql NO_CMAKE_FIND_ROOT_PATH REQUIRED)
 target_include_directories(muster_store SYSTEM PRIVATE ${LIBPQ_INCLUDE_DIR})
@@ -99,6 +99,10 @@ if(MUSTER_TESTS)
     add_executable(bench_${tool} EXCLUDE_FROM_ALL ${source})
     target_link_libraries(bench_${tool} PRIVATE muster_agent)
   endforeach()
+
+  if(NOT WIN32)
+    include(cmake/Schema.cmake)
+  endif()
 
   find_package(GTest REQUIRED)
   find_package(rapidcheck REQUIRED)

@@ -17,7 +17,7 @@ test_packages=(
   python3-pytest-cov python3-venv python3-networkx python3-toolz
   catch2 doctest-dev dpkg-dev nodejs
   gdb ffmpeg xvfb x11-xserver-utils chromium systemd python3-coverage
-  man-db zsh fish
+  man-db zsh fish protobuf-compiler
 )
 lint_packages=(clang-format-19 clang-tidy-19 shellcheck)
 

@@ -4,6 +4,7 @@
 
 #include <random>
 
+#include "agent/connection/compatibility.h"
 #include "agent/environment/displays.h"
 #include "agent/environment/probe.h"
 #include "agent/environment/scripts.h"
@@ -13,6 +14,7 @@
 #include "platform/files.h"
 #include "platform/system.h"
 #include "platform/upkeep.h"
+#include "protocol/versions.h"
 
 namespace muster {
 namespace {
@@ -75,11 +77,16 @@ bool Agent::run() {
 
 Session::End Agent::serve(Session& session, const net::Controllers& controllers, const std::string& name,
                           std::uint32_t slots) {
-  const std::string target = fmt::format("/api/v1/link?protocol={}&instance={}", protocol_version, instance_);
+  const std::string target = fmt::format("/api/v1/link?{}&instance={}", protocol_query(), instance_);
   for (;;) {
     std::shared_ptr<net::Link> link;
     const auto dial = [&] {
-      if (!session.has_expired()) link = controllers.dial_link(network_, target);
+      try {
+        if (!session.has_expired()) link = controllers.dial_link(network_, target);
+      } catch (const net::Refused& refusal) {
+        if (refusal.code() == ExitCode::bad_input) check_protocols(controllers);
+        throw;
+      }
     };
     if (!persist(dial)) return Session::End::left;
     if (!link) return Session::End::expired;

@@ -12,6 +12,7 @@
 #include "cli/upkeep_commands.h"
 #include "net/dial_step.h"
 #include "platform/system.h"
+#include "protocol/versions.h"
 #include "protocol/wire.h"
 
 namespace muster::cli {
@@ -91,15 +92,17 @@ void check_clock(Seconds theirs, Seconds asked_at) {
          "Runs work, but the times in reports will not line up. Turn on time synchronisation on both machines.");
 }
 
-ExitCode check_version(const std::string& theirs, int protocol) {
-  const std::string finding = fmt::format("{} here, {} on the controller", version(), theirs);
-  if (protocol == protocol_version) {
-    report("ok", "version", finding);
-    return ExitCode::passed;
+ExitCode check_version(const json& about) {
+  const std::string finding =
+      fmt::format("{} here, {} on the controller", version(), about.at("version").get<std::string>());
+  const std::uint64_t newest = about.at("protocol");
+  if (protocol_mismatch(own_protocols, {about.value("oldest_protocol", newest), newest})) {
+    report("FAILED", "version", finding + "; they have no protocol in common",
+           newest > own_protocols.newest ? "Upgrade Muster on this machine." : "Upgrade the controller.");
+    return ExitCode::bad_input;
   }
-  report("FAILED", "version", fmt::format("{}; they speak protocols {} and {}", finding, protocol_version, protocol),
-         protocol > protocol_version ? "Upgrade Muster on this machine." : "Upgrade the controller.");
-  return ExitCode::bad_input;
+  report("ok", "version", finding);
+  return ExitCode::passed;
 }
 
 /// Nothing for a standby, which can say no more than that.
@@ -126,7 +129,7 @@ std::optional<ExitCode> check_controller(const net::Endpoint& endpoint) {
          fmt::format("it is {}, with the role {}{}", caller.at("name").get<std::string>(),
                      caller.at("role").get<std::string>(), project.empty() ? "" : " in the project " + project));
   check_clock(about.at("time"), asked_at);
-  return check_version(about.at("version"), about.at("protocol"));
+  return check_version(about);
 }
 
 }  // namespace

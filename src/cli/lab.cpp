@@ -16,6 +16,7 @@
 #include "model/load/plan.h"
 #include "platform/files.h"
 #include "platform/system.h"
+#include "protocol/versions.h"
 
 namespace muster::cli {
 namespace {
@@ -130,7 +131,7 @@ std::string Lab::resolve(const std::string& run) const {
 
 std::string Lab::call(const std::string& method, const std::string& path, std::string body,
                       std::string_view content_type) {
-  std::string target = fmt::format("/api/v1/{}{}protocol={}", path, contains(path, "?") ? '&' : '?', protocol_version);
+  std::string target = fmt::format("/api/v1/{}{}{}", path, contains(path, "?") ? '&' : '?', protocol_query());
   if (!repository_.empty()) target += "&repository=" + percent_encode(repository_);
   return transport_->call(method, target, std::move(body), content_type);
 }

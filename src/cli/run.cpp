@@ -80,7 +80,7 @@ const TestView& find_test(const RunView& view, const std::string& name) {
   const TestView* found = nullptr;
   for (const TestView& test : view.tests) {
     if (test.listed.name != name && view.title(test) != name) continue;
-    if (found == nullptr || test.outcome() > found->outcome()) found = &test;
+    if (found == nullptr || outweighs(test.outcome(), found->outcome())) found = &test;
   }
   if (found == nullptr) throw InputError(fmt::format("run {} has no test \"{}\"", view.run.id, name));
   return *found;

@@ -8,6 +8,7 @@
 #include "files/manifest.h"
 #include "files/path_map.h"
 #include "files/transfer.h"
+#include "model/features.h"
 #include "platform/system.h"
 #include "protocol/codec.h"
 #include "protocol/wire.h"
@@ -60,6 +61,9 @@ Cargo::Cargo(Project& project) {
 }
 
 RunId Cargo::submit(Lab& lab, Plan plan, bool detach, StringMap labels) {
+  // A stored plan that is run again has lost whatever members this program does not know.
+  check_features(plan, "this machine");
+  plan.features = features_needed(plan);
   SubmitRequest request{std::move(plan), detach, lab.is_remote() ? random_hex(16) : "", std::move(labels)};
   for (int uploads = 0;;) {
     const auto reply = decode<SubmitReply>(ask_until_answered(lab, encode(request)));

@@ -3,10 +3,12 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <ranges>
 
 #include "base/error.h"
 #include "base/log.h"
 #include "protocol/codec.h"
+#include "protocol/versions.h"
 #include "scheduling/load/load_run.h"
 
 namespace muster {
@@ -23,6 +25,22 @@ std::uint32_t next_epoch(Store& store) {
   const auto epoch = static_cast<std::uint32_t>(std::stoul(store.setting("epoch").value_or("0")) + 1);
   store.set_setting("epoch", std::to_string(epoch));
   return epoch;
+}
+
+/// A report that is skipped may have told of a failure, so in its place come others that keep `runs` from passing.
+/// The scheduler heeds those for the runs that the agent has open.
+AgentMessage read_message(const std::string& bytes, const std::string& agent, const auto& runs) {
+  const SkipWatch watch;
+  auto message = decode<AgentMessage>(bytes);
+  if (!watch.missed_something() || !message.report_batch) return message;
+  const std::string reason = agent + " sent a report that the controller is too old to read; upgrade the controller";
+  log_warning(reason);
+  std::vector<Report>& reports = message.report_batch->reports;
+  for (const RunId run : runs) {
+    const std::vector<Report> instead = reports_of_skipped_message(run, reason);
+    reports.insert(reports.begin(), instead.begin(), instead.end());
+  }
+  return message;
 }
 
 }  // namespace
@@ -133,7 +151,7 @@ void Hub::receive(Agent& agent, const std::string& bytes) {
   agent.incumbency.heard(steady_now());
   AgentMessage message;
   try {
-    message = decode<AgentMessage>(bytes);
+    message = read_message(bytes, agent.record.name, std::views::keys(runs_));
     if (agent.greeted ? !message.report_batch || message.hello : !message.hello)
       throw InputError("a message out of turn");
     if (message.hello) apply(agent.record, std::move(*message.hello));

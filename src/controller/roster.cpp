@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "model/features.h"
 
 namespace muster {
 namespace {
@@ -104,6 +105,8 @@ AgentProfile profile_of(const AgentRecord& record) {
                        record.pool};
   for (const std::string& assignment : record.removed) remove_attribute(profile.attributes, assignment);
   for (const std::string& assignment : record.added) add_attribute(profile.attributes, assignment);
+  // An absent agent may come back upgraded.
+  if (record.present) mark_missing_features(profile.attributes, record.declared.features);
   profile.attributes["name"] = {record.name};
   return profile;
 }

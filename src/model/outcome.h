@@ -12,6 +12,11 @@ namespace muster {
 /// Stored by number, so a new one goes at the end. The numbers are no ranking: use the functions below.
 enum class Outcome : std::uint8_t { not_run, skipped, passed, flaky, failed, timed_out, crashed };
 
+bool operator<(Outcome, Outcome) = delete;
+bool operator<=(Outcome, Outcome) = delete;
+bool operator>(Outcome, Outcome) = delete;
+bool operator>=(Outcome, Outcome) = delete;
+
 inline constexpr std::array<std::string_view, 7> outcome_names{"not_run", "skipped",   "passed", "flaky",
                                                                "failed",  "timed_out", "crashed"};
 

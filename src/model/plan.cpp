@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "model/attributes.h"
+#include "model/features.h"
 #include "model/filter.h"
 #include "model/load/shares.h"
 
@@ -51,6 +52,7 @@ Slicing slicing_named(const std::string& name) {
 }
 
 void validate(const Plan& plan) {
+  check_features(plan, "the controller");
   if (plan.load) validate(*plan.load);
   static_cast<void>(Filter(plan.filter));
   check(plan.shard.index >= 1 && plan.shard.index <= plan.shard.count,

@@ -147,6 +147,7 @@ struct Plan {
   std::vector<DeploymentItem> deployment;
   bool virtual_displays = false;         ///< Each slot gets an X display of its own.
   std::shared_ptr<load::LoadPlan> load;  ///< Makes it a load run, whose suites are those that its users call on.
+  Strings features;                      ///< What a program must have to carry it out (model/features.h).
 };
 
 /// "browser=chrome,os=linux".

@@ -13,8 +13,6 @@
 
 namespace muster {
 
-/// Rises when an older program would misread a newer one's messages.
-inline constexpr int protocol_version = 2;
 inline constexpr std::uint16_t default_port = 6901;
 
 /// What an agent says of itself on connecting.
@@ -22,6 +20,7 @@ struct Hello {
   std::uint32_t slots = 1;
   std::uint32_t weight = 100;
   Attributes attributes;
+  Strings features;
 };
 
 /// The first on a connection has a greeting and a resumption, and each later one a report batch.

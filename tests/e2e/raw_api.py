@@ -34,6 +34,13 @@ def message(*members):
     return encoded
 
 
+def first_field(data):
+    """Its number, its content and what follows it. It must be bytes or a message, with a number below 16."""
+    start = next(index for index in range(1, len(data)) if data[index] < 0x80) + 1
+    end = start + sum((byte & 0x7F) << 7 * place for place, byte in enumerate(data[1:start]))
+    return data[0] >> 3, data[start:end], data[end:]
+
+
 def pack(content):
     """One small blob, in a zstd frame of one raw block."""
     size = len(content)

@@ -10,9 +10,11 @@
 #include "agent/execution/load_worker.h"
 #include "base/log.h"
 #include "base/overloaded.h"
+#include "model/features.h"
 #include "platform/system.h"
 #include "platform/upkeep.h"
 #include "protocol/codec.h"
+#include "protocol/versions.h"
 
 namespace muster {
 namespace {
@@ -32,6 +34,7 @@ Session::Session(const AgentContext& agent_context, Hello hello, bool follows_ex
       hello_(std::move(hello)),
       slots_asked_for_(std::exchange(hello_.slots, affordable_slots(hello_.slots))),
       outbox_(loop_, LeaseState(new_session(), follows_expired, steady_now()), !agent_context.is_local) {
+  hello_.features = own_features();
   platform::kill_orphans();
   loop_.after(tick_s, [this] { tick(); });
 }
@@ -71,17 +74,27 @@ void Session::leave() {
 
 void Session::receive(const std::string& bytes) {
   try {
+    const SkipWatch watch;
     for (Order& order : decode<ControllerMessage>(bytes).orders) {
       // An agent that is leaving starts nothing; the controller takes it all back at its goodbye.
       const bool is_new_work = std::holds_alternative<OpenRun>(order) || std::holds_alternative<Lease>(order) ||
                                std::holds_alternative<RunTask>(order) || std::holds_alternative<PrepareLoad>(order);
       if (!(ending_ && is_new_work) && outbox_.observe(order)) obey(std::move(order));
     }
+    if (watch.missed_something()) report_skipped_order();
   } catch (const std::exception& error) {
     log_warning(fmt::format("cannot follow the controller: {}", error.what()));
     outbox_.shut();
   }
   review();
+}
+
+void Session::report_skipped_order() {
+  const std::string reason = agent_context_.name + " got an order that it is too old to read; upgrade Muster there";
+  log_warning(reason);
+  for (const auto& [id, run] : runs_) {
+    for (Report& report : reports_of_skipped_message(id, reason)) outbox_.send_now(std::move(report));
+  }
 }
 
 void Session::obey(Order order) {

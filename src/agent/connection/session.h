@@ -70,6 +70,7 @@ class Session {
   };
 
   void receive(const std::string& bytes);
+  void report_skipped_order();
   void obey(Order order);
   void open(OpenRun run);
   void start(Lease lease);

@@ -7,6 +7,7 @@
 
 #include "base/log.h"
 #include "controller/pools.h"
+#include "protocol/versions.h"
 
 namespace muster {
 namespace {
@@ -97,16 +98,20 @@ const std::vector<Route>& routes() {
   return all;
 }
 
+/// A caller that states no protocol, such as a script, gets the newest. An agent is told to try again, and so waits.
+void check_protocols(const Call& call, bool is_agent) {
+  const std::uint64_t newest = call.number("protocol", own_protocols.newest);
+  if (const auto mismatch = protocol_mismatch({call.number("oldest_protocol", newest), newest}, own_protocols))
+    throw Refusal(is_agent ? 503 : 400, *mismatch, "`muster doctor` shows both versions");
+}
+
 net::Admission route(Services& services, const net::Request& head, const TokenRecord* trusted) {
   Call call{.caller = trusted != nullptr ? *trusted : authenticate(services, head), .peer = head.peer};
   const std::size_t question = std::min(head.target.find('?'), head.target.size());
   const std::string path =
       head.target.starts_with(prefix) ? head.target.substr(prefix.size(), question - prefix.size()) : "";
   if (question < head.target.size()) call.query = parse_query(head.target.substr(question + 1));
-  if (const auto version = call.number("protocol", protocol_version); version != protocol_version) {
-    throw Refusal(400, fmt::format("this Muster speaks protocol {}, and the controller {}", version, protocol_version),
-                  "upgrade the older of the two");
-  }
+  check_protocols(call, path == "link");
   if (path == "link") {
     authorise(call.caller, {TokenRole::enrolled});
     services.hub.expect(call.caller.name, call.query["instance"]);

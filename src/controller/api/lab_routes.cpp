@@ -7,7 +7,9 @@
 #include "controller/api/json.h"
 #include "controller/controller.h"
 #include "controller/pools.h"
+#include "model/features.h"
 #include "platform/system.h"
+#include "protocol/versions.h"
 
 namespace muster {
 namespace {
@@ -25,10 +27,11 @@ void who_am_i(Services& services, Call& call) {
   call.respond({200, dump(me)});
 }
 
-/// For `muster doctor`, which must get an answer whatever its version.
+/// For `muster doctor` and for agents, which must get an answer whatever their versions.
 void about(Services& /*services*/, Call& call) {
-  const Json facts{
-      {"caller", json_of(call.caller)}, {"version", version()}, {"protocol", protocol_version}, {"time", unix_now()}};
+  const Json facts{{"caller", json_of(call.caller)},   {"version", version()},
+                   {"protocol", own_protocols.newest}, {"oldest_protocol", own_protocols.oldest},
+                   {"features", own_features()},       {"time", unix_now()}};
   call.respond({200, dump(facts)});
 }
 

@@ -4,8 +4,10 @@
 #include "base/error.h"
 
 #include "files/eviction.h"
+#include "model/features.h"
 #include "model/run_account.h"
 #include "platform/files.h"
+#include "protocol/codec.h"
 
 namespace muster {
 
@@ -23,8 +25,10 @@ void end_run(Store& store, RunId run, const std::string& reason) {
 }
 
 Submission resumed_submission(Store& store, RunId id) {
+  const SkipWatch watch;
   const RunRecord record = store.run(id).value();
   Submission submission{.id = id, .user = record.user, .plan = store.plan(id), .resumed = true};
+  check_features(submission.plan, "the controller");
   submission.history = store.history(submission.plan);
   submission.elapsed_s = std::max(0.0, unix_now() - record.created_at);
   submission.checkpoints = store.checkpoints(id);
@@ -36,6 +40,7 @@ Submission resumed_submission(Store& store, RunId id) {
     if (auto* listed = std::get_if<TestsListed>(&event)) listed->tests = {};
     submission.events.push_back(std::move(event));
   });
+  if (watch.missed_something()) throw Error("a newer Muster has recorded things that this one cannot read");
   return submission;
 }
 

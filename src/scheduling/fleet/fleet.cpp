@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "model/features.h"
+
 namespace muster {
 namespace {
 
@@ -22,6 +24,10 @@ Strings gaps_of(const Attributes& attributes, const Strings& requirements) {
   for (const std::string& text : requirements) {
     const Requirement requirement(text);
     if (requirement.met_by(attributes)) continue;
+    if (const std::string feature = feature_in(text); !feature.empty()) {
+      gaps.push_back(fmt::format("the feature \"{}\" (upgrade Muster there)", feature));
+      continue;
+    }
     const auto has = attributes.find(requirement.name());
     gaps.push_back(
         has == attributes.end() ? text : fmt::format("{} (has {})", text, describe_attribute(has->first, has->second)));

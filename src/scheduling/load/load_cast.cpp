@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 
+#include "model/features.h"
 #include "model/load/measures.h"
 #include "model/load/shares.h"
 
@@ -23,15 +24,16 @@ std::vector<AgentId> matching(const Fleet& fleet, const Strings& requirements) {
 std::map<AgentId, std::string> choose_watched(const Plan& plan, const Fleet& fleet, std::string& lacking) {
   std::map<AgentId, std::string> watched;
   for (const CollectingRole& role : plan.roles) {
-    const std::vector<AgentId> agents = matching(fleet, role.require);
+    const Strings require = with_features(role.require, plan);
+    const std::vector<AgentId> agents = matching(fleet, require);
     if (agents.empty())
-      lacking = fmt::format("no agent has the role {}: {}", role.name, explain_no_match(fleet, role.require));
+      lacking = fmt::format("no agent has the role {}: {}", role.name, explain_no_match(fleet, require));
     for (const AgentId agent : agents) watched.emplace(agent, role.name);
   }
   // A goal may name its machine, as a .loadtest does.
   for (const Scenario& scenario : plan.load->scenarios) {
     if (!scenario.goal || !is_counter(scenario.goal->measure.metric)) continue;
-    const std::vector<AgentId> all = matching(fleet, {});
+    const std::vector<AgentId> all = matching(fleet, with_features({}, plan));
     for (const AgentId agent : all) {
       const std::string& name = fleet[agent].profile.name;
       if (all.size() > 1 && equal_ignoring_case(name, scenario.goal->measure.subject)) watched.emplace(agent, name);
@@ -47,7 +49,7 @@ Cast choose_cast(const Plan& plan, const Fleet& fleet, const AgentPools& pools) 
   Cast cast;
   const std::map<AgentId, std::string> watched = choose_watched(plan, fleet, cast.lacking);
   // Frameworks, and a controller's hooks, put their requirements on suites.
-  Strings require = load.require;
+  Strings require = with_features(load.require, plan);
   for (const Suite& suite : plan.suites) require.insert(require.end(), suite.require.begin(), suite.require.end());
   if (!matching(fleet, {"load_generator=no"}).empty()) require.emplace_back("load_generator!=no");
   cast.agents = matching(fleet, require);

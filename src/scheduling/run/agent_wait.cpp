@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 #include <algorithm>
 
+#include "model/features.h"
+
 namespace muster {
 
 namespace {
@@ -94,8 +96,8 @@ void AgentWait::abandon(LaneId lane) {
 Problem AgentWait::no_agent_for(LaneId lane, Severity severity) const {
   const LaneTerms& terms = run_.backlog.terms(lane);
   const Strings& requirements = run_.backlog.requirements(terms.requirement_class);
-  const std::string message =
-      requirements.empty() ? "no agent is available" : "no available agent has " + join(requirements, ", ");
+  const Strings stated = without_features(requirements);
+  const std::string message = stated.empty() ? "no agent is available" : "no available agent has " + join(stated, ", ");
   return {severity, run_.discovery.source(terms.source).title, message,
           explain_no_match(run_.lab.fleet, requirements, run_.lab.pools)};
 }
@@ -157,7 +159,7 @@ std::string AgentWait::reason(const LockTable& locks, bool is_set_up) const {
     if (pool != nullptr) return describe_wait(*pool);
   }
   const LaneTerms& terms = run_.backlog.terms(lanes.front());
-  const Strings& requirements = run_.backlog.requirements(terms.requirement_class);
+  const Strings requirements = without_features(run_.backlog.requirements(terms.requirement_class));
   const std::set<AgentId>& agents = run_.backlog.agents_of(terms.requirement_class);
   if (stalled_since_ || agents.empty())
     return requirements.empty() ? "an agent" : "an agent with " + join(requirements, ", ");

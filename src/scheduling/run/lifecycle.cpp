@@ -4,29 +4,26 @@
 
 #include <algorithm>
 
+#include "model/features.h"
+
 namespace muster {
 namespace {
 
 constexpr int most_assignments = 5;
 constexpr const char* set_up_failed = "the run's set-up failed";
 
-/// What an agent needs of a plan.
-Plan for_agents(const Plan& plan) {
-  Plan part{.project = plan.project,
-            .purpose = plan.purpose,
-            .suites = plan.suites,
-            .manifest = plan.manifest,
-            .shipped_roots = plan.shipped_roots};
-  for (Suite& suite : part.suites) suite.tests.clear();
-  part.agent_scripts = plan.agent_scripts;
-  part.directory = plan.directory;
-  part.deployment = plan.deployment;
-  part.virtual_displays = plan.virtual_displays;
-  if (plan.purpose != Purpose::run) return part;
-  part.run_scripts = plan.run_scripts;
-  part.collectors = plan.collectors;
-  part.roles = plan.roles;
-  return part;
+/// The plan without its bulky parts, which only the controller reads. Whatever is not named here reaches the agents.
+Plan for_agents(Plan plan) {
+  for (Suite& suite : plan.suites) suite.tests = std::vector<TestCase>();
+  plan.rules = std::vector<Rule>();
+  plan.timings = std::vector<Timing>();
+  plan.only = std::vector<NamedTest>();
+  plan.filter.clear();
+  if (plan.purpose == Purpose::run) return plan;
+  plan.run_scripts = {};
+  plan.collectors.clear();
+  plan.roles.clear();
+  return plan;
 }
 
 }  // namespace
@@ -59,7 +56,9 @@ bool Lifecycle::may_test_on(AgentId agent) const {
 }
 
 void Lifecycle::open_on(AgentId agent) {
-  if (open_.try_emplace(agent).second) run_.lab.orders.emplace_back(agent, OpenRun{run_.id, for_agents(run_.plan)});
+  if (!open_.try_emplace(agent).second) return;
+  if (!plan_for_agents_) plan_for_agents_ = for_agents(run_.plan);
+  run_.lab.orders.emplace_back(agent, OpenRun{run_.id, *plan_for_agents_});
 }
 
 bool Lifecycle::needs(AgentId agent) const {
@@ -102,9 +101,10 @@ void Lifecycle::start_watchers() {
   std::set<AgentId> set_apart;
   for (std::uint32_t index = 0; plan.purpose == Purpose::run && index < plan.roles.size(); ++index) {
     const CollectingRole& role = plan.roles[index];
+    const Strings require = with_features(role.require, plan);
     const std::size_t before = watchers.size();
     for (AgentId agent = 0; agent < run_.lab.fleet.size(); ++agent) {
-      if (!run_.lab.fleet[agent].takes_work() || !meets_all(run_.lab.fleet[agent].profile.attributes, role.require))
+      if (!run_.lab.fleet[agent].takes_work() || !meets_all(run_.lab.fleet[agent].profile.attributes, require))
         continue;
       watchers.push_back({RunTaskKind::watch, index, agent});
       if (!role.require.empty()) set_apart.insert(agent);
@@ -115,7 +115,7 @@ void Lifecycle::start_watchers() {
     run_.ledger.report(
         {Severity::note, "",
          fmt::format("no agent for the role \"{}\", so this was not collected: {}", role.name, join(kinds, ", ")),
-         explain_no_match(run_.lab.fleet, role.require)});
+         explain_no_match(run_.lab.fleet, require)});
   }
   // A watched machine runs tests only if no other can.
   Backlog& backlog = run_.backlog;

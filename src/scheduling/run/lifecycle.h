@@ -73,6 +73,7 @@ class Lifecycle {
 
   RunState& run_;
   Verdicts& verdicts_;
+  std::optional<Plan> plan_for_agents_;
   std::map<AgentId, Presence> open_;
   Assignment set_up_{RunTaskKind::set_up_run};
   Assignment clean_up_{RunTaskKind::clean_up_run};

@@ -6,6 +6,8 @@
 #include <set>
 #include <unordered_map>
 
+#include "model/features.h"
+
 namespace muster {
 
 namespace {
@@ -43,7 +45,7 @@ void TestDiscovery::add_source(std::uint32_t suite, const Configuration& configu
   const StringMap& values = configuration.values;
   const auto is_named = [&](const NamedTest& test) { return test.is_in(name, values); };
   if (!plan_.only.empty() && std::ranges::none_of(plan_.only, is_named)) return;
-  Strings require = plan_.suites[suite].require;
+  Strings require = with_features(plan_.suites[suite].require, plan_);
   require.insert(require.end(), configuration.require.begin(), configuration.require.end());
   sources_.push_back(
       {suite, values, values.empty() ? name : fmt::format("{} [{}]", name, describe(values)), std::move(require)});

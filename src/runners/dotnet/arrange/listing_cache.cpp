@@ -9,8 +9,8 @@
 #include "base/error.h"
 #include "base/version.h"
 #include "platform/files.h"
+#include "protocol/struct_codec.h"
 #include "runners/dotnet/metadata/type_index.h"
-#include "runners/dotnet/protocols/framing.h"
 
 namespace muster::dotnet {
 namespace {
@@ -57,7 +57,7 @@ std::string fingerprint(const SuiteSetup& setup, const StringMap& environment) {
     digest.add(fmt::format("{} {} {}\n", name.size(), content.size(), name));
     digest.add(content);
   };
-  add("listing 1 of " + version(), setup.settings.xml());
+  add("listing 2 of " + version(), setup.settings.xml());
   add(setup.module.file.string(), setup.module.protocol == Protocol::vstest ? "vstest" : "platform");
   for (const auto& [name, value] : environment) {
     // The language decides how a row's numbers and dates are written.
@@ -73,36 +73,6 @@ std::string fingerprint(const SuiteSetup& setup, const StringMap& environment) {
     }
   }
   return digest.finish();
-}
-
-std::string pack(const Listing& listing) {
-  std::string bytes = with_length_prefix(fmt::format("{:.3f}", listing.took_s));
-  for (const FoundTest& test : listing.tests) {
-    std::string record;
-    for (const std::string* text :
-         {&test.id, &test.type, &test.method, &test.full_name, &test.display_name, &test.selector}) {
-      record += with_length_prefix(*text);
-    }
-    record += with_length_prefix(test.is_explicit ? "explicit" : "");
-    for (const auto& [name, value] : test.properties) record += with_length_prefix(name) + with_length_prefix(value);
-    bytes += with_length_prefix(record);
-  }
-  return bytes;
-}
-
-Listing unpack(std::string_view bytes) {
-  Listing listing{.took_s = parse_number(take_length_prefixed(bytes).value_or("")).value_or(0)};
-  while (std::optional<std::string_view> record = take_length_prefixed(bytes)) {
-    const auto next = [&] { return std::string(take_length_prefixed(*record).value_or("")); };
-    FoundTest& test = listing.tests.emplace_back();
-    for (std::string* text :
-         {&test.id, &test.type, &test.method, &test.full_name, &test.display_name, &test.selector}) {
-      *text = next();
-    }
-    test.is_explicit = !next().empty();
-    while (!record->empty()) test.properties.push_back({next(), next()});
-  }
-  return listing;
 }
 
 }  // namespace
@@ -140,7 +110,7 @@ std::optional<Listing> ListingCache::load() const {
     const std::string stored = read_file(file_);
     const std::string_view listing = std::string_view(stored).substr(std::min(key_.size(), stored.size()));
     if (!stored.starts_with(seal(listing))) return std::nullopt;
-    return unpack(listing);
+    return decode_struct<Listing>(listing);
   } catch (const Error&) {
     return std::nullopt;
   }
@@ -148,7 +118,7 @@ std::optional<Listing> ListingCache::load() const {
 
 void ListingCache::store(const Listing& listing) const {
   if (key_.empty()) return;
-  const std::string bytes = pack(listing);
+  const std::string bytes = encode_struct(listing);
   platform::create_private_folder(file_.parent_path());
   platform::write_private_file(file_, seal(bytes) + bytes);
 }

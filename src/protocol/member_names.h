@@ -1,0 +1,164 @@
+#pragma once
+
+// The names that the schema gives to members and variants. A struct whose list is incomplete fails the build. The
+// order within a list is free, since a member's number comes from its place in the struct.
+
+#include <boost/describe/class.hpp>
+#include <string_view>
+
+#include "protocol/enumerators.h"
+#include "protocol/message_list.h"
+
+#define MUSTER_MEMBERS(Struct, ...) BOOST_DESCRIBE_STRUCT(Struct, (), (__VA_ARGS__))
+#define MUSTER_VARIANT(Variant) \
+  constexpr std::string_view variant_name(const Variant*) { return #Variant; }
+
+namespace muster {
+
+MUSTER_VARIANT(RunEvent)
+MUSTER_VARIANT(Order)
+MUSTER_VARIANT(Report)
+MUSTER_VARIANT(Checkpoint)
+
+MUSTER_MEMBERS(Property, name, value)
+MUSTER_MEMBERS(Lock, name, scope, capacity, amount)
+MUSTER_MEMBERS(Constraints, skip_reason, timeout_s, cost_s, slots, alone, locks, require, colocate, after, needs,
+               pulls_in)
+MUSTER_MEMBERS(TestCase, name, selector, group, together, properties, constraints)
+
+MUSTER_MEMBERS(Configuration, values, require)
+MUSTER_MEMBERS(Suite, name, runner, target, directory, arguments, environment, options, files, preinstalled, require,
+               configurations, timeout_s, isolation, tests, library_folders, parameters, order, continue_after_failure)
+MUSTER_MEMBERS(Rule, filter, constraints, quarantine)
+MUSTER_MEMBERS(NamedTest, source, configuration, name)
+MUSTER_MEMBERS(Timing, name, duration_s)
+MUSTER_MEMBERS(Shard, index, count)
+MUSTER_MEMBERS(RetryPolicy, retries, budget, fail_on_flaky)
+MUSTER_MEMBERS(SlicePolicy, mode, size, time_s)
+MUSTER_MEMBERS(CollectorSettings, kind, options)
+MUSTER_MEMBERS(CollectingRole, name, require, collectors)
+MUSTER_MEMBERS(Scripts, setup, cleanup, timeout_s)
+MUSTER_MEMBERS(DeploymentItem, source, folder)
+MUSTER_MEMBERS(Plan, project, title, purpose, suites, filter, rules, manifest, shipped_roots, fail_fast, retry, slicing,
+               shard, timings, priority, wait_s, repeat, minimum_tests, every_agent, only, replay, agent_scripts,
+               run_scripts, collectors, roles, timeout_s, directory, deployment, virtual_displays, load, features)
+
+MUSTER_MEMBERS(Attempt, outcome, duration_s, message, output, agent, slot, started_at, host, setup_s, leaked)
+MUSTER_MEMBERS(ListedTest, name, group, repetition, quarantined)
+MUSTER_MEMBERS(TestsListed, source, configuration, tests)
+MUSTER_MEMBERS(AttemptEnded, test, attempt)
+MUSTER_MEMBERS(Verdict, test, outcome, reason)
+MUSTER_MEMBERS(Problem, severity, source, message, output, agent)
+MUSTER_MEMBERS(Artifact, test, path, hash, size)
+MUSTER_MEMBERS(SliceSummary, agent, tests, predicted_s)
+MUSTER_MEMBERS(Sliced, slices, predicted_s, without_history)
+MUSTER_MEMBERS(Sharded, index, count, tests_in_all, fingerprint)
+MUSTER_MEMBERS(RunEnded, exit_code, duration_s)
+MUSTER_MEMBERS(RunBegan, runs_tests, minimum_tests, fail_on_flaky, awaited)
+MUSTER_MEMBERS(StepEnded, name)
+MUSTER_MEMBERS(HostClosed, host)
+MUSTER_MEMBERS(Reopened, tests)
+MUSTER_MEMBERS(RunningTest, test, agent, for_s)
+MUSTER_MEMBERS(Progress, left_s, busy_agents, longest_running, waiting_for)
+
+MUSTER_MEMBERS(OpenRun, run, plan)
+MUSTER_MEMBERS(LeasedTest, id, unit, timeout_s, test)
+MUSTER_MEMBERS(Lease, id, run, suite, configuration, attempt, slots, tests, agent_slots, locks, variables, listing)
+MUSTER_MEMBERS(Recall, lease)
+MUSTER_MEMBERS(Revoke, lease)
+MUSTER_MEMBERS(RunTask, run, kind, role, variables)
+MUSTER_MEMBERS(AbortRun, run)
+MUSTER_MEMBERS(CloseRun, run)
+MUSTER_MEMBERS(Acknowledge, number)
+MUSTER_MEMBERS(Renew, sent_at, locked_lease_s)
+MUSTER_MEMBERS(PrepareLoad, run, assignment)
+MUSTER_MEMBERS(SteerLoad, run, steering)
+MUSTER_MEMBERS(TestsFound, lease, tests, one_at_a_time, start_up_s, digest, filtered)
+MUSTER_MEMBERS(TestStarted, lease, test)
+MUSTER_MEMBERS(TestEnded, lease, test, attempt)
+MUSTER_MEMBERS(TestsReturned, lease, tests)
+MUSTER_MEMBERS(LeaseEnded, lease, preparing_s, unable, output, handed_back)
+MUSTER_MEMBERS(ProblemSeen, run, problem)
+MUSTER_MEMBERS(ArtifactSaved, run, artifact)
+MUSTER_MEMBERS(RunClosed, run)
+MUSTER_MEMBERS(RunTaskDone, run, kind, role, failed, values)
+MUSTER_MEMBERS(LoadNews, run, news)
+MUSTER_MEMBERS(HostsClosed, run, hosts)
+MUSTER_MEMBERS(ReportBatch, number, sent_at, paused_because, reports)
+MUSTER_MEMBERS(HeldLease, id, run, attempt, slots, locks, tests, ended_in)
+MUSTER_MEMBERS(HeldRun, run, closing, closed_in)
+MUSTER_MEMBERS(Resumption, session, gave_up, leases, runs)
+
+MUSTER_MEMBERS(SourceListed, source, tests, one_at_a_time, unreachable, digest, agent, filtered)
+MUSTER_MEMBERS(RunTaskAssigned, kind, agent)
+
+MUSTER_MEMBERS(TestHistory, name, duration_s, setup_s, failed_last, runs, failures, flakes, last_run_at)
+MUSTER_MEMBERS(History, source, configuration, tests)
+
+MUSTER_MEMBERS(ScriptOrder, scripts, owner, directory, variables)
+
+MUSTER_MEMBERS(ManifestEntry, path, kind, mode, size, modified_ns, content)
+MUSTER_MEMBERS(Manifest, entries)
+MUSTER_MEMBERS(KnownFile, entry, changed_ns, inode)
+MUSTER_MEMBERS(FileIndex, files)
+MUSTER_MEMBERS(BlobChunk, hash, blob_size, offset, compressed)
+MUSTER_MEMBERS(Pack, chunks)
+MUSTER_MEMBERS(BlobQuery, hashes, offset, damaged)
+
+MUSTER_MEMBERS(Hello, slots, weight, attributes, features)
+MUSTER_MEMBERS(AgentMessage, hello, resumption, report_batch)
+MUSTER_MEMBERS(ControllerMessage, orders)
+MUSTER_MEMBERS(AgentRecord, name, declared, slots, weight, added, removed, offline, present, pool)
+MUSTER_MEMBERS(SubmitRequest, plan, detach, key, labels)
+MUSTER_MEMBERS(SubmitReply, run, missing)
+MUSTER_MEMBERS(RunRecord, id, project, user, title, created_at, exit_code, duration_s, tests, settled, failures,
+               is_load, labels)
+MUSTER_MEMBERS(EventBatch, events)
+MUSTER_MEMBERS(CheckpointBatch, checkpoints)
+MUSTER_MEMBERS(RunPage, run, batches, progress)
+
+namespace load {
+
+MUSTER_MEMBERS(Probe, source, subject, detail, where_attribute, where_value, index, ignore_case, patterns, html_decode,
+               in_headers, whole_match)
+MUSTER_MEMBERS(Extraction, variable, probe, required)
+MUSTER_MEMBERS(Check, probe, comparison, value, negated)
+MUSTER_MEMBERS(Field, name, value, encode, file, content_type, unique_name)
+MUSTER_MEMBERS(Credentials, user, password, bearer, when_challenged)
+MUSTER_MEMBERS(Request, place, name, method, url, query, headers, form, body, body_file, body_bytes, content_type,
+               charset, credentials, timeout_s, follow_redirects, parse_dependents, cache, record, http_1_0, any_status,
+               statuses, extractions, checks, dependents)
+MUSTER_MEMBERS(Step, kind, place, name, value, request, think_s, condition, most_passes, count_from, count_by,
+               advance_data, steps, otherwise)
+MUSTER_MEMBERS(Table, place, name, file, element, order)
+MUSTER_MEMBERS(Test, place, name, share, steps, parameters, tables, stop_on_error, fresh_variables, target, suites)
+MUSTER_MEMBERS(Browser, name, share, connections, headers)
+MUSTER_MEMBERS(Network, name, share, down_kbps, up_kbps, round_trip_s)
+MUSTER_MEMBERS(Measure, subject, metric)
+MUSTER_MEMBERS(Threshold, text, measure, comparison, limit, only_warns)
+MUSTER_MEMBERS(Goal, measure, low, high, least_users, most_added, most_removed, every_s, falls_with_load, stop_at_goal)
+MUSTER_MEMBERS(Scenario, place, name, users, initial_users, ramp_s, step_users, step_s, step_ramp_s, rate, goal,
+               start_s, end_s, iterations, pause_s, mix, vary_pace, thinks, think_deviation, new_users_percent,
+               browsers, networks, agents, ip_switching, connections, pool_size, tests, setup, teardown)
+MUSTER_MEMBERS(LoadPlan, name, scenarios, warm_up_s, cool_down_s, thresholds, require, agents, hosts, http, insecure,
+               ca_file, notes)
+
+MUSTER_MEMBERS(PackedHistogram, buckets, sum_s, max_s)
+MUSTER_MEMBERS(SeriesKey, kind, scenario, name)
+MUSTER_MEMBERS(SeriesSample, key, count, errors, latency, service, causes)
+MUSTER_MEMBERS(Traffic, answered, bytes_sent, bytes_received, arrivals_sent, arrivals_missed)
+MUSTER_MEMBERS(Sample, agent, index, from_s, to_s, warming, last, users, series, traffic, busy_s, stalled_s, counters)
+MUSTER_MEMBERS(Participant, name, role, weight, users)
+MUSTER_MEMBERS(Started, name, participants, warm_up_s, end_s)
+MUSTER_MEMBERS(ThresholdResult, text, metric, value, passed)
+MUSTER_MEMBERS(Judged, verdict, thresholds)
+MUSTER_MEMBERS(Assignment, participants, position, cores, ip_range, ip_adapter, source_ports)
+MUSTER_MEMBERS(Steering, go, stop, users)
+MUSTER_MEMBERS(News, ready, sample, note, failure, ended)
+
+MUSTER_MEMBERS(LocalSuite, suite, environment)
+MUSTER_MEMBERS(WorkerJob, plan, assignment, workspace, shipped_roots, suites, cache, scratch)
+MUSTER_MEMBERS(WorkerControl, steering, lease_until)
+
+}  // namespace load
+}  // namespace muster
