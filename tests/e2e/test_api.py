@@ -40,8 +40,8 @@ def check_schema(schema, body):
 
 
 def test_every_route_is_documented():
-    sources = "".join(file.read_text() for file in (ROOT / "src" / "controller").glob("*_routes.cpp"))
-    served = set(re.findall(r'\{"(GET|POST|PATCH|DELETE)", "([^"]+)"', sources))
+    sources = "".join(file.read_text() for file in (ROOT / "src" / "controller").rglob("*_routes.cpp"))
+    served = set(re.findall(r'\{"(GET|POST|PATCH|DELETE)",\s+"([^"]+)"', sources))
     assert served == {(method, re.sub(r"\{\w+\}", "*", path[1:])) for method, path in OPERATIONS}
 
 

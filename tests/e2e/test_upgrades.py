@@ -1,10 +1,12 @@
 """A lab whose machines have different versions of Muster. The later one has one more message and one more feature."""
 
 import json
+import signal
 import sqlite3
 from contextlib import closing
 
 import pytest
+from harness import wait_until
 from other_version import OtherVersion
 from raw_api import Api, first_field, message, varint
 
@@ -103,14 +105,31 @@ def test_a_client_without_a_protocol_in_common_is_told_what_to_upgrade(lab, must
         assert status == 400 and json.loads(reply)["error"].endswith(f"upgrade {advice}")
 
 
+def add_unknown_events(folder):
+    with closing(sqlite3.connect(folder / "muster.db")) as store, store:
+        uncompressed = store.execute("SELECT batch FROM events WHERE full_size = 0").fetchall()
+        assert uncompressed
+        for (batch,) in uncompressed:
+            store.execute("UPDATE events SET batch = ? WHERE batch = ?", (field(1, new_kind(False)) + batch, batch))
+
+
 @pytest.mark.parametrize(("command", "code"), [("true", 0), ("false", 1)])
 def test_a_run_with_an_unknown_event_can_be_read(muster, command, code):
     muster.write("muster.toml", PLAIN.replace("true", command))
     muster.run().expect(code)
     before = muster("runs", "watch", 1).expect(code).out
-    with closing(sqlite3.connect(muster.folder / "home" / "local" / "muster.db")) as store, store:
-        uncompressed = store.execute("SELECT batch FROM events WHERE full_size = 0").fetchall()
-        assert uncompressed
-        for (batch,) in uncompressed:
-            store.execute("UPDATE events SET batch = ? WHERE batch = ?", (field(1, new_kind(False)) + batch, batch))
+    add_unknown_events(muster.folder / "home" / "local")
     assert muster("runs", "watch", 1).expect(code).out == before
+
+
+@pytest.mark.sqlite
+def test_a_controller_does_not_resume_a_run_with_an_event_that_it_cannot_read(lab, muster, scripted):
+    lab.add_agent("a")
+    run = lab.start_run(*scripted({"S.Waits": "wait go"}))
+    scripted.wait_for_start("S.Waits")
+    wait_until(lambda: json.loads(Api(lab, muster.env["MUSTER_TOKEN"])("GET", "runs/1")[1])["tests"])
+    lab.controller.stop(signal.SIGKILL)
+    add_unknown_events(lab.data)
+    scripted.release("go")
+    lab.start_controller()
+    assert "a newer Muster has recorded" in run.finish().expect(3).text
