@@ -130,6 +130,8 @@ struct StepEnded {
 /// The framework reported its tear-down, or the process exited by itself. Any failure of that has been reported.
 struct HostClosed {
   std::uint64_t host = 0;
+  bool doubtful =
+      false;  ///< Its failed tests may hide a failed tear-down in its exit status, so its others stay unproven.
 };
 
 /// Withdraws these tests' verdicts. Each gets another.

@@ -168,7 +168,7 @@ struct LoadNews {
 /// Proves the results that came from these hosts. It follows any failure of their tear-down.
 struct HostsClosed {
   RunId run = 0;
-  std::vector<std::uint64_t> hosts;
+  std::vector<HostClosed> hosts;
 };
 
 using Report = std::variant<TestsFound, TestStarted, TestEnded, TestsReturned, LeaseEnded, ProblemSeen, ArtifactSaved,

@@ -45,7 +45,7 @@ void RunAccount::apply(const RunEvent& event) {
                             tests_.push_back({.quarantined = test.quarantined});
                         },
                         [&](const AttemptEnded& ended) { add(ended); }, [&](const Verdict& verdict) { add(verdict); },
-                        [&](const HostClosed& closed) { open_hosts_.erase(closed.host); },
+                        [&](const HostClosed& closed) { close(closed); },
                         [&](const Reopened& reopened) { reopen(reopened.tests); },
                         [&](const Problem& problem) { problems_ = worse(problems_, code_for(problem.severity)); },
                         [&](const RunCancelled&) { problems_ = ExitCode::cancelled; },
@@ -76,7 +76,16 @@ void RunAccount::add(const AttemptEnded& ended) {
 
   // A crash or a time-out is the end of its host, and running that test again would prove nothing more.
   const bool host_went_on = outcome == Outcome::passed || outcome == Outcome::skipped || outcome == Outcome::failed;
-  if (rules_ && host_went_on && ended.attempt.host != 0) open_hosts_[ended.attempt.host].push_back(ended.test);
+  if (!(rules_ && host_went_on) || ended.attempt.host == 0) return;
+  OpenHost& host = open_hosts_[ended.attempt.host];
+  (outcome == Outcome::failed ? host.failed : host.others).push_back(ended.test);
+}
+
+void RunAccount::close(const HostClosed& closed) {
+  const auto host = open_hosts_.find(closed.host);
+  if (host == open_hosts_.end()) return;
+  host->second.failed.clear();
+  if (!closed.doubtful || host->second.others.empty()) open_hosts_.erase(host);
 }
 
 void RunAccount::add(const Verdict& verdict) {
@@ -99,8 +108,11 @@ void RunAccount::reopen(const std::vector<TestId>& tests) {
     test.outcome = Outcome::not_run;
     is_reopened[id] = true;
   }
-  for (auto& [host, ran] : open_hosts_) std::erase_if(ran, [&](TestId test) { return is_reopened[test]; });
-  std::erase_if(open_hosts_, [](const auto& host) { return host.second.empty(); });
+  for (auto& [number, host] : open_hosts_) {
+    for (std::vector<TestId>* ran : {&host.failed, &host.others})
+      std::erase_if(*ran, [&](TestId test) { return is_reopened[test]; });
+  }
+  std::erase_if(open_hosts_, [](const auto& host) { return host.second.failed.empty() && host.second.others.empty(); });
 }
 
 RunTotals RunAccount::totals() const {
@@ -114,7 +126,10 @@ bool RunAccount::has_failed() const {
 
 std::vector<TestId> RunAccount::unproven_tests() const {
   std::vector<TestId> tests;
-  for (const auto& [host, ran] : open_hosts_) tests.insert(tests.end(), ran.begin(), ran.end());
+  for (const auto& [number, host] : open_hosts_) {
+    for (const std::vector<TestId>* ran : {&host.failed, &host.others})
+      tests.insert(tests.end(), ran->begin(), ran->end());
+  }
   std::ranges::sort(tests);
   tests.erase(std::ranges::unique(tests).begin(), tests.end());
   return tests;
@@ -144,7 +159,7 @@ std::vector<Problem> RunAccount::shortfalls() const {
   if (rules.runs_tests && tally_.total() < tests_.size())
     lacks(counted(tests_.size() - tally_.total(), "test") + " got no verdict");
   if (has_open_hosts())
-    lacks(counted(unproven_tests().size(), "test") + " ran in a process that was lost before its tear-down");
+    lacks(counted(unproven_tests().size(), "test") + " ran in a process that did not prove its tear-down");
 
   const std::size_t ran = tests_in_all_shards_.value_or(tally_.total() - tally_[Outcome::skipped]);
   if (found.empty() && rules.runs_tests && ran < rules.minimum_tests) {

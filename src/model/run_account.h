@@ -59,9 +59,15 @@ class RunAccount {
     bool has_failed = false;  ///< In some attempt.
   };
 
+  struct OpenHost {
+    std::vector<TestId> failed;
+    std::vector<TestId> others;
+  };
+
   TestState& open_test(TestId test);
   void add(const AttemptEnded& ended);
   void add(const Verdict& verdict);
+  void close(const HostClosed& closed);
   void reopen(const std::vector<TestId>& tests);
   ExitCode reported_code() const;
 
@@ -69,7 +75,7 @@ class RunAccount {
   std::set<std::string> awaited_;
   std::optional<std::uint32_t> tests_in_all_shards_;
   std::vector<TestState> tests_;
-  std::unordered_map<std::uint64_t, std::vector<TestId>> open_hosts_;
+  std::unordered_map<std::uint64_t, OpenHost> open_hosts_;
   Tally tally_;
   Tally quarantined_;
   std::uint32_t times_reopened_ = 0;

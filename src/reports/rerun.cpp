@@ -11,7 +11,8 @@ namespace {
 /// stands for that.
 std::vector<NamedTest> unsuccessful(const RunView& view, const Plan& plan) {
   std::vector<NamedTest> tests;
-  const std::vector<TestId> unproven = view.account().unproven_tests();
+  const std::vector<TestId> unproven =
+      view.account().has_failed() ? std::vector<TestId>() : view.account().unproven_tests();
   for (TestId id = 0; id < view.tests.size(); ++id) {
     const TestView& test = view.tests[id];
     const bool fails_as_flaky = test.outcome() == Outcome::flaky && plan.retry.fail_on_flaky;

@@ -92,6 +92,10 @@ class Batch : public Job {
   /// Says that the process of the tests so far has ended, and that any failure of its tear-down has been reported. It
   /// goes without saying after each `Host::run`, unless the host is `persistent`.
   virtual void new_process() = 0;
+
+  /// The process ended with the status that its framework gives for failed tests, which a failed tear-down may give
+  /// too. Should those failures be forgiven, its other tests run again without them.
+  virtual void doubt_exit_status() {}
 };
 
 /// An Error that comes with what a program printed.

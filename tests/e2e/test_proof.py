@@ -167,3 +167,11 @@ def test_the_whole_of_the_shards_must_meet_the_minimum(muster):
     muster.write("test_a.py", "import pytest\ndef test_a(): pass\ndef test_b(): pytest.skip()")
     reports = [shard(muster, index, "--min-tests", "2") for index in (1, 2)]
     assert "1 test ran, but at least 2 were expected" in muster("merge", *reports).expect(1).text
+
+
+@pytest.mark.parametrize(("ending", "code"), [("fail", 1), ("", 0)])
+def test_a_forgiven_failure_does_not_explain_a_silent_exit_status(place, scripted, ending, code):
+    suite = scripted({"S.Sound": f"at_exit {ending}", "S.Bad": "fail"})
+    result = place.run(*suite, "--quarantine", "S.Bad", "--slice", "assembly", slots=1).expect(code)
+    assert result.outcomes == {"S.Sound": "passed", "S.Bad": "failed"}
+    assert scripted.starts() == {"S.Sound": 2, "S.Bad": 1}

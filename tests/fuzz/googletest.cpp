@@ -1,6 +1,5 @@
 // The input is a program's events and output, in turns parted by byte 1; or its JSON report.
 // Sources: runners/googletest/transcript runners/googletest/json_report files/glob
-// Sources: runners/second_opinion
 // Sources: platform/* platform/posix/*
 
 #include <array>

@@ -54,6 +54,13 @@ TEST(RunAccount, ATestThatOnceFailedStaysFlakyWhenItIsRunAgain) {
   EXPECT_EQ(account.outcome_of(0), Outcome::flaky);
 }
 
+TEST(RunAccount, AnExitStatusThatAFailureExplainsProvesNothingOfTheOtherTests) {
+  const RunAccount account =
+      account_of({RunBegan{}, TestsListed{"suite", {}, {{"a"}, {"b"}}}, attempt_in_host(1, Outcome::failed),
+                  AttemptEnded{1, {.outcome = Outcome::passed, .host = 1}}, HostClosed{1, true}});
+  EXPECT_EQ(account.unproven_tests(), std::vector<TestId>{1});
+}
+
 TEST(RunAccount, AnErrorAfterTheEndStillCounts) {
   EXPECT_EQ(account_of({RunEnded{0}, Problem{Severity::note}}).exit_code(), ExitCode::passed);
   EXPECT_EQ(account_of({RunEnded{0}, Problem{Severity::incomplete}}).exit_code(), ExitCode::incomplete);

@@ -50,7 +50,7 @@ struct Opened {
   bool aborted = false;
   bool needs_clean_up = false;
   std::map<std::uint32_t, Host> persistent_hosts;  ///< By suite.
-  std::vector<std::uint64_t> awaiting_clean_up;
+  std::vector<HostClosed> awaiting_clean_up;
 };
 
 bool has_persistent_hosts(std::uint32_t suite) { return suite % 2 == 0; }
@@ -375,8 +375,8 @@ class Simulation : private Dice {
   void close_host(AgentId id, RunId run, const Host& host) {
     if (host.number == 0) return;
     if (host.leaks) send(id, {ProblemSeen{run, {.message = "a tear-down failed"}}});
-    if (runs_.at(run).plan.agent_scripts.cleanup.empty()) return send(id, {HostsClosed{run, {host.number}}});
-    machines_[id].runs.at(run).awaiting_clean_up.push_back(host.number);
+    if (runs_.at(run).plan.agent_scripts.cleanup.empty()) return send(id, {HostsClosed{run, {{host.number}}}});
+    machines_[id].runs.at(run).awaiting_clean_up.push_back({host.number});
   }
 
   void finish_with_tests(AgentId id, RunId run) {

@@ -388,6 +388,11 @@ void LeaseWorker::finished(std::size_t index, TestResult result) {
   last_event_at_ = steady_now();
 }
 
+void LeaseWorker::doubt_exit_status() {
+  // Tests in a given order cannot be run without one of them.
+  host_slot_->exit_is_doubtful = host_slot_->suite.suite.order.empty();
+}
+
 void LeaseWorker::new_process() {
   if (round_.finished > 0) run_.send_artifacts(*host_slot_);
   run_.process_ended(*host_slot_, !round_.expired_at && !stop_.is_raised());

@@ -80,6 +80,7 @@ class LeaseWorker final : private Batch {
   void ended(std::size_t index) override;
   void finished(std::size_t index, TestResult result) override;
   void new_process() override;
+  void doubt_exit_status() override;
 
   Lease lease_;
   unsigned slot_;

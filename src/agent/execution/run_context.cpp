@@ -184,14 +184,14 @@ void RunContext::keep_host_slot(std::unique_ptr<HostSlot> host_slot) {
 }
 
 void RunContext::process_ended(HostSlot& host_slot, bool ended_by_itself) {
-  const std::uint64_t host = std::exchange(host_slot.process, 0);
-  if (host == 0 || !ended_by_itself) return;
+  const HostClosed host{std::exchange(host_slot.process, 0), std::exchange(host_slot.exit_is_doubtful, false)};
+  if (host.host == 0 || !ended_by_itself) return;
   if (!host_slot.host || !host_slot.host->persistent()) return prove({host});
   const std::scoped_lock lock(host_slots_mutex_);
   host_slot.suite.ended_hosts.push_back(host);
 }
 
-void RunContext::prove(std::vector<std::uint64_t> hosts) {
+void RunContext::prove(std::vector<HostClosed> hosts) {
   if (plan_.agent_scripts.cleanup.empty()) {
     if (!hosts.empty()) outbox_.add(HostsClosed{id_, std::move(hosts)});
     return;

@@ -32,8 +32,8 @@ struct LiveSuite {
   std::unique_ptr<Runner> runner;
   std::atomic<bool> has_run_a_test = false;
   std::mutex listing_mutex;
-  std::string listing_digest;              ///< Empty until this agent has listed the tests.
-  std::vector<std::uint64_t> ended_hosts;  ///< Persistent ones, whose tear-down ends only with their runner's.
+  std::string listing_digest;           ///< Empty until this agent has listed the tests.
+  std::vector<HostClosed> ended_hosts;  ///< Persistent ones, whose tear-down ends only with their runner's.
 };
 
 /// A host with its slot's folders. The host is opened when it is needed.
@@ -43,7 +43,8 @@ struct HostSlot {
   Slot slot;
   ArtifactTray tray;
   std::unique_ptr<Host> host;
-  std::uint64_t process = 0;               ///< 0 while none has given a result.
+  std::uint64_t process = 0;  ///< 0 while none has given a result.
+  bool exit_is_doubtful = false;
   std::shared_ptr<TestRecorder> recorder;  ///< Null unless something is collected for each test.
 };
 
@@ -104,7 +105,7 @@ class RunContext {
   void lay_out_making_room();
   void close_suites();
   void finish_with_tests();
-  void prove(std::vector<std::uint64_t> hosts);
+  void prove(std::vector<HostClosed> hosts);
   void send_tray(const std::string& source, ArtifactTray& tray, bool folder_too);
 
   RunId id_;
@@ -128,7 +129,7 @@ class RunContext {
   std::map<std::pair<std::uint32_t, StringMap>, LiveSuite> suites_;
 
   std::mutex host_slots_mutex_;
-  std::vector<std::uint64_t> awaiting_clean_up_;  ///< Hosts that have ended, until the agent's clean-up has too.
+  std::vector<HostClosed> awaiting_clean_up_;  ///< Hosts that have ended, until the agent's clean-up has too.
   std::map<unsigned, std::list<std::unique_ptr<HostSlot>>> idle_host_slots_;  ///< For each slot, the latest first.
 };
 

@@ -8,7 +8,6 @@
 #include "runners/googletest/printed_transcript.h"
 #include "runners/googletest/transcript.h"
 #include "runners/sanitizer_watch.h"
-#include "runners/second_opinion.h"
 
 namespace muster {
 namespace {
@@ -114,9 +113,7 @@ class GoogleTestHost final : public Host {
     const platform::ExitStatus status = process.kill();
     note_leaks(batch, indexes, status);
     const bool explained = !status.succeeded() && sanitizers.report(batch, process.id());
-    HostEnd end = transcript.finish({status, stopped, explained}, report_);
-    get_second_opinion(*this, batch, transcript.in_doubt());
-    return end;
+    return transcript.finish({status, stopped, explained}, report_);
   }
 
   void write_flags(const Batch& batch, const std::vector<std::size_t>& indexes, std::string_view more) const {

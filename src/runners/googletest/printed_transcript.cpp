@@ -103,7 +103,6 @@ void PrintedTranscript::end_test() {
 
 void PrintedTranscript::settle_by_report(const std::vector<ReportedTest>& report, const ProgramEnd& end) {
   std::string outside_failures;
-  std::vector<std::size_t> passed;
   bool any_ran = false;
   bool any_failed = false;
   for (const ReportedTest& test : report) {
@@ -119,7 +118,6 @@ void PrintedTranscript::settle_by_report(const std::vector<ReportedTest>& report
       if (!test.failures.empty()) batch_.fail(name + " ran unasked, and failed", test.failures);
     } else if (*test.started || test.skipped || !test.failures.empty()) {
       batch_.finished(expected->second, result_of(test));
-      if (!test.skipped && test.failures.empty()) passed.push_back(expected->second);
       any_ran = true;
     }
     any_failed |= !test.failures.empty();
@@ -131,8 +129,8 @@ void PrintedTranscript::settle_by_report(const std::vector<ReportedTest>& report
   }
   if (!outside_failures.empty()) {
     batch_.fail(fmt::format("set-up or tear-down failed: {}", trim(outside_failures)), outside);
-  } else if (check_ending(batch_, end, any_failed, outside) && is_doubtful(end, outside)) {
-    in_doubt_ = std::move(passed);
+  } else if (check_ending(batch_, end, any_failed, outside) && !end.status.succeeded()) {
+    batch_.doubt_exit_status();
   }
   // A global environment that skips or fails keeps every test from starting.
   if (any_ran) return;

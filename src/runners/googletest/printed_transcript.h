@@ -23,9 +23,6 @@ class PrintedTranscript {
   /// The program has gone, and all its output has been added.
   HostEnd finish(const ProgramEnd& end, const fs::path& report);
 
-  /// After `finish`: the tests that passed, if the program's end was doubtful.
-  const std::vector<std::size_t>& in_doubt() const { return in_doubt_; }
-
  private:
   void on_line(std::string_view line);
   bool on_end_marker(std::string_view line, std::size_t index);
@@ -41,7 +38,7 @@ class PrintedTranscript {
   Capture outside_;
   std::map<std::size_t, std::optional<Outcome>> started_;  ///< With what its end marker said.
   std::optional<std::size_t> current_;                     ///< It stays so until GoogleTest is seen to move on.
-  std::vector<std::size_t> in_doubt_;
+
   std::string suite_setting_up_;
   bool tearing_down_ = false;
 };

@@ -7,7 +7,6 @@
 #include "files/glob.h"
 #include "runners/googletest/json_report.h"
 #include "runners/googletest/markers.h"
-#include "runners/second_opinion.h"
 
 namespace muster::googletest {
 namespace {
@@ -59,14 +58,6 @@ bool check_ending(Batch& batch, const ProgramEnd& end, bool any_failed, const st
   if (status.signal == 0 && (status.code == 0 || (any_failed && status.code == 1))) return true;
   batch.fail(fmt::format("the program {} after its tests had ended", describe(status)), output);
   return false;
-}
-
-bool is_doubtful(const ProgramEnd& end, std::string_view outside) {
-  constexpr std::string_view summary_end = " FAILED TEST";
-  if (const std::size_t at = outside.rfind(summary_end); at != std::string_view::npos) {
-    outside.remove_prefix(at + summary_end.size());
-  }
-  return !end.status.succeeded() && sounds_like_a_failure(outside);
 }
 
 void blame_set_up(Batch& batch, const IndexesByName& expected, const std::string& suite, bool stopped) {
@@ -178,7 +169,6 @@ void Transcript::close_test(bool marker_is_overdue) {
   if (test.passed) test.result.message.clear();
   test.result.outcome = outcome.value_or(Outcome::failed);
   if (test.index && outcome) {
-    if (test.passed) passed_.push_back(*test.index);
     batch_.finished(*test.index, std::move(test.result));
   } else if (test.index) {
     batch_.ended(*test.index);
@@ -234,7 +224,7 @@ HostEnd Transcript::finish(const ProgramEnd& end, const fs::path& report) {
   if (!program_ended_) return {false, describe(end.status), current_ ? "" : std::move(outside)};
   if (!failed_outside && check_ending(batch_, end, any_failed_, outside)) {
     if (!program_passed_ && !any_failed_) batch_.fail("GoogleTest reported a failure that belongs to no test", outside);
-    if (is_doubtful(end, outside)) in_doubt_ = std::move(passed_);
+    if (!end.status.succeeded()) batch_.doubt_exit_status();
   }
   // A global environment that skips or fails keeps every test from starting.
   if (tests_started_ == 0 && !outside_messages_.empty()) {

@@ -28,9 +28,6 @@ void check_stray_test(Batch& batch, const IndexesByName& expected, const std::st
 /// Fails the run, and returns false, unless the tests' results explain the program's status.
 bool check_ending(Batch& batch, const ProgramEnd& end, bool any_failed, const std::string& output);
 
-/// Whether a status that failed tests explain may have another cause too, by what was printed after the summary.
-bool is_doubtful(const ProgramEnd& end, std::string_view outside);
-
 /// The program ended, or was `stopped`, in the set-up of `suite`, which its first test would have needed.
 void blame_set_up(Batch& batch, const IndexesByName& expected, const std::string& suite, bool stopped);
 
@@ -50,9 +47,6 @@ class Transcript {
 
   /// The program has gone, and all that it wrote has been appended. `report` is its JSON report, if any.
   HostEnd finish(const ProgramEnd& end, const fs::path& report);
-
-  /// After `finish`: the tests that passed, if the program's end was doubtful.
-  const std::vector<std::size_t>& in_doubt() const { return in_doubt_; }
 
  private:
   struct Current {
@@ -81,8 +75,7 @@ class Transcript {
   std::optional<Seconds> suite_started_;
   std::optional<Current> current_;
   std::map<std::string, std::pair<std::size_t, TestResult>> undecided_;
-  std::vector<std::size_t> passed_;
-  std::vector<std::size_t> in_doubt_;
+
   std::size_t tests_started_ = 0;
   bool any_marked_ = false;
   bool any_failed_ = false;  ///< Of the tests that were asked for.

@@ -143,6 +143,7 @@ class FileHost final : public Host {
       };
       return run_apart(batch, indexes, ended && (any_failed(results) || !status.succeeded()), explains, output);
     }
+    if (!status.succeeded()) batch.doubt_exit_status();
     const Seconds overhead_s =
         std::max(steady_now() - began - time_in(results), 0.0) / static_cast<double>(files.size());
     for (std::size_t at = 0; at < indexes.size(); ++at) {

@@ -6,7 +6,6 @@
 #include "base/capture.h"
 #include "formats/xml.h"
 #include "runners/sanitizer_watch.h"
-#include "runners/second_opinion.h"
 #include "runners/xml_stream/case_report.h"
 #include "runners/xml_stream/dialect.h"
 
@@ -80,18 +79,10 @@ class Transcript {
     } else if (tally_.failures() == 0 && failures_in(unread_, "<OverallResultsTestCases ") > 0) {
       batch_.fail("doctest counted a failure that no test reported", outside_.take());
     } else if (!explained && !status.succeeded() && tally_.failures() > 0) {
-      // Nothing marks where the tests' output ends.
-      constexpr std::size_t last_bytes = 200;
-      const std::string outside = outside_.take();
-      if (sounds_like_a_failure(outside.substr(outside.size() - std::min(outside.size(), last_bytes)))) {
-        in_doubt_ = std::move(passed_);
-      }
+      batch_.doubt_exit_status();
     }
     return {};
   }
-
-  /// After `finish`: the tests that passed, if a status that failed tests explain may have another cause too.
-  const std::vector<std::size_t>& in_doubt() const { return in_doubt_; }
 
  private:
   struct Held {
@@ -190,7 +181,7 @@ class Transcript {
       batch_.printed(*running_, report.result.message + "\n");
       return;
     }
-    if (report.result.outcome == Outcome::passed) passed_.push_back(*running_);
+
     if (alone_ || is_failure(report.result.outcome)) {
       batch_.ended(*running_);
       held_.push_back({*running_, std::move(report.result), steady_now()});
@@ -220,8 +211,7 @@ class Transcript {
   std::string unread_;
   std::optional<std::size_t> running_;
   std::vector<Held> held_;
-  std::vector<std::size_t> passed_;
-  std::vector<std::size_t> in_doubt_;
+
   Capture outside_;
   Tally tally_;               ///< Lookalikes that nobody asked for count too, as they do in the exit status.
   int failed_otherwise_ = 0;  ///< Tests that failed though their assertions held.
@@ -260,9 +250,7 @@ class XmlHost final : public Host {
     while (catch_up(process, transcript, sanitizers)) {
     }
     if (status.leaked) batch.note("a test leaked processes, which were killed");
-    HostEnd end = transcript.finish(status, !status.succeeded() && sanitizers.report(batch, process.id()));
-    get_second_opinion(*this, batch, transcript.in_doubt());
-    return end;
+    return transcript.finish(status, !status.succeeded() && sanitizers.report(batch, process.id()));
   }
 
  private:

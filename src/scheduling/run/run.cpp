@@ -137,7 +137,7 @@ void Run::receive(AgentId agent, Report report) {
                         },
                         [&](ArtifactSaved& saved) { ledger.add_artifact(std::move(saved.artifact)); },
                         [&](const HostsClosed& closed) {
-                          for (const std::uint64_t host : closed.hosts) ledger.publish(HostClosed{host});
+                          for (const HostClosed& host : closed.hosts) ledger.publish(host);
                         },
                         [&](RunTaskDone& done) { lifecycle_.receive(agent, std::move(done)); },
                         [&](const RunClosed&) { gone_from(agent); }, [](const auto&) {}},

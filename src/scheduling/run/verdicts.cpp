@@ -71,9 +71,9 @@ bool Verdicts::rerun_unproven() {
   std::erase_if(
       tests, [&](TestId test) { return !run_.ledger[test].settled || run_.ledger[test].outcome == Outcome::not_run; });
   if (tests.empty()) return false;
-  run_.ledger.report(
-      {Severity::note, "",
-       fmt::format("running {} again, since a process was lost before its tear-down", counted(tests.size(), "test"))});
+  run_.ledger.report({Severity::note, "",
+                      fmt::format("running {} again, since their process did not prove its tear-down",
+                                  counted(tests.size(), "test"))});
   run_.units.run_again(tests);
   return true;
 }
