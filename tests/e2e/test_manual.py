@@ -1,4 +1,4 @@
-"""Runs the commands that the README and the lab page show, as they are written."""
+"""Runs the commands that the README, the tutorial and the lab page show, as they are written."""
 
 import re
 import shlex
@@ -8,7 +8,7 @@ import subprocess
 import dotnet_projects
 import pytest
 from cmake_projects import configure
-from harness import FIXTURES, ROOT, Result, compile_cpp, wait_until
+from harness import FIXTURES, PROGRAM, ROOT, Result, compile_cpp, wait_until
 from namespaces import Network
 
 READY = {"controller": "listening on", "agent": "is connected", "ui": "Ctrl-C"}
@@ -48,6 +48,60 @@ def test_the_readme(muster):
     printed = [obey(muster, words, env=environment) for words in commands_in("README.md", "## Use it")]
     assert [isinstance(text, str) and "1 passed" in text for text in printed] == [True] * 4 + [False]
     assert "test_adds" in (muster.project / "junit.xml").read_text()
+
+
+def as_pattern(shown):
+    """Matches output as a page shows it, but for times and ports. `...` stands for any text."""
+    pieces = re.split(r"(\.\.\.|\[ *[\d.]+s\]|(?<=127\.0\.0\.1:)\d+)", shown)
+    varying = {".": ".*", "[": r"\[ *[\d.]+s\]"}
+    return "".join(varying.get(piece[0], r"\d+") if odd % 2 else re.escape(piece) for odd, piece in enumerate(pieces))
+
+
+def test_the_tutorial(muster):
+    page = (ROOT / "docs" / "tutorial.md").read_text()
+    for name, content in re.findall(r"Save this as `(.*?)`:\n\n```python\n(.*?)```", page, re.DOTALL):
+        muster.write(f"shop/{name}", content)
+    programs = muster.folder / "bin"
+    programs.mkdir()
+    (programs / "muster").symlink_to(PROGRAM)
+    environment = {"PATH": f"{programs}:/usr/bin:{muster.env['PATH']}", "VIRTUAL_ENV": None}
+
+    sessions = "".join(re.findall(r"```console\n(.*?)```", page, re.DOTALL))
+    steps = re.findall(r"^\$ ([^\n]*)\n(.*?)(?=^\$ |\Z)", sessions, re.DOTALL | re.MULTILINE)
+    assert any("FAIL" in shown for _, shown in steps) and any("--remote" in line for line, _ in steps)
+    code = 0
+    for line, shown in steps:
+        if line == "echo $?":
+            assert code == int(shown)
+            code = 0
+            continue
+        assert code == 0, "the page does not show that the last command failed"
+        ready = READY.get(line.split()[1])
+        shell = ["sh", "-c", f"exec {line}" if ready else f"exec 2>&1; {line}"]
+        command = muster.start(prefix=shell, cwd=muster.project / "shop", env=environment)
+        if ready:
+            command.wait_for_text(ready)
+        else:
+            code = command.finish().code
+        printed = re.sub(" +$", "", command.text, flags=re.MULTILINE)
+        matches = re.match if ready else re.fullmatch
+        assert matches(as_pattern(shown.strip()), printed.strip(), re.DOTALL), f"$ {line}\n{printed}"
+    assert code == 0
+    assert "test_twenty_items" in (muster.project / "shop" / "junit.xml").read_text()
+
+
+def test_links_lead_to_pages_and_headings():
+    def anchors(page):
+        headings = re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)
+        return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+    broken = []
+    for page in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]:
+        for path, anchor in re.findall(r"\]\(([\w./-]*)(?:#([\w-]+))?\)", page.read_text()):
+            target = page.parent / path if path else page
+            if not target.exists() or (anchor and anchor not in anchors(target)):
+                broken.append(f"{page.name}: {path}#{anchor}")
+    assert broken == []
 
 
 def test_the_lab_page(muster):
