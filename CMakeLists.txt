@@ -53,9 +53,9 @@ muster_layer(formats PUBLIC muster_model muster_platform nlohmann_json::nlohmann
 muster_layer(files PUBLIC muster_protocol muster_platform PRIVATE PkgConfig::zstd)
 muster_layer(store PUBLIC muster_protocol muster_platform PRIVATE SQLite::SQLite3 PkgConfig::zstd)
 muster_layer(runners PUBLIC muster_files muster_formats PRIVATE LibXml2::LibXml2 PkgConfig::pcre2)
-muster_layer(load PUBLIC muster_runners muster_scheduling
-             PRIVATE OpenSSL::SSL LibXml2::LibXml2 PkgConfig::pcre2 ZLIB::ZLIB ${NGHTTP2_LIBRARY})
 muster_layer(reports PUBLIC muster_scheduling muster_formats muster_protocol)
+muster_layer(load PUBLIC muster_runners muster_reports
+             PRIVATE OpenSSL::SSL LibXml2::LibXml2 PkgConfig::pcre2 ZLIB::ZLIB ${NGHTTP2_LIBRARY})
 muster_layer(pools PUBLIC muster_scheduling muster_formats muster_files muster_net)
 muster_layer(controller PUBLIC muster_pools muster_reports muster_store muster_files muster_net nlohmann_json::nlohmann_json)
 muster_layer(collectors PUBLIC muster_files muster_formats)

@@ -11,7 +11,7 @@
 #include "cli/service.h"
 #include "cli/synopsis.h"
 #include "cli/upkeep_commands.h"
-#include "load/worker.h"
+#include "load/engine/worker.h"
 #include "platform/mishaps.h"
 
 namespace muster::cli {

@@ -7,9 +7,9 @@
 #include <algorithm>
 
 #include "cli/output.h"
-#include "formats/load/load_file.h"
 #include "formats/plan_writer.h"
 #include "formats/visual_studio/files.h"
+#include "load/formats/load_file.h"
 
 namespace muster::cli {
 namespace {

@@ -11,12 +11,13 @@
 #include "cli/report_files.h"
 #include "cli/submitting.h"
 #include "cli/targets.h"
-#include "load/rehearsal.h"
+#include "load/engine/single_pass.h"
+#include "load/model/shares.h"
+#include "load/reports/presenter.h"
+#include "load/reports/reports.h"
 #include "load/script/program.h"
 #include "model/labels.h"
-#include "model/load/shares.h"
 #include "platform/conventions.h"
-#include "reports/load/reports.h"
 #include "reports/reports.h"
 
 namespace muster::cli {
@@ -70,13 +71,13 @@ std::optional<load::Baseline> find_baseline(Lab& lab, const std::string& name) {
   if (name != "last" && !parse_number(name)) return load::read_baseline(name);
   RunView earlier;
   follow(lab, lab.resolve(name), Follow::stored, earlier, nullptr);
-  if (!earlier.load)
+  const load::View* view = load::load_view_of(earlier);
+  if (view == nullptr)
     throw InputError(fmt::format("run {} is not a load run", earlier.run.id), "`muster runs` lists them");
-  return load::Baseline{fmt::format("run {}", earlier.run.id), std::string(earlier.load->verdict()),
-                        earlier.load->rows()};
+  return load::Baseline{fmt::format("run {}", earlier.run.id), std::string(view->verdict()), view->rows()};
 }
 
-ExitCode rehearse(const LoadOptions& load, const RunOptions& options) {
+ExitCode run_once(const LoadOptions& load, const RunOptions& options) {
   if (options.remote || !options.reports.empty() || !load.compare.empty() || !load.overrides.thresholds.empty()) {
     throw InputError("--once runs here and measures nothing",
                      "use --iterations 1 for a report, a threshold or --remote");
@@ -84,7 +85,7 @@ ExitCode rehearse(const LoadOptions& load, const RunOptions& options) {
   if (!options.labels.empty()) throw InputError("--once stores no run to label", "leave --label out");
   const Plan plan = make_project(load).plan;
   for (const std::string& note : plan.load->notes) print_error_text("note: " + note);
-  return load::rehearse(*plan.load, plan.suites, print_line) ? ExitCode::passed : ExitCode::failed;
+  return load::run_once(*plan.load, plan.suites, print_line) ? ExitCode::passed : ExitCode::failed;
 }
 
 }  // namespace
@@ -93,7 +94,7 @@ ExitCode run_load(const LoadOptions& load, const RunOptions& options) {
   if (platform::is_windows && !options.remote) {
     throw InputError("the load generator does not run on Windows", "use --remote, with agents on Linux");
   }
-  if (load.once) return rehearse(load, options);
+  if (load.once) return run_once(load, options);
   check(options);
   for (const std::string& report : options.reports) load::check_report_name(report);
   StringMap given_labels = parse_labels(options.labels);
@@ -101,9 +102,10 @@ ExitCode run_load(const LoadOptions& load, const RunOptions& options) {
   check_reports(options.reports, project.plan.suites.front().files);
   Lab lab(options.remote);
   RunView view;
-  view.load = std::make_shared<load::View>();
+  const auto presenter = std::make_shared<load::Presenter>();
+  view.presenter = presenter;
   // Before the reports are cleared, since one of them may be the baseline.
-  view.load->baseline = find_baseline(lab, load.compare);
+  presenter->view.baseline = find_baseline(lab, load.compare);
   clear_reports(options.reports);
   const std::string run = submit(lab, project, options, find_labels(project.folder, std::move(given_labels)));
   Screen screen(stdout);
@@ -112,7 +114,7 @@ ExitCode run_load(const LoadOptions& load, const RunOptions& options) {
   terminal.summarise();
   for (const std::string& report : options.reports) write_report(view, report);
   // A run whose end was not heard is invalid, whatever had failed by then.
-  return view.load->judged || view.exit_code() == ExitCode::cancelled ? view.exit_code() : ExitCode::incomplete;
+  return presenter->view.judged || view.exit_code() == ExitCode::cancelled ? view.exit_code() : ExitCode::incomplete;
 }
 
 }  // namespace muster::cli

@@ -5,7 +5,7 @@
 
 #include "base/error.h"
 #include "cli/options.h"
-#include "formats/load/load_file.h"
+#include "load/formats/load_file.h"
 
 namespace muster::cli {
 

@@ -7,9 +7,9 @@
 
 #include "base/error.h"
 #include "base/log.h"
+#include "model/load_testing.h"
 #include "protocol/codec.h"
 #include "protocol/versions.h"
-#include "scheduling/load/load_run.h"
 
 namespace muster {
 namespace {
@@ -18,7 +18,7 @@ constexpr Seconds tick_s = 0.25;
 constexpr Seconds wait_for_vanished_client_s = 30;
 
 std::unique_ptr<ScheduledRun> make_load_run(Submission submission, LabState& lab, Seconds now) {
-  return std::make_unique<LoadRun>(std::move(submission), lab, now);
+  return load_testing().make_run(std::move(submission), lab, now);
 }
 
 std::uint32_t next_epoch(Store& store) {

@@ -8,7 +8,7 @@
 #include "model/attributes.h"
 #include "model/features.h"
 #include "model/filter.h"
-#include "model/load/shares.h"
+#include "model/load/plan.h"
 
 namespace muster {
 namespace {

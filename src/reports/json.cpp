@@ -1,8 +1,8 @@
 #include <nlohmann/json.hpp>
 
 #include "model/stable_id.h"
-#include "reports/load/reports.h"
 #include "reports/reports.h"
+#include "reports/run_presenter.h"
 
 namespace muster {
 namespace {
@@ -99,7 +99,7 @@ Json describe_run(const RunView& view) {
 }  // namespace
 
 void write_json(const RunView& view, std::ostream& out) {
-  if (view.load) return load::write_json(view, out);
+  if (view.presenter) return view.presenter->write_json(view, out);
   // One test at a time, so that a large run's output is never all in memory.
   out << "{\n";
   const Json run = describe_run(view);

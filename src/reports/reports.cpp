@@ -1,6 +1,6 @@
 #include "reports/reports.h"
 
-#include "reports/load/reports.h"
+#include "reports/run_presenter.h"
 
 namespace muster {
 namespace {
@@ -36,7 +36,7 @@ void clear_report(const fs::path& file) {
 }
 
 void write_report(const RunView& view, const fs::path& file) {
-  if (view.load) return load::write_report(view, file);
+  if (view.presenter) return view.presenter->write_report(view, file);
   const Writer write = writer_for(file);
   std::ofstream out = create_file(file);
   write(view, out);

@@ -5,9 +5,10 @@
 #include <algorithm>
 
 #include "base/overloaded.h"
+#include "model/load_testing.h"
 #include "platform/files.h"
 #include "protocol/codec.h"
-#include "reports/load/view.h"
+#include "reports/run_presenter.h"
 
 namespace muster {
 namespace {
@@ -26,13 +27,10 @@ void RunView::reopen(TestView& test) {
   std::erase_if(test.attempts, [&](AttemptId id) { return !is_failure(attempt(id).outcome); });
 }
 
-load::View& RunView::load_view() {
-  if (!load) load = std::make_shared<load::View>();
-  return *load;
-}
-
 void RunView::apply(RunEvent event) {
   account_.apply(event);
+  if (!presenter && std::holds_alternative<load::Started>(event)) presenter = load_testing().make_presenter();
+  if (presenter) presenter->apply(event);
 
   std::visit(Overloaded{[&](TestsListed& listed) {
                           const auto same = std::ranges::find_if(sources, [&](const SourceView& source) {
@@ -50,9 +48,7 @@ void RunView::apply(RunEvent event) {
                         },
                         [&](Problem& problem) { problems.push_back(std::move(problem)); },
                         [&](Artifact& artifact) { artifacts.push_back(std::move(artifact)); },
-                        [&](load::Started& started) { load_view().start(std::move(started)); },
-                        [&](const load::Sample& sample) { load_view().add(sample); },
-                        [&](load::Judged& judged) { load_view().judged = std::move(judged); },
+
                         [&](Sliced& slices) { sliced = std::move(slices); },
                         [&](Sharded& shard) { sharded = std::move(shard); },
                         [&](RunBegan& began) { rules = std::move(began); },

@@ -15,9 +15,7 @@
 
 namespace muster {
 
-namespace load {
-class View;
-}
+class RunPresenter;
 
 /// Numbers a run's attempts in the order in which they ended.
 using AttemptId = std::size_t;
@@ -81,7 +79,7 @@ class RunView {
   std::optional<RunBegan> rules;
   std::optional<Sliced> sliced;
   std::optional<Sharded> sharded;
-  std::shared_ptr<load::View> load;  ///< Only for a load run.
+  std::shared_ptr<RunPresenter> presenter;  ///< Only for a load run.
   std::optional<RunEnded> end;
 
  private:
@@ -95,7 +93,7 @@ class RunView {
   };
 
   void reopen(TestView& test);
-  load::View& load_view();
+
   void add(AttemptEnded ended);
 
   RunAccount account_;

@@ -6,7 +6,7 @@
 #include <array>
 #include <limits>
 
-#include "reports/load/reports.h"
+#include "reports/run_presenter.h"
 
 namespace muster {
 namespace {
@@ -164,7 +164,7 @@ Strings Terminal::status(const Progress& progress) const {
 }
 
 void Terminal::update(const std::optional<Progress>& progress) {
-  if (view_.load) return load::show_progress(view_, progress, screen_);
+  if (view_.presenter) return view_.presenter->show_progress(view_, progress, screen_);
   announce();
   for (; problems_shown_ < view_.problems.size(); ++problems_shown_) {
     // The summary is about to show the errors.
@@ -225,7 +225,7 @@ void Terminal::print_not_run() {
 }
 
 void Terminal::summarise() {
-  if (view_.load) return load::show_summary(view_, screen_);
+  if (view_.presenter) return view_.presenter->show_summary(view_, screen_);
   update(std::nullopt);
   screen_.print(screen_.paint(Colour::dim, "----------"));
   print_failures();

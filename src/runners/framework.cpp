@@ -1,6 +1,7 @@
 #include "runners/framework.h"
 
 #include "base/error.h"
+#include "model/load_testing.h"
 #include "runners/catch2/catch2.h"
 #include "runners/command/command.h"
 #include "runners/ctest/ctest.h"
@@ -9,15 +10,17 @@
 #include "runners/googletest/googletest.h"
 #include "runners/pytest/pytest.h"
 #include "runners/report_files/report_files.h"
-#include "runners/webtest/webtest.h"
 
 namespace muster {
 
 const std::vector<Framework>& frameworks() {
-  static const std::vector<Framework> all{
-      dotnet_framework(),  googletest_framework(), catch2_framework(), doctest_framework(), ctest_framework(),
-      webtest_framework(), pytest_framework(),     junit_framework(),  command_framework(),
-  };
+  static const std::vector<Framework> all = [] {
+    std::vector<Framework> known{dotnet_framework(), googletest_framework(), catch2_framework(), doctest_framework(),
+                                 ctest_framework()};
+    if (has_load_testing()) known.push_back(load_testing().webtest_framework());
+    known.insert(known.end(), {pytest_framework(), junit_framework(), command_framework()});
+    return known;
+  }();
   return all;
 }
 

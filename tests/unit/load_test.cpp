@@ -5,8 +5,8 @@
 #include <random>
 
 #include "load/http/url.h"
-#include "model/load/shares.h"
-#include "reports/load/view.h"
+#include "load/model/shares.h"
+#include "load/reports/view.h"
 
 namespace muster::load {
 namespace {

@@ -12,10 +12,11 @@
 #include "controller/api/api.h"
 #include "controller/api/json.h"
 #include "model/labels.h"
+#include "model/load_testing.h"
 #include "protocol/codec.h"
-#include "reports/load/reports.h"
 #include "reports/rerun.h"
 #include "reports/run_log.h"
+#include "reports/run_presenter.h"
 
 namespace muster {
 namespace {
@@ -104,9 +105,9 @@ void show_load(Services& services, Call& call) {
   const RunRecord run = run_of(services, call);
   if (!run.is_load) throw Refusal(404, fmt::format("run {} is not a load run", run.id));
   RunView view = view_of(services, run);
-  if (!view.load) view.load = std::make_shared<load::View>();
+  if (!view.presenter) view.presenter = load_testing().make_presenter();
   std::ostringstream report;
-  load::write_json(view, report);
+  view.presenter->write_json(view, report);
   call.respond({200, std::move(report).str()});
 }
 

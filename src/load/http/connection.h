@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "load/event_loop.h"
+#include "load/engine/event_loop.h"
 #include "load/http/exchange.h"
 #include "load/http/origins.h"
 #include "load/http/tls.h"

@@ -4,10 +4,10 @@
 
 #include <algorithm>
 
-#include "formats/load/words.h"
+#include "load/formats/words.h"
+#include "load/model/measures.h"
 #include "load/script/json_path.h"
 #include "load/script/search.h"
-#include "model/load/measures.h"
 
 namespace muster::load {
 namespace {

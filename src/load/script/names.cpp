@@ -46,7 +46,7 @@ bool find_built_in(const std::string& name, Template::Part& part) {
 
 }  // namespace
 
-Names::Names(const Scenario& scenario, Supplies& supplies) : scenario_(scenario), supplies_(supplies) {
+Names::Names(const Scenario& scenario, Resources& resources) : scenario_(scenario), resources_(resources) {
   for_each_test(scenario, [&](const Test& test) { note_writes(test.steps); });
 }
 
@@ -87,7 +87,7 @@ std::uint32_t Names::slot_of(const std::string& variable) {
 bool Names::find_column(const std::string& name, Template::Part& part) {
   for (const Table& table : test_->tables) {
     if (!name.starts_with(table.name + ".")) continue;
-    Rows& rows = supplies_.rows(table, scenario_);
+    Rows& rows = resources_.rows(table, scenario_);
     const Strings& columns = rows.table().columns;
     const std::string column = name.substr(table.name.size() + 1);
     auto found = std::ranges::find(columns, column);
@@ -108,7 +108,7 @@ bool Names::find_column(const std::string& name, Template::Part& part) {
 
 bool Names::append_name(Template& to, const std::string& name, Template::Part part) {
   const auto parameter = test_->parameters.find(name);
-  if (is_written(name) || (name.starts_with("env.") && !supplies_.knows_environment())) {
+  if (is_written(name) || (name.starts_with("env.") && !resources_.knows_environment())) {
     part.kind = Kind::variable;
     part.text = name;
     part.slot = slot_of(name);
@@ -117,7 +117,7 @@ bool Names::append_name(Template& to, const std::string& name, Template::Part pa
     append(to, parameter->second, part.escape, part.charset);
     expanding_.erase(name);
     return true;
-  } else if (std::optional<std::string> constant = supplies_.constant(name)) {
+  } else if (std::optional<std::string> constant = resources_.constant(name)) {
     part.text = std::move(*constant);
   } else if (!find_built_in(name, part) && !find_column(name, part)) {
     return false;

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "load/script/supplies.h"
+#include "load/script/resources.h"
 #include "load/script/template.h"
 
 namespace muster::load {
@@ -13,7 +13,7 @@ namespace muster::load {
 /// Knows what each {{name}} of one scenario stands for, and where a user keeps its value.
 class Names {
  public:
-  Names(const Scenario& scenario, Supplies& supplies);
+  Names(const Scenario& scenario, Resources& resources);
 
   /// Parameters and tables are those of the test last entered.
   void enter(const Test& test);
@@ -40,7 +40,7 @@ class Names {
   [[noreturn]] void refuse(const std::string& name) const;
 
   const Scenario& scenario_;
-  Supplies& supplies_;
+  Resources& resources_;
   const Test* test_ = nullptr;
   std::set<std::string> written_;
   std::set<std::string> hidden_prefixes_;

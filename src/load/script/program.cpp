@@ -11,7 +11,7 @@
 #include "formats/encodings.h"
 #include "load/http/origins.h"
 #include "load/http/tls.h"
-#include "model/load/measures.h"
+#include "load/model/measures.h"
 
 namespace muster::load {
 namespace {
@@ -72,8 +72,8 @@ void add_pairs(Names& names, Template& to, const std::vector<Field>& fields, Esc
 
 }  // namespace
 
-Program::Program(const Scenario& scenario, Supplies& supplies, Tallies& tallies)
-    : names(scenario, supplies), scenario_(scenario), supplies_(supplies), tallies_(tallies) {
+Program::Program(const Scenario& scenario, Resources& resources, Tallies& tallies)
+    : names(scenario, resources), scenario_(scenario), resources_(resources), tallies_(tallies) {
   if (scenario.setup) setup.emplace(prepare(*scenario.setup));
   for (const Test& test : scenario.tests) tests.push_back(prepare(test));
   if (scenario.teardown) teardown.emplace(prepare(*scenario.teardown));
@@ -214,7 +214,7 @@ void Program::prepare_body(PreparedRequest& prepared) {
   } else if (request.body) {
     names.append(prepared.body.emplace(), *request.body, Escape::none, request.charset);
   } else if (!request.body_file.empty()) {
-    prepared.body.emplace().add_text(supplies_.file(request.body_file));
+    prepared.body.emplace().add_text(resources_.file(request.body_file));
   } else if (!request.body_bytes.empty()) {
     prepared.body.emplace().add_text(request.body_bytes);
   }
@@ -241,7 +241,7 @@ void Program::prepare_multipart(PreparedRequest& prepared) {
       body.add_text("\r\n");
       add_header(names, body, "Content-Type",
                  field.content_type.empty() ? "application/octet-stream" : field.content_type);
-      body.add_text("\r\n" + supplies_.file(field.file));
+      body.add_text("\r\n" + resources_.file(field.file));
     }
     body.add_text("\r\n");
   }
@@ -252,12 +252,12 @@ void check_plan(const LoadPlan& plan) {
   for (const auto& [from, to] : plan.hosts) check_host_mapping(from, to);
   if (!plan.ca_file.empty()) TlsContext(plan.ca_file, plan.insecure, plan.http);
   const WorkerJob job{.assignment = {.participants = {{.name = "agent", .weight = 1}}}};
-  Supplies supplies(job, std::nullopt);
+  Resources resources(job, std::nullopt);
   Tallies tallies;
   Strings subjects{std::string(all_pages)};
   std::vector<const Measure*> measures;
   for (const Scenario& scenario : plan.scenarios) {
-    const Program program(scenario, supplies, tallies);
+    const Program program(scenario, resources, tallies);
     subjects.push_back(scenario.name);
     if (scenario.goal) measures.push_back(&scenario.goal->measure);
   }

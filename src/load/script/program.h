@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
+#include "load/model/totals.h"
 #include "load/script/inspection.h"
-#include "scheduling/load/load_totals.h"
 
 namespace muster::load {
 
@@ -56,7 +56,7 @@ struct PreparedTest {
 class Program {
  public:
   /// Its series go into `tallies`. Throws InputError, with the place of the mistake.
-  Program(const Scenario& scenario, Supplies& supplies, Tallies& tallies);
+  Program(const Scenario& scenario, Resources& resources, Tallies& tallies);
 
   Scope new_scope() const;
 
@@ -77,7 +77,7 @@ class Program {
   Series* series(SeriesKind kind, const std::string& name);
 
   const Scenario& scenario_;
-  Supplies& supplies_;
+  Resources& resources_;
   Tallies& tallies_;
   std::vector<std::unique_ptr<Request>> made_up_;
 };

@@ -252,6 +252,9 @@ struct LoadPlan {
   Strings notes;  ///< What the file asks for that has no effect.
 };
 
+/// Throws InputError for a plan that no file could have given, since a controller takes plans from any client.
+void validate(const LoadPlan& plan);
+
 /// Calls `visit` with each test of a scenario, its set-up and tear-down included.
 template <class AnyScenario, class Visit>
 void for_each_test(AnyScenario& scenario, Visit visit) {

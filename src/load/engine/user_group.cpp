@@ -1,0 +1,215 @@
+#include "load/engine/user_group.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <utility>
+
+namespace muster::load {
+namespace {
+
+// How long after a scenario's end an iteration that was planned before it may still start.
+constexpr Seconds catch_up_s = 1;
+
+// How long after the cool-down responses and tear-downs are waited for.
+constexpr Seconds grace_s = 10;
+
+constexpr Seconds hour_s = 3600;
+
+}  // namespace
+
+UserGroup::UserGroup(const LoopContext& context, const Scenario& scenario, const std::vector<UserPlacement>& members,
+                     std::uint32_t pool_size)
+    : context_(context),
+      scenario_(scenario),
+      program_(scenario, context.resources, context.tallies),
+      mix_(WeightedRoundRobin::by_share(scenario.tests)),
+      out_of_rows_(scenario.tests.size()),
+      arrival_(context.client.loop, [this] { serve_arrivals(); }),
+      end_(context.client.loop, [this] { wind_down(); }),
+      grace_(context.client.loop, [this] { cut_off(); }),
+      end_s_(scenario.end_s > 0 ? scenario.end_s : never),
+      allowed_(scenario.goal ? scenario.initial_users : scenario.users) {
+  if (pool_size > 0) pool_.emplace(client(), pool_size, members.front().source);
+  for (const UserPlacement& member : members)
+    users_.emplace_back(*this, member.number, member.source).own_test = member.test;
+  // Groups would otherwise all begin with the same test.
+  for (std::uint32_t turn = 0; turn < members.front().number % 1000; ++turn) mix_.next();
+  for (const std::string& origin : program_.origins) {
+    if (client().origins.find(Url::parse(origin).value())->secure) client().tls();
+  }
+}
+
+void UserGroup::start() {
+  if (scenario_.rate > 0) {
+    for (auto user = users_.rbegin(); user != users_.rend(); ++user) free_.push_back(&*user);
+    end_.set(end_s_ + catch_up_s);
+    return serve_arrivals();
+  }
+  end_.set(end_s_);
+  for (User& user : users_) user.rest_until(entry_time(scenario_, user.number()));
+}
+
+void UserGroup::aim_for(std::uint32_t users) {
+  if (!scenario_.goal || winding_down_) return;
+  const std::uint32_t before = std::exchange(allowed_, users);
+  for (User& user : users_) {
+    if (user.number() >= before && user.number() < users && !user.active)
+      user.rest_until(std::max(now(), scenario_.start_s));
+  }
+}
+
+std::uint32_t UserGroup::take_user_count() { return std::exchange(most_active_, active_); }
+
+void UserGroup::set_active(User& user, bool active) {
+  if (std::exchange(user.active, active) != active) active_ += active ? 1 : -1;
+  most_active_ = std::max(most_active_, active_);
+}
+
+Seconds UserGroup::vary_thought(Seconds think_s) const {
+  if (!scenario_.thinks) return 0;
+  if (scenario_.think_deviation == 0 || think_s == 0) return think_s;
+  return std::max(0.0, std::normal_distribution(think_s, think_s * scenario_.think_deviation)(randomness()));
+}
+
+const PreparedTest* UserGroup::choose_test(const User& user, std::uint32_t tests_done) {
+  if (scenario_.mix == Mix::sequence) {
+    return tests_done < program_.tests.size() && has_rows() ? &program_.tests[tests_done] : nullptr;
+  }
+  if (tests_done > 0) return nullptr;
+  const std::optional<std::uint32_t> test = scenario_.mix == Mix::users ? user.own_test : mix_.next();
+  return test && !out_of_rows_[*test] ? &program_.tests[*test] : nullptr;
+}
+
+void UserGroup::ran_out_of_rows(const PreparedTest& test) {
+  context_.note(fmt::format("the test {} stopped when it had used each of its unique rows", test.test.name));
+  for (std::size_t index = 0; index < program_.tests.size(); ++index) {
+    if (&program_.tests[index] != &test) continue;
+    out_of_rows_[index] = true;
+    mix_.withdraw(index);
+  }
+}
+
+bool UserGroup::has_rows() const { return std::ranges::count(out_of_rows_, false) > 0; }
+
+std::uint64_t UserGroup::number_of_iteration(std::uint64_t own) const {
+  return own / users_.size() * scenario_.users + users_[own % users_.size()].number();
+}
+
+bool UserGroup::has_iterations_left() const {
+  return (scenario_.iterations == 0 || number_of_iteration(started_) < scenario_.iterations) && has_rows();
+}
+
+Seconds UserGroup::next_arrival() const {
+  const Seconds time = scenario_.start_s + static_cast<double>(number_of_iteration(started_)) / scenario_.rate;
+  return time < end_s_ - 1e-9 && has_iterations_left() ? time : never;
+}
+
+void UserGroup::serve_arrivals() {
+  const Seconds until = now();
+  while (!winding_down_) {
+    const Seconds planned = next_arrival();
+    if (planned == never) return end_.set(has_iterations_left() ? end_s_ : until);
+    if (planned > until) return arrival_.set(planned);
+    if (free_.empty()) return;
+    User& user = *free_.back();
+    free_.pop_back();
+    ++started_;
+    ++context_.tallies.traffic.arrivals_sent;
+    set_active(user, true);
+    user.start_iteration(planned);
+  }
+}
+
+Seconds UserGroup::pace_gap() const {
+  const auto add_share = [](double sum, const Test& test) { return sum + test.share; };
+  return hour_s / std::accumulate(scenario_.tests.begin(), scenario_.tests.end(), 0.0, add_share);
+}
+
+void UserGroup::iteration_ended(User& user) {
+  if (winding_down_ || !has_iterations_left()) {
+    // Users that are waiting for their turn will get none.
+    if (!winding_down_ && scenario_.rate == 0) stop_idle_users();
+    return user.wind_down();
+  }
+  const Seconds thought = user.take_thought();
+  if (scenario_.rate > 0) {
+    // An arrival does not wait for the thoughts that end another.
+    set_active(user, false);
+    free_.push_back(&user);
+    return arrival_.set(0);
+  }
+  if (scenario_.mix == Mix::pace) return user.rest_until(user.next_start);
+  if (thought + scenario_.pause_s > 0) return user.rest_until(now() + thought + scenario_.pause_s);
+  rested(user);
+}
+
+void UserGroup::rested(User& user) {
+  if (!has_iterations_left()) return stop_idle_users();
+  set_active(user, user.number() < allowed_);
+  if (!user.active) {
+    user.next_start = never;
+    return;
+  }
+  if (scenario_.mix == Mix::pace) {
+    const Seconds gap = pace_gap();
+    if (user.next_start == never) {
+      user.next_start = now() + gap * user.number() / scenario_.users;
+      return user.rest_until(user.next_start);
+    }
+    user.next_start += scenario_.vary_pace ? std::exponential_distribution(1 / gap)(randomness()) : gap;
+    ++context_.tallies.traffic.arrivals_sent;
+  }
+  ++started_;
+  user.start_iteration(0);
+}
+
+void UserGroup::stop_idle_users() {
+  if (std::exchange(idle_stopped_, true)) return;
+  for (User& user : users_) user.wind_down();
+}
+
+void UserGroup::left(User& user) {
+  set_active(user, false);
+  ++gone_;
+  // Once rows have run out, users that the pattern has yet to bring in would only keep the run waiting.
+  if (scenario_.rate == 0 && !has_iterations_left()) stop_idle_users();
+  if (is_finished() && !std::exchange(said_finished_, true)) context_.group_finished();
+}
+
+void UserGroup::count_missed() {
+  std::uint64_t& missed = context_.tallies.traffic.arrivals_missed;
+  if (scenario_.rate > 0 && next_arrival() != never) {
+    auto planned = static_cast<std::uint64_t>(std::ceil((end_s_ - scenario_.start_s - 1e-9) * scenario_.rate));
+    if (scenario_.iterations > 0) planned = std::min(planned, scenario_.iterations);
+    const auto in_last_round = [&](const User& user) { return user.number() < planned % scenario_.users; };
+    missed += planned / scenario_.users * users_.size() + std::ranges::count_if(users_, in_last_round) - started_;
+  }
+  if (scenario_.mix != Mix::pace || !has_iterations_left()) return;
+  // Being a little behind is part of a varied pace.
+  const Seconds allowance = catch_up_s + (scenario_.vary_pace ? 3 * pace_gap() : 0);
+  for (const User& user : users_) {
+    const Seconds behind = end_s_ - user.next_start;
+    if (user.active && behind > allowance) missed += static_cast<std::uint64_t>(behind / pace_gap());
+  }
+}
+
+void UserGroup::wind_down() {
+  if (is_finished()) return;
+  count_missed();
+  winding_down_ = true;
+  // A scenario that has started all its iterations before its time lets them finish.
+  const Seconds cool_down_from = has_iterations_left() ? now() : std::max(now(), end_s_);
+  over_at_ = cool_down_from + context_.resources.job().plan.cool_down_s;
+  grace_.set(over_at_ + grace_s);
+  for (User& user : users_) user.wind_down();
+}
+
+void UserGroup::cut_off() {
+  cut_off_ = true;
+  for (User& user : users_) user.cut_off();
+}
+
+}  // namespace muster::load

@@ -1,0 +1,8 @@
+#pragma once
+
+namespace muster::load {
+
+/// Gives the rest of the program its LoadTesting.
+void install();
+
+}  // namespace muster::load

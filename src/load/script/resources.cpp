@@ -1,0 +1,59 @@
+#include "load/script/resources.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "load/model/shares.h"
+#include "load/script/template.h"
+
+namespace muster::load {
+
+Rows::Rows(DataTable table, RowOrder order, const std::vector<std::uint32_t>& owners, std::uint32_t agent)
+    : table_(std::move(table)), order_(order) {
+  if (order != RowOrder::unique || owners.empty()) return;
+  for (std::uint32_t row = 0; row < table_.rows.size(); ++row) {
+    if (owners[row % owners.size()] == agent) own_.push_back(row);
+  }
+}
+
+std::optional<std::uint32_t> Rows::take() {
+  if (order_ == RowOrder::fixed) return 0;
+  if (order_ == RowOrder::random) return randomness()() % table_.rows.size();
+  const std::uint64_t turn = taken_.fetch_add(1, std::memory_order_relaxed);
+  if (order_ == RowOrder::sequential) return turn % table_.rows.size();
+  return turn < own_.size() ? std::optional(own_[turn]) : std::nullopt;
+}
+
+Resources::Resources(const WorkerJob& job, std::optional<StringMap> environment)
+    : job_(job), paths_(job.workspace, job.shipped_roots), environment_(std::move(environment)) {}
+
+Rows& Resources::rows(const Table& table, const Scenario& scenario) {
+  const auto key = std::tuple(table.file, table.element, table.order);
+  if (const auto found = rows_.find(key); found != rows_.end()) return found->second;
+  return rows_
+      .try_emplace(key, read_data_table(paths_.locate(table.file), table.element), table.order,
+                   owners_of_users(scenario, job_.assignment.participants), job_.assignment.position)
+      .first->second;
+}
+
+const std::string& Resources::file(const std::string& client_path) {
+  if (!files_.contains(client_path)) files_.emplace(client_path, read_file(paths_.locate(client_path)));
+  return files_.at(client_path);
+}
+
+std::optional<std::string> Resources::constant(const std::string& name) const {
+  if (name == "$IEAcceptLanguage") return "en-US";
+  if (name == "$agent" || name == "$AgentName") return job_.self().name;
+  if (name == "$AgentId") return std::to_string(job_.assignment.position + 1);
+  if (name == "$AgentCount") {
+    return std::to_string(std::ranges::count(job_.assignment.participants, "", &Participant::role));
+  }
+  if (!name.starts_with("env.")) return std::nullopt;
+  const auto found = environment_->find(name.substr(4));
+  if (found == environment_->end()) {
+    throw InputError("the environment has no variable " + name.substr(4), "set it where the agent starts");
+  }
+  return found->second;
+}
+
+}  // namespace muster::load
