@@ -1,5 +1,6 @@
 # Builds src/<name> as the library muster_<name>. The other arguments go to target_link_libraries.
 # A Python file in the folder is embedded: `#include "runners/x/shim.py.inc"` gives it as a string literal.
+# `#include "runners/x/shim.inc"` gives all the files of a folder named shim, as {"path", "text"} pairs.
 function(muster_layer name)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/${name}/*.cpp)
   if(WIN32)
@@ -17,5 +18,14 @@ function(muster_layer name)
     set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS src/${shim})
     file(READ src/${shim} text)
     file(CONFIGURE OUTPUT embedded/${shim}.inc CONTENT "R\"embedded(@text@)embedded\"\n" @ONLY)
+    if(shim MATCHES "^(.*/shim)/(.*)$")
+      list(APPEND folders ${CMAKE_MATCH_1})
+      string(APPEND pairs_in_${CMAKE_MATCH_1} "{\"${CMAKE_MATCH_2}\",\n#include \"${shim}.inc\"\n},\n")
+    endif()
+  endforeach()
+  list(REMOVE_DUPLICATES folders)
+  foreach(folder IN LISTS folders)
+    set(pairs "${pairs_in_${folder}}")
+    file(CONFIGURE OUTPUT embedded/${folder}.inc CONTENT "@pairs@" @ONLY)
   endforeach()
 endfunction()

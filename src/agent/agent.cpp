@@ -9,6 +9,7 @@
 #include "agent/environment/probe.h"
 #include "agent/environment/scripts.h"
 #include "base/log.h"
+#include "base/repeating.h"
 #include "files/agent_cache.h"
 #include "files/housekeeper.h"
 #include "platform/files.h"
@@ -110,16 +111,22 @@ void Agent::set_session(Session* session) {
 
 bool Agent::persist(const std::function<void()>& attempt, Seconds give_up_at) {
   std::string last_failure;
-  for (Seconds pause_s = first_pause_s;; pause_s = std::min(2 * pause_s, longest_pause_s)) {
-    try {
-      attempt();
-      return true;
-    } catch (const Error& error) {
-      if (error.code() == ExitCode::bad_input || steady_now() > give_up_at) throw;
-      if (std::exchange(last_failure, error.what()) != error.what()) log_warning(last_failure + "; trying again");
-    }
-    if (!pause(pause_s)) return false;
+  bool stopped = false;
+  const auto is_transient = [&](const Error& error) {
+    if (error.code() == ExitCode::bad_input || steady_now() > give_up_at) return false;
+    if (std::exchange(last_failure, error.what()) != error.what()) log_warning(last_failure + "; trying again");
+    return true;
+  };
+  const auto pause_unless_stopped = [&](Seconds pause_s) {
+    stopped = !pause(pause_s);
+    return !stopped;
+  };
+  try {
+    retry({first_pause_s, longest_pause_s, never, pause_unless_stopped}, is_transient, attempt);
+  } catch (const Error&) {
+    if (!stopped) throw;
   }
+  return !stopped;
 }
 
 bool Agent::pause(Seconds duration) {

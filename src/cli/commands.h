@@ -10,7 +10,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "cli/options.h"
-#include "controller/roster.h"
+#include "controller/hub/agent_record.h"
 
 namespace muster::cli {
 

@@ -72,7 +72,7 @@ struct Controller::Parts {
         file_workers(private_lab ? 0 : threads_for_files),
         submission_workers(private_lab ? 0 : threads_for_submissions),
         announcer(hooks.any() ? 1 : 0),
-        hub(store, private_lab,
+        hub(store, private_lab, settings.lease_times,
             {[this](RunId run) { announce("started", run); }, [this](RunId run) { run_ended(run); },
              [this] { tick(); }}),
         services{store, store, hub, file_store, hooks, workers, folder, ownership.name(), private_lab},

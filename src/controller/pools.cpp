@@ -9,11 +9,12 @@
 
 #include "base/crypto.h"
 #include "base/log.h"
+#include "base/repeating.h"
 
 namespace muster {
 namespace {
 
-constexpr std::chrono::milliseconds between_passes{100};
+constexpr Seconds between_passes_s = 0.1;
 constexpr std::size_t name_bytes = 4;
 constexpr std::size_t token_bytes = 20;
 constexpr std::size_t lab_mark_digits = 8;
@@ -66,12 +67,9 @@ class Pools::Keeper {
 
  private:
   void work(const std::stop_token& stop) {
-    std::condition_variable_any stopped;
-    while (!stop.stop_requested()) {
+    do {
       warn_of_errors([&] { pass(stop); });
-      std::unique_lock lock(mutex_);
-      stopped.wait_for(lock, stop, between_passes, [] { return false; });
-    }
+    } while (pause_for(between_passes_s, stop));
   }
 
   void log_trouble(const std::string& text) const {
@@ -91,10 +89,12 @@ class Pools::Keeper {
     const auto may_act = [&] { return !stop.stop_requested() && lab_.leads(); };
     if (!may_act()) return;
     if (reconciler_.is_listing_due(steady_now())) list_jobs();
-    const pools::Steps steps = reconciler_.decide(hub_.survey(settings_.pool.name), steady_now());
+    const pools::Steps steps = reconciler_.decide(
+        hub_.with_roster([&](Roster& roster) { return roster.survey(settings_.pool.name); }), steady_now());
     publish();
-    for (const std::string& name : steps.dismiss) hub_.dismiss_agent(name);
-    for (const std::string& name : steps.forget) hub_.forget_agent(name);
+    for (const std::string& name : steps.dismiss)
+      hub_.with_roster([&](Roster& roster) { return roster.dismiss(name); });
+    for (const std::string& name : steps.forget) hub_.with_roster([&](Roster& roster) { return roster.forget(name); });
     for (const std::string& name : steps.stop) {
       if (may_act()) warn_of_errors([&] { engine_->stop(lab_prefix_ + name); });
     }
@@ -181,7 +181,8 @@ void Pools::start(const Lab& lab) {
   for (const AgentState& member : hub_.fleet()) {
     const auto is_its = [&](const auto& keeper) { return keeper->settings().pool.name == member.profile.pool; };
     // The agents of a pool that is no longer configured are turned away, and so exit.
-    if (!member.profile.pool.empty() && std::ranges::none_of(keepers_, is_its)) hub_.forget_agent(member.profile.name);
+    if (!member.profile.pool.empty() && std::ranges::none_of(keepers_, is_its))
+      hub_.with_roster([&](Roster& roster) { return roster.forget(member.profile.name); });
   }
   for (const auto& keeper : keepers_) keeper->start(lab);
 }

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "controller/hub.h"
+#include "controller/hub/hub.h"
 #include "pools/reconciler.h"
 
 namespace muster {

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "controller/hooks.h"
+#include "model/lease_times.h"
 #include "net/server.h"
 #include "pools/settings.h"
 
@@ -32,6 +33,7 @@ struct ControllerSettings {
   net::ConnectionLimits connections;
   std::vector<pools::Settings> pools;
   std::optional<net::Address> proxy;
+  LeaseTimes lease_times;
 };
 
 }  // namespace muster

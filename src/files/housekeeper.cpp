@@ -4,12 +4,13 @@
 #include <string>
 
 #include "base/log.h"
+#include "base/repeating.h"
 
 namespace muster {
 namespace {
 
 constexpr int rest_per_work = 30;
-constexpr std::chrono::nanoseconds longest_rest = std::chrono::minutes(2);
+constexpr Seconds longest_rest_s = 120;
 constexpr std::chrono::hours longest_idle{1};
 
 }  // namespace
@@ -26,15 +27,14 @@ void Housekeeper::nudge() {
 
 void Housekeeper::work(const Task& task, const std::stop_token& stop) {
   do {
-    const auto started = std::chrono::steady_clock::now();
+    const Seconds started_at = steady_now();
     try {
       task(stop);
     } catch (const std::exception& error) {
       log_warning(std::string("cannot clear old files away: ") + error.what());
     }
-    const auto took = std::chrono::steady_clock::now() - started;
+    pause_for(std::min((steady_now() - started_at) * rest_per_work, longest_rest_s), stop);
     std::unique_lock lock(mutex_);
-    changed_.wait_for(lock, stop, std::min(took * rest_per_work, longest_rest), [] { return false; });
     changed_.wait_for(lock, stop, longest_idle, [this] { return nudged_; });
     nudged_ = false;
   } while (!stop.stop_requested());

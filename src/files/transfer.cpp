@@ -5,6 +5,7 @@
 #include <thread>
 
 #include "base/error.h"
+#include "base/repeating.h"
 #include "protocol/codec.h"
 
 namespace muster {
@@ -17,16 +18,10 @@ constexpr Seconds longest_pause_s = 0.5;
 constexpr int most_setbacks = 3;
 
 std::string persist(const BlobCall& call, const std::string& body, Seconds patience_s) {
-  std::optional<Seconds> failing_since;
-  for (Seconds pause_s = first_pause_s;; pause_s = std::min(2 * pause_s, longest_pause_s)) {
-    try {
-      return call(body);
-    } catch (const Error& error) {
-      if (!failing_since) failing_since = steady_now();
-      if (error.code() != ExitCode::incomplete || steady_now() >= *failing_since + patience_s) throw;
-    }
-    std::this_thread::sleep_for(std::chrono::duration<Seconds>(pause_s));
-  }
+  const auto is_transient = [](const Error& error) {
+    return error.code() == ExitCode::incomplete && dynamic_cast<const TransferAbandoned*>(&error) == nullptr;
+  };
+  return retry({first_pause_s, longest_pause_s, patience_s}, is_transient, [&] { return call(body); });
 }
 
 /// How far a transfer has come.

@@ -6,10 +6,17 @@
 #include <functional>
 #include <string>
 
+#include "base/error.h"
 #include "base/time.h"
 #include "files/blobs.h"
 
 namespace muster {
+
+/// What a BlobCall throws when trying it again would be of no use.
+class TransferAbandoned : public Error {
+ public:
+  using Error::Error;
+};
 
 /// Carries out one request to the controller, and returns the body of the reply. It is called again after an Error
 /// whose code is `incomplete`, until that has gone on for the transfer's patience.

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "base/repeating.h"
 #include "platform/mishaps.h"
 
 namespace muster {
@@ -12,13 +13,10 @@ constexpr Seconds pause_for_database_s = 0.5;
 /// However long the controller is without its database, that must not cost a run its files.
 std::string post_patiently(net::Transport& controller, const std::string& target, const std::string& body,
                            const StopSignal& stop) {
-  for (;;) {
-    try {
-      return controller.call("POST", target, body, net::binary_type);
-    } catch (const net::Paused&) {
-      if (!stop.wait({}, steady_now() + pause_for_database_s)) throw;
-    }
-  }
+  const Backoff backoff{.first_pause_s = pause_for_database_s,
+                        .pause = [&](Seconds pause_s) { return stop.wait({}, steady_now() + pause_s); }};
+  const auto is_paused = [](const Error& error) { return dynamic_cast<const net::Paused*>(&error) != nullptr; };
+  return retry(backoff, is_paused, [&] { return controller.call("POST", target, body, net::binary_type); });
 }
 
 BlobCall calls_to(const AgentContext& agent_context, std::string target, const StopSignal& stop) {
@@ -32,7 +30,7 @@ BlobCall calls_to(const AgentContext& agent_context, std::string target, const S
       const bool is_short = platform::is_short_of_descriptors();
       if (is_short) platform::record_mishap(platform::Mishap::shortage, "Muster is at its limit of open files");
       if (!stop.is_raised() && !agent_context.is_local && !is_short) throw;
-      throw Error(error.what(), error.hint(), ExitCode::cancelled);  // So that it is not tried again.
+      throw TransferAbandoned(error.what(), error.hint());
     }
   };
 }
@@ -42,7 +40,7 @@ BlobCall calls_to(const AgentContext& agent_context, std::string target, const S
 BlobCall fetch_shipped_files(const AgentContext& agent_context, RunId run, const StopSignal& stop) {
   return [&stop,
           fetch = calls_to(agent_context, fmt::format("/api/v1/runs/{}/files/fetch", run), stop)](std::string query) {
-    if (stop.is_raised()) throw Error("the run was stopped", {}, ExitCode::cancelled);
+    if (stop.is_raised()) throw TransferAbandoned("the run was stopped");
     return fetch(std::move(query));
   };
 }

@@ -9,7 +9,7 @@
 #include "base/error.h"
 #include "controller/api/failed_logins.h"
 #include "controller/hooks.h"
-#include "controller/hub.h"
+#include "controller/hub/hub.h"
 #include "controller/storage/file_store.h"
 #include "net/server.h"
 

@@ -16,7 +16,9 @@ constexpr std::size_t most_query_body_bytes = std::size_t{512} * 1024;
 RunId run_for_files(Services& services, const Call& call) {
   if (call.caller.role != TokenRole::enrolled) return run_of(services, call).id;
   const std::optional<double> id = parse_number(call.item);
-  if (!id || *id < 1 || *id > 1e15 || !services.hub.is_open_on(static_cast<RunId>(*id), call.caller.name)) {
+  if (!id || *id < 1 || *id > 1e15 || !services.hub.with_roster([&](Roster& roster) {
+        return roster.is_open_on(static_cast<RunId>(*id), call.caller.name);
+      })) {
     throw Refusal(403, fmt::format("run {} is not open on this agent", call.item));
   }
   return static_cast<RunId>(*id);

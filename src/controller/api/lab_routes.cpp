@@ -156,7 +156,7 @@ void change_agent(Services& services, Call& call) {
 }
 
 void restart_agent(Services& services, Call& call) {
-  services.hub.restart_agent(call.item);
+  services.hub.with_roster([&](Roster& roster) { return roster.restart(call.item); });
   record_action(services, call, "restarted the agent " + call.item);
   show_agent(services, call);
 }

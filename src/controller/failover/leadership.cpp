@@ -7,6 +7,7 @@
 #include <mutex>
 
 #include "base/log.h"
+#include "base/repeating.h"
 #include "controller/controller.h"
 #include "net/certificates.h"
 #include "platform/files.h"
@@ -15,23 +16,12 @@ namespace muster {
 namespace {
 
 // Short enough for an agent that holds a lock to find the new leader before it must stop its tests
-// (protocol/lease_state.h).
+// (model/lease_times.h).
 constexpr Seconds leader_lease_s = 5;
 constexpr Seconds renewed_every_s = 1;
 constexpr Seconds mark_read_every_s = 0.25;
 constexpr Seconds mark_assures_for_s = 1;
 constexpr Seconds advertised_every_s = 60;
-
-std::jthread repeat_every(Seconds pause_s, std::function<void()> task) {
-  return std::jthread([pause_s, task = std::move(task)](const std::stop_token& stop) {
-    std::mutex mutex;
-    std::condition_variable_any stopped;
-    std::unique_lock lock(mutex);
-    while (
-        !stopped.wait_for(lock, stop, std::chrono::duration<Seconds>(pause_s), [&] { return stop.stop_requested(); }))
-      task();
-  });
-}
 
 std::string authority_of(const fs::path& data_folder) {
   platform::create_private_folder(data_folder);

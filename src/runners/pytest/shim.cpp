@@ -15,72 +15,9 @@ struct ShimFile {
   std::string_view text;
 };
 
-constexpr std::array shim_files{
-    ShimFile{
-        "__main__.py",
-#include "runners/pytest/shim/__main__.py.inc"
-    },
-    ShimFile{
-        "muster_pytest/__init__.py",
-#include "runners/pytest/shim/muster_pytest/__init__.py.inc"
-    },
-    ShimFile{
-        "muster_pytest/channel.py",
-#include "runners/pytest/shim/muster_pytest/channel.py.inc"
-    },
-    ShimFile{
-        "muster_pytest/coverage_role.py",
-#include "runners/pytest/shim/muster_pytest/coverage_role.py.inc"
-    },
-    ShimFile{
-        "muster_pytest/keeper.py",
-#include "runners/pytest/shim/muster_pytest/keeper.py.inc"
-    },
-    ShimFile{
-        "muster_pytest/launch.py",
-#include "runners/pytest/shim/muster_pytest/launch.py.inc"
-    },
-    ShimFile{
-        "muster_pytest/lead.py",
-#include "runners/pytest/shim/muster_pytest/lead.py.inc"
-    },
-    ShimFile{
-        "muster_pytest/listing.py",
-#include "runners/pytest/shim/muster_pytest/listing.py.inc"
-    },
-    ShimFile{
-        "muster_pytest/options.py",
-#include "runners/pytest/shim/muster_pytest/options.py.inc"
-    },
-    ShimFile{
-        "muster_pytest/output.py",
-#include "runners/pytest/shim/muster_pytest/output.py.inc"
-    },
-    ShimFile{
-        "muster_pytest/rewrite_cache.py",
-#include "runners/pytest/shim/muster_pytest/rewrite_cache.py.inc"
-    },
-    ShimFile{
-        "muster_pytest/session.py",
-#include "runners/pytest/shim/muster_pytest/session.py.inc"
-    },
-    ShimFile{
-        "muster_pytest/sharing.py",
-#include "runners/pytest/shim/muster_pytest/sharing.py.inc"
-    },
-    ShimFile{
-        "muster_pytest/shortcuts.py",
-#include "runners/pytest/shim/muster_pytest/shortcuts.py.inc"
-    },
-    ShimFile{
-        "muster_pytest/worker.py",
-#include "runners/pytest/shim/muster_pytest/worker.py.inc"
-    },
-    ShimFile{
-        "muster_pytest/xdist_role.py",
-#include "runners/pytest/shim/muster_pytest/xdist_role.py.inc"
-    },
-};
+constexpr auto shim_files = std::to_array<ShimFile>({
+#include "runners/pytest/shim.inc"
+});
 
 }  // namespace
 

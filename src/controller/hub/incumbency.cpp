@@ -1,4 +1,4 @@
-#include "controller/incumbency.h"
+#include "controller/hub/incumbency.h"
 
 #include <fmt/core.h>
 

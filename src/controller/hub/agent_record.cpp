@@ -1,4 +1,4 @@
-#include "controller/roster.h"
+#include "controller/hub/agent_record.h"
 
 #include <fmt/core.h>
 
