@@ -1,0 +1,55 @@
+"""`dotnet test --no-build`, with VSTest or, if global.json says so, with Microsoft.Testing.Platform."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from pathlib import Path
+from xml.etree import ElementTree
+
+from parity.native import NativeRunner, Outcomes
+
+OUTCOMES = {"Passed": "passed", "NotExecuted": "skipped", "NotRunnable": "skipped", "Inconclusive": "skipped"}
+# Rows may hold values that are new in each run.
+CHANGING = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+
+
+def comparable(name: str) -> str:
+    """TRX writers differ in how they escape quotes and what XML cannot hold."""
+    return CHANGING.sub("GUID", re.sub(r"\\[ux][0-9a-fA-F]{2,4}|\\[0abfnrtv]|[\\\x00-\x1f\ufffd-\uffff]", "", name))
+
+
+def read_trx_files(folder: Path) -> Outcomes:
+    outcomes: Outcomes = Counter()
+    for file in folder.rglob("*.trx"):
+        for result in ElementTree.parse(file).iterfind(".//{*}UnitTestResult"):
+            if result.find("{*}InnerResults") is None:
+                outcomes[comparable(result.attrib["testName"]), OUTCOMES.get(result.attrib["outcome"], "failed")] += 1
+    return outcomes
+
+
+class DotnetTest(NativeRunner):
+    name = "dotnet test"
+
+    def recognises(self) -> bool:
+        return any(re.fullmatch(r"\.(slnx?|[cf]sproj|vbproj)", file.suffix) for file in self.folder.iterdir())
+
+    def uses_testing_platform(self) -> bool:
+        files = (folder / "global.json" for folder in (self.folder, *self.folder.parents))
+        nearest = next((file for file in files if file.exists()), None)
+        return nearest is not None and "Microsoft.Testing.Platform" in nearest.read_text()
+
+    def command(self, reports: Path) -> list[str]:
+        command = ["dotnet", "test", "--no-build", "--results-directory", str(reports)]
+        if not self.uses_testing_platform():
+            return [*command, "--logger", "trx"]
+        return [*command, "--report-xunit-trx" if any(self.folder.rglob("xunit.v3.core.dll")) else "--report-trx"]
+
+    def outcomes(self, reports: Path) -> Outcomes:
+        return read_trx_files(reports)
+
+    def muster_arguments(self, reports: Path) -> list[str]:
+        return ["--no-build", "--report", str(reports / "muster.trx")]
+
+    def muster_outcomes(self, reports: Path) -> Outcomes:
+        return read_trx_files(reports)

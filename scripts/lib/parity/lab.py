@@ -1,0 +1,48 @@
+"""A controller and agents on loopback."""
+
+from __future__ import annotations
+
+import subprocess
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+PATIENCE_S = 60
+
+
+@contextmanager
+def serving(command: list[str], log: Path, environment: dict[str, str], ready: str) -> Iterator[str]:
+    """Gives what the program printed after `ready`."""
+    with log.open("wb") as output:
+        process = subprocess.Popen(command, cwd=log.parent, env=environment, stdout=output, stderr=output)
+    try:
+        deadline = time.monotonic() + PATIENCE_S
+        while ready not in (text := log.read_text(errors="replace")):
+            if process.poll() is not None or time.monotonic() > deadline:
+                raise SystemExit(f"{command[1]} did not start:\n{text}")
+            time.sleep(0.05)
+        yield text.partition(ready)[2]
+    finally:
+        process.terminate()
+        process.wait()
+
+
+@contextmanager
+def lab(muster: str, agents: int, scratch: Path, environment: dict[str, str]) -> Iterator[dict[str, str]]:
+    """Gives the environment of a user of the lab."""
+    data = ["--data", str(scratch / "controller")]
+
+    def with_token(role: str) -> dict[str, str]:
+        command = [muster, "token", "create", "--role", role, *data]
+        token = subprocess.run(command, env=environment, check=True, capture_output=True, text=True).stdout
+        return {**environment, "MUSTER_TOKEN": token.strip()}
+
+    with ExitStack() as stack:
+        command = [muster, "controller", *data, "--listen", "127.0.0.1:0"]
+        stack.enter_context(serving(command, scratch / "controller.log", environment, "listening on"))
+        joining = with_token("agent")
+        for name in (f"agent-{number + 1}" for number in range(agents)):
+            command = [muster, "agent", "--data", str(scratch / name), "--name", name, "--slots", "1"]
+            stack.enter_context(serving(command, scratch / f"{name}.log", joining, "is connected"))
+        yield with_token("admin")
