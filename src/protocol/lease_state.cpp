@@ -11,7 +11,7 @@ void LeaseState::observe(const Order& order) {
   const auto mark_closing = [&](RunId run) {
     if (const auto held = runs_.find(run); held != runs_.end()) held->second.closing = true;
   };
-  std::visit(Overloaded{[&](const OpenRun& open) { runs_[open.run] = {open.run}; },
+  std::visit(Overloaded{[&](const OpenRun& open) { open_run(open.run); },
                         [&](const Lease& lease) {
                           HeldLease& held =
                               leases_[lease.id] = {lease.id, lease.run, lease.attempt, lease.slots, lease.locks};
@@ -26,6 +26,17 @@ void LeaseState::observe(const Order& order) {
                         },
                         [](const auto&) {}},
              order);
+}
+
+void LeaseState::open_run(RunId run) {
+  runs_[run] = {run};
+  // A controller that restarts must not take the word that the run's earlier opening has closed for news of this one.
+  for (const std::shared_ptr<ReportBatch>& batch : unacknowledged_) {
+    std::erase_if(batch->reports, [&](const Report& report) {
+      const auto* closed = std::get_if<RunClosed>(&report);
+      return closed != nullptr && closed->run == run;
+    });
+  }
 }
 
 std::shared_ptr<ReportBatch> LeaseState::seal(std::vector<Report> reports, std::string paused_because, Seconds now) {

@@ -32,6 +32,7 @@ class LeaseState {
   Seconds deadline() const;
 
  private:
+  void open_run(RunId run);
   void note(const Report& report, std::uint64_t number);
   void forget_through(std::uint64_t number);
 

@@ -21,6 +21,14 @@ TEST(LeaseState, AnAgentStopsLockedTestsBeforeItsControllerGivesTheLockAway) {
   }
 }
 
+TEST(LeaseState, ARunThatIsOpenedAgainIsNotReportedClosedAgain) {
+  LeaseState state(1, false, 0);
+  state.observe(OpenRun{1});
+  state.seal({RunClosed{1}}, {}, 0);
+  state.observe(OpenRun{1});
+  EXPECT_TRUE(state.unacknowledged().front()->reports.empty());
+}
+
 TEST(LeaseState, ReportsAndTheirLeasesAreKeptUntilTheyAreStored) {
   LeaseState state(1, false, 0);
   state.observe(OpenRun{1});
