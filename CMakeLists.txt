@@ -60,7 +60,8 @@ muster_layer(pools PUBLIC muster_scheduling muster_formats muster_files muster_n
 muster_layer(controller PUBLIC muster_pools muster_reports muster_store muster_files muster_net nlohmann_json::nlohmann_json)
 muster_layer(collectors PUBLIC muster_files muster_formats)
 muster_layer(agent PUBLIC muster_collectors muster_runners muster_net)
-muster_layer(cli PUBLIC muster_controller muster_agent muster_load muster_reports PRIVATE CLI11::CLI11)
+muster_layer(client PUBLIC muster_controller muster_agent muster_load muster_reports)
+muster_layer(cli PUBLIC muster_client PRIVATE CLI11::CLI11)
 target_include_directories(muster_model SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR})
 target_compile_options(muster_scheduling PRIVATE -Wno-maybe-uninitialized) # g++ 12 misjudges moves of std::variant.
 target_include_directories(muster_protocol SYSTEM PUBLIC ${PROTOZERO_INCLUDE_DIR})

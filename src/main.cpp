@@ -1,4 +1,4 @@
-#include "cli/commands.h"
+#include "cli/command_line.h"
 #include "load/install.h"
 #include "platform/process.h"
 #include "platform/system.h"

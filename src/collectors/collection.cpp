@@ -3,21 +3,41 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <map>
+
+#include "model/collector_settings.h"
 #include "platform/conventions.h"
 #include "platform/files.h"
 
 namespace muster::collectors {
 namespace {
 
-Factory& factory_for(const std::string& kind) {
-  static const std::map<std::string, Factory*> factories{
-      {"system-info", system_info}, {"counters", counters},     {"system-log", system_log}, {"log", log_files},
-      {"stacks", stacks},           {"screenshot", screenshot}, {"video", video},           {"coverage", coverage},
-      {"command", command}};
-  const bool needs_linux = kind == "stacks" || kind == "screenshot" || kind == "video";
-  if (platform::is_windows && needs_linux) throw Error("it does not work on Windows");
-  return *factories.at(kind);
+Factory& only_on_linux(Factory& factory) {
+  if (platform::is_windows) throw Error("it does not work on Windows");
+  return factory;
+}
+
+Factory& factory_for(const std::string& name) {
+  switch (collector_kind(name)) {
+    case CollectorKind::system_info:
+      return system_info;
+    case CollectorKind::counters:
+      return counters;
+    case CollectorKind::system_log:
+      return system_log;
+    case CollectorKind::log:
+      return log_files;
+    case CollectorKind::stacks:
+      return only_on_linux(stacks);
+    case CollectorKind::screenshot:
+      return only_on_linux(screenshot);
+    case CollectorKind::video:
+      return only_on_linux(video);
+    case CollectorKind::coverage:
+      return coverage;
+    case CollectorKind::command:
+      break;
+  }
+  return command;
 }
 
 void add_files(const fs::path& folder, std::vector<CollectedFile>& files) {

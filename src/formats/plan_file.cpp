@@ -24,8 +24,21 @@ Strings operator+(Strings left, const Strings& right) {
 
 /// [run], [[suite]] and [[test]] all have these.
 Strings suite_keys() {
-  return {"timeout", "isolate",          "require",        "files",        "env",       "matrix",
-          "exclude", "environment_only", "configurations", "preinstalled", "directory", "parameters"};
+  return {"timeout", "isolate",  "require",        "files",        "env",       "matrix",
+          "exclude", "env_only", "configurations", "preinstalled", "directory", "parameters"};
+}
+
+/// As TomlTable::allow, with the remedy for a key that earlier versions had.
+void allow_keys(const TomlTable& table, const Strings& known) {
+  for (const auto& [old, now] : StringMap{{"minimum_tests", "min_tests"}, {"environment_only", "env_only"}}) {
+    if (table.has(old) && std::ranges::count(known, now) > 0)
+      table.fail(old, old + " has been renamed", "write " + now);
+  }
+  if (table.has("controller")) {
+    table.fail("controller", "a plan does not name a controller",
+               "remove the line: a run goes to the controller of `muster login` or MUSTER_TOKEN");
+  }
+  table.allow(known);
 }
 
 Strings constraint_keys() { return {"lock", "uses", "alone", "slots"}; }
@@ -94,12 +107,12 @@ class Reader {
   }
 
   void read_run(const TomlTable& table) {
-    table.allow(suite_keys() + Strings{"filter",       "project",       "priority",     "fail_fast",      "retries",
-                                       "retry_budget", "fail_on_flaky", "slice",        "slice_size",     "slice_time",
-                                       "wait",         "minimum_tests", "every_agent",  "title",          "remote",
-                                       "controller",   "settings",      "run_timeout",  "parallel",       "setup",
-                                       "cleanup",      "setup_once",    "cleanup_once", "script_timeout", "collect",
-                                       "xvfb"});
+    allow_keys(table,
+               suite_keys() + Strings{"filter",       "project",       "priority",       "fail_fast",  "retries",
+                                      "retry_budget", "fail_on_flaky", "slice",          "slice_size", "slice_time",
+                                      "wait",         "min_tests",     "every_agent",    "title",      "remote",
+                                      "settings",     "run_timeout",   "parallel",       "setup",      "cleanup",
+                                      "setup_once",   "cleanup_once",  "script_timeout", "collect",    "xvfb"});
     // First, so that the keys beside it win.
     if (const auto file = table.text("settings")) {
       table.at("settings", [&] { visual_studio::apply_settings(resolve_path(folder_, *file), result_); });
@@ -116,13 +129,12 @@ class Reader {
     if (table.has("slice_size")) plan.slicing.size = count_in(table, "slice_size", 1, large);
     plan.slicing.time_s = table.duration("slice_time").value_or(0);
     plan.wait_s = table.duration("wait").value_or(0);
-    plan.minimum_tests = count_in(table, "minimum_tests", 0, large);
+    plan.minimum_tests = count_in(table, "min_tests", 0, large);
     plan.every_agent = table.flag("every_agent").value_or(false);
     plan.title = table.text("title").value_or(plan.title);
     plan.timeout_s = table.duration("run_timeout").value_or(plan.timeout_s);
     plan.virtual_displays = table.flag("xvfb").value_or(false);
     result_.remote = table.flag("remote").value_or(result_.remote);
-    result_.controller = table.text("controller").value_or(result_.controller);
     if (table.has("parallel")) result_.parallel = count_in(table, "parallel", 0, large);
     read_scripts(table, "", plan.agent_scripts);
     plan.run_scripts.timeout_s = plan.agent_scripts.timeout_s;
@@ -217,7 +229,7 @@ class Reader {
       matrix.named.push_back(configurations_[static_cast<std::size_t>(found - configuration_names_.begin())]);
     }
     for (const TomlTable& excluded : table.tables("exclude")) matrix.exclude.push_back(excluded.text_table());
-    matrix.environment_only = matrix.environment_only + table.texts("environment_only");
+    matrix.environment_only = matrix.environment_only + table.texts("env_only");
   }
 
   Constraints read_constraints(const TomlTable& table) const {
@@ -240,8 +252,8 @@ class Reader {
   }
 
   void read_suite(const TomlTable& table) {
-    table.allow(suite_keys() + Strings{"target", "name", "runner", "args", "order", "continue_after_failure"} +
-                runner_options_);
+    allow_keys(table, suite_keys() + Strings{"target", "name", "runner", "args", "order", "continue_after_failure"} +
+                          runner_options_);
     if (!table.has("runner")) table.require("target");
     SuiteRequest& request = result_.suites.emplace_back(result_.defaults);
     read_shared(table, request);
@@ -261,7 +273,7 @@ class Reader {
   }
 
   void read_test(const TomlTable& table) {
-    table.allow(suite_keys() + constraint_keys() + Strings{"name", "command", "categories"});
+    allow_keys(table, suite_keys() + constraint_keys() + Strings{"name", "command", "categories"});
     table.require("name");
     table.require("command");
     TestCase test{.name = table.text("name").value_or("")};

@@ -23,7 +23,7 @@ struct PlanFile {
   std::vector<SuiteRequest> suites;
   SuiteRequest defaults;  ///< What [run] gives every suite.
   bool remote = false;
-  std::string controller;       ///< The one that the plan was written for. Only a token says where a run goes.
+  std::string controller;       ///< As a .testsettings file names it. Only a token says where a run goes.
   std::uint32_t parallel = 0;   ///< The most tests at once on one machine; 0 is no limit.
   fs::path run_settings;        ///< A .runsettings file, for the .NET runner.
   Strings playlists;            ///< As filters.

@@ -12,28 +12,31 @@ namespace {
 constexpr Seconds shortest_interval_s = 0.01;
 
 struct Kind {
+  CollectorKind kind;
   std::string name;
   Strings periods;  ///< The values that `per` may have, the default first.
   Strings options;
   bool needs_tests = false;
 };
 
+const std::vector<Kind>& kinds() {
+  static const std::vector<Kind> all{
+      {CollectorKind::system_info, "system-info", {"run", "test"}},
+      {CollectorKind::counters, "counters", {"run", "test"}, {"interval"}},
+      {CollectorKind::system_log, "system-log", {"test", "run"}, {"priority", "unit"}},
+      {CollectorKind::log, "log", {"test", "run"}, {"path"}},
+      {CollectorKind::stacks, "stacks", {"test"}, {}, true},
+      {CollectorKind::screenshot, "screenshot", {"test", "run"}},
+      {CollectorKind::video, "video", {"test", "run"}},
+      {CollectorKind::coverage, "coverage", {"run"}, {"tool"}, true},
+      {CollectorKind::command, "command", {"run", "test"}, {"name", "start", "run", "stop"}}};
+  return all;
+}
+
 const Kind& kind_named(const std::string& name) {
-  static const std::vector<Kind> kinds{{"system-info", {"run", "test"}},
-                                       {"counters", {"run", "test"}, {"interval"}},
-                                       {"system-log", {"test", "run"}, {"priority", "unit"}},
-                                       {"log", {"test", "run"}, {"path"}},
-                                       {"stacks", {"test"}, {}, true},
-                                       {"screenshot", {"test", "run"}},
-                                       {"video", {"test", "run"}},
-                                       {"coverage", {"run"}, {"tool"}, true},
-                                       {"command", {"run", "test"}, {"name", "start", "run", "stop"}}};
-  Strings names;
-  for (const Kind& kind : kinds) {
-    if (kind.name == name) return kind;
-    names.push_back(kind.name);
-  }
-  throw InputError(fmt::format("there is no collector \"{}\"", name), suggestion(name, names));
+  const auto found = std::ranges::find(kinds(), name, &Kind::name);
+  if (found != kinds().end()) return *found;
+  throw InputError(fmt::format("there is no collector \"{}\"", name), suggestion(name, collector_names()));
 }
 
 void check_choice(const CollectorSettings& settings, const std::string& option, const Strings& choices) {
@@ -52,6 +55,14 @@ void check_any_of(const CollectorSettings& settings, const Strings& options) {
 }
 
 }  // namespace
+
+CollectorKind collector_kind(const std::string& name) { return kind_named(name).kind; }
+
+Strings collector_names() {
+  Strings names;
+  for (const Kind& kind : kinds()) names.push_back(kind.name);
+  return names;
+}
 
 void check_collector(const CollectorSettings& settings, MachineUse use) {
   const Kind& kind = kind_named(settings.kind);

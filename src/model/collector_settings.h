@@ -15,6 +15,23 @@ inline constexpr char option_separator = '\0';
 /// Whether a machine runs tests, or is only watched while others do.
 enum class MachineUse : bool { testing, watching };
 
+enum class CollectorKind : std::uint8_t {
+  system_info,
+  counters,
+  system_log,
+  log,
+  stacks,
+  screenshot,
+  video,
+  coverage,
+  command
+};
+
+/// Throws InputError for an unknown name.
+CollectorKind collector_kind(const std::string& name);
+
+Strings collector_names();
+
 /// Throws InputError unless a machine at `use` can collect this.
 void check_collector(const CollectorSettings& settings, MachineUse use);
 

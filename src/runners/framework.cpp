@@ -5,6 +5,7 @@
 #include "runners/catch2/catch2.h"
 #include "runners/command/command.h"
 #include "runners/ctest/ctest.h"
+#include "runners/ctest/detection.h"
 #include "runners/doctest/doctest.h"
 #include "runners/dotnet/dotnet.h"
 #include "runners/googletest/googletest.h"
@@ -16,7 +17,7 @@ namespace muster {
 const std::vector<Framework>& frameworks() {
   static const std::vector<Framework> all = [] {
     std::vector<Framework> known{dotnet_framework(), googletest_framework(), catch2_framework(), doctest_framework(),
-                                 ctest_framework()};
+                                 ctest::with_detection(ctest_framework())};
     if (has_load_testing()) known.push_back(load_testing().webtest_framework());
     known.insert(known.end(), {pytest_framework(), junit_framework(), command_framework()});
     return known;

@@ -7,6 +7,8 @@
 #include <string>
 #include <vector>
 
+#include <cstdint>
+#include <optional>
 #include "files/shipping/shipment.h"
 #include "runners/runner.h"
 
@@ -17,6 +19,24 @@ struct TargetOptions {
   fs::path settings;                             ///< From `--settings`.
   std::function<void(const std::string&)> tell;  ///< Shows the user a line of progress.
   fs::path project;                              ///< A suite's directory, unless the user chose another.
+};
+
+/// How sure a framework is that a folder which it recognises is its project. The surest claims to a folder win.
+struct FolderClaim {
+  enum class Strength : std::uint8_t {
+    loose_files,  ///< The folder is searched for test programs as well.
+    unconfirmed,  ///< A project that may have no tests.
+    project,
+  };
+
+  Strength strength = Strength::project;
+  std::string if_beaten;  ///< Tells the user what would be left out. Empty if nothing would.
+};
+
+/// A [[suite]] that `muster init` writes.
+struct SuiteDraft {
+  std::string title;
+  std::string toml;
 };
 
 struct Framework {
@@ -36,6 +56,19 @@ struct Framework {
   void (*ship)(const Suite& suite, Shipment& shipment) = nullptr;
 
   std::unique_ptr<Runner> (*make_runner)(SuiteContext context) = nullptr;
+
+  /// Whether it knows all the tests of a folder, so that no other framework is asked.
+  bool (*owns_folder)(const fs::path& folder) = nullptr;
+
+  /// Null for one that recognises only its own projects.
+  FolderClaim (*folder_claim)(const fs::path& folder) = nullptr;
+
+  /// For `muster init`: what a plan should name for a target that it recognises, if not the target itself. It may add
+  /// to the `advice` for the user.
+  fs::path (*target_for_plan)(const fs::path& target, Strings& advice) = nullptr;
+
+  /// For `muster init`: the suite for a project that it can run only when a plan says how.
+  std::optional<SuiteDraft> (*draft_suite)(const fs::path& folder, Strings& advice) = nullptr;
 };
 
 /// In the order in which they are offered a target.

@@ -197,7 +197,7 @@ def test_a_backup_is_a_data_folder_that_copies_back(muster, postgresql):
     assert before["results"] and before["history"]
     assert {name for name in before if before[name] != after[name]} == {"settings", "sqlite_sequence"}  # Numbers skip.
     lab.start_controller()
-    muster.run("--remote", "1", "--artifacts", "out", command=("runs", "export")).expect(0)
+    muster("runs", "export", "--remote", "1", "--artifacts", "out").expect(0)
     assert (muster.project / "out/check/note").read_text() == "saved\n"
     lab.wait_for_state("a", "ready")
     assert lab.run().expect(0).report["id"] == 100002

@@ -1,5 +1,6 @@
 """What people and CI services read."""
 
+import json
 import os
 import pty
 import subprocess
@@ -76,6 +77,7 @@ def test_a_terminal_gets_live_progress(muster, scripted, no_color):
 
 def test_a_stored_run_gives_the_same_reports(place, muster, scripted):
     result = place.run(*scripted({"S.A": "fail why", "S.B": ""}), "--report", "live.trx").expect(1)
-    assert muster.run("1", "later.trx", *place.flags, command=("runs", "export")).expect(0).report == result.report
+    muster("runs", "export", "1", "later.trx", "later.json", *place.flags).expect(0)
+    assert json.loads((muster.project / "later.json").read_text()) == result.report
     assert (muster.project / "later.trx").read_text() == (muster.project / "live.trx").read_text()
     assert "| why" in muster("runs", "show", *place.flags).expect(0).out

@@ -84,7 +84,7 @@ def test_named_excluded_and_environment_only_configurations(muster):
         env = { LOCALE = "{language}_X" }
         matrix = { language = ["en", "de"] }
         exclude = [{ configuration = "phone", language = "de" }]
-        environment_only = ["width", "language"]
+        env_only = ["width", "language"]
         """,
     )
     outputs = sorted(test["output"] for test in muster.run().expect(0).report["tests"])

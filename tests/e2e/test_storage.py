@@ -162,8 +162,9 @@ def test_a_backup_of_a_busy_controller_restores(lab, muster):
     assert "run_count" in (lab.data / "controller.toml").read_text()
     for name in ("authority.pem", "muster.db"):
         assert stat.S_IMODE((lab.data / name).stat().st_mode) == 0o600
-    restored = muster.run("--remote", "1", "--artifacts", "out", command=("runs", "export")).expect(0)
-    assert restored.tests["check"]["attempts"] == report["tests"][0]["attempts"]
+    muster("runs", "export", "--remote", "1", "restored.json", "--artifacts", "out").expect(0)
+    (restored,) = json.loads((muster.project / "restored.json").read_text())["tests"]
+    assert restored["attempts"] == report["tests"][0]["attempts"]
     assert (muster.project / "out/check/note").read_text() == "saved\n"
     lab.run().expect(0)
     runs = json.loads(muster("runs", "--remote", "--json").out)

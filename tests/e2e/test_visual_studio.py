@@ -24,7 +24,7 @@ def linked(muster, name):
 
 SYSTEM_LOG = {"kind": "system-log", "keep": "always"}
 CORPUS_PLANS = {
-    "testsettings/blrchen-remote-minimal.testsettings": {"run": {"remote": True, "controller": "controller"}},
+    "testsettings/blrchen-remote-minimal.testsettings": {"run": {"remote": True}},
     "testsettings/nugetgallery-local-deployment.testsettings": {
         "run": {"title": "TestResults", "timeout": "15m", "run_timeout": "30m"},
         "deploy": [{"from": "NuGet.exe"}],
@@ -190,12 +190,12 @@ def test_two_roles_run_mstest_while_a_log_is_collected(muster, lab, way):
         settings = write_two_roles(muster, controller=f"127.0.0.1:{other_controller.getsockname()[1]}", log=log)
         arguments = [install_shop(muster), "--filter", "Orders"]
         if way == "import":
-            muster("import", settings).expect(0)
+            importing = muster("import", settings).expect(0)
         result = muster.run(*arguments, *(["--settings", settings] if way == "settings" else ["muster.toml"])).expect(0)
         other_controller.setblocking(False)
         with pytest.raises(BlockingIOError):
             other_controller.accept()
-    assert "the run goes to your token's" in result.err
+    assert "the run goes to your token's" in (importing if way == "import" else result).err
     files = files_of(result)
     assert files["server.log"].read_text() == "order by Zoë on client\n" and "Web Server-web" in str(
         files["server.log"]
@@ -210,7 +210,7 @@ def test_encodings_line_ends_and_paths_in_the_wrong_case(muster, encoding):
     settings.write_bytes((mark + settings.read_text().replace("\n", "\r\n")).encode(encoding))
     plan, notes = imported(muster, settings)
     assert plan == {
-        "run": {"remote": True, "controller": "lab", "require": ["RAM gt 16GB=True"], "collect": ["system-info"]}
+        "run": {"remote": True, "require": ["RAM gt 16GB=True"], "collect": ["system-info"]}
         | {"slice": "bucket", "slice_size": 50, "setup": ["./Scripts/SetUp.sh"], "script_timeout": "5m"}
         | {"parameters": {"serverLog": "/var/log/café.log"}},
         "deploy": [{"from": "Assets/Items.txt", "to": "data"}],

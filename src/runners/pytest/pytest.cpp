@@ -37,6 +37,13 @@ std::vector<Suite> expand(const Suite& given, const TargetOptions& options) {
   return {suite};
 }
 
+/// Many projects have scripts named like pytest's files, which their own test runner calls or ignores.
+FolderClaim claim_python_folder(const fs::path& folder) {
+  if (pytest::project_root(folder) == folder) return {};
+  return {FolderClaim::Strength::loose_files,
+          "Python files named like tests would be left out, as there are no pytest settings"};
+}
+
 }  // namespace
 
 Framework pytest_framework() {
@@ -47,7 +54,8 @@ Framework pytest_framework() {
           .ship = pytest::ship,
           .make_runner = [](SuiteContext context) -> std::unique_ptr<Runner> {
             return std::make_unique<PytestRunner>(std::move(context));
-          }};
+          },
+          .folder_claim = claim_python_folder};
 }
 
 }  // namespace muster

@@ -7,6 +7,7 @@
 #include "formats/plan_file.h"
 #include "runners/report_files/command_template.h"
 #include "runners/report_files/host.h"
+#include "runners/report_files/javascript.h"
 
 namespace muster {
 namespace {
@@ -93,7 +94,8 @@ Framework junit_framework() {
           .ship = ship,
           .make_runner = [](SuiteContext context) -> std::unique_ptr<Runner> {
             return std::make_unique<JUnitRunner>(std::move(context.suite));
-          }};
+          },
+          .draft_suite = draft_javascript_suite};
 }
 
 }  // namespace muster

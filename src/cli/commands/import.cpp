@@ -1,0 +1,105 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include <utility>
+#include "cli/commands/commands.h"
+#include "formats/plan_writer.h"
+#include "formats/visual_studio/files.h"
+#include "load/formats/load_file.h"
+#include "reports/console.h"
+
+namespace muster::cli {
+namespace {
+
+struct ImportOptions {
+  Strings files;
+  std::string output;  ///< "-" for standard output.
+  bool force = false;
+  bool skip_custom = false;
+};
+
+struct Imported {
+  std::string text;
+  Strings notes;
+};
+
+/// One kind of file that Muster can write, and the kinds that it is made from.
+struct Importer {
+  Strings extensions;
+  fs::path (*default_output)(const fs::path& first_file);
+  Imported (*convert)(const Strings& files, const fs::path& output_folder, bool skip_custom);
+};
+
+Imported import_plan(const Strings& files, const fs::path& output_folder, bool /*skip_custom*/) {
+  PlanFile plan;
+  for (const std::string& file : files) visual_studio::apply_file(file, plan);
+  // Importing runs nothing, and is the way to take over such a file without those settings.
+  for (const std::string& refusal : plan.refusals) plan.notes.push_back(refusal + "; without it, results may differ");
+  if (!std::exchange(plan.controller, {}).empty())
+    plan.notes.emplace_back("RemoteController is left out, as the run goes to your token's");
+  return {plan_file_text(plan, output_folder), plan.notes};
+}
+
+Imported import_load(const Strings& files, const fs::path& output_folder, bool skip_custom) {
+  if (files.size() > 1) throw InputError("each .webtest or .loadtest makes a file of its own", "import them apart");
+  const load::LoadPlan plan = load::read_load_file(files.front(), {.skip_custom = skip_custom}).plan;
+  return {load_file_text(plan, output_folder), plan.notes};
+}
+
+const Importer& importer_for(const fs::path& file) {
+  static const std::vector<Importer> importers{
+      {visual_studio::file_extensions(), [](const fs::path&) { return fs::path("muster.toml"); }, import_plan},
+      {{".webtest", ".loadtest"}, [](const fs::path& file) { return file.stem().concat(".load.toml"); }, import_load},
+  };
+  Strings known;
+  for (const Importer& importer : importers) {
+    if (std::ranges::count(importer.extensions, lower(file.extension().string())) > 0) return importer;
+    known.insert(known.end(), importer.extensions.begin(), importer.extensions.end());
+  }
+  throw InputError(fmt::format("cannot import {}", file.string()), "Muster imports " + join(known, ", "));
+}
+
+ExitCode import_files(const ImportOptions& options) {
+  const Importer& importer = importer_for(options.files.front());
+  for (const std::string& file : options.files) {
+    if (&importer_for(file) == &importer) continue;
+    throw InputError(fmt::format("{} and {} do not make one file", options.files.front(), file), "import them apart");
+  }
+  const fs::path output =
+      options.output.empty() ? importer.default_output(options.files.front()) : fs::path(options.output);
+  if (output != "-" && !options.force && fs::exists(output)) {
+    throw InputError(output.string() + " already exists", "add --force to replace it, or choose another --output");
+  }
+  for (const std::string& file : options.files) {
+    std::error_code missing;
+    if (fs::equivalent(file, output, missing))
+      throw InputError(file + " would replace itself", "choose another --output");
+  }
+  const Imported imported = importer.convert(options.files, folder_of(output), options.skip_custom);
+  for (const std::string& note : imported.notes) print_error_text("note: " + note);
+  if (output == "-") {
+    print_line(trim(imported.text));
+  } else {
+    write_file(output, imported.text);
+    print_line("Wrote " + output.string());
+  }
+  return ExitCode::passed;
+}
+
+}  // namespace
+
+void add_import_command(Command& muster) {
+  Command& command = muster.add_command("import", "Write Visual Studio's files as Muster's");
+  auto& options = command.own<ImportOptions>();
+  command.action = [&] { return import_files(options); };
+  command
+      .option("files", &options.files, "FILE...",
+              ".testsettings, .runsettings, .playlist, .orderedtest, .webtest or .loadtest")
+      .required();
+  command.option("-o,--output", &options.output, "FILE", "Where to write (muster.toml); - prints it");
+  command.flag("--force", options.force, "Replace the file if it exists");
+  command.flag("--skip-custom", options.skip_custom, "Leave out a web test's custom .NET rules and plug-ins");
+}
+
+}  // namespace muster::cli

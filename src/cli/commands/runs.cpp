@@ -1,0 +1,188 @@
+#include <fmt/core.h>
+
+#include <iostream>
+#include <nlohmann/json.hpp>
+
+#include "cli/api_calls.h"
+#include "cli/commands/commands.h"
+#include "cli/shared_options.h"
+#include "client/artifacts.h"
+#include "client/connection.h"
+#include "client/follow.h"
+#include "client/options.h"
+#include "client/report_files.h"
+#include "client/rerun.h"
+#include "platform/system.h"
+#include "reports/console.h"
+#include "reports/reports.h"
+#include "store/indexer.h"
+
+namespace muster::cli {
+namespace {
+
+using nlohmann::json;
+
+/// Writes what has been stored of a run to the files in `options`, and if asked to standard output.
+ExitCode write_stored_run(const std::string& run, const client::RunOptions& options, bool prints_json) {
+  client::check_reports(options.reports);
+  client::Connection connection(options.remote);
+  RunView view;
+  client::follow(connection, connection.resolve(run), client::Follow::stored, view, nullptr);
+  if (!options.artifacts.empty()) client::export_artifacts(connection, view, options.artifacts);
+  if (prints_json) {
+    write_json(view, std::cout);
+    if (!std::cout.flush()) throw Error("cannot write the report to standard output");
+  }
+  if (!view.end) view.cut_short("the run had not ended when this report was written");
+  for (const std::string& report : options.reports) write_report(view, report);
+  return ExitCode::passed;
+}
+
+ExitCode list_runs(const Listing& listing) {
+  client::Connection connection(listing.remote);
+  return print_listing(fetch_listing(connection, "runs", listing), listing,
+                       {"RUN", "STATE", "STARTED (UTC)", "TOOK", "TESTS", "FAILED", "PROJECT", "USER", "TITLE"},
+                       "There are no runs yet.", [](const json& run) {
+                         const bool live = run.at("exit_code").is_null();
+                         return Strings{run.at("id").dump(),
+                                        run.at("state"),
+                                        replace_all(run.at("created_at").get<std::string>().substr(0, 19), "T", " "),
+                                        live ? "" : format_duration(run.at("duration_s")),
+                                        (live ? run.at("settled").dump() + "/" : "") + run.at("tests").dump(),
+                                        run.at("failures").dump(),
+                                        run.at("project"),
+                                        run.at("user"),
+                                        run.at("title")};
+                       });
+}
+
+ExitCode show_run(const std::string& run, const client::RunOptions& options, bool as_json) {
+  if (as_json) return write_stored_run(run, options, true);
+  client::check_reports(options.reports);
+  client::Connection connection(options.remote);
+  client::present(connection, connection.resolve(run), client::Follow::stored, options);
+  return ExitCode::passed;
+}
+
+ExitCode watch_run(const std::string& run, const client::RunOptions& options) {
+  client::check_reports(options.reports);
+  client::Connection connection(options.remote);
+  const json record = json::parse(connection.call("GET", "runs/" + percent_encode(connection.resolve(run))));
+  client::clear_reports(options.reports);
+  return client::present(connection, record.at("id").dump(), client::Follow::watch, options);
+}
+
+ExitCode export_run(const std::string& run, const client::RunOptions& options) {
+  return write_stored_run(run, options, options.reports.empty() && options.artifacts.empty());
+}
+
+ExitCode index_runs() {
+  const client::Connection connection = client::Connection::local();  // Makes the store, or upgrades it.
+  const std::size_t runs = Indexer({platform::muster_home() / "local"}).catch_up();
+  print_line(fmt::format("Indexed {}.", counted(runs, "run")));
+  return ExitCode::passed;
+}
+
+ExitCode cancel_run(const std::string& run, bool remote) {
+  client::Connection connection(remote);
+  const json record =
+      json::parse(connection.call("POST", fmt::format("runs/{}/cancel", percent_encode(connection.resolve(run)))));
+  print_line(fmt::format("Run {} {}.", record.at("id").dump(),
+                         record.at("exit_code").is_null() ? "is cancelled" : "had already ended"));
+  return ExitCode::passed;
+}
+
+void make_list_of_runs(Command& command) {
+  auto& listing = command.own<Listing>();
+  command.action = [&] { return list_runs(listing); };
+  add_listing_options(command, listing);
+  command.option("--label", &listing.labels, "K=V", "Only runs with this label");
+}
+
+const std::string& add_run_argument(Command& command) {
+  std::string& run = command.own<std::string>() = "last";
+  command.option("run", &run, "RUN", "A run's number, or \"last\" (the default) for your own latest");
+  return run;
+}
+
+void add_runs_show(Command& runs) {
+  Command& command = runs.add_command("show", "Show a run's result");
+  auto& options = command.own<client::RunOptions>();
+  auto& as_json = command.own<bool>();
+  const std::string& run = add_run_argument(command);
+  command.action = [&] { return show_run(run, options, as_json); };
+  add_json_option(command, as_json);
+  add_remote_option(command, options.remote);
+  add_output_options(command, options);
+}
+
+void add_runs_watch(Command& runs) {
+  Command& command = runs.add_command("watch", "Follow a run to its end");
+  auto& options = command.own<client::RunOptions>();
+  const std::string& run = add_run_argument(command);
+  command.action = [&] { return watch_run(run, options); };
+  add_remote_option(command, options.remote);
+  add_output_options(command, options);
+}
+
+void add_runs_export(Command& runs) {
+  Command& command = runs.add_command("export", "Write a run's reports and artifacts");
+  auto& options = command.own<client::RunOptions>();
+  const std::string& run = add_run_argument(command);
+  command.action = [&] { return export_run(run, options); };
+  command.option("files", &options.reports, "FILE...", "Reports to write: .json, .xml (JUnit), .trx or .html");
+  add_remote_option(command, options.remote);
+  command.option("--artifacts", &options.artifacts, "DIR", "Where to save the tests' files");
+  command.footer = "With no FILE and no --artifacts, it prints the JSON report.";
+  command.removed_options["--report"] = "name the files after the run, as in `muster runs export last junit.xml`";
+}
+
+void add_runs_cancel(Command& runs) {
+  Command& command = runs.add_command("cancel", "Stop a run");
+  auto& run = command.own<std::string>();
+  auto& remote = command.own<bool>();
+  command.action = [&] { return cancel_run(run, remote); };
+  command.option("run", &run, "RUN", "A run's number, or \"last\"").required();
+  add_remote_option(command, remote);
+}
+
+void add_runs_rerun(Command& runs) {
+  Command& command = runs.add_command("rerun", "Run a run's plan again");
+  auto& options = command.own<client::RunOptions>();
+  auto& failed_only = command.own<bool>();
+  const std::string& run = add_run_argument(command);
+  command.action = [&] { return client::rerun(run, options, failed_only); };
+  command.flag("--failed", failed_only, "Only what failed or did not run");
+  add_place_options(command, options);
+  add_output_options(command, options);
+}
+
+void add_runs_replay(Command& runs) {
+  Command& command = runs.add_command("replay", "Run a test after those that ran before it in its process");
+  auto& options = command.own<client::RunOptions>();
+  auto& test = command.own<std::string>();
+  auto& alone = command.own<bool>();
+  const std::string& run = add_run_argument(command);
+  command.action = [&] { return client::replay(run, test, options, alone); };
+  command.option("test", &test, "TEST", "The test's name").required();
+  command.flag("--alone", alone, "Run it by itself instead");
+  add_place_options(command, options);
+  add_output_options(command, options);
+}
+
+}  // namespace
+
+void add_runs_command(Command& muster) {
+  Command& runs = muster.add_command("runs", "Past and live runs");
+  make_list_of_runs(runs);
+  make_list_of_runs(runs.add_command("list", "List the latest runs"));
+  add_runs_show(runs);
+  add_runs_watch(runs);
+  add_runs_export(runs);
+  add_runs_cancel(runs);
+  add_runs_rerun(runs);
+  add_runs_replay(runs);
+  runs.add_command("index", "Finish the SQL tables of local runs' results").action = index_runs;
+}
+
+}  // namespace muster::cli

@@ -1,0 +1,129 @@
+#include "client/follow.h"
+
+#include <fmt/core.h>
+
+#include <thread>
+
+#include "client/interrupt_guard.h"
+#include "client/keep_alive.h"
+#include "protocol/codec.h"
+#include "reports/ci.h"
+#include "reports/console.h"
+#include "reports/reports.h"
+
+namespace muster::client {
+namespace {
+
+/// None if the controller has gone, or keeps plans from this token.
+std::vector<Suite> suites_of(Connection& connection, RunId run) {
+  try {
+    return decode<Plan>(connection.call("GET", fmt::format("runs/{}/plan", run))).suites;
+  } catch (const Error&) {
+    return {};
+  }
+}
+
+void apply_batch(const std::string& batch, RunView& view, Terminal* terminal) {
+  for (RunEvent& event : decode<EventBatch>(batch).events) {
+    void (Terminal::*show)(TestId) = nullptr;
+    TestId test = 0;
+    if (const auto* verdict = std::get_if<Verdict>(&event)) {
+      show = &Terminal::test_settled;
+      test = verdict->test;
+    } else if (const auto* attempt = std::get_if<AttemptEnded>(&event)) {
+      show = &Terminal::attempt_ended;
+      test = attempt->test;
+    }
+    view.apply(std::move(event));
+    if (terminal != nullptr && show != nullptr) (terminal->*show)(test);
+  }
+}
+
+Detail detail_of(const RunOptions& options) {
+  if (options.verbose) return Detail::verbose;
+  return options.quiet ? Detail::quiet : Detail::normal;
+}
+
+}  // namespace
+
+void follow(Connection& connection, const std::string& run, Follow how, RunView& view, Terminal* terminal) {
+  std::optional<InterruptGuard> interruption;
+  if (how == Follow::own) interruption.emplace();
+  std::optional<KeepAlive> keep_alive;
+  if (how == Follow::own && connection.is_remote())
+    keep_alive.emplace(connection, run, [&] { return interruption->happened(); });
+  std::string path = "runs/" + percent_encode(run);
+  bool cancelled = false;
+  std::size_t position = 0;
+  for (Seconds heard_at = steady_now(); !view.end;) {
+    const bool interrupted = interruption && interruption->happened();
+    RunPage page;
+    try {
+      const KeepAlive::Polling polling(keep_alive ? &*keep_alive : nullptr);
+      if (interrupted && !cancelled) connection.call("POST", path + "/cancel");
+      cancelled = interrupted;
+      page = decode<RunPage>(
+          connection.call("GET", fmt::format("{}/events?from={}&wait={:d}", path, position, how != Follow::stored)));
+    } catch (const Error& error) {
+      if (how == Follow::stored || (how == Follow::watch && view.run.id == 0)) throw;
+      const bool is_paused = dynamic_cast<const net::Paused*>(&error) != nullptr;
+      if (is_paused) heard_at = steady_now();
+      if (!connection.is_remote() || interrupted || error.code() == ExitCode::bad_input ||
+          steady_now() > heard_at + wait_for_lost_controller_s) {
+        if (interrupted) view.apply(RunCancelled{});
+        view.cut_short(error.what());
+        return;
+      }
+      if (terminal != nullptr)
+        terminal->update(Progress{.waiting_for = is_paused ? "the controller's database" : "the controller"});
+      std::this_thread::sleep_for(redial_pause);
+      continue;
+    }
+    view.run = page.run;
+    path = fmt::format("runs/{}", page.run.id);
+    for (const std::string& batch : page.batches) apply_batch(batch, view, terminal);
+    position += page.batches.size();
+    if (terminal != nullptr) terminal->update(page.progress);
+    if (how == Follow::stored && page.batches.empty()) return;
+    heard_at = steady_now();
+  }
+}
+
+ExitCode present(Connection& connection, const std::string& run, Follow how, const RunOptions& options) {
+  RunView view;
+  Screen screen(stdout);
+  Terminal terminal(view, screen, detail_of(options), connection.is_remote());
+  follow(connection, run, how, view, how != Follow::stored || options.verbose ? &terminal : nullptr);
+  try {
+    if (how == Follow::stored && options.artifacts.empty()) {
+      name_artifacts(connection, view);
+    } else if (const auto folder =
+                   (how == Follow::stored ? export_artifacts : save_artifacts)(connection, view, options.artifacts)) {
+      view.apply(Problem{Severity::note, "",
+                         fmt::format("{} saved in {}", counted(view.artifacts.size(), "artifact"), folder->string())});
+    }
+  } catch (const std::exception& error) {
+    if (how == Follow::stored) throw;
+    add_missing_output(view, fmt::format("the artifacts were not saved: {}", error.what()));
+  }
+  terminal.summarise();
+  if (how != Follow::stored) tell_ci_service(view, [&] { return suites_of(connection, view.run.id); });
+  if (!view.end) view.cut_short("the run had not ended when this report was written");
+  for (const std::string& report : options.reports) write_report(view, report);
+  return view.exit_code();
+}
+
+void print_problems(const RunView& view) {
+  for (const Problem& problem : view.problems) {
+    const std::string text =
+        fmt::format("{}{}{}\n{}", problem.source, problem.source.empty() ? "" : ": ", problem.message, problem.output);
+    if (problem.severity == Severity::note) {
+      print_error_text("note: " + std::string(trim(text)));
+    } else {
+      print_error(trim(text), {});
+    }
+  }
+  if (view.exit_code() == ExitCode::no_tests) print_error("no tests were found, or the filter selects none", {});
+}
+
+}  // namespace muster::client

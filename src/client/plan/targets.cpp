@@ -1,0 +1,166 @@
+#include "client/plan/targets.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "files/glob.h"
+#include "files/shipping/programs.h"
+#include "model/matrix.h"
+#include "runners/folders.h"
+
+namespace muster::client {
+namespace {
+
+std::string name_for(const fs::path& target, const fs::path& project) {
+  if (target == project) return ".";
+  return (is_within(target, project) ? target.lexically_relative(project) : target).generic_string();
+}
+
+[[noreturn]] void refuse_missing(const fs::path& target, const fs::path& project) {
+  Strings neighbours;
+  std::error_code no_folder;
+  for (const auto& entry : fs::directory_iterator(target.parent_path(), no_folder))
+    neighbours.push_back(entry.path().filename().string());
+  const std::string hint = suggestion(target.filename().string(), neighbours);
+  throw InputError("there is no file or folder " + name_for(target, project),
+                   hint.ends_with('?') ? hint : "build it first, or correct the path");
+}
+
+void check_options(const Suite& suite, const Framework& framework) {
+  for (const auto& [key, value] : suite.options) {
+    if (std::ranges::count(framework.options, key) == 0) {
+      throw InputError(fmt::format("\"{}\" means nothing to the runner {}", key, framework.name), "remove it");
+    }
+  }
+}
+
+FolderContents contents_of(const fs::path& target) {
+  if (fs::is_directory(target)) return look_into(target);
+  const Framework* framework = recognise(target);
+  return framework != nullptr ? FolderContents{{{framework, target}}} : FolderContents();
+}
+
+class Resolver {
+ public:
+  Resolver(const fs::path& project, const TargetOptions& options) : project_(project), options_(options) {}
+
+  /// A target such as "build/{os}/tests" is another file in each configuration.
+  void add_configured(const Suite& suite) {
+    std::map<std::string, Suite> by_target;
+    for (const Configuration& configuration : suite.configurations) {
+      const std::string target = fill_in(suite.target, configuration.values);
+      const auto [entry, is_new] = by_target.try_emplace(target, suite);
+      if (is_new) entry->second.configurations.clear();
+      entry->second.target = target;
+      entry->second.configurations.push_back(configuration);
+    }
+    for (const auto& [target, configured] : by_target) add_matches(configured);
+  }
+
+  std::vector<Suite> suites;
+
+ private:
+  void add_matches(const Suite& suite) {
+    const bool exists = !suite.tests.empty() || fs::exists(suite.target);
+    if (exists || (suite.preinstalled && !suite.runner.empty())) {
+      add(suite, exists);
+      return;
+    }
+    if (suite.preinstalled)
+      throw InputError(suite.target + " is not on this machine, so its framework is unknown", "name it with `runner`");
+    if (is_windows_program(suite.target + ".exe")) {
+      Suite with_extension = suite;
+      with_extension.target += ".exe";
+      add(with_extension, true);
+      return;
+    }
+    if (!has_wildcard(suite.target)) refuse_missing(suite.target, project_);
+    // Braces alone list names, and each must hold tests as if it stood by itself.
+    const std::set<std::string> alternatives = expand_braces(suite.target);
+    if (std::ranges::none_of(alternatives, has_wildcard)) {
+      for (const std::string& target : alternatives) {
+        Suite named = suite;
+        named.target = fs::path(target).lexically_normal().string();
+        named.name.clear();
+        add_matches(named);
+      }
+      return;
+    }
+    const std::size_t before = suites.size();
+    for (const fs::path& match : glob(suite.target)) {
+      Suite matched = suite;
+      matched.target = match.string();
+      matched.name.clear();
+      // A pattern also matches files that hold no tests.
+      if (!suite.runner.empty() || !contents_of(match).found.empty()) add(matched, true);
+    }
+    if (suites.size() == before) throw InputError("no tests match " + name_for(suite.target, project_));
+  }
+
+  void add(const Suite& suite, bool is_here) {
+    if (!suite.runner.empty()) {
+      add_as(suite, framework_named(suite.runner), is_here);
+      return;
+    }
+    const FolderContents contents = contents_of(suite.target);
+    const std::string name = suite.target == project_ ? "this folder" : name_for(suite.target, project_);
+    if (contents.found.empty()) {
+      throw InputError(name + " holds no tests that Muster recognises",
+                       "name a test program, assembly or project; for any other framework or command, `muster init` "
+                       "writes a muster.toml to fill in");
+    }
+    const auto other = std::ranges::find_if(
+        contents.found, [&](const FoundTests& tests) { return tests.framework != contents.found.front().framework; });
+    if (other != contents.found.end() && !suite.arguments.empty()) {
+      throw InputError(fmt::format("{} holds both {} and {} tests, which take different arguments", name,
+                                   contents.found.front().framework->name, other->framework->name),
+                       "name the tests that the arguments are for, or give each a [[suite]] with `muster init`");
+    }
+    if (!contents.left_out.empty()) {
+      throw InputError(fmt::format("it is not clear which tests {} stands for: {}", name, contents.left_out.front()),
+                       "name the build folder, solution or test folder to run, or let `muster init` write a plan");
+    }
+    for (const FoundTests& tests : contents.found) {
+      Suite part = suite;
+      part.target = tests.target.string();
+      // History is kept under a suite's name, so those that come of one folder cannot share it.
+      if (contents.found.size() > 1) part.name.clear();
+      add_as(std::move(part), *tests.framework, true);
+    }
+  }
+
+  void add_as(Suite suite, const Framework& framework, bool is_here) {
+    check_options(suite, framework);
+    suite.runner = framework.name;
+    const std::size_t before = suites.size();
+    for (Suite& part : is_here&& framework.expand != nullptr ? framework.expand(suite, options_) : std::vector{suite}) {
+      if (part.name.empty()) part.name = name_for(part.target, project_);
+      if (is_windows_program(part.target)) part.require.emplace_back("os=windows");
+      suites.push_back(std::move(part));
+    }
+    if (suites.size() == before) throw InputError(name_for(suite.target, project_) + " holds no tests");
+  }
+
+  const fs::path& project_;
+  const TargetOptions& options_;
+};
+
+}  // namespace
+
+std::vector<Suite> resolve_targets(const SuiteRequest& request, const fs::path& project, const TargetOptions& options) {
+  try {
+    Suite suite = request.suite;
+    suite.configurations = expand(request.matrix);
+    Resolver resolver(project, options);
+    resolver.add_configured(suite);
+    return std::move(resolver.suites);
+  } catch (const InputError& error) {
+    if (request.place.empty()) throw;
+    throw InputError(fmt::format("{}: {}", request.place, error.what()), error.hint());
+  }
+}
+
+}  // namespace muster::client

@@ -1,0 +1,107 @@
+#include "client/upload.h"
+
+#include <algorithm>
+#include <thread>
+
+#include "base/crypto.h"
+#include "collectors/user_commands.h"
+#include "files/manifest.h"
+#include "files/path_map.h"
+#include "files/transfer.h"
+#include "model/features.h"
+#include "platform/files.h"
+#include "platform/system.h"
+#include "protocol/codec.h"
+#include "protocol/wire.h"
+#include "runners/framework.h"
+
+namespace muster::client {
+namespace {
+
+// One round for the list of files, one for the files, and one to spare.
+constexpr int most_uploads = 3;
+
+/// Whether there is a controller, which may have the request or can take it soon.
+bool is_passing_fault(const Error& error) {
+  return dynamic_cast<const net::Interrupted*>(&error) != nullptr ||
+         dynamic_cast<const net::Paused*>(&error) != nullptr || dynamic_cast<const net::StandingBy*>(&error) != nullptr;
+}
+
+/// The request's key makes it safe to ask again when the reply is lost.
+std::string ask_until_answered(Connection& connection, const std::string& request) {
+  std::optional<Seconds> deadline;
+  for (;; std::this_thread::sleep_for(redial_pause)) {
+    try {
+      return connection.call("POST", "runs", request, net::binary_type);
+    } catch (const Error& error) {
+      if (!deadline && is_passing_fault(error)) deadline = steady_now() + wait_for_lost_controller_s;
+      if (!deadline || steady_now() > *deadline || error.code() == ExitCode::bad_input) throw;
+    }
+  }
+}
+
+}  // namespace
+
+Upload::Upload(Project& project) {
+  Plan& plan = project.plan;
+  Shipment shipment(project.folder);
+  for (Suite& suite : plan.suites) {
+    if (suite.preinstalled) continue;
+    if (const auto ship = framework_named(suite.runner).ship) ship(suite, shipment);
+    for (const std::string& pattern : suite.files) shipment.add_matches(pattern);
+    suite.library_folders = shipment.add_libraries();
+  }
+  collectors::ship_plan_files(plan, shipment);
+  shipment.check_links();
+  plan.shipped_roots = shipment.roots();
+  const fs::path index =
+      platform::muster_home() / "hashes" / sha256(project.folder.string() + plan.title).substr(0, 16);
+  files_ = OutgoingFiles(make_manifest(shipment, index), shipped_file);
+  manifest_ = encode(files_.manifest());
+  plan.manifest = sha256(manifest_);
+}
+
+RunId Upload::submit(Connection& connection, Plan plan, bool detach, StringMap labels) {
+  // A stored plan that is run again has lost whatever members this program does not know.
+  check_features(plan, "this machine");
+  plan.features = features_needed(plan);
+  SubmitRequest request{std::move(plan), detach, connection.is_remote() ? random_hex(16) : "", std::move(labels)};
+  for (int uploads = 0;;) {
+    const auto reply = decode<SubmitReply>(ask_until_answered(connection, encode(request)));
+    if (reply.missing.empty()) return reply.run;
+    if (uploads++ == most_uploads || (manifest_.empty() && request.plan.manifest != sha256({}))) {
+      throw Error("the controller does not have the files of this run", "start it afresh with `muster run --remote`");
+    }
+    if (send(connection, request.plan, reply.missing)) continue;
+    // This ends, since each file is replaced by a snapshot at most once.
+    uploads = 0;
+    manifest_ = encode(files_.manifest());
+    request.plan.manifest = sha256(manifest_);
+  }
+}
+
+bool Upload::send(Connection& connection, const Plan& plan, const Strings& hashes) {
+  if (files_.snapshot_changed(hashes)) return false;
+  const platform::TemporaryFolder scratch;
+  const auto locate = [&](const std::string& hash) -> fs::path {
+    if (const std::optional<fs::path> file = files_.locate(hash)) return *file;
+    if (hash != plan.manifest) throw Error("the controller asked for a file that is no part of the run");
+    write_file(scratch.path() / hash, manifest_);
+    return scratch.path() / hash;
+  };
+  try {
+    const std::uint64_t bytes = upload_blobs(hashes, locate, [&](std::string pack) {
+      return connection.call("POST", "files?project=" + percent_encode(plan.project), std::move(pack),
+                             net::binary_type);
+    });
+    if (hashes.front() == plan.manifest) return true;
+    files_sent_ += hashes.size();
+    bytes_sent_ += bytes;
+    return true;
+  } catch (const std::runtime_error&) {
+    if (!files_.snapshot_changed(hashes)) throw;
+    return false;
+  }
+}
+
+}  // namespace muster::client
