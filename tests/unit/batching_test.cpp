@@ -50,6 +50,20 @@ TEST(Batching, ARuleThatOnlySetsATimeLimitKeepsAnAssemblyWhole) {
   EXPECT_EQ(lab.batches.size(), 2);
 }
 
+TEST(Batching, LargeRunsShareOneLimitAndLeaveRoomForSmallOnes) {
+  TimedLab lab;
+  lab.add_agent(3);
+  lab.add_tests(100, 1000);
+  const RunId first = lab.submit({.repeat = 600});
+  const RunId second = lab.submit({.repeat = 19'900});
+  const RunId small = lab.submit();
+  lab.work(2000);
+  EXPECT_EQ(lab.accounts.at(first).totals().tests, 60'000);
+  EXPECT_EQ(lab.ends.at(second).exit_code, 3);
+  EXPECT_TRUE(contains(lab.problems.at(0).message, "together"));
+  EXPECT_EQ(lab.accounts.at(small).totals().tests, 100);
+}
+
 TEST(Batching, ARunOfTooManyTestsIsRefusedBeforeAnyIsHeld) {
   TimedLab lab;
   lab.add_agent();

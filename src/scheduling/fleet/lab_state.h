@@ -9,6 +9,8 @@
 
 namespace muster {
 
+class Ledger;
+
 using Orders = std::vector<std::pair<AgentId, Order>>;
 
 /// What all of a scheduler's runs share.
@@ -21,6 +23,7 @@ struct LabState {
   std::set<AgentId> awaited;  ///< After a restart: those that may hold leases, and have not yet said.
   std::uint64_t serial = 1;   ///< Of the commit that is being collected.
   std::uint64_t committed = 0;
+  std::set<const Ledger*> ledgers;  ///< Of the runs of tests that are in progress.
 };
 
 }  // namespace muster

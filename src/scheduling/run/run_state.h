@@ -19,7 +19,10 @@ struct RunState {
         ledger(!lab.is_private),
         backlog(id, lab.fleet, lab.is_private && lab.fleet.size() == 1 && lab.fleet.front().profile.slots == 1),
         units(ledger, backlog, submission.resumed),
-        discovery(plan, std::move(submission.history), lab, ledger, backlog, units) {}
+        discovery(plan, std::move(submission.history), lab, ledger, backlog, units) {
+    lab.ledgers.insert(&ledger);
+  }
+  ~RunState() { lab.ledgers.erase(&ledger); }
   RunState(const RunState&) = delete;
   RunState& operator=(const RunState&) = delete;
 

@@ -14,6 +14,15 @@ namespace {
 
 std::string listing_step(const Source& source) { return "the listing of " + source.title; }
 
+/// Runs share the controller's memory. Some of it is kept for small runs, so that a large one shuts nobody out.
+bool lab_has_room(const LabState& lab, const Ledger& own, std::size_t tests) {
+  constexpr std::size_t small_run = 50'000;
+  constexpr std::size_t kept_for_small_runs = 500'000;
+  std::size_t held = tests;
+  for (const Ledger* ledger : lab.ledgers) held += ledger == &own ? 0 : ledger->size();
+  return held <= most_tests_in_a_run + (tests <= small_run ? kept_for_small_runs : 0);
+}
+
 }  // namespace
 
 TestDiscovery::TestDiscovery(const Plan& plan, std::vector<History> history, const LabState& lab, Ledger& ledger,
@@ -198,7 +207,15 @@ void TestDiscovery::flush() {
 void TestDiscovery::admit(SourceId source, const std::vector<PinId>& slices) {
   std::vector<SelectedTest> tests = std::exchange(listings_[source].tests, {});
   if (tests.empty()) return;
-  if (ledger_.size() + (tests.size() * plan_.repeat) > most_tests_in_a_run) return refuse();
+  const std::size_t total = ledger_.size() + (tests.size() * plan_.repeat);
+  if (total > most_tests_in_a_run) return refuse();
+  if (!lab_has_room(lab_, ledger_, total)) {
+    refused_ = true;
+    for (Listing& listing : listings_) listing.tests = {};
+    ledger_.report({Severity::incomplete, "", "the runs in progress would together have over 2,000,000 tests",
+                    "hint: run it again when the other large runs have ended, or narrow it with --filter"});
+    return;
+  }
   const Source& origin = sources_[source];
   const auto unreachable = unreachable_.find(source);
   for (std::uint32_t round = 1; round <= plan_.repeat; ++round) {
