@@ -33,8 +33,20 @@ class GlobSearch {
     if (remainders.erase("") > 0) found_.insert(path.string());
     std::error_code unreadable;
     if (remainders.empty() || !fs::is_directory(path, unreadable)) return;
-    count_visit(path);
+    count_visit(path, remainders);
     for (auto& [name, next] : steps_from(path, remainders)) visit(path / name, std::move(next));
+  }
+
+  /// Goes on through the links at which a `**` stopped.
+  void follow_links() {
+    while (!links_.empty()) {
+      auto link = links_.extract(links_.begin());
+      std::error_code gone;
+      if (!is_link_to_search(link.key())) continue;
+      const std::string real = fs::canonical(link.key(), gone).string();
+      std::erase_if(link.mapped(), [&](std::string_view remainder) { return searched_.contains({real, remainder}); });
+      visit(link.key(), std::move(link.mapped()));
+    }
   }
 
   std::vector<fs::path> found() const { return {found_.begin(), found_.end()}; }
@@ -52,7 +64,7 @@ class GlobSearch {
     }
   }
 
-  static std::map<std::string, Remainders> steps_from(const fs::path& folder, const Remainders& remainders) {
+  std::map<std::string, Remainders> steps_from(const fs::path& folder, const Remainders& remainders) {
     std::map<std::string, Remainders> steps;
     std::vector<std::string_view> wild;
     for (const std::string_view remainder : remainders) {
@@ -68,6 +80,7 @@ class GlobSearch {
       for (const std::string_view remainder : wild) {
         const auto [part, rest] = first_part_and_rest(remainder);
         if (part == "**" && stamp.kind == platform::FileKind::folder) steps[std::string(name)].insert(remainder);
+        if (part == "**" && stamp.kind == platform::FileKind::link) links_[folder / name].insert(remainder);
         if (part == "**" ? rest.empty() : name_matches(part, name)) steps[std::string(name)].insert(rest);
       }
     });
@@ -75,16 +88,35 @@ class GlobSearch {
   }
 
   /// Links and ".." can give one folder any number of names.
-  void count_visit(const fs::path& folder) {
+  void count_visit(const fs::path& folder, const Remainders& remainders) {
     std::error_code gone;
-    if (++visits_[fs::canonical(folder, gone).string()] > most_visits_to_a_folder && !gone) {
+    const std::string real = fs::canonical(folder, gone).string();
+    for (const std::string_view remainder : remainders) searched_.emplace(real, remainder);
+    if (++visits_[real] > most_visits_to_a_folder && !gone) {
       throw InputError("a pattern goes round in circles at " + folder.string(), "use ** in place of a row of *");
     }
   }
 
   std::set<std::string> found_;
   std::map<std::string, std::size_t> visits_;
+  std::set<std::pair<std::string, std::string_view>> searched_;  ///< Each real folder, with what it was searched for.
+  std::map<fs::path, Remainders> links_;
 };
+
+std::vector<fs::path> search_for(const std::string& pattern, bool through_links) {
+  if (pattern.size() > longest_pattern) {
+    throw InputError("a pattern is over the limit of 4,096 bytes: " + pattern.substr(0, 200));
+  }
+  std::map<fs::path, Strings> by_root;
+  for (const std::string& text : expand_braces(pattern)) {
+    const fs::path plain(text);
+    by_root[plain.root_path()].push_back(plain.relative_path().generic_string() + '/');
+  }
+  GlobSearch search;
+  for (const auto& [root, patterns] : by_root) search.visit(root, {patterns.begin(), patterns.end()});
+  if (through_links) search.follow_links();
+  return search.found();
+}
 
 }  // namespace
 
@@ -134,18 +166,15 @@ bool name_matches(std::string_view pattern, std::string_view name) {
   return pattern.find_first_not_of('*', in_pattern) == std::string_view::npos;
 }
 
-std::vector<fs::path> glob(const std::string& pattern) {
-  if (pattern.size() > longest_pattern) {
-    throw InputError("a pattern is over the limit of 4,096 bytes: " + pattern.substr(0, 200));
-  }
-  std::map<fs::path, Strings> by_root;
-  for (const std::string& text : expand_braces(pattern)) {
-    const fs::path plain(text);
-    by_root[plain.root_path()].push_back(plain.relative_path().generic_string() + '/');
-  }
-  GlobSearch search;
-  for (const auto& [root, patterns] : by_root) search.visit(root, {patterns.begin(), patterns.end()});
-  return search.found();
+std::vector<fs::path> glob(const std::string& pattern) { return search_for(pattern, false); }
+
+std::vector<fs::path> glob_through_links(const std::string& pattern) { return search_for(pattern, true); }
+
+bool is_link_to_search(const fs::path& link) {
+  std::error_code dangling;
+  const fs::path real = fs::canonical(link, dangling);
+  return fs::is_directory(real, dangling) && !platform::is_system_path(real) &&
+         !is_within(fs::canonical(link.parent_path(), dangling), real);
 }
 
 }  // namespace muster

@@ -22,4 +22,10 @@ bool name_matches(std::string_view pattern, std::string_view name);
 /// cost too much.
 std::vector<fs::path> glob(const std::string& pattern);
 
+/// As `glob`, but `**` also goes through links to folders that it reaches in no other way, so that no test is missed.
+std::vector<fs::path> glob_through_links(const std::string& pattern);
+
+/// Whether a search for tests should follow a link: it leads to a folder, and neither upwards nor into the system's.
+bool is_link_to_search(const fs::path& link);
+
 }  // namespace muster

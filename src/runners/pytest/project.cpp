@@ -44,13 +44,14 @@ bool has_project_file(const fs::path& folder) {
   return is_there(folder / "pyproject.toml") || is_there(folder / "setup.py");
 }
 
-bool holds_test_modules(const fs::path& top) {
+bool holds_test_modules(const fs::path& top, bool any_conftest_counts) {
   std::deque<fs::path> folders{top};
   for (std::size_t searched = 0; !folders.empty() && searched < most_folders_searched; ++searched) {
     std::error_code unreadable;
     for (const fs::directory_entry& entry : fs::directory_iterator(folders.front(), unreadable)) {
       const std::string name = entry.path().filename().string();
-      if (name_matches("test_*.py", name) || name_matches("*_test.py", name) || name == "conftest.py") return true;
+      if (name_matches("test_*.py", name) || name_matches("*_test.py", name)) return true;
+      if (name == "conftest.py" && (any_conftest_counts || platform::file_holds(entry, "pytest_collect"))) return true;
       if (name.starts_with('.') || std::ranges::count(unsearched_folders, name) > 0) continue;
       if (entry.is_directory(unreadable) && !is_generated(entry.path())) folders.push_back(entry.path());
     }
@@ -85,31 +86,59 @@ std::vector<fs::path> settings_in(const fs::path& folder) {
   return paths;
 }
 
+Strings setting_words_in(const fs::path& file, std::string_view key) {
+  const std::string text = is_there(file) ? read_file(file) : "";
+  const auto known = std::ranges::find(settings_files, file.filename().string(), &SettingsFile::name);
+  const std::size_t section = known == settings_files.end() ? 0 : std::min(text.find(known->section), text.size());
+  std::optional<std::string> value;
+  for (std::string line : split(text.substr(section), '\n')) {
+    line.resize(std::min(line.size(), line.find('#')));
+    const std::size_t equals = line.find('=');
+    const bool is_option = trim(line).find_first_of("-\"'") == 0;
+    if (value && ((equals != std::string::npos && !is_option) || line.starts_with('['))) break;
+    if (value) *value += " " + line;
+    if (equals != std::string::npos && trim(line.substr(0, equals)) == key) value = line.substr(equals + 1);
+  }
+  // In TOML, one string may hold the whole list.
+  const bool is_one_string = file.extension() == ".toml" && value && !trim(*value).starts_with('[');
+  const Strings words = words_of(value.value_or(""));
+  return is_one_string ? words_of(join(words, " ")) : words;
+}
+
+Strings words_of(const std::string& value) {
+  Strings words(1);
+  char quote = 0;
+  for (const char c : value) {
+    if (c == quote) {
+      quote = 0;
+    } else if (quote == 0 && (c == '"' || c == '\'')) {
+      quote = c;
+    } else if (quote == 0 && contains("[], \t\r", {&c, 1})) {
+      words.emplace_back();
+    } else {
+      words.back() += c;
+    }
+  }
+  std::erase(words, "");
+  return words;
+}
+
 Strings setting_words(const fs::path& root, std::string_view key) {
   for (const SettingsFile& file : settings_files) {
-    const std::string text = is_there(root / file.name) ? read_file(root / file.name) : "";
-    std::optional<std::string> value;
-    for (std::string line : split(text.substr(std::min(text.find(file.section), text.size())), '\n')) {
-      line.resize(std::min(line.size(), line.find('#')));
-      const std::size_t equals = line.find('=');
-      if (value && (equals != std::string::npos || line.starts_with('['))) break;
-      if (value) *value += " " + line;
-      if (equals != std::string::npos && trim(line.substr(0, equals)) == key) value = line.substr(equals + 1);
-    }
-    if (!value) continue;
-    std::ranges::replace_if(*value, [](char c) { return contains("[]\"',\t\r", {&c, 1}); }, ' ');
-    Strings words = split(*value, ' ');
-    std::erase(words, "");
-    return words;
+    if (Strings words = setting_words_in(root / file.name, key); !words.empty()) return words;
   }
   return {};
+}
+
+bool shows_tests(const fs::path& folder) {
+  return nearest_above(folder, has_settings) || holds_test_modules(folder, false);
 }
 
 bool recognises(const fs::path& target) {
   // A pattern such as "tests/*.py" matches these too, and they are not meant to hold tests.
   const bool is_support = target.filename() == "conftest.py" || target.filename() == "__init__.py";
   if (!fs::is_directory(target)) return target.extension() == ".py" && !is_support;
-  return has_settings(target) || holds_test_modules(target);
+  return has_settings(target) || holds_test_modules(target, true);
 }
 
 std::optional<fs::path> project_root(const fs::path& target) {

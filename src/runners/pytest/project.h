@@ -16,8 +16,17 @@ bool is_generated(const fs::path& folder);
 /// The files of a folder that hold settings for pytest.
 std::vector<fs::path> settings_in(const fs::path& folder);
 
+/// Splits a list as INI, TOML or a command line writes it.
+Strings words_of(const std::string& value);
+
 /// The words of a setting that is a list, from whichever of `root`'s files has it, in INI or TOML.
 Strings setting_words(const fs::path& root, std::string_view key);
+
+/// The same from one file, whatever its name.
+Strings setting_words_in(const fs::path& file, std::string_view key);
+
+/// Whether more speaks for tests in a folder than a conftest.py that collects nothing itself.
+bool shows_tests(const fs::path& folder);
 
 /// A Python file, or a folder with pytest's settings or with test modules somewhere below it.
 bool recognises(const fs::path& target);

@@ -4,7 +4,9 @@
 #include <set>
 
 #include "files/glob.h"
+#include "platform/files.h"
 #include "runners/pytest/project.h"
+#include "runners/pytest/search_settings.h"
 
 namespace muster::pytest {
 namespace {
@@ -12,12 +14,15 @@ namespace {
 /// Ships the modules that pytest would collect here even if git ignores them, so that an agent runs no fewer tests.
 class TestModules {
  public:
-  TestModules(const fs::path& root, Shipment& shipment)
-      : modules_(setting_words(root, "python_files")),
-        unsearched_(setting_words(root, "norecursedirs")),
+  TestModules(const SearchSettings& settings, Shipment& shipment)
+      : modules_(settings.list("python_files")),
+        unsearched_(settings.list("norecursedirs")),
+        doctests_(settings.values_of("--doctest-glob")),
         shipment_(shipment) {
     if (modules_.empty()) modules_ = {"test_*.py", "*_test.py"};
     modules_.emplace_back("conftest.py");
+    if (doctests_.empty()) doctests_ = {"test*.txt"};
+    if (settings.has("--doctest-modules")) doctests_.emplace_back("*.py");
     if (unsearched_.empty()) unsearched_ = {"*.egg", ".*", "_darcs", "build", "CVS", "dist", "node_modules", "venv"};
   }
 
@@ -28,13 +33,20 @@ class TestModules {
       const fs::path& path = entry.path();
       if (entry.is_directory(unreadable)) {
         if (!matches(unsearched_, path) && !is_generated(path)) ship_below(path);
-      } else if (path.extension() == ".py" && matches(modules_, path) && entry.exists(unreadable)) {
+      } else if (holds_tests(entry)) {
         shipment_.add_tests(path);
       }
     }
   }
 
  private:
+  bool holds_tests(const fs::directory_entry& file) const {
+    std::error_code dangling;
+    if (!file.is_regular_file(dangling)) return false;
+    if (file.path().extension() == ".py" && matches(modules_, file)) return true;
+    return matches(doctests_, file) && platform::file_holds(file, ">>>");
+  }
+
   static bool matches(const Strings& patterns, const fs::path& path) {
     return std::ranges::any_of(patterns, [&](const std::string& pattern) {
       return contains(pattern, "/") ? name_matches("*/" + pattern, path.generic_string())
@@ -44,17 +56,19 @@ class TestModules {
 
   Strings modules_;
   Strings unsearched_;
+  Strings doctests_;
   std::set<fs::path> searched_;
   Shipment& shipment_;
 };
 
 /// Where pytest starts to look for tests.
-std::vector<fs::path> search_paths(const fs::path& root, const fs::path& target) {
+std::vector<fs::path> search_paths(const SearchSettings& settings, const fs::path& root, const fs::path& target) {
   std::vector<fs::path> paths;
-  for (const std::string& pattern : target == root ? setting_words(root, "testpaths") : Strings()) {
+  for (const std::string& pattern : target == root ? settings.list("testpaths") : Strings()) {
     for (const fs::path& path : glob((root / pattern).lexically_normal().string())) paths.push_back(path);
   }
   if (paths.empty()) paths.push_back(target);
+  paths.insert(paths.end(), settings.named_paths().begin(), settings.named_paths().end());
   return paths;
 }
 
@@ -77,8 +91,10 @@ void ship(const Suite& suite, Shipment& shipment) {
     shipment.add_root(folder);
     if (may_ship_whole(folder, suite.files)) shipment.add_project(folder, is_generated);
   }
-  TestModules modules(root.value_or(top), shipment);
-  for (const fs::path& path : search_paths(root.value_or(top), suite.target)) {
+  const SearchSettings settings(suite, root.value_or(top));
+  if (settings.named_file() && fs::is_regular_file(*settings.named_file())) shipment.add_tests(*settings.named_file());
+  TestModules modules(settings, shipment);
+  for (const fs::path& path : search_paths(settings, root.value_or(top), suite.target)) {
     const bool is_folder = fs::is_directory(path);
     ship_settings(is_folder ? path : path.parent_path(), top, shipment);
     if (is_folder) {

@@ -1,0 +1,41 @@
+"""An agent runs no fewer tests because git ignores some of the project's files."""
+
+import pytest
+from pytest_projects import use_pytest, write
+
+FAILING = "def test_hidden(): assert False\n"
+FAILING_DOCTEST = '"""\n>>> 1\n2\n\n"""\n'
+
+
+@pytest.fixture
+def far_lab(muster, lab):
+    use_pytest(muster)
+    write(muster, "test_a.py", "def test_a(): pass")
+    lab.add_agent("far", hide=muster.project)
+    return lab
+
+
+@pytest.mark.parametrize(
+    ("ignored", "arguments"),
+    [
+        ({"check_b.py": FAILING}, ["-o", "python_files=test_*.py check_*.py"]),
+        ({"check_b.py": FAILING, "ci.ini": "[pytest]\npython_files = test_*.py check_*.py"}, ["-c", "ci.ini"]),
+        ({"b.rst": FAILING_DOCTEST, "pytest.ini": "[pytest]\naddopts =\n  --doctest-glob='*.rst'"}, []),
+        ({"build/test_b.py": FAILING}, ["test_a.py", "build"]),
+        ({"test_b.txt": FAILING_DOCTEST}, []),
+        ({"b.rst": FAILING_DOCTEST}, ["--doctest-glob=*.rst"]),
+        ({"b.py": FAILING_DOCTEST}, ["--doctest-modules"]),
+    ],
+)
+def test_what_pytest_would_collect_is_shipped(muster, far_lab, ignored, arguments):
+    muster.write(".gitignore", "\n".join(ignored))
+    for name, text in ignored.items():
+        muster.write(name, text)
+    assert sorted(far_lab.run("--", *arguments).expect(1).outcomes.values()) == ["failed", "passed"]
+
+
+def test_a_file_that_is_only_named_like_a_doctest_stays_here(muster, far_lab):
+    muster.write(".gitignore", "test_login.txt")
+    muster.write("test_login.txt", "password")
+    write(muster, "test_a.py", "def test_a(): assert not os.path.exists('test_login.txt')")
+    far_lab.run().expect(0)
