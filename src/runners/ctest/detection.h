@@ -14,6 +14,7 @@ FolderClaim folder_claim(const fs::path& folder);
 
 fs::path target_for_plan(const fs::path& target, Strings& advice);
 
+/// `framework`, with the three functions above as its rules.
 Framework with_detection(Framework framework);
 
 }  // namespace muster::ctest
