@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <array>
 #include <limits>
+#include <set>
+#include <utility>
+#include "files/glob.h"
 
 namespace muster {
 namespace {
@@ -27,37 +30,59 @@ bool may_be_test_program(const fs::path& file) {
          platform::is_native_program(file);
 }
 
-/// Folders below `levels` more, and those that cannot be read, are added to `unsearched`.
-void add_programs(const fs::path& folder, int levels, std::vector<FoundTests>& found,
-                  std::vector<fs::path>& unsearched) {
-  std::error_code unreadable;
-  std::vector<fs::directory_entry> entries(fs::directory_iterator(folder, unreadable), {});
-  if (unreadable) unsearched.push_back(folder);
-  std::ranges::sort(entries);
-  for (const fs::directory_entry& entry : entries) {
-    if (entry.is_directory(unreadable)) {
-      if (entry.is_symlink(unreadable) || !may_hold_programs(entry)) continue;
-      if (levels == 0) {
-        unsearched.push_back(entry);
-      } else {
-        add_programs(entry, levels - 1, found, unsearched);
+/// Finds the test programs below a folder, each once however many links lead to it.
+class ProgramSearch {
+ public:
+  /// Once a folder has shown some test programs, the search goes on to any depth, so that none is missed.
+  void run(const fs::path& top, FolderContents& contents) && {
+    visit(top, deepest_search);
+    // Links come last, so that a program keeps its own path where it has one.
+    while (!links_.empty() || (!found_.empty() && !deeper_.empty())) {
+      const bool is_deep = !found_.empty();
+      for (const fs::path& folder : std::exchange(is_deep && !deeper_.empty() ? deeper_ : links_, {})) {
+        visit(folder, is_deep ? std::numeric_limits<int>::max() : deepest_search);
       }
-    } else if (const Framework* framework = may_be_test_program(entry) ? recognise(entry) : nullptr) {
-      found.push_back({framework, entry});
+    }
+    contents.found.insert(contents.found.end(), found_.begin(), found_.end());
+    if (!found_.empty()) contents.left_out.insert(contents.left_out.end(), left_out_.begin(), left_out_.end());
+  }
+
+ private:
+  void visit(const fs::path& folder, int levels) {
+    std::error_code unreadable;
+    if (!visited_.insert(fs::canonical(folder, unreadable)).second) return;
+    std::vector<fs::directory_entry> entries(fs::directory_iterator(folder, unreadable), {});
+    if (unreadable) left_out_.push_back(folder.string() + " cannot be read");
+    std::ranges::sort(entries);
+    for (const fs::directory_entry& entry : entries) {
+      if (!entry.is_directory(unreadable)) {
+        add_file(entry);
+      } else if (!may_hold_programs(entry)) {
+        continue;
+      } else if (entry.is_symlink(unreadable)) {
+        if (is_link_to_search(entry)) links_.push_back(entry);
+      } else if (levels == 0) {
+        deeper_.push_back(entry);
+      } else {
+        visit(entry, levels - 1);
+      }
     }
   }
-}
 
-/// Once a folder has shown some test programs, the search goes on to any depth, so that none is missed.
-void find_programs(const fs::path& folder, FolderContents& contents) {
-  const std::size_t before = contents.found.size();
-  std::vector<fs::path> deeper;
-  add_programs(folder, deepest_search, contents.found, deeper);
-  if (contents.found.size() == before) return;
-  std::vector<fs::path> unreadable;
-  for (const fs::path& rest : deeper) add_programs(rest, std::numeric_limits<int>::max(), contents.found, unreadable);
-  for (const fs::path& path : unreadable) contents.left_out.push_back(path.string() + " cannot be read");
-}
+  void add_file(const fs::path& file) {
+    if (const Framework* framework = may_be_test_program(file) ? recognise(file) : nullptr) {
+      found_.push_back({framework, file});
+    } else if (is_named_like_tests(file) && is_unknown_program(file, false)) {
+      left_out_.push_back(file.string() + " would be left out, as it is not an executable of a known framework");
+    }
+  }
+
+  std::vector<FoundTests> found_;
+  Strings left_out_;
+  std::vector<fs::path> deeper_;
+  std::vector<fs::path> links_;
+  std::set<fs::path> visited_;
+};
 
 }  // namespace
 
@@ -66,6 +91,24 @@ const Framework* recognise(const fs::path& file) {
     if (framework.recognises != nullptr && framework.recognises(file)) return &framework;
   }
   return nullptr;
+}
+
+bool is_named_like_tests(const fs::path& file) {
+  const std::string name = replace_all(lower(file.filename().string()), "latest", "");
+  return contains(name, "test") || name.ends_with("spec") || name.ends_with("specs");
+}
+
+bool is_unknown_program(const fs::path& file, bool or_script) {
+  const std::string name = file.filename().string();
+  std::error_code unreadable;
+  if (!fs::is_regular_file(file, unreadable) || name.ends_with(".dll") || name.ends_with(".debug")) return false;
+  // .NET puts a launcher beside each assembly that can be started.
+  const std::string stem = name.ends_with(".exe") ? file.stem().string() : name;
+  if (name.starts_with("testhost") || fs::exists(file.parent_path() / (stem + ".dll"), unreadable)) return false;
+  if (may_be_test_program(file)) return true;
+  // An archive or an upload may have taken away the permission to run it.
+  if (!file.has_extension() && name != "muster" && read_file_part(file, 0, 4) == "\177ELF") return true;
+  return or_script && file.extension() != ".py" && platform::is_executable(file) && read_file_part(file, 0, 2) == "#!";
 }
 
 FolderContents look_into(const fs::path& folder) {
@@ -88,7 +131,14 @@ FolderContents look_into(const fs::path& folder) {
       contents.left_out.push_back(claim.if_beaten);
     }
   }
-  if (surest == FolderClaim::Strength::loose_files) find_programs(folder, contents);
+  if (surest != FolderClaim::Strength::loose_files) return contents;
+  ProgramSearch().run(folder, contents);
+  if (contents.found.size() == claims.size()) return contents;
+  // A claim that stands for no tests gives way to programs too.
+  for (const auto& claim : claims) {
+    if (!claim.first.if_beaten.empty()) continue;
+    std::erase_if(contents.found, [&](const FoundTests& tests) { return tests.framework == claim.second; });
+  }
   return contents;
 }
 

@@ -21,6 +21,11 @@ struct FolderContents {
 /// The first framework that recognises a file, or null.
 const Framework* recognise(const fs::path& file);
 
+/// Whether a file is a program, or with `or_script` a script, that may run tests although no framework recognises it.
+bool is_unknown_program(const fs::path& file, bool or_script);
+
+bool is_named_like_tests(const fs::path& file);
+
 /// Each project that the folder is, or else the test programs in it.
 FolderContents look_into(const fs::path& folder);
 

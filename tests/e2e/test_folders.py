@@ -99,3 +99,33 @@ def test_each_name_in_braces_must_be_there(muster, scripted):
     shutil.copy(muster.project / "suite", muster.project / "unbuilt")
     shutil.copy(muster.project / "suite.script", muster.project / "unbuilt.script")
     assert muster.run("{suite,unbuilt}").expect(0).count("passed") == 2
+
+
+@pytest.mark.parametrize("target", [".", "*", "*_check"])
+def test_a_test_program_of_no_known_framework_is_not_passed_over(muster, scripted, target):
+    scripted({"S.T": ""}, shutil.copy(muster.project / "suite", muster.project / "good_check"))
+    (muster.project / "suite").unlink()
+    muster.run(target).expect(0)
+    name = "plain_check" if target == "*_check" else "plain_test"
+    shutil.copy("/bin/false", muster.project / name)
+    assert name in muster.run(target).expect(2).err
+    (muster.project / name).chmod(0o644)
+    assert name in muster.run(target).expect(2).err
+
+
+@pytest.mark.parametrize("target", ["bin", "bin/**/suite"])
+def test_linked_folders_are_searched_once(muster, scripted, target):
+    for folder, test in [("bin/own", "S.Own"), ("elsewhere/deep", "S.Linked")]:
+        (muster.project / folder).mkdir(parents=True)
+        scripted({test: ""}, shutil.copy(muster.project / "suite", muster.project / folder / "suite"))
+    for link, place in [("more", "../elsewhere"), ("again", "own"), ("up", "..")]:
+        (muster.project / "bin" / link).symlink_to(place)
+    assert names(muster, target) == ["S.Linked", "S.Own"]
+
+
+@pytest.mark.parametrize("project_file", ["pyproject.toml", "README"])
+def test_a_lone_conftest_beside_other_tests_is_no_suite(muster, project_file):
+    configure(muster, shell_test("native", "true"))
+    muster.write(project_file, "")
+    muster.write("conftest.py", "")
+    assert muster.run().expect(0).outcomes == {"native": "passed"}

@@ -90,14 +90,30 @@ class Resolver {
       return;
     }
     const std::size_t before = suites.size();
-    for (const fs::path& match : glob(suite.target)) {
+    for (const fs::path& match : glob_through_links(suite.target)) {
       Suite matched = suite;
       matched.target = match.string();
       matched.name.clear();
       // A pattern also matches files that hold no tests.
-      if (!suite.runner.empty() || !contents_of(match).found.empty()) add(matched, true);
+      if (!suite.runner.empty() || !contents_of(match).found.empty()) {
+        add(matched, true);
+      } else {
+        check_holds_no_tests(match, suite.target);
+      }
     }
     if (suites.size() == before) throw InputError("no tests match " + name_for(suite.target, project_));
+  }
+
+  /// A pattern that describes names says that each program of such a name is a test. A bare `*` says no more than a
+  /// folder.
+  void check_holds_no_tests(const fs::path& match, const fs::path& pattern) const {
+    const bool describes_names = pattern.filename().string().find_first_not_of('*') != std::string::npos;
+    if (!describes_names && !is_named_like_tests(match)) return;
+    if (!fs::exists(match)) refuse_missing(match, project_);
+    if (!is_unknown_program(match, describes_names)) return;
+    throw InputError(fmt::format("{} matches {}, which is not an executable of a known framework",
+                                 name_for(pattern, project_), name_for(match, project_)),
+                     "narrow the pattern, and give that program a [[test]] in muster.toml if it is a test");
   }
 
   void add(const Suite& suite, bool is_here) {

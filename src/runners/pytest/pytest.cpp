@@ -39,6 +39,7 @@ std::vector<Suite> expand(const Suite& given, const TargetOptions& options) {
 
 /// Many projects have scripts named like pytest's files, which their own test runner calls or ignores.
 FolderClaim claim_python_folder(const fs::path& folder) {
+  if (!pytest::shows_tests(folder)) return {FolderClaim::Strength::loose_files};
   if (pytest::project_root(folder) == folder) return {};
   return {FolderClaim::Strength::loose_files,
           "Python files named like tests would be left out, as there are no pytest settings"};
