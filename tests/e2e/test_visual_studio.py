@@ -11,7 +11,8 @@ corpus = pytest.mark.skipif(not CORPUS.exists(), reason="there is no corpus")
 
 
 def imported(muster, *files):
-    result = muster("import", *files, "--output", "-").expect(0)
+    result = muster("import", *files, "--output", "-")
+    result.expect(3 if "results may differ" in result.err else 0)
     return tomllib.loads(result.out), result.err
 
 
@@ -317,3 +318,9 @@ def test_blame_s_limit_for_a_hang_is_the_timeout(muster, written, timeout):
         <Configuration><CollectDumpOnTestSessionHang TestTimeout="{written}"/></Configuration>
         </DataCollector></DataCollectors></DataCollectionRunSettings></RunSettings>"""
     assert imported(muster, muster.write("a.runsettings", settings))[0]["run"]["timeout"] == timeout
+
+
+def test_an_import_that_leaves_out_a_refused_setting_is_incomplete(muster):
+    settings = muster.write("a.testsettings", execution("", 'hostProcessPlatform="X86"'))
+    assert "lacks settings" in muster("import", settings).expect(3).err
+    assert "X86" in (muster.project / "muster.toml").read_text()

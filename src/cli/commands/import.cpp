@@ -22,6 +22,7 @@ struct ImportOptions {
 struct Imported {
   std::string text;
   Strings notes;
+  bool lacks_settings = false;  ///< It leaves out some that can change a result.
 };
 
 /// One kind of file that Muster can write, and the kinds that it is made from.
@@ -38,7 +39,7 @@ Imported import_plan(const Strings& files, const fs::path& output_folder, bool /
   for (const std::string& refusal : plan.refusals) plan.notes.push_back(refusal + "; without it, results may differ");
   if (!std::exchange(plan.controller, {}).empty())
     plan.notes.emplace_back("RemoteController is left out, as the run goes to your token's");
-  return {plan_file_text(plan, output_folder), plan.notes};
+  return {plan_file_text(plan, output_folder), plan.notes, !plan.refusals.empty()};
 }
 
 Imported import_load(const Strings& files, const fs::path& output_folder, bool skip_custom) {
@@ -83,6 +84,10 @@ ExitCode import_files(const ImportOptions& options) {
   } else {
     write_file(output, imported.text);
     print_line("Wrote " + output.string());
+  }
+  if (imported.lacks_settings) {
+    throw Error("the plan lacks settings that can change a result",
+                "check that the tests do not need them before you use it");
   }
   return ExitCode::passed;
 }
