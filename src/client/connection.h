@@ -19,7 +19,7 @@ class Controller;
 namespace muster::client {
 
 inline constexpr Seconds wait_for_lost_controller_s = 60;
-inline constexpr std::chrono::milliseconds redial_pause{250};
+inline constexpr Seconds redial_pause_s = 0.25;
 
 fs::path login_file();
 

@@ -2,8 +2,7 @@
 
 #include <fmt/core.h>
 
-#include <thread>
-
+#include "base/repeating.h"
 #include "client/interrupt_guard.h"
 #include "client/keep_alive.h"
 #include "protocol/codec.h"
@@ -76,7 +75,7 @@ void follow(Connection& connection, const std::string& run, Follow how, RunView&
       }
       if (terminal != nullptr)
         terminal->update(Progress{.waiting_for = is_paused ? "the controller's database" : "the controller"});
-      std::this_thread::sleep_for(redial_pause);
+      pause_for(redial_pause_s);
       continue;
     }
     view.run = page.run;

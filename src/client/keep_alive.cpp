@@ -2,15 +2,13 @@
 
 #include <fmt/core.h>
 
-#include <condition_variable>
-#include <mutex>
-
 #include "base/error.h"
+#include "base/repeating.h"
 
 namespace muster::client {
 namespace {
 
-constexpr std::chrono::seconds keep_alive_period{2};
+constexpr Seconds keep_alive_period_s = 2;
 constexpr int beyond_all_events = 2'000'000'000;
 
 }  // namespace
@@ -23,10 +21,7 @@ KeepAlive::KeepAlive(const Connection& connection, std::string run, std::functio
 
 void KeepAlive::watch(const std::stop_token& stop) {
   std::unique_ptr<net::Transport> transport;
-  std::mutex mutex;
-  std::unique_lock lock(mutex);
-  std::condition_variable_any stopped;
-  while (!stopped.wait_for(lock, stop, keep_alive_period, [&] { return stop.stop_requested(); })) {
+  while (pause_for(keep_alive_period_s, stop)) {
     if (steady_now() < away_since_ + 1) continue;
     try {
       if (!transport) transport = connection_.connect();

@@ -1,9 +1,9 @@
 #include "client/upload.h"
 
 #include <algorithm>
-#include <thread>
 
 #include "base/crypto.h"
+#include "base/repeating.h"
 #include "collectors/user_commands.h"
 #include "files/manifest.h"
 #include "files/path_map.h"
@@ -29,15 +29,13 @@ bool is_passing_fault(const Error& error) {
 
 /// The request's key makes it safe to ask again when the reply is lost.
 std::string ask_until_answered(Connection& connection, const std::string& request) {
-  std::optional<Seconds> deadline;
-  for (;; std::this_thread::sleep_for(redial_pause)) {
-    try {
-      return connection.call("POST", "runs", request, net::binary_type);
-    } catch (const Error& error) {
-      if (!deadline && is_passing_fault(error)) deadline = steady_now() + wait_for_lost_controller_s;
-      if (!deadline || steady_now() > *deadline || error.code() == ExitCode::bad_input) throw;
-    }
-  }
+  bool may_have_arrived = false;
+  const auto is_transient = [&](const Error& error) {
+    may_have_arrived |= is_passing_fault(error);
+    return may_have_arrived && error.code() != ExitCode::bad_input;
+  };
+  return retry({.first_pause_s = redial_pause_s, .patience_s = wait_for_lost_controller_s}, is_transient,
+               [&] { return connection.call("POST", "runs", request, net::binary_type); });
 }
 
 }  // namespace

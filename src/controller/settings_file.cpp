@@ -47,6 +47,15 @@ void read_count(const TomlTable& table, const std::string& key, Count& count) {
     count = static_cast<Count>(*given);
 }
 
+void read_leases(const TomlTable& file, LeaseTimes& times) {
+  const std::optional<TomlTable> table = file.table("leases");
+  if (!table) return;
+  table->allow({"time"});
+  times.locked_lease_s = table->duration("time").value_or(times.locked_lease_s);
+  if (times.locked_lease_s < 3 * heartbeat_s || times.locked_lease_s > 600)
+    table->fail("time", "a lease lasts between 3s and 10m");
+}
+
 void read_retention(const TomlTable& file, Retention& retention) {
   const std::optional<TomlTable> table = file.table("retention");
   if (!table) return;
@@ -73,10 +82,11 @@ ControllerSettings read_controller_file(const fs::path& data_folder) {
   ControllerSettings settings;
   if (!fs::exists(data_folder / file_name)) return settings;
   const TomlTable file = TomlTable::load(data_folder / file_name);
-  file.allow({"hook", "retention", "limits", "pool", "proxy"});
+  file.allow({"hook", "retention", "limits", "leases", "pool", "proxy"});
   settings.pools = pools::read_pools(file, data_folder);
   for (const TomlTable& table : file.tables("hook")) settings.hooks.push_back(read_hook(table));
   read_retention(file, settings.retention);
+  read_leases(file, settings.lease_times);
   if (const std::optional<TomlTable> proxy = file.table("proxy")) {
     proxy->allow({"address"});
     proxy->require("address");

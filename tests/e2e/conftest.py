@@ -1,7 +1,7 @@
 import shutil
 
 import pytest
-from harness import FIXTURES, Lab, Muster, Place, compile_cpp
+from harness import CORPUS, FIXTURES, Lab, Muster, Place, compile_cpp, need
 from postgresql import Server
 from scripted import Scripted
 
@@ -39,8 +39,14 @@ def muster(tmp_path, request):
 
 
 @pytest.fixture
-def lab(muster):
-    return Lab(muster)
+def lab(muster, request):
+    short = request.node.get_closest_marker("short_leases")
+    return Lab(muster, settings='[leases]\ntime = "4s"' if short else None)
+
+
+@pytest.fixture
+def corpus():
+    need(CORPUS.exists(), "put the corpus of real files in ../shared/corpus")
 
 
 @pytest.fixture(params=["local", "remote"])

@@ -151,12 +151,15 @@ class Muster:
 class Lab:
     """A controller on loopback, to which `muster` is logged in as an administrator."""
 
-    def __init__(self, muster, database=None):
+    def __init__(self, muster, database=None, settings=None):
         self.muster = muster
         self.database = database or muster.new_database()
         self.data = muster.folder / "controller"
         self.agents = {}
         self.address = "127.0.0.1:0"
+        if settings:
+            self.data.mkdir(mode=0o700)
+            (self.data / "controller.toml").write_text(settings)
         self.start_controller()
         self.agent_token = self.token("agent")
         muster.env["MUSTER_TOKEN"] = self.token("admin")

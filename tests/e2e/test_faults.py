@@ -31,6 +31,7 @@ def test_a_restarted_controller_carries_on(lab, scripted):
 
 
 @pytest.mark.slow
+@pytest.mark.short_leases
 def test_a_frozen_agents_test_is_stopped_before_its_lock_moves(lab, muster, scripted):
     lab.add_agent("frozen")
     scripted({"S.Locked": "wait go"})
@@ -49,6 +50,7 @@ def test_a_frozen_agents_test_is_stopped_before_its_lock_moves(lab, muster, scri
 
 
 @pytest.mark.slow
+@pytest.mark.short_leases
 def test_a_thawed_agents_late_failure_triggers_nothing(lab, scripted):
     lab.add_agent("frozen", env={"SICK": "yes"})
     run = lab.start_run(*scripted({"S.Late": "wait frozen;fail_if SICK;wait go"}), "--fail-fast", "--retries", "1")
@@ -93,6 +95,7 @@ def test_a_detached_run_outlives_its_client(lab, muster, scripted):
 
 
 @pytest.mark.slow
+@pytest.mark.short_leases
 def test_only_a_run_that_is_not_detached_is_cancelled_when_its_client_vanishes(lab, muster, scripted):
     lab.add_agents(2)
     suite = scripted({"S.Hangs": "hang"})

@@ -7,7 +7,7 @@ import pytest
 from harness import CORPUS
 
 RULES = "Microsoft.VisualStudio.TestTools.WebTesting.Rules"
-needs_corpus = pytest.mark.skipif(not CORPUS.exists(), reason="there is no corpus")
+needs_corpus = pytest.mark.usefixtures("corpus")
 
 
 def rule(element, name, attributes="", **parameters):

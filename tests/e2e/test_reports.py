@@ -23,9 +23,7 @@ MIXED = {
 
 
 @pytest.mark.parametrize("tests", [MIXED, {}], ids=["mixed", "empty"])
-def test_reports_are_valid_whatever_tests_print(muster, scripted, tests):
-    if not CORPUS.exists():
-        pytest.skip("the schemas are in ../shared/corpus")
+def test_reports_are_valid_whatever_tests_print(muster, scripted, corpus, tests):
     options = ["--timeout", "1s", "--retries", "1", "--matrix", "os=linux,plan9", "--isolate", "test"]
     result = muster.run(*scripted(tests), *options, "--report", "r.xml", "--report", "r.trx")
     assert len(result.report["tests"]) == (16 if tests else 0)

@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "platform/files.h"
+#include "platform/system.h"
 
 namespace muster {
 namespace {
@@ -30,7 +31,9 @@ std::string tally_of(const Results& results) {
 class ResultsCorpus : public testing::Test {
  protected:
   void SetUp() override {
-    if (!fs::exists(folder_)) GTEST_SKIP() << "there is no " << folder_;
+    if (fs::exists(folder_)) return;
+    ASSERT_FALSE(platform::variable("CI")) << "there is no " << folder_;
+    GTEST_SKIP() << "there is no " << folder_;
   }
 
   Results read(const std::string& file) const { return read_results(folder_ / file); }
