@@ -114,14 +114,14 @@ def test_an_empty_selection_runs_nothing(trial):
 
 @subjects_with("odd_names")
 @pytest.mark.parametrize("isolation", [[], ["--isolate", "test"]], ids=["together", "apart"])
-def test_r8_odd_names_each_run_once(trial, isolation):
+def test_odd_names_each_run_once(trial, isolation):
     trial.run({**dict.fromkeys(ODD_NAMES, "fail"), "xyz": "pass"}, *isolation, slots=2).expect(1)
     trial.expect_outcomes({**dict.fromkeys(ODD_NAMES, "failed"), "xyz": "passed"})
     trial.expect_one_start_each([*ODD_NAMES, "xyz"])
 
 
 @subjects_with("shuffle")
-def test_r11_the_order_of_discovery_is_irrelevant(trial):
+def test_the_order_of_discovery_is_irrelevant(trial):
     tests = {f"test{number:02}": "fail" if number % 3 == 0 else "pass" for number in range(12)}
     trial.run(tests, fault="shuffle", slots=3).expect(1)
     trial.expect_outcomes({name: behaviour + "ed" for name, behaviour in tests.items()})
@@ -129,6 +129,6 @@ def test_r11_the_order_of_discovery_is_irrelevant(trial):
 
 
 @subjects_with("only_listed")
-def test_r11_a_test_that_exists_only_at_discovery_fails(trial):
+def test_a_test_that_exists_only_at_discovery_fails(trial):
     trial.run({"before": "pass", "ghost": "only_listed", "after": "pass"}).expect(1)
     trial.expect_outcomes({"before": "passed", "ghost": "failed", "after": "passed"})

@@ -28,7 +28,8 @@ constexpr unsigned share_kept_from_shipped = 16;
 std::uint64_t bytes_to_come(const Pack& pack) {
   std::uint64_t bytes = 0;
   for (const BlobChunk& chunk : pack.chunks) {
-    bytes += std::min(chunk.blob_size - std::min(chunk.offset, chunk.blob_size), most_blob_bytes);
+    // One that is over the limit needs no room: it is refused as it is read.
+    if (chunk.blob_size <= most_blob_bytes) bytes += chunk.blob_size - std::min(chunk.offset, chunk.blob_size);
   }
   return bytes;
 }
