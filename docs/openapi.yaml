@@ -398,6 +398,9 @@ components:
               - { title: setup_s, type: number }
               - { title: message, type: string, description: Its first 600 bytes }
               - { title: output_key, type: string, description: Empty if there is no more to fetch }
+              - title: cases
+                type: array
+                description: Only if it has cases. Each is [suffix of the name, outcome, duration_s, message, output_key]
             items: false
         verdicts:
           type: array
@@ -408,6 +411,9 @@ components:
                   - { $ref: "#/components/schemas/Outcome" }
                   - { type: "null", description: The verdict is withdrawn and the test gets another }
               - { title: reason, type: string }
+              - title: cases
+                type: array
+                description: Only if cases count in the test's place. Each is [suffix of the name, outcome, quarantined]
             items: false
         problems: { type: array, items: { required: [severity, source, message, output, agent] } }
         artifacts: { type: array, items: { required: [test, path, hash, size] } }

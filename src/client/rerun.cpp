@@ -28,9 +28,10 @@ ExitCode run_again(Connection& connection, const RunRecord& earlier, const Plan&
 }
 
 const TestView& find_test(const RunView& view, const std::string& name) {
+  const auto has_name = [&](const TestView& test) { return test.listed.name == name || view.title(test) == name; };
   const TestView* found = nullptr;
   for (const TestView& test : view.tests) {
-    if (test.listed.name != name && view.title(test) != name) continue;
+    if (!has_name(test) && std::ranges::none_of(test.cases, has_name)) continue;
     if (found == nullptr || outweighs(test.outcome(), found->outcome())) found = &test;
   }
   if (found == nullptr) throw InputError(fmt::format("run {} has no test \"{}\"", view.run.id, name));

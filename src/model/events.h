@@ -23,7 +23,17 @@ using RunId = std::int64_t;
 /// Counts from 0 in the order in which a run lists its tests.
 using TestId = std::uint32_t;
 
-/// One execution of one test.
+/// One execution of a case: a subtest, a row, or a test of a file, which appears only as its listed test runs.
+struct CaseAttempt {
+  std::string suffix;  ///< What its name adds to the listed test's. Unique in the attempt, and never empty.
+  Outcome outcome = Outcome::not_run;
+  Seconds duration_s = 0;
+  std::string message;
+  std::string output;
+  bool quarantined = false;
+};
+
+/// One execution of one listed test. Its outcome is the weightiest of its own and its cases'.
 struct Attempt {
   Outcome outcome = Outcome::not_run;
   Seconds duration_s = 0;
@@ -35,6 +45,10 @@ struct Attempt {
   std::uint64_t host = 0;  ///< Attempts with the same host shared a process.
   Seconds setup_s = 0;     ///< Time that the host spent setting up the test's group just before it.
   bool leaked = false;     ///< It left processes behind, which were killed.
+  std::vector<CaseAttempt> cases;
+  Outcome own_outcome = Outcome::not_run;  ///< Set if the test counts beside its cases.
+  bool failed_for_cases = false;           ///< Its own failure says only that cases failed.
+  bool had_unselected_failure = false;     ///< In a case that the filter left out.
 };
 
 struct ListedTest {
@@ -55,11 +69,18 @@ struct AttemptEnded {
   Attempt attempt;
 };
 
+struct CaseVerdict {
+  std::string suffix;  ///< Empty for the listed test itself.
+  Outcome outcome = Outcome::not_run;
+  bool quarantined = false;  ///< Whether or not the listed test is.
+};
+
 /// Each listed test ends with exactly one that stands.
 struct Verdict {
   TestId test = 0;
   Outcome outcome = Outcome::not_run;
-  std::string reason;  ///< Set when no attempt explains it.
+  std::string reason;              ///< Set when no attempt explains it.
+  std::vector<CaseVerdict> cases;  ///< If there are any, they are counted and shown in place of the listed test.
 };
 
 enum class Severity : std::uint8_t {

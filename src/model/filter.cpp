@@ -114,14 +114,44 @@ Filter::Filter(std::string_view expression) {
   if (!trim(expression).empty()) root_ = Parser(expression).parse();
 }
 
-bool Filter::matches(const TestCase& test, std::string_view source) const { return matches(root_, test, source); }
+bool Filter::matches(const TestCase& test, std::string_view source) const { return matches(root_, {test, source}); }
 
-bool Filter::matches(const Node& node, const TestCase& test, std::string_view source) {
-  const auto child_matches = [&](const Node& child) { return matches(child, test, source); };
+bool Filter::may_match_cases(const TestCase& test, std::string_view source) const {
+  return matches(root_, {.test = test, .source = source, .is_any_case = !test.case_separator.empty()});
+}
+
+bool Filter::matches_case(const TestCase& test, std::string_view source, std::string_view suffix) const {
+  return matches(root_, {test, source, suffix});
+}
+
+bool Filter::names_case(const Node& node, const Subject& subject, std::string_view test_name) {
+  if (subject.case_suffix.empty() && (!subject.is_any_case || node.negated)) return false;
+  if (node.property != "fullyqualifiedname" && node.property != "displayname" && node.property != "name") return false;
+  const std::string name = lower(test_name);
+  const std::string& separator = subject.test.case_separator;
+  const std::string_view value = node.value;
+  if (subject.is_any_case) {
+    if (node.kind == Kind::equals) return value.starts_with(name + separator);
+    for (std::size_t at = value.find(separator, 1); at != std::string_view::npos; at = value.find(separator, at + 1)) {
+      if (name.ends_with(value.substr(0, at))) return true;
+    }
+    return false;
+  }
+  const std::string suffix = lower(subject.case_suffix);
+  if (node.kind == Kind::contains) return contains(name + suffix, value);
+  // A case's name also stands for the cases within it.
+  return (name + suffix + separator).starts_with(node.value + separator) ||
+         (node.property == "name" && suffix.ends_with(separator + node.value));
+}
+
+bool Filter::matches(const Node& node, const Subject& subject) {
+  const TestCase& test = subject.test;
+  const auto child_matches = [&](const Node& child) { return matches(child, subject); };
   if (node.kind == Kind::all) return std::ranges::all_of(node.children, child_matches);
   if (node.kind == Kind::any) return std::ranges::any_of(node.children, child_matches);
 
   const auto fits = [&](std::string_view value) {
+    if (names_case(node, subject, value)) return true;
     return node.kind == Kind::equals ? equal_ignoring_case(value, node.value) : contains(lower(value), node.value);
   };
   bool present = false;
@@ -131,7 +161,7 @@ bool Filter::matches(const Node& node, const TestCase& test, std::string_view so
     present = true;
   }
   if (present) return node.negated;
-  const std::optional<std::string_view> value = standard_value(node.property, test, source);
+  const std::optional<std::string_view> value = standard_value(node.property, test, subject.source);
   const bool found = value ? fits(*value) : node.kind == Kind::equals && node.value == "none";
   return found != node.negated;
 }

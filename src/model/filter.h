@@ -17,6 +17,12 @@ class Filter {
 
   bool matches(const TestCase& test, std::string_view source) const;
 
+  /// Whether it matches the test, or names something that would be one of the test's cases.
+  bool may_match_cases(const TestCase& test, std::string_view source) const;
+
+  /// A case goes by its own names and by its test's. `suffix` is what its name adds to the test's.
+  bool matches_case(const TestCase& test, std::string_view source, std::string_view suffix) const;
+
   /// The properties that the expression names and that not every test has, in lower case.
   Strings custom_properties() const;
 
@@ -36,7 +42,15 @@ class Filter {
     std::vector<Node> children;
   };
 
-  static bool matches(const Node& node, const TestCase& test, std::string_view source);
+  struct Subject {
+    const TestCase& test;
+    std::string_view source;
+    std::string_view case_suffix;
+    bool is_any_case = false;
+  };
+
+  static bool matches(const Node& node, const Subject& subject);
+  static bool names_case(const Node& node, const Subject& subject, std::string_view test_name);
   static void collect_custom_properties(const Node& node, Strings& found);
 
   Node root_;

@@ -66,19 +66,23 @@ RunAccount::TestState& RunAccount::open_test(TestId test) {
 
 void RunAccount::add(const AttemptEnded& ended) {
   TestState& test = open_test(ended.test);
-  const Outcome outcome = ended.attempt.outcome;
-  if (outcome == Outcome::passed) {
-    test.outcome = test.has_failed ? Outcome::flaky : Outcome::passed;
-  } else if (is_failure(outcome) || !is_failure(test.outcome)) {
-    test.outcome = outcome;  // Nothing less than a pass clears a failure.
+  const Attempt& attempt = ended.attempt;
+  const auto cases = attempt.cases.empty() ? cases_.find(ended.test)
+                                           : cases_.try_emplace(ended.test, Cases{CaseOutcomes(test.earned)}).first;
+  test.earned.add(attempt.outcome);
+  if (cases != cases_.end()) {
+    cases->second.outcomes.add(attempt);
+    const Outcome of_cases = cases->second.outcomes.outcome();
+    // A failure is not forgotten because its case has since gone.
+    test.earned.outcome = of_cases == Outcome::passed && test.earned.has_failed ? Outcome::flaky : of_cases;
   }
-  test.has_failed |= is_failure(outcome);
 
   // A crash or a time-out is the end of its host, and running that test again would prove nothing more.
-  const bool host_went_on = outcome == Outcome::passed || outcome == Outcome::skipped || outcome == Outcome::failed;
+  const Outcome outcome = outcome_apart_from_cases(attempt);
+  const bool host_went_on = is_pass(outcome) || outcome == Outcome::skipped || outcome == Outcome::failed;
   if (!(rules_ && host_went_on) || ended.attempt.host == 0) return;
   OpenHost& host = open_hosts_[ended.attempt.host];
-  (outcome == Outcome::failed ? host.failed : host.others).push_back(ended.test);
+  (is_failure(attempt.outcome) || attempt.had_unselected_failure ? host.failed : host.others).push_back(ended.test);
 }
 
 void RunAccount::close(const HostClosed& closed) {
@@ -91,9 +95,30 @@ void RunAccount::close(const HostClosed& closed) {
 void RunAccount::add(const Verdict& verdict) {
   TestState& test = open_test(verdict.test);
   test.settled = true;
-  test.outcome = verdict.outcome;
-  tally_.add(test.outcome);
-  if (test.quarantined) quarantined_.add(test.outcome);
+  test.earned.outcome = verdict.outcome;
+  if (!verdict.cases.empty()) {
+    Cases& cases = cases_.try_emplace(verdict.test, Cases{CaseOutcomes(test.earned)}).first->second;
+    for (const CaseVerdict& one : verdict.cases) cases.counted.emplace_back(one.outcome, one.quarantined);
+  }
+  ++settled_tests_;
+  count(verdict.test, &Tally::add);
+}
+
+void RunAccount::count(TestId test, void (Tally::*change)(Outcome)) {
+  const auto count_one = [&](Outcome outcome, bool quarantined) {
+    (tally_.*change)(outcome);
+    if (quarantined || tests_[test].quarantined) (quarantined_.*change)(outcome);
+  };
+  const auto cases = cases_.find(test);
+  if (cases == cases_.end() || cases->second.counted.empty()) return count_one(outcome_of(test), false);
+  for (const auto& [outcome, quarantined] : cases->second.counted) count_one(outcome, quarantined);
+}
+
+Verdict RunAccount::verdict_for(TestId test, Outcome outcome, std::string reason) const {
+  Verdict verdict{test, outcome, std::move(reason)};
+  if (const auto cases = cases_.find(test); cases != cases_.end())
+    verdict.cases = cases->second.outcomes.verdicts(outcome);
+  return verdict;
 }
 
 void RunAccount::reopen(const std::vector<TestId>& tests) {
@@ -102,10 +127,14 @@ void RunAccount::reopen(const std::vector<TestId>& tests) {
   for (const TestId id : tests) {
     if (id >= tests_.size() || !tests_[id].settled) out_of_order();
     TestState& test = tests_[id];
-    tally_.remove(test.outcome);
-    if (test.quarantined) quarantined_.remove(test.outcome);
+    count(id, &Tally::remove);
+    --settled_tests_;
     test.settled = false;
-    test.outcome = Outcome::not_run;
+    test.earned.outcome = Outcome::not_run;
+    if (const auto cases = cases_.find(id); cases != cases_.end()) {
+      cases->second.outcomes.reopen();
+      cases->second.counted.clear();
+    }
     is_reopened[id] = true;
   }
   for (auto& [number, host] : open_hosts_) {
@@ -116,7 +145,8 @@ void RunAccount::reopen(const std::vector<TestId>& tests) {
 }
 
 RunTotals RunAccount::totals() const {
-  return {static_cast<std::uint32_t>(tests_.size()), static_cast<std::uint32_t>(tally_.total()),
+  return {static_cast<std::uint32_t>(tests_.size() - settled_tests_ + tally_.total()),
+          static_cast<std::uint32_t>(tally_.total()),
           static_cast<std::uint32_t>(tally_.failures() - quarantined_.failures())};
 }
 
@@ -156,17 +186,24 @@ std::vector<Problem> RunAccount::shortfalls() const {
   const auto lacks = [&](std::string message) { found.push_back({Severity::incomplete, "", std::move(message)}); };
   if (!rules_) lacks("the run never began");
   for (const std::string& step : awaited_) lacks(step + " did not end");
-  if (rules.runs_tests && tally_.total() < tests_.size())
-    lacks(counted(tests_.size() - tally_.total(), "test") + " got no verdict");
+  if (rules.runs_tests && settled_tests_ < tests_.size())
+    lacks(counted(tests_.size() - settled_tests_, "test") + " got no verdict");
   if (has_open_hosts())
     lacks(counted(unproven_tests().size(), "test") + " ran in a process that did not prove its tear-down");
 
-  const std::size_t ran = tests_in_all_shards_.value_or(tally_.total() - tally_[Outcome::skipped]);
-  if (found.empty() && rules.runs_tests && ran < rules.minimum_tests) {
-    found.push_back(
-        {.message = fmt::format("{} ran, but at least {} were expected", counted(ran, "test"), rules.minimum_tests)});
-  }
+  if (!found.empty() || !rules.runs_tests) return found;
+  if (std::optional<Problem> problem = check_minimum(rules.minimum_tests)) found.push_back(std::move(*problem));
   return found;
+}
+
+std::optional<Problem> RunAccount::check_minimum(std::uint32_t minimum) const {
+  const std::size_t ran = tests_in_all_shards_.value_or(tally_.total() - tally_[Outcome::skipped]);
+  if (ran >= minimum) return std::nullopt;
+  if (tests_in_all_shards_ && !cases_.empty()) {
+    return Problem{Severity::note, "",
+                   "a shard cannot count the cases of the others, so `muster merge` checks --min-tests"};
+  }
+  return Problem{.message = fmt::format("{} ran, but at least {} were expected", counted(ran, "test"), minimum)};
 }
 
 ExitCode RunAccount::exit_code() const {
@@ -180,8 +217,8 @@ ExitCode RunAccount::exit_code() const {
 std::vector<RunEvent> RunAccount::cut_short(const std::string& reason, Seconds duration_s) const {
   std::vector<RunEvent> events{Problem{Severity::incomplete, "", reason}};
   for (TestId id = 0; id < tests_.size(); ++id) {
-    const TestState& test = tests_[id];
-    if (!test.settled) events.emplace_back(Verdict{id, test.outcome, test.outcome == Outcome::not_run ? reason : ""});
+    const Outcome outcome = outcome_of(id);
+    if (!tests_[id].settled) events.emplace_back(verdict_for(id, outcome, outcome == Outcome::not_run ? reason : ""));
   }
   RunAccount after = *this;
   for (const RunEvent& event : events) after.apply(event);

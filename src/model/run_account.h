@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/error.h"
+#include "model/case_outcomes.h"
 #include "model/events.h"
 
 namespace muster {
@@ -26,12 +27,15 @@ class RunAccount {
   /// Throws Error for an event that contradicts the earlier ones.
   void apply(const RunEvent& event);
 
-  /// Every verdict, quarantined or not.
+  /// Every verdict, quarantined or not. A test that has cases counts as those.
   const Tally& tally() const { return tally_; }
   RunTotals totals() const;
 
   /// The verdict that a test has, or else the one that its attempts have earned so far.
-  Outcome outcome_of(TestId test) const { return tests_[test].outcome; }
+  Outcome outcome_of(TestId test) const { return tests_[test].earned.outcome; }
+
+  /// The event that gives a test `outcome`, and its cases what they have earned.
+  Verdict verdict_for(TestId test, Outcome outcome, std::string reason) const;
 
   /// Nothing that is still to come could make the run pass.
   bool has_failed() const;
@@ -53,10 +57,14 @@ class RunAccount {
 
  private:
   struct TestState {
-    Outcome outcome = Outcome::not_run;
+    Earned earned;
     bool settled = false;
     bool quarantined = false;
-    bool has_failed = false;  ///< In some attempt.
+  };
+
+  struct Cases {
+    CaseOutcomes outcomes;
+    std::vector<std::pair<Outcome, bool>> counted;  ///< Each verdict's outcome, and whether it is quarantined.
   };
 
   struct OpenHost {
@@ -69,12 +77,16 @@ class RunAccount {
   void add(const Verdict& verdict);
   void close(const HostClosed& closed);
   void reopen(const std::vector<TestId>& tests);
+  void count(TestId test, void (Tally::*change)(Outcome));
   ExitCode reported_code() const;
+  std::optional<Problem> check_minimum(std::uint32_t minimum) const;
 
   std::optional<RunBegan> rules_;
   std::set<std::string> awaited_;
   std::optional<std::uint32_t> tests_in_all_shards_;
   std::vector<TestState> tests_;
+  std::unordered_map<TestId, Cases> cases_;
+  std::size_t settled_tests_ = 0;  ///< Of the listed ones.
   std::unordered_map<std::uint64_t, OpenHost> open_hosts_;
   Tally tally_;
   Tally quarantined_;

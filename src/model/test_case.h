@@ -52,6 +52,7 @@ struct TestCase {
   std::string together;  ///< Tests with one key go to one host, in the order of discovery.
   std::vector<Property> properties;
   std::shared_ptr<Constraints> constraints;  ///< Null for most tests, which keeps large suites small.
+  std::string case_separator;                ///< Set if it may report cases: what stands between its name and theirs.
 
   Constraints& constrain() {
     if (!constraints) constraints = std::make_shared<Constraints>();

@@ -24,7 +24,7 @@ MUSTER_MEMBERS(Property, name, value)
 MUSTER_MEMBERS(Lock, name, scope, capacity, amount)
 MUSTER_MEMBERS(Constraints, skip_reason, timeout_s, cost_s, slots, alone, locks, require, colocate, after, needs,
                pulls_in)
-MUSTER_MEMBERS(TestCase, name, selector, group, together, properties, constraints)
+MUSTER_MEMBERS(TestCase, name, selector, group, together, properties, constraints, case_separator)
 
 MUSTER_MEMBERS(Configuration, values, require)
 MUSTER_MEMBERS(Suite, name, runner, target, directory, arguments, environment, options, files, preinstalled, require,
@@ -43,11 +43,14 @@ MUSTER_MEMBERS(Plan, project, title, purpose, suites, filter, rules, manifest, s
                shard, timings, priority, wait_s, repeat, minimum_tests, every_agent, only, replay, agent_scripts,
                run_scripts, collectors, roles, timeout_s, directory, deployment, virtual_displays, load, features)
 
-MUSTER_MEMBERS(Attempt, outcome, duration_s, message, output, agent, slot, started_at, host, setup_s, leaked)
+MUSTER_MEMBERS(CaseAttempt, suffix, outcome, duration_s, message, output, quarantined)
+MUSTER_MEMBERS(Attempt, outcome, duration_s, message, output, agent, slot, started_at, host, setup_s, leaked, cases,
+               own_outcome, failed_for_cases, had_unselected_failure)
 MUSTER_MEMBERS(ListedTest, name, group, repetition, quarantined)
 MUSTER_MEMBERS(TestsListed, source, configuration, tests)
 MUSTER_MEMBERS(AttemptEnded, test, attempt)
-MUSTER_MEMBERS(Verdict, test, outcome, reason)
+MUSTER_MEMBERS(CaseVerdict, suffix, outcome, quarantined)
+MUSTER_MEMBERS(Verdict, test, outcome, reason, cases)
 MUSTER_MEMBERS(Problem, severity, source, message, output, agent)
 MUSTER_MEMBERS(Artifact, test, path, hash, size)
 MUSTER_MEMBERS(SliceSummary, agent, tests, predicted_s)

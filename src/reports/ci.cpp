@@ -76,7 +76,7 @@ std::vector<Failure> failures_of(const RunView& view, const std::vector<Suite>& 
     if (failures.size() < most_failures_told)
       add(error.source, error.source.empty() ? "Muster" : error.source, error.message);
   }
-  for (const TestView& test : view.tests) {
+  for (const TestView& test : view.results()) {
     if (test.fails_run() && failures.size() < most_failures_told)
       add(view.sources[test.source].name, view.title(test), view.evidence(test).message);
   }
@@ -113,7 +113,7 @@ std::string job_summary(const RunView& view, const std::vector<Failure>& failure
   }
   std::string text = fmt::format("<h3>{}: {}</h3>\n\n{} in {}: {}.\n\n",
                                  view.exit_code() == ExitCode::passed ? "Passed" : "Not passed",
-                                 html_text(printable_line(view.run.title)), counted(view.tests.size(), "test"),
+                                 html_text(printable_line(view.run.title)), counted(view.result_count(), "test"),
                                  format_duration(view.end ? view.end->duration_s : 0), join(counts, ", "));
   for (const Failure& failure : failures) {
     text += fmt::format("<details><summary>{}</summary><pre>{}</pre></details>\n\n", html_text(failure.title),

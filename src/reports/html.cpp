@@ -22,22 +22,41 @@ RunRecord record_of(const RunView& view) {
   return run;
 }
 
-void add_tests(const RunView& view, RunLog& log) {
-  for (std::size_t first = 0; first < view.tests.size();) {
-    const std::size_t source = view.tests[first].source;
+using ShownTests = std::vector<std::reference_wrapper<const TestView>>;
+
+void add_tests(const RunView& view, const ShownTests& tests, RunLog& log) {
+  for (auto next = tests.begin(); next != tests.end();) {
+    const std::size_t source = next->get().source;
     TestsListed listed{view.sources[source].name, view.sources[source].configuration};
-    for (; first < view.tests.size() && view.tests[first].source == source; ++first)
-      listed.tests.push_back(view.tests[first].listed);
+    for (; next != tests.end() && next->get().source == source; ++next) listed.tests.push_back(next->get().listed);
     log.add(listed, {});
   }
-  for (TestId test = 0; test < view.tests.size(); ++test)
-    log.add(Verdict{test, view.tests[test].outcome(), view.tests[test].reason}, {});
+  TestId id = 0;
+  for (const TestView& test : tests) log.add(Verdict{id++, test.outcome(), test.reason}, {});
 }
 
-Strings add_attempts(const RunView& view, RunLog& log) {
+/// The page numbers the tests that it shows, cases among them.
+void add_artifacts(const RunView& view, const ShownTests& tests, RunLog& log) {
+  std::multimap<TestId, TestId> shown_with;
+  for (TestId id = 0; id < tests.size() && !view.artifacts.empty(); ++id) {
+    if (!tests[id].get().is_quiet_case) shown_with.emplace(tests[id].get().id, id);
+  }
+  for (Artifact artifact : view.artifacts) {
+    if (!artifact.test) {
+      log.add(artifact, {});
+      continue;
+    }
+    for (auto [shown, end] = shown_with.equal_range(*artifact.test); shown != end; ++shown) {
+      artifact.test = shown->second;
+      log.add(artifact, {});
+    }
+  }
+}
+
+Strings add_attempts(const RunView& view, const ShownTests& tests, RunLog& log) {
   std::map<AttemptId, TestId> in_order;
-  for (TestId test = 0; test < view.tests.size(); ++test) {
-    for (const AttemptId attempt : view.tests[test].attempts) in_order.emplace(attempt, test);
+  for (TestId test = 0; test < tests.size(); ++test) {
+    for (const AttemptId attempt : tests[test].get().attempts) in_order.emplace(attempt, test);
   }
   Strings outputs;
   std::size_t passing_bytes = 0;
@@ -49,7 +68,7 @@ Strings add_attempts(const RunView& view, RunLog& log) {
         attempt.output = "[left out of this file; the JSON report has it]";
     }
     if (!attempt.output.empty() || !attempt.message.empty())
-      outputs.push_back(fmt::format("\"{}\":{}", id, output_json(attempt)));
+      outputs.push_back(fmt::format("\"{}\":{}", id, output_json(attempt.message, attempt.output)));
     log.add(AttemptEnded{test, std::move(attempt)}, std::to_string(id));
   }
   return outputs;
@@ -78,10 +97,11 @@ Strings embed_files(const RunView& view) {
 
 void write_html(const RunView& view, std::ostream& out) {
   RunLog log;
-  add_tests(view, log);
-  const Strings outputs = add_attempts(view, log);
+  const ShownTests tests = view.results();
+  add_tests(view, tests, log);
+  const Strings outputs = add_attempts(view, tests, log);
   for (const Problem& problem : view.problems) log.add(problem, {});
-  for (const Artifact& artifact : view.artifacts) log.add(artifact, {});
+  add_artifacts(view, tests, log);
   out << dashboard_page(fmt::format(R"({{"log":{},"outputs":{{{}}},"files":{{{}}}}})",
                                     log.json(summary_json(record_of(view), nullptr), 1), join(outputs, ","),
                                     join(embed_files(view), ",")));

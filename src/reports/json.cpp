@@ -42,6 +42,7 @@ Json describe_test(const RunView& view, const TestView& test) {
               {"attempts", test.attempts.size()}};
   for (const auto& [key, value] : source.configuration) object["configuration"][key] = value;
   set_if_any(object, "class", test.listed.group);
+  set_if_any(object, "parent", test.parent);
   if (!test.attempts.empty()) {
     object["slot"] = last.slot;
     object["started_at"] = last.started_at;
@@ -51,7 +52,7 @@ Json describe_test(const RunView& view, const TestView& test) {
   if (last.leaked) object["leaked"] = true;
   if (test.listed.quarantined) object["quarantined"] = true;
   if (test.listed.repetition > 0) object["repetition"] = test.listed.repetition;
-  if (!test.artifacts.empty()) object["artifacts"] = test.artifacts;
+  if (!view.artifacts_of(test).empty()) object["artifacts"] = view.artifacts_of(test);
   if (const std::optional<AttemptId> id = view.evidence_id(test); id && is_failure(evidence.outcome)) {
     for (const TestId earlier : view.tests_before(*id, most_predecessors)) {
       object["ran_after"].push_back(view.tests[earlier].listed.name);
@@ -106,7 +107,8 @@ void write_json(const RunView& view, std::ostream& out) {
   for (const auto& item : run.items()) out << "  \"" << item.key() << "\": " << dump(item.value()) << ",\n";
   out << "  \"tests\": [";
   const char* separator = "\n    ";
-  for (const TestView& test : view.tests) out << std::exchange(separator, ",\n    ") << dump(describe_test(view, test));
+  for (const TestView& test : view.results())
+    out << std::exchange(separator, ",\n    ") << dump(describe_test(view, test));
   out << "\n  ]\n}\n";
 }
 

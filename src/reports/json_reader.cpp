@@ -44,6 +44,7 @@ void add_test(const json& test, RunView& view) {
   }
   view.apply(Verdict{id, outcome_in(test), view.tests.back().attempts.empty() ? test.value("message", "") : ""});
   view.tests.back().artifacts = test.value("artifacts", Strings());
+  view.tests.back().parent = test.value("parent", "");
 }
 
 ReportedRun add_report(const json& report, RunView& view) {

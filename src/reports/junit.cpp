@@ -34,7 +34,7 @@ class JUnitWriter {
 
   void write() {
     std::vector<std::vector<const TestView*>> by_source(view_.sources.size());
-    for (const TestView& test : view_.tests) by_source[test.source].push_back(&test);
+    for (const TestView& test : view_.results()) by_source[test.source].push_back(&test);
     xml_.element("testsuites", {}, [&] {
       for (std::size_t source = 0; source < by_source.size(); ++source)
         write_source(view_.sources[source], by_source[source]);
@@ -84,7 +84,7 @@ class JUnitWriter {
       counts.skipped += was_executed(outcome) ? 0 : 1;
       counts.time_s += time_of(*test);
       // Jenkins's form. Ant's schema has a place for it in a suite, but none in a test.
-      for (const std::string& file : test->artifacts) attachments += fmt::format("[[ATTACHMENT|{}]]\n", file);
+      for (const std::string& file : view_.artifacts_of(*test)) attachments += fmt::format("[[ATTACHMENT|{}]]\n", file);
     }
     write_suite(source, counts, attachments, [&] {
       for (const TestView* test : tests) write_test(source, *test);

@@ -15,8 +15,9 @@ std::vector<NamedTest> unsuccessful(const RunView& view, const Plan& plan) {
       view.account().has_failed() ? std::vector<TestId>() : view.account().unproven_tests();
   for (TestId id = 0; id < view.tests.size(); ++id) {
     const TestView& test = view.tests[id];
+    const bool lacks_a_case = std::ranges::count(test.cases, Outcome::not_run, &TestView::outcome) > 0;
     const bool fails_as_flaky = test.outcome() == Outcome::flaky && plan.retry.fail_on_flaky;
-    if (is_failure(test.outcome()) || test.outcome() == Outcome::not_run || fails_as_flaky ||
+    if (is_failure(test.outcome()) || test.outcome() == Outcome::not_run || fails_as_flaky || lacks_a_case ||
         std::ranges::binary_search(unproven, id))
       tests.push_back(named(view, test));
   }
@@ -49,7 +50,7 @@ void narrow(Plan& plan, std::vector<NamedTest> tests) {
 }
 
 NamedTest named(const RunView& view, const TestView& test) {
-  return {view.sources[test.source].name, view.sources[test.source].configuration, test.listed.name};
+  return {view.sources[test.source].name, view.sources[test.source].configuration, view.tests[test.id].listed.name};
 }
 
 void narrow_to_failures(Plan& plan, const RunView& view) {

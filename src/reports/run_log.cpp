@@ -22,6 +22,31 @@ void append_item(std::string& list, fmt::format_string<Values...> format, Values
   fmt::format_to(std::back_inserter(list), format, std::forward<Values>(values)...);
 }
 
+/// An attempt's or a case's message, and the key to the rest of what it said if there is more.
+std::string text_json(const std::string& message, const std::string& output, const std::string& output_key) {
+  const bool has_more = !output.empty() || message.size() > longest_message_in_a_log;
+  return fmt::format(R"({},"{}")", json_string(printable(message.substr(0, longest_message_in_a_log))),
+                     has_more ? output_key : "");
+}
+
+/// A last item for an attempt that has cases.
+std::string cases_json(const Attempt& attempt, const std::string& output_key) {
+  std::string cases;
+  std::size_t index = 0;
+  for (const CaseAttempt& one : attempt.cases) {
+    append_item(cases, R"([{},"{}",{},{}])", json_string(one.suffix), name_of(one.outcome), one.duration_s,
+                text_json(one.message, one.output, fmt::format("{}-{}", output_key, index++)));
+  }
+  return cases.empty() ? "" : fmt::format(",[{}]", cases);
+}
+
+std::string cases_json(const Verdict& verdict) {
+  std::string cases;
+  for (const CaseVerdict& one : verdict.cases)
+    append_item(cases, R"([{},"{}",{}])", json_string(one.suffix), name_of(one.outcome), one.quarantined);
+  return cases.empty() ? "" : fmt::format(",[{}]", cases);
+}
+
 std::string progress_json(const Progress& progress) {
   std::string running;
   for (std::size_t index = 0; index < std::min(progress.longest_running.size(), most_running_in_a_summary); ++index) {
@@ -69,19 +94,19 @@ std::string summary_json(const RunRecord& run, const Progress* progress) {
                      run.failures, labels, progress != nullptr ? progress_json(*progress) : "null");
 }
 
-std::string output_json(const Attempt& attempt) {
-  return fmt::format(R"({{"message":{},"output":{}}})", json_string(printable(attempt.message)),
-                     json_string(printable(attempt.output)));
+std::string output_json(const std::string& message, const std::string& output) {
+  return fmt::format(R"({{"message":{},"output":{}}})", json_string(printable(message)),
+                     json_string(printable(output)));
 }
 
 void RunLog::add_attempt(const AttemptEnded& ended, const std::string& output_key) {
   const Attempt& attempt = ended.attempt;
-  const bool has_more = !attempt.output.empty() || attempt.message.size() > longest_message_in_a_log;
+
   const auto microseconds = [](Seconds time) { return std::llround(time * 1e6); };
-  append_item(attempts_, R"([{},"{}",{}e-6,{},{},{}e-6,{},{}e-6,{},"{}"])", ended.test, name_of(attempt.outcome),
+  append_item(attempts_, R"([{},"{}",{}e-6,{},{},{}e-6,{},{}e-6,{}{}])", ended.test, name_of(attempt.outcome),
               microseconds(attempt.duration_s), json_string(attempt.agent), attempt.slot,
               microseconds(attempt.started_at), attempt.host, microseconds(attempt.setup_s),
-              json_string(printable(attempt.message.substr(0, longest_message_in_a_log))), has_more ? output_key : "");
+              text_json(attempt.message, attempt.output, output_key), cases_json(attempt, output_key));
 }
 
 void RunLog::add(const RunEvent& event, const std::string& output_key) {
@@ -95,8 +120,8 @@ void RunLog::add(const RunEvent& event, const std::string& output_key) {
                         },
                         [&](const AttemptEnded& ended) { add_attempt(ended, output_key); },
                         [&](const Verdict& verdict) {
-                          append_item(verdicts_, R"([{},"{}",{}])", verdict.test, name_of(verdict.outcome),
-                                      json_string(verdict.reason));
+                          append_item(verdicts_, R"([{},"{}",{}{}])", verdict.test, name_of(verdict.outcome),
+                                      json_string(verdict.reason), cases_json(verdict));
                         },
                         [&](const Reopened& reopened) {
                           for (const TestId test : reopened.tests) append_item(verdicts_, R"([{},null,""])", test);

@@ -36,6 +36,6 @@ class RunLog {
 };
 
 /// What is fetched by an output key.
-std::string output_json(const Attempt& attempt);
+std::string output_json(const std::string& message, const std::string& output);
 
 }  // namespace muster

@@ -24,7 +24,10 @@ void check_spool(bool succeeded) {
 /// A result that was not proven is forgotten, but a failure still explains a flaky verdict.
 void RunView::reopen(TestView& test) {
   test.verdict.reset();
-  std::erase_if(test.attempts, [&](AttemptId id) { return !is_failure(attempt(id).outcome); });
+  test.cases.clear();
+  const auto is_unproven = [&](AttemptId id) { return !is_failure(attempt(id).outcome); };
+  std::erase_if(test.attempts, is_unproven);
+  for (auto& [suffix, attempts] : attempts_of_cases_[test.id]) std::erase_if(attempts, is_unproven);
 }
 
 void RunView::apply(RunEvent event) {
@@ -32,43 +35,80 @@ void RunView::apply(RunEvent event) {
   if (!presenter && std::holds_alternative<load::Started>(event)) presenter = load_testing().make_presenter();
   if (presenter) presenter->apply(event);
 
-  std::visit(Overloaded{[&](TestsListed& listed) {
-                          const auto same = std::ranges::find_if(sources, [&](const SourceView& source) {
-                            return source.name == listed.source && source.configuration == listed.configuration;
-                          });
-                          const auto source = static_cast<std::size_t>(same - sources.begin());
-                          if (same == sources.end()) sources.push_back({listed.source, listed.configuration});
-                          for (ListedTest& test : listed.tests) tests.push_back({std::move(test), source});
-                        },
-                        [&](AttemptEnded& ended) { add(std::move(ended)); },
-                        [&](Verdict& verdict) {
-                          TestView& test = tests[verdict.test];
-                          test.verdict = verdict.outcome;
-                          test.reason = std::move(verdict.reason);
-                        },
-                        [&](Problem& problem) { problems.push_back(std::move(problem)); },
-                        [&](Artifact& artifact) { artifacts.push_back(std::move(artifact)); },
+  std::visit(
+      Overloaded{
+          [&](TestsListed& listed) {
+            const auto same = std::ranges::find_if(sources, [&](const SourceView& source) {
+              return source.name == listed.source && source.configuration == listed.configuration;
+            });
+            const auto source = static_cast<std::size_t>(same - sources.begin());
+            if (same == sources.end()) sources.push_back({listed.source, listed.configuration});
+            for (ListedTest& test : listed.tests)
+              tests.push_back({.listed = std::move(test), .source = source, .id = static_cast<TestId>(tests.size())});
+          },
+          [&](AttemptEnded& ended) { add(std::move(ended)); }, [&](Verdict& verdict) { add(std::move(verdict)); },
+          [&](Problem& problem) { problems.push_back(std::move(problem)); },
+          [&](Artifact& artifact) { artifacts.push_back(std::move(artifact)); },
 
-                        [&](Sliced& slices) { sliced = std::move(slices); },
-                        [&](Sharded& shard) { sharded = std::move(shard); },
-                        [&](RunBegan& began) { rules = std::move(began); },
-                        [&](const Reopened& reopened) {
-                          for (const TestId test : reopened.tests) reopen(tests[test]);
-                        },
-                        [&](const RunEnded& ended) { end = ended; }, [](const auto&) {}},
-             event);
+          [&](Sliced& slices) { sliced = std::move(slices); }, [&](Sharded& shard) { sharded = std::move(shard); },
+          [&](RunBegan& began) { rules = std::move(began); },
+          [&](const Reopened& reopened) {
+            for (const TestId test : reopened.tests) reopen(tests[test]);
+          },
+          [&](const RunEnded& ended) { end = ended; }, [](const auto&) {}},
+      event);
+}
+
+void RunView::add(Verdict verdict) {
+  TestView& test = tests[verdict.test];
+  test.verdict = verdict.outcome;
+  test.reason = std::move(verdict.reason);
+  std::vector<TestView> cases(verdict.cases.size(), test);
+  for (std::size_t index = 0; index < cases.size(); ++index) {
+    const CaseVerdict& given = verdict.cases[index];
+    TestView& one = cases[index];
+    one.verdict = given.outcome;
+    one.listed.quarantined |= given.quarantined;
+    one.is_quiet_case = is_failure_or_flaky(verdict.outcome) ? !is_failure_or_flaky(given.outcome) : index > 0;
+    if (given.suffix.empty()) continue;
+    one.parent = test.listed.name;
+    one.listed.name += given.suffix;
+    one.attempts = attempts_of_cases_[test.id][given.suffix];
+    one.reason = given.outcome == Outcome::not_run ? "its framework did not run it" : "";
+  }
+  test.cases = std::move(cases);
 }
 
 void RunView::add(AttemptEnded ended) {
-  tests[ended.test].attempts.push_back(attempts_.size());
+  ended.attempt.outcome = outcome_apart_from_cases(ended.attempt);
+  std::vector<CaseAttempt> cases = std::exchange(ended.attempt.cases, {});
   StoredAttempt stored{std::move(ended.attempt), ended.test};
   const auto [last, is_first] = last_in_process_.try_emplace({stored.attempt.agent, stored.attempt.host});
   if (!is_first && stored.attempt.host != 0) {
     stored.previous = last->second;
     stored.position = attempts_[last->second].position + 1;
   }
-  last->second = attempts_.size();
+  const Attempt& whole = stored.attempt;
+  Seconds elapsed_s = 0;
+  for (CaseAttempt& one : cases) {
+    Attempt part{one.outcome,
+                 one.duration_s,
+                 std::move(one.message),
+                 std::move(one.output),
+                 whole.agent,
+                 whole.slot,
+                 whole.started_at + std::min(elapsed_s, whole.duration_s),
+                 whole.host};
+    part.leaked = whole.leaked && whole.own_outcome == Outcome::not_run && &one == &cases.front();
+    elapsed_s += one.duration_s;
+    attempts_of_cases_[ended.test][one.suffix].push_back(
+        keep({std::move(part), ended.test, stored.previous, stored.position}));
+  }
+  last->second = keep(std::move(stored));
+  tests[ended.test].attempts.push_back(last->second);
+}
 
+AttemptId RunView::keep(StoredAttempt stored) {
   if (stored.attempt.message.size() + stored.attempt.output.size() > longest_text_in_memory) {
     if (!spool_) spool_.reset(platform::open_nameless_file());
     const std::string bytes = encode(stored.attempt);
@@ -80,6 +120,21 @@ void RunView::add(AttemptEnded ended) {
     std::string().swap(stored.attempt.output);
   }
   attempts_.push_back(std::move(stored));
+  return attempts_.size() - 1;
+}
+
+std::vector<std::reference_wrapper<const TestView>> RunView::results() const {
+  std::vector<std::reference_wrapper<const TestView>> found;
+  found.reserve(result_count());
+  for (const TestView& test : tests) {
+    if (test.cases.empty()) found.emplace_back(test);
+    found.insert(found.end(), test.cases.begin(), test.cases.end());
+  }
+  return found;
+}
+
+const Strings& RunView::artifacts_of(const TestView& test) const {
+  return test.is_quiet_case ? test.artifacts : tests[test.id].artifacts;
 }
 
 void RunView::cut_short(const std::string& reason) {

@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include <functional>
 #include "base/error.h"
 #include "model/run_account.h"
 #include "protocol/wire.h"
@@ -31,7 +32,11 @@ struct TestView {
   std::optional<Outcome> verdict;
   std::string reason;
   std::vector<AttemptId> attempts;
-  Strings artifacts;  ///< Where they were saved.
+  Strings artifacts;            ///< Where they were saved.
+  std::vector<TestView> cases;  ///< If there are any, they are counted and shown in its place.
+  TestId id = 0;                ///< Of the listed test that it is, or is a case of.
+  std::string parent;           ///< For a case, the listed test's name.
+  bool is_quiet_case = false;   ///< Another case shows the listed test's artifacts.
 
   Outcome outcome() const { return verdict.value_or(Outcome::not_run); }
   bool fails_run() const { return is_failure(outcome()) && !listed.quarantined; }
@@ -48,6 +53,13 @@ class RunView {
 
   const RunAccount& account() const { return account_; }
   const Tally& tally() const { return account_.tally(); }
+
+  /// What every report counts and shows: the listed tests, with their cases in the place of those that have some.
+  std::vector<std::reference_wrapper<const TestView>> results() const;
+  std::size_t result_count() const { return account_.totals().tests; }
+
+  /// A listed test's artifacts go with the cases that failed, or else with the first.
+  const Strings& artifacts_of(const TestView& test) const;
 
   /// `attempt` leaves out a long message and output; `attempt_in_full` reads them back.
   const Attempt& attempt(AttemptId id) const { return attempts_[id].attempt; }
@@ -70,7 +82,7 @@ class RunView {
 
   RunRecord run;
   std::vector<SourceView> sources;
-  std::deque<TestView> tests;
+  std::deque<TestView> tests;  ///< The listed ones, by TestId.
   std::vector<Problem> problems;
   std::vector<Artifact> artifacts;
   Strings run_artifacts;      ///< Where those of no test were saved.
@@ -95,9 +107,12 @@ class RunView {
   void reopen(TestView& test);
 
   void add(AttemptEnded ended);
+  void add(Verdict verdict);
+  AttemptId keep(StoredAttempt stored);
 
   RunAccount account_;
   std::deque<StoredAttempt> attempts_;
+  std::map<TestId, std::map<std::string, std::vector<AttemptId>>> attempts_of_cases_;
   std::map<std::pair<std::string, std::uint64_t>, AttemptId> last_in_process_;
   std::unique_ptr<std::FILE, int (*)(std::FILE*)> spool_{nullptr, std::fclose};
 };

@@ -98,14 +98,28 @@ void Terminal::print_evidence(const Attempt& attempt, std::size_t most_lines) {
 
 void Terminal::attempt_ended(TestId id) {
   const TestView& test = view_.tests[id];
-  if (test.attempts.size() < 2) return;
-  const Attempt earlier = view_.attempt_in_full(test.attempts[test.attempts.size() - 2]);
-  print_result(test, Colour::yellow, fmt::format("TRY {}", test.attempts.size() - 1), earlier);
+  if (test.attempts.size() > 1) print_earlier_try(test, test.attempts.size() - 1);
+}
+
+void Terminal::print_earlier_try(const TestView& test, std::size_t number) {
+  const Attempt earlier = view_.attempt_in_full(test.attempts[number - 1]);
+  // An attempt in which only cases failed is shown with those.
+  if (!is_failure(earlier.outcome)) return;
+  print_result(test, Colour::yellow, fmt::format("TRY {}", number), earlier);
   print_evidence(earlier, lines_at_the_end);
 }
 
 void Terminal::test_settled(TestId id) {
   const TestView& test = view_.tests[id];
+  if (test.cases.empty()) print_settled(test);
+  for (const TestView& one : test.cases) {
+    for (std::size_t number = 1; !one.parent.empty() && number < one.attempts.size(); ++number)
+      print_earlier_try(one, number);
+    print_settled(one);
+  }
+}
+
+void Terminal::print_settled(const TestView& test) {
   const Outcome outcome = test.outcome();
   if (outcome == Outcome::not_run && detail_ != Detail::verbose) return;
   const bool leaked = !test.attempts.empty() && view_.attempt(test.attempts.back()).leaked;
@@ -143,12 +157,12 @@ std::string Terminal::counts() const {
 
 Strings Terminal::status(const Progress& progress) const {
   const std::size_t done = view_.tally().total();
-  const std::size_t filled = done * bar_width / std::max<std::size_t>(view_.tests.size(), 1);
+  const std::size_t filled = done * bar_width / std::max<std::size_t>(view_.result_count(), 1);
   std::string line = fmt::format("{:>10} [{:>9}] ", view_.tests.empty() ? "Listing" : "Running",
                                  format_duration(steady_now() - began_));
   if (screen_.is_live() && !view_.tests.empty()) line += fmt::format("[{:{}}] ", std::string(filled, '='), bar_width);
   Strings parts;
-  if (!view_.tests.empty()) parts.push_back(fmt::format("{}/{}", done, view_.tests.size()));
+  if (!view_.tests.empty()) parts.push_back(fmt::format("{}/{}", done, view_.result_count()));
   if (view_.tally().failures() > 0) parts.push_back(fmt::format("{} failed", view_.tally().failures()));
   if (!progress.waiting_for.empty()) parts.push_back("waiting for " + printable_line(progress.waiting_for));
   if (progress.left_s && *progress.left_s >= 1) parts.push_back(format_duration(*progress.left_s) + " left");
@@ -197,25 +211,25 @@ void Terminal::print_replay_hint(const TestView& test) {
   if (view_.run.id == 0) return;
   print_labelled(Colour::dim, "replay",
                  printable_line(fmt::format("muster runs replay {}{} {} [--alone]", remote_ ? "--remote " : "",
-                                            view_.run.id, shell_quote(view_.title(test)))));
+                                            view_.run.id, shell_quote(view_.title(view_.tests[test.id])))));
 }
 
 void Terminal::print_failures() {
   std::size_t shown = 0;
-  for (const TestView& test : view_.tests) {
+  for (const TestView& test : view_.results()) {
     if (!is_failure_or_flaky(test.outcome())) continue;
     const Attempt attempt = view_.evidence(test);
     print_verdict(test, attempt);
     if (!is_failure(test.outcome()) || (++shown > failures_in_full && detail_ != Detail::verbose)) continue;
     print_evidence(attempt, lines_at_the_end);
-    for (const std::string& path : test.artifacts) print_labelled(Colour::dim, "file", printable_line(path));
+    for (const std::string& path : view_.artifacts_of(test)) print_labelled(Colour::dim, "file", printable_line(path));
     print_replay_hint(test);
   }
 }
 
 void Terminal::print_not_run() {
   std::map<std::string, std::vector<const TestView*>> by_reason;
-  for (const TestView& test : view_.tests) {
+  for (const TestView& test : view_.results()) {
     if (test.verdict == Outcome::not_run) by_reason[test.reason].push_back(&test);
   }
   for (const auto& [reason, tests] : by_reason) {
@@ -242,9 +256,9 @@ void Terminal::summarise() {
       endings.contains(code) ? endings.at(code) : Look{view_.end ? "Incomplete" : "Running", Colour::yellow};
   std::string text = code == ExitCode::no_tests && view_.tests.empty()
                          ? "none was found, or the filter selects none"
-                         : fmt::format("{}: {}", counted(view_.tests.size(), "test"), counts());
+                         : fmt::format("{}: {}", counted(view_.result_count(), "test"), counts());
   const auto quarantined = std::ranges::count_if(
-      view_.tests, [](const TestView& test) { return is_failure(test.outcome()) && test.listed.quarantined; });
+      view_.results(), [](const TestView& test) { return is_failure(test.outcome()) && test.listed.quarantined; });
   if (quarantined > 0) text += fmt::format(" ({} quarantined)", quarantined);
   if (!errors.empty()) text += "; " + counted(errors.size(), "error");
   if (view_.sharded) text += fmt::format(" (shard {} of {})", view_.sharded->index, view_.sharded->count);

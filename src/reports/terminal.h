@@ -34,6 +34,8 @@ class Terminal {
   void print_block(std::string_view text, std::size_t most_lines);
   void print_evidence(const Attempt& attempt, std::size_t most_lines);
   void print_problem(const Problem& problem);
+  void print_earlier_try(const TestView& test, std::size_t number);
+  void print_settled(const TestView& test);
   void print_failures();
   void print_replay_hint(const TestView& test);
   void print_not_run();

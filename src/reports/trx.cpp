@@ -36,9 +36,12 @@ const char* outcome_word(Outcome outcome) {
 class TrxWriter {
  public:
   TrxWriter(const RunView& view, std::ostream& out)
-      : view_(view), xml_(out), run_key_(fmt::format("{} {}", view.run.id, view.run.created_at)) {
+      : view_(view),
+        results_(view.results()),
+        xml_(out),
+        run_key_(fmt::format("{} {}", view.run.id, view.run.created_at)) {
     std::map<std::string, int> seen;
-    for (const TestView& test : view.tests) {
+    for (const TestView& test : results_) {
       const std::string key = fmt::format("{}\n{}", view.sources[test.source].name, view.title(test));
       const std::string test_id = guid_of(fmt::format("{}\n{}", key, seen[key]++));
       ids_.push_back({test_id, guid_of(run_key_ + test_id)});
@@ -77,9 +80,9 @@ class TrxWriter {
   };
 
   void write_each(const char* name, void (TrxWriter::*write_one)(const TestView&, const Ids&)) {
-    if (view_.tests.empty()) return;
+    if (results_.empty()) return;
     xml_.element(name, {}, [&] {
-      for (std::size_t index = 0; index < ids_.size(); ++index) (this->*write_one)(view_.tests[index], ids_[index]);
+      for (std::size_t index = 0; index < ids_.size(); ++index) (this->*write_one)(results_[index], ids_[index]);
     });
   }
 
@@ -100,9 +103,10 @@ class TrxWriter {
                   {"relativeResultsDirectory", ids.execution}},
                  [&] {
                    if (!evidence.output.empty() || !evidence.message.empty()) write_output(evidence);
-                   if (test.artifacts.empty()) return;
+                   if (view_.artifacts_of(test).empty()) return;
                    xml_.element("ResultFiles", {}, [&] {
-                     for (const std::string& path : test.artifacts) xml_.element("ResultFile", {{"path", path}});
+                     for (const std::string& path : view_.artifacts_of(test))
+                       xml_.element("ResultFile", {{"path", path}});
                    });
                  });
   }
@@ -132,7 +136,7 @@ class TrxWriter {
 
   void write_summary(const std::string& finish) {
     Tally tally;
-    for (const TestView& test : view_.tests) tally.add(outcome_for_ci(test));
+    for (const TestView& test : results_) tally.add(outcome_for_ci(test));
     const std::size_t passed = tally[Outcome::passed] + tally[Outcome::flaky];
     const std::vector<Problem> errors = errors_for_ci(view_);
     xml_.element("ResultSummary", {{"outcome", view_.exit_code() == ExitCode::passed ? "Completed" : "Failed"}}, [&] {
@@ -157,6 +161,7 @@ class TrxWriter {
   }
 
   const RunView& view_;
+  std::vector<std::reference_wrapper<const TestView>> results_;
   XmlWriter xml_;
   std::string run_key_;
   std::vector<Ids> ids_;

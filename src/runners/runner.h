@@ -59,6 +59,20 @@ struct TestResult {
   std::string message;
   Seconds setup_s = 0;  ///< Spent before it on set-up that its group shares.
   bool leaked = false;
+
+  /// `outcome` covers a test's cases too, and the test is counted beside them only if it failed where they did not.
+  /// This makes it count in any event, as it must if the framework counts it or it has a failure of its own.
+  std::optional<Outcome> own_outcome;
+  bool failed_for_cases = false;  ///< `own_outcome` is a failure only because cases failed.
+};
+
+/// A framework's word on something that appears only as a listed test runs: a subtest, a row, or a test of a file.
+struct CaseResult {
+  std::string name;  ///< Without the listed test's name and `case_separator`. Repeats are numbered.
+  Outcome outcome = Outcome::failed;
+  Seconds duration_s = 0;
+  std::string message;
+  std::string output;
 };
 
 /// Tests to run in one host, known by their index in the batch.
@@ -85,6 +99,10 @@ class Batch : public Job {
 
   /// For a test whose result comes later: stops its time limit, and clears it of blame. It may be started again.
   virtual void ended(std::size_t index) = 0;
+
+  /// Reports a case of a test that was listed with a `case_separator` and has yet to finish. Its cases are counted and
+  /// shown in its place, even if it then crashes. A batch that wants only outcomes ignores them.
+  virtual void case_finished(std::size_t /*index*/, const CaseResult& /*result*/) {}
 
   /// Final at once. A failure reported later for the same test fails the run.
   virtual void finished(std::size_t index, TestResult result) = 0;

@@ -22,7 +22,10 @@ constexpr std::string_view removal_notice = "[removed by the retention setting o
 template <class Batch, class Visit>
 void for_each_output(Batch& batch, Visit visit) {
   for (auto& event : batch.events) {
-    if (auto* ended = std::get_if<AttemptEnded>(&event)) visit(ended->attempt.message, ended->attempt.output);
+    if (auto* ended = std::get_if<AttemptEnded>(&event)) {
+      visit(ended->attempt.message, ended->attempt.output);
+      for (auto& one : ended->attempt.cases) visit(one.message, one.output);
+    }
     if (auto* problem = std::get_if<Problem>(&event)) visit(problem->message, problem->output);
   }
 }

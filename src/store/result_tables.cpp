@@ -42,7 +42,8 @@ std::optional<RunResults> read_results(Database& database, const PendingRun& run
   return std::nullopt;
 }
 
-void insert_rows(Database& database, const PendingRun& run, const RunResults& all, std::span<const TestId> chosen) {
+void insert_rows(Database& database, const PendingRun& run, const RunResults& all,
+                 std::span<const RunResults::Test* const> chosen) {
   BulkInsert tests(database, "tests",
                    "ON CONFLICT (id) DO UPDATE SET last_seen_at = excluded.last_seen_at "
                    "WHERE tests.last_seen_at < excluded.last_seen_at");
@@ -53,8 +54,9 @@ void insert_rows(Database& database, const PendingRun& run, const RunResults& al
     return attempt.after ? SqlValue(all[*attempt.after].id()) : SqlValue();
   };
   std::string_view previous_id;
-  for (const TestId position : chosen) {
-    const RunResults::Test& test = all[position];
+  for (const RunResults::Test* next : chosen) {
+    const RunResults::Test& test = *next;
+    const TestId position = test.position;
     if (std::exchange(previous_id, test.id()) != test.id())
       tests.add(std::array<SqlValue, 4>{test.id(), test.source, test.name, seen_at});
     const RunResults::AttemptRow never_run;
@@ -83,8 +85,8 @@ bool set_state(Database& database, RunId run, std::string_view state) {
 
 void write_results(Database& database, const PendingRun& run, const RunResults& results, const std::stop_token& stop) {
   // In the order of the tables' keys, each page is written once.
-  const std::vector<TestId> order = results.in_order_of_ids();
-  for (std::span<const TestId> left = order; !stop.stop_requested();) {
+  const std::vector<const RunResults::Test*> order = results.in_order_of_ids();
+  for (std::span<const RunResults::Test* const> left = order; !stop.stop_requested();) {
     const Seconds started_at = steady_now();
     const std::size_t count = std::min(left.size(), results_in_a_transaction);
     const bool is_last = count == left.size();

@@ -1,10 +1,10 @@
 #include "store/run_results.h"
 
 #include <algorithm>
-#include <numeric>
 
 #include "base/error.h"
 #include "base/overloaded.h"
+#include "model/case_outcomes.h"
 #include "model/plan.h"
 
 namespace muster {
@@ -14,6 +14,10 @@ constexpr std::size_t longest_message_in_a_row = 1000;
 
 std::string start_of_message(std::string_view message) {
   return valid_utf8(message.substr(0, longest_message_in_a_row));
+}
+
+void identify(RunResults::Test& test) {
+  stable_test_id(test.source, test.name).copy(test.id_digits.data(), test.id_digits.size());
 }
 
 }  // namespace
@@ -27,18 +31,21 @@ std::string_view RunResults::Test::message() const {
 
 void RunResults::apply(RunEvent event) {
   std::visit(Overloaded{[&](TestsListed& listed) { add(listed); }, [&](AttemptEnded& ended) { add(ended); },
-                        [&](Verdict& verdict) { settle(verdict.test, verdict.outcome, verdict.reason); },
+                        [&](Verdict& verdict) { settle(verdict); },
                         [&](Reopened& reopened) {
-                          for (const TestId test : reopened.tests) settle(test, Outcome::not_run, {});
+                          for (const TestId test : reopened.tests) settle({test});
                         },
                         [](auto&) {}},
              event);
 }
 
-std::vector<TestId> RunResults::in_order_of_ids() const {
-  std::vector<TestId> order(tests_.size());
-  std::iota(order.begin(), order.end(), TestId{0});
-  std::ranges::sort(order, {}, [this](TestId test) { return std::pair(tests_[test].id(), test); });
+std::vector<const RunResults::Test*> RunResults::in_order_of_ids() const {
+  std::vector<const Test*> order;
+  for (const Test& test : tests_) {
+    if (test.cases.empty()) order.push_back(&test);
+    for (const Test& one : test.cases) order.push_back(&one);
+  }
+  std::ranges::sort(order, {}, [](const Test* test) { return std::pair(test->id(), test->position); });
   return order;
 }
 
@@ -47,22 +54,45 @@ void RunResults::add(TestsListed& listed) {
   const std::string_view configuration = keep(describe(listed.configuration));
   for (ListedTest& entry : listed.tests) {
     Test& test = tests_.emplace_back(Test{{}, std::move(entry.name), source, configuration, entry.quarantined});
-    stable_test_id(source, test.name).copy(test.id_digits.data(), test.id_digits.size());
+    test.position = static_cast<TestId>(tests_.size() - 1);
+    identify(test);
   }
 }
 
 void RunResults::add(const AttemptEnded& ended) {
   const Attempt& attempt = ended.attempt;
-  AttemptRow row{attempt.outcome, {}, attempt.duration_s, keep(attempt.agent), keep(start_of_message(attempt.message))};
+  AttemptRow row{outcome_apart_from_cases(attempt),
+                 {},
+                 attempt.duration_s,
+                 keep(attempt.agent),
+                 keep(start_of_message(attempt.message))};
   const auto [last, is_first] = last_in_process_.try_emplace({row.agent, attempt.host}, ended.test);
   if (!is_first) row.after = std::exchange(last->second, ended.test);
   listed_test(ended.test).attempts.push_back(row);
+  for (const CaseAttempt& one : attempt.cases) {
+    attempts_of_cases_[{ended.test, one.suffix}].push_back(
+        {one.outcome, row.after, one.duration_s, row.agent, keep(start_of_message(one.message))});
+  }
 }
 
-void RunResults::settle(TestId test, Outcome outcome, std::string_view reason) {
-  Test& settled = listed_test(test);
-  settled.outcome = outcome;
-  settled.reason = keep(start_of_message(reason));
+void RunResults::settle(const Verdict& verdict) {
+  Test& settled = listed_test(verdict.test);
+  settled.outcome = verdict.outcome;
+  settled.reason = keep(start_of_message(verdict.reason));
+  settled.cases.clear();
+  std::vector<Test> cases(verdict.cases.size(), settled);
+  for (std::size_t index = 0; index < cases.size(); ++index) {
+    const CaseVerdict& given = verdict.cases[index];
+    Test& one = cases[index];
+    one.outcome = given.outcome;
+    one.quarantined |= given.quarantined;
+    if (given.suffix.empty()) continue;
+    one.name += given.suffix;
+    one.reason = {};
+    one.attempts = attempts_of_cases_[{verdict.test, given.suffix}];
+    identify(one);
+  }
+  settled.cases = std::move(cases);
 }
 
 RunResults::Test& RunResults::listed_test(TestId test) {

@@ -34,6 +34,8 @@ class RunResults {
     Outcome outcome = Outcome::not_run;
     std::string_view reason;
     std::vector<AttemptRow> attempts;
+    TestId position = 0;      ///< Of the listed test that it is, or is a case of.
+    std::vector<Test> cases;  ///< If there are any, they stand in its place.
 
     std::string_view id() const { return {id_digits.data(), id_digits.size()}; }
 
@@ -49,16 +51,19 @@ class RunResults {
   void apply(RunEvent event);
 
   const Test& operator[](TestId test) const { return tests_[test]; }
-  std::vector<TestId> in_order_of_ids() const;
+
+  /// The tests and cases that count.
+  std::vector<const Test*> in_order_of_ids() const;
 
  private:
   void add(TestsListed& listed);
   void add(const AttemptEnded& ended);
-  void settle(TestId test, Outcome outcome, std::string_view reason);
+  void settle(const Verdict& verdict);
   Test& listed_test(TestId test);
   std::string_view keep(std::string_view text);
 
   std::deque<Test> tests_;
+  std::map<std::pair<TestId, std::string>, std::vector<AttemptRow>> attempts_of_cases_;
   std::set<std::string, std::less<>> texts_;
   std::map<std::pair<std::string_view, std::uint64_t>, TestId> last_in_process_;
 };

@@ -23,6 +23,7 @@ class Subject:
     limit = "1s"  # A time limit that a passing test is sure to meet.
     hang_outcome = "timed_out"
     death_outcome = "crashed"
+    has_files = False  # Each test is a file with one case.
 
     def write(self, muster, tests, fault):
         """Puts a suite in `muster.project`, and returns the arguments that make `muster run` run it.

@@ -26,11 +26,14 @@ class Trial:
         return self.result
 
     def entry(self, name):
-        return self.result.tests[self.subject.reported(name)]
+        return next(test for test in self.result.report["tests"] if self.name_of(test) == self.subject.reported(name))
+
+    def name_of(self, entry):
+        return entry.get("parent", entry["name"]) if self.subject.has_files else entry["name"]
 
     def expect_outcomes(self, outcomes):
         expected = sorted((self.subject.reported(name), outcome) for name, outcome in outcomes.items())
-        assert sorted((test["name"], test["outcome"]) for test in self.result.report["tests"]) == expected
+        assert sorted((self.name_of(test), test["outcome"]) for test in self.result.report["tests"]) == expected
 
     def expect_one_start_each(self, names):
         assert self.subject.starts(self.muster) == dict.fromkeys(names, 1)

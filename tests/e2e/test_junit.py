@@ -35,13 +35,13 @@ def test_only_a_good_report_and_a_clean_exit_are_a_pass(muster, script, complain
 def test_a_failure_in_a_folder_of_trx_files_counts_whatever_the_exit_status(muster):
     trx = "<TestRun><Results><UnitTestResult testName='Adds' outcome='Failed'/></Results></TestRun>"
     script = f': {{file}}; mkdir {{report}}; echo "{PASSING}" > {{report}}/a.xml; echo "{trx}" > {{report}}/b.trx'
-    assert "1 of 2 tests failed" in run_script(muster, script).expect(1).text
+    assert run_script(muster, script).expect(1).outcomes == {"a.case > t": "passed", "a.case > Adds": "failed"}
 
 
 @pytest.mark.parametrize("name", ["-a b.case", "$(false) 'x\".case", "x[1], *.case"])
 def test_a_shell_never_reads_a_file_name_as_code(muster, name):
     result = run_script(muster, f'cat "{{files}}" && echo "{PASSING}" > {{report}}', name).expect(0)
-    assert result.outcomes == {name: "passed"}
+    assert result.outcomes == {f"{name} > t": "passed"}
 
 
 @pytest.mark.parametrize(
@@ -70,7 +70,7 @@ def write_modules(muster, bodies):
 
 def test_files_share_a_command_once_reports_are_seen_to_name_them(muster):
     result = muster.run(*write_modules(muster, ["pass", "pass", "assert 1 == 2", "pass"])).expect(1)
-    assert [name for name, outcome in result.outcomes.items() if outcome != "passed"] == ["cases/m2.py"]
+    assert [test["parent"] for test in result.tests.values() if test["outcome"] != "passed"] == ["cases/m2.py"]
     assert len(set(lines_of(muster.folder / "pids"))) == 2
 
 
@@ -102,7 +102,11 @@ def test_nodes_test_runner_after_init(muster, place):
     muster.write("sum.js", "module.exports = (a, b) => a + b;\n")
     muster("init").expect(0)
     result = place.run().expect(1)
-    assert result.outcomes == {"test/good.js": "passed", "bad.test.js": "failed", "broken.test.js": "failed"}
+    assert {test["parent"]: test["outcome"] for test in result.tests.values()} == {
+        "test/good.js": "passed",
+        "bad.test.js": "failed",
+        "broken.test.js": "failed",
+    }
     assert "subtracts" in result.text
 
 

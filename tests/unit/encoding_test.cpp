@@ -62,13 +62,13 @@ TEST(Codec, StoredEventsKeepTheirFormat) {
                           AttemptEnded{1, {Outcome::failed, 0, "m", "o", "a", 3, 0, 4, 0, true}},
                           Verdict{1, Outcome::flaky, "r"}, Problem{Severity::note, "s", "m", "o", "a"},
                           Artifact{5, "p", "h", 6}, RunEnded{1, 0}}};
-  EXPECT_EQ(percent_encode(encode(batch)),
-            "%0A%19%0A%17%0A%01s%12%06%0A%01k%12%01v%1A%0A%0A%01n%12%01g%18%02%20%01%0A2%120%08"
-            "%01%12%2C%08%04%11%00%00%00%00%00%00%00%00%1A%01m%22%01o%2A%01a0%039%00%00%00%00%00%00"
-            "%00%00%40%04I%00%00%00%00%00%00%00%00P%01%0A%09%1A%07%08%01%10%03%1A%01r%0A%10%22%0E%08%02"
-            "%12%01s%1A%01m%22%01o%2A%01a%0A%0C%2A%0A%08%05%12%01p%1A%01h%20%06%0A%0D2%0B%08%01"
-            "%11%00%00%00%00%00%00%00%00");
-  EXPECT_EQ(encode(decode<EventBatch>(encode(batch))), encode(batch));
+  const std::string stored = percent_decode(
+      "%0A%19%0A%17%0A%01s%12%06%0A%01k%12%01v%1A%0A%0A%01n%12%01g%18%02%20%01%0A2%120%08"
+      "%01%12%2C%08%04%11%00%00%00%00%00%00%00%00%1A%01m%22%01o%2A%01a0%039%00%00%00%00%00%00"
+      "%00%00%40%04I%00%00%00%00%00%00%00%00P%01%0A%09%1A%07%08%01%10%03%1A%01r%0A%10%22%0E%08%02"
+      "%12%01s%1A%01m%22%01o%2A%01a%0A%0C%2A%0A%08%05%12%01p%1A%01h%20%06%0A%0D2%0B%08%01"
+      "%11%00%00%00%00%00%00%00%00");
+  EXPECT_EQ(encode(decode<EventBatch>(stored)), encode(batch));
 }
 
 TEST(Codec, EmptyMessagesAndNegativeNumbersSurvive) {

@@ -38,12 +38,20 @@ TEST(PytestReports, OnlyAPassedCallIsAPass) {
   EXPECT_EQ(result_of({{"call", "passed"}}).outcome, Outcome::passed);
   EXPECT_EQ(result_of({{"setup", "passed"}, {"teardown", "passed"}}).outcome, Outcome::failed);
   EXPECT_EQ(result_of({{"call", "rerun"}}).outcome, Outcome::failed);
-  EXPECT_EQ(result_of({{"subtest", "passed"}, {"call", "skipped"}}).outcome, Outcome::skipped);
-  EXPECT_EQ(result_of({{"subtest", "skipped"}, {"call", "passed"}}).outcome, Outcome::passed);
+}
+
+TEST(PytestReports, ATestCountsBesideItsSubtests) {
+  Reports reports;
+  const CaseResult subtest = reports.add_subtest(message({"subtest", "(n=1)", "failed", "0.5", "why", "printed"}));
+  EXPECT_EQ(subtest.name, "(n=1)");
+  EXPECT_EQ(subtest.outcome, Outcome::failed);
+  reports.add(message({"report", "call", "passed", ""}));
+  const TestResult result = reports.result(message({"finished", "1", "0", "0"}));
+  EXPECT_EQ(result.outcome, Outcome::failed);
+  EXPECT_EQ(result.own_outcome, Outcome::passed);
 }
 
 TEST(PytestReports, AFailureInAnyPhaseWins) {
-  EXPECT_EQ(result_of({{"subtest", "failed"}, {"call", "passed"}}).outcome, Outcome::failed);
   EXPECT_EQ(result_of({{"setup", "skipped"}, {"teardown", "failed"}}).outcome, Outcome::failed);
   EXPECT_EQ(result_of({{"call", "failed"}, {"teardown", "failed"}}).message,
             "text of call\n\nError in tear-down: text of teardown");

@@ -31,6 +31,29 @@ TEST(RunAccount, NoEventOfAPassingRunCanBeLeftOut) {
   }
 }
 
+RunAccount account_with_cases(std::vector<CaseAttempt> cases) {
+  return account_of({RunBegan{}, TestsListed{"suite", {}, {{"file"}}},
+                     AttemptEnded{0, {.outcome = Outcome::failed, .cases = std::move(cases)}}});
+}
+
+TEST(RunAccount, ReopeningATestWithdrawsItsCases) {
+  RunAccount account = account_with_cases({{"/a", Outcome::failed}, {"/b", Outcome::passed}});
+  account.apply(account.verdict_for(0, Outcome::failed, ""));
+  EXPECT_EQ(account.totals().tests, 2);
+  account.apply(Reopened{{0}});
+  EXPECT_EQ(account.totals().tests, 1);
+  account.apply(account.verdict_for(0, Outcome::not_run, "its set-up has gone"));
+  EXPECT_EQ(account.tally().total(), 1);
+  EXPECT_EQ(account.exit_code(), ExitCode::incomplete);
+}
+
+TEST(RunAccount, AQuarantinedCaseDoesNotExcuseACrashOfItsTest) {
+  RunAccount account = account_with_cases({{.suffix = "/a", .outcome = Outcome::failed, .quarantined = true}});
+  account.apply(account.verdict_for(0, Outcome::crashed, "two agents died while they ran it"));
+  EXPECT_EQ(account.tally().failures(), 2);
+  EXPECT_EQ(account.totals().failures, 1);
+}
+
 TEST(RunAccount, ARecordedPassDoesNotOutrankTheEvents) {
   EXPECT_EQ(account_of({RunBegan{}, TestsListed{"suite", {}, {{"a"}}}, RunEnded{0}}).exit_code(), ExitCode::incomplete);
 }

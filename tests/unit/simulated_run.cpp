@@ -21,6 +21,7 @@ std::vector<TestCase> make_tests(Dice& dice, const Strings& unsound_kinds) {
     test.name = fmt::format("{}{}", kind < unsound_kinds.size() ? unsound_kinds[kind] : "sound", index);
     test.selector = std::to_string(dice.one_in(8) ? dice.between(1, 9) : dice.between(0, 0.5));
     test.group = std::to_string(index / 5);
+    if (index / 5 % 2 == 1) test.case_separator = "/";
     if (dice.one_in(6)) test.together = test.group;
     if (dice.one_in(6)) test.constrain().locks = {{"lock"}};
     if (dice.one_in(20)) test.constrain().slots = 2;
@@ -40,6 +41,18 @@ bool passes_without_faults(const SimulatedRun& run) {
          std::ranges::none_of(run.suites, [&](const auto& tests) { return std::ranges::any_of(tests, spoils); });
 }
 
+void audit_cases(const Verdict& verdict, const std::map<std::string, Outcome>& latest) {
+  std::size_t cases = 0;
+  for (const CaseVerdict& one : verdict.cases) {
+    require(!outweighs(one.outcome, verdict.outcome), "a test's verdict hides a case's");
+    if (one.suffix.empty()) continue;
+    ++cases;
+    require(latest.contains(one.suffix) && is_pass(one.outcome) == is_pass(latest.at(one.suffix)),
+            "a case's verdict is not its latest result");
+  }
+  require(cases == latest.size() || verdict.outcome == Outcome::not_run, "cases were lost or doubled");
+}
+
 /// What a run's events say, read without the production fold.
 struct Reading {
   void add(const RunEvent& event, const SimulatedRun& run) {
@@ -49,12 +62,16 @@ struct Reading {
       Test& test = tests.at(ended->test);
       require(test.name == ended->attempt.message, "a result went to the wrong test");
       test.attempts.push_back(ended->attempt.outcome);
+      for (const CaseAttempt& one : ended->attempt.cases) test.cases[one.suffix] = one.outcome;
       require(test.attempts.size() <= 1 + run.plan.retry.retries, "a test had too many attempts");
       if (test.source == run.plan.suites.front().name) ran_first_suite.insert(ended->attempt.agent);
     } else if (const auto* problem = std::get_if<Problem>(&event)) {
       has_errors |= problem->severity != Severity::note;
     } else if (const auto* reopened = std::get_if<Reopened>(&event)) {
-      for (const TestId test : reopened->tests) tests.at(test).attempts.clear();
+      for (const TestId test : reopened->tests) {
+        tests.at(test).attempts.clear();
+        tests.at(test).cases.clear();
+      }
     } else if (const auto* verdict = std::get_if<Verdict>(&event)) {
       tests.at(verdict->test).verdict = *verdict;
     }
@@ -65,6 +82,7 @@ struct Reading {
     std::string name;
     std::vector<Outcome> attempts;
     Verdict verdict;
+    std::map<std::string, Outcome> cases;  ///< The latest result of each.
   };
 
   std::vector<Test> tests;
@@ -80,6 +98,13 @@ void require(bool holds, const std::string& otherwise) {
 
 Outcome true_outcome(const std::string& name, std::uint32_t attempt) {
   return name.starts_with("broken") || (name.starts_with("flaky") && attempt == 1) ? Outcome::failed : Outcome::passed;
+}
+
+void add_cases(const TestCase& test, std::uint32_t attempt_number, Attempt& attempt) {
+  if (test.case_separator.empty()) return;
+  attempt.cases = {{"/always", Outcome::passed},
+                   {fmt::format("/attempt{}", attempt_number), Outcome::passed},
+                   {"/last", attempt.outcome}};
 }
 
 SimulatedRun::SimulatedRun(Dice& dice, std::size_t machines) {
@@ -115,7 +140,10 @@ void SimulatedRun::audit(int faults) const {
     account.apply(event);
   }
   bool all_well = true;
-  for (const auto& [source, name, attempts, verdict] : reading.tests) {
+  std::size_t results = 0;
+  for (const auto& [source, name, attempts, verdict, cases] : reading.tests) {
+    audit_cases(verdict, cases);
+    results += std::max<std::size_t>(verdict.cases.size(), 1);
     const bool is_green = verdict.outcome == Outcome::passed || verdict.outcome == Outcome::flaky;
     require(!is_green || (!attempts.empty() && attempts.back() == Outcome::passed), "a test passed without passing");
     require(verdict.outcome != Outcome::crashed || faults >= 2, "a test was blamed for one lost agent");
@@ -129,6 +157,7 @@ void SimulatedRun::audit(int faults) const {
   std::size_t all_tests = has_extra ? 1 : 0;
   for (const std::vector<TestCase>& suite : suites) all_tests += suite.size();
   const bool passed = end == ExitCode::passed;
+  require(account.totals().tests == results && account.tally().total() == results, "the totals miscount cases");
   require(settled.size() == reading.tests.size(), "a test got no verdict");
   require(reading.tests.size() == all_tests || (reading.tests.size() < all_tests && !passed),
           "tests were lost or doubled");

@@ -32,6 +32,10 @@ class Dice {
 /// A test's name says what it does, and its selector how long that takes. A "leaky" one passes, and fails the tear-down
 /// of its host.
 Outcome true_outcome(const std::string& name, std::uint32_t attempt);
+
+/// Gives a test that may have cases some that differ between attempts. The last has the test's outcome.
+void add_cases(const TestCase& test, std::uint32_t attempt_number, Attempt& attempt);
+
 inline bool fails(const Strings& script) { return script == Strings{"false"}; }
 
 /// The simulator numbers each execution of a test, and keeps that in place of the time.

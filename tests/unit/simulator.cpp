@@ -413,6 +413,7 @@ class Simulation : private Dice {
     host.leaks |= test.test.name.starts_with("leaky");
     send(id, {TestStarted{lease_id, test.id}});
     Attempt attempt{true_outcome(test.test.name, lease.attempt), std::stod(test.test.selector), test.test.name};
+    add_cases(test.test, lease.attempt, attempt);
     attempt.host = host.number;
     attempt.started_at = static_cast<Seconds>(++executions_);
     later(id, attempt.duration_s, [this, id, ended = TestEnded{lease_id, test.id, attempt}] {

@@ -47,6 +47,8 @@ void Outbox::add(Report report) {
   const std::scoped_lock lock(mutex_);
   if (const auto* ended = std::get_if<TestEnded>(&report)) {
     pending_bytes_ += ended->attempt.output.size() + ended->attempt.message.size();
+    for (const CaseAttempt& one : ended->attempt.cases)
+      pending_bytes_ += one.suffix.size() + one.output.size() + one.message.size();
     const auto* started = pending_.empty() ? nullptr : std::get_if<TestStarted>(&pending_.back());
     if (started != nullptr && started->lease == ended->lease && started->test == ended->test) pending_.pop_back();
   }

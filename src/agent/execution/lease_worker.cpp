@@ -219,6 +219,7 @@ void LeaseWorker::requeue() {
   const std::vector<std::size_t> indexes = unfinished();
   running_.clear();
   outputs_.clear();
+  cases_.clear();
   const std::scoped_lock lock(queue_mutex_);
   for (const std::size_t index : indexes) entries_[index].state = State::waiting;
   queue_.insert(queue_.begin(), indexes.begin(), indexes.end());
@@ -339,6 +340,15 @@ void LeaseWorker::ended(std::size_t index) {
   last_event_at_ = steady_now();
 }
 
+void LeaseWorker::case_finished(std::size_t index, const CaseResult& result) {
+  const State state = entries_.at(index).state;
+  if (state == State::taken || state == State::running) {
+    cases_[index].add(test(index), result);
+  } else if (is_failure(result.outcome)) {
+    fail(fmt::format("{} failed after {} had its result", result.name, test(index).name), result.message);
+  }
+}
+
 void LeaseWorker::finished(std::size_t index, TestResult result) {
   Entry& entry = entries_.at(index);
   const LeasedTest& leased = lease_.tests[index];
@@ -351,11 +361,14 @@ void LeaseWorker::finished(std::size_t index, TestResult result) {
   const Seconds ended_at = steady_now();
   std::string output;
   if (const auto captured = outputs_.extract(index)) output = captured.mapped().take();
+  CaseList cases;
+  if (auto gathered = cases_.extract(index)) cases = std::move(gathered.mapped());
+  if (is_failure(cases.outcome())) result.outcome = weightier(result.outcome, Outcome::failed);
   // A test that catches a shutdown's signal may even end as if it had passed.
   if (is_failure(result.outcome) || platform::is_terminating()) {
     const Seconds since = running_.contains(index) ? running_[index].since : ended_at;
     const Seconds lasted_s = std::max(ended_at - since, result.duration_s.value_or(0));
-    if (is_excused({lasted_s, result.outcome == Outcome::crashed, result.message, output})) return;
+    if (is_excused({lasted_s, result.outcome == Outcome::crashed, result.message + cases.failures(), output})) return;
   }
   if (stop_.is_raised() && result.outcome != Outcome::passed) return;
   run_.got_result();
@@ -376,6 +389,11 @@ void LeaseWorker::finished(std::size_t index, TestResult result) {
                   .leaked = result.leaked};
   attempt.started_at = running ? running.mapped().started_at : unix_now() - attempt.duration_s;
   attempt.output = std::move(output);
+  cases.move_into(attempt, result);
+  if (cases.has_overflowed()) {
+    run_.report(host_slot_->suite, Severity::incomplete,
+                fmt::format("{} has more than {} cases; split it", leased.test.name, most_cases_in_a_test));
+  }
   host_slot_->tray.test_ran(leased.id, attempt.started_at, unix_now());
   record(index, attempt);
   if (is_failure(attempt.outcome)) {

@@ -7,6 +7,7 @@
 #include <optional>
 #include <vector>
 
+#include "agent/execution/case_list.h"
 #include "agent/execution/run_context.h"
 #include "base/capture.h"
 
@@ -78,6 +79,7 @@ class LeaseWorker final : private Batch {
   void printed(std::size_t index, std::string_view bytes) override;
   void attach(std::optional<std::size_t> index, const fs::path& file) override;
   void ended(std::size_t index) override;
+  void case_finished(std::size_t index, const CaseResult& result) override;
   void finished(std::size_t index, TestResult result) override;
   void new_process() override;
   void doubt_exit_status() override;
@@ -92,6 +94,7 @@ class LeaseWorker final : private Batch {
   std::vector<Entry> entries_;
   std::map<std::size_t, Running> running_;
   std::map<std::size_t, Capture> outputs_;
+  std::map<std::size_t, CaseList> cases_;
   Round round_;
   Seconds last_event_at_ = 0;
   int fruitless_rounds_ = 0;

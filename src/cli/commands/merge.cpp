@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <map>
 
+#include <set>
+#include <tuple>
 #include "cli/commands/commands.h"
 #include "model/labels.h"
 #include "reports/json_reader.h"
@@ -11,6 +13,20 @@
 
 namespace muster::cli {
 namespace {
+
+/// The shards divided the listed tests, and their reports hold cases in place of some.
+std::size_t count_listed_tests(const RunView& view) {
+  const auto key = [](const TestView& test) {
+    return std::tuple(test.source, test.listed.repetition,
+                      std::string_view(test.parent.empty() ? test.listed.name : test.parent));
+  };
+  std::set<std::tuple<std::size_t, std::uint32_t, std::string_view>> parents;
+  for (const TestView& test : view.tests) {
+    if (!test.parent.empty()) parents.insert(key(test));
+  }
+  return parents.size() +
+         std::ranges::count_if(view.tests, [&](const TestView& test) { return !parents.contains(key(test)); });
+}
 
 /// Whatever keeps the reports from being one whole run.
 Strings faults_of(const Strings& files, const std::vector<ReportedRun>& runs, std::size_t tests) {
@@ -72,7 +88,8 @@ ExitCode merge_reports(const Strings& files, const Strings& reports) {
   }
   view.apply(RunBegan{.minimum_tests = runs.front().minimum_tests});
   for (const std::string& fault : faults_of_commits(files, runs)) view.apply(Problem{.message = fault});
-  for (const std::string& fault : faults_of(files, runs, view.tests.size())) view.apply(Problem{.message = fault});
+  for (const std::string& fault : faults_of(files, runs, count_listed_tests(view)))
+    view.apply(Problem{.message = fault});
   for (std::size_t index = 0; index < runs.size(); ++index) {
     // A report does not hold all that its run knew, such as that it was cancelled.
     if (runs[index].run.exit_code == 0 || view.account().exit_code() != ExitCode::passed) continue;

@@ -5,6 +5,8 @@
 #include <array>
 #include <cmath>
 
+#include <map>
+#include <tuple>
 #include "formats/results.h"
 #include "platform/system.h"
 #include "reports/json_reader.h"
@@ -99,9 +101,18 @@ void add_timings(std::vector<Timing>& timings, const fs::path& report) {
   }
   RunView view;
   read_json_report(report, view);
+  std::map<std::tuple<std::string, std::size_t, std::uint32_t>, Seconds> of_cases;
   for (const TestView& test : view.tests) {
-    if (!test.attempts.empty()) timings.push_back({test.listed.name, view.attempt(test.attempts.back()).duration_s});
+    if (test.attempts.empty()) continue;
+    const Seconds duration_s = view.attempt(test.attempts.back()).duration_s;
+    if (test.parent.empty()) {
+      timings.push_back({test.listed.name, duration_s});
+    } else {
+      of_cases[{test.parent, test.source, test.listed.repetition}] += duration_s;
+    }
   }
+  // The first timing of a name stands, so these serve only the tests that have none of their own.
+  for (const auto& [parent, duration_s] : of_cases) timings.push_back({std::get<0>(parent), duration_s});
 }
 
 }  // namespace muster::client

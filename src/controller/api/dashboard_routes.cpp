@@ -32,13 +32,17 @@ void read_log(Services& services, Call& call) {
 
 void read_output(Services& services, Call& call) {
   const Strings key = split(call.query["key"], '-');
-  call.query = {{"batch", key.front()}, {"event", key.back()}};
+  call.query = {{"batch", key.front()}, {"event", key.size() > 1 ? key[1] : ""}, {"case", key.back()}};
   const Strings batches = services.reader.batches(run_of(services, call).id, call.number("batch", 0), 1);
   const EventBatch batch = batches.empty() ? EventBatch() : decode<EventBatch>(batches.front());
   const std::uint64_t index = call.number("event", 0);
   const auto* ended = index < batch.events.size() ? std::get_if<AttemptEnded>(&batch.events[index]) : nullptr;
-  if (ended == nullptr) throw Refusal(404, "the run has no output with that key");
-  call.respond({200, output_json(ended->attempt)});
+  const bool is_of_case = key.size() > 2;
+  if (ended == nullptr || (is_of_case && call.number("case", 0) >= ended->attempt.cases.size()))
+    throw Refusal(404, "the run has no output with that key");
+  if (!is_of_case) return call.respond({200, output_json(ended->attempt.message, ended->attempt.output)});
+  const CaseAttempt& one = ended->attempt.cases[call.number("case", 0)];
+  call.respond({200, output_json(one.message, one.output)});
 }
 
 void read_artifact(Services& services, Call& call) {

@@ -36,6 +36,10 @@ Submission resumed_submission(Store& store, RunId id) {
     if (auto* ended = std::get_if<AttemptEnded>(&event)) {
       std::string().swap(ended->attempt.output);
       std::string().swap(ended->attempt.message);
+      for (CaseAttempt& one : ended->attempt.cases) {
+        std::string().swap(one.output);
+        std::string().swap(one.message);
+      }
     }
     if (auto* listed = std::get_if<TestsListed>(&event)) listed->tests = {};
     submission.events.push_back(std::move(event));

@@ -81,6 +81,7 @@ std::vector<TestCase> Collection::tests() const {
   tests.reserve(items_.size() + skipped_.size());
   for (const Item& item : items_) {
     TestCase& test = tests.emplace_back(TestCase{.name = item.name, .selector = selector, .group = item.scope});
+    test.case_separator = " > ";
     if (!item.ties.empty()) test.together = ties.root(item.ties.front());
     for (std::string& mark : split(item.markers, ' ')) {
       if (std::ranges::count(plumbing_marks, mark) == 0) test.properties.push_back({"TestCategory", std::move(mark)});

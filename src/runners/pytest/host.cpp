@@ -82,6 +82,8 @@ class WorkerHost : public Host {
         pass_on(message->text(0));
       } else if (message->is("report")) {
         reports.add(*message);
+      } else if (message->is("subtest")) {
+        batch.case_finished(index, reports.add_subtest(*message));
       } else if (message->is("finished")) {
         pass_on(process.take_output());
         TestResult result = reports.result(*message);

@@ -13,14 +13,22 @@ void Reports::add(const Message& report) {
     if (phase == "teardown") failures_ += "Error in tear-down: ";
     failures_ += report.text(2);
     failed_ = true;
+    failed_by_itself_ |= phase != "subtests";
   } else if (outcome == "rerun") {
     ++reruns_;
   } else if (outcome == "passed" && phase == "call") {
     called_ = true;
-  } else if (outcome == "skipped" && phase != "subtest") {
+  } else if (outcome == "skipped") {
     skipped_ = true;
     skip_reason_ = report.text(2);
   }
+}
+
+CaseResult Reports::add_subtest(const Message& subtest) {
+  // A plugin's own word, such as "rerun", is no pass.
+  const Outcome outcome = outcome_named(subtest.text(1)).value_or(Outcome::skipped);
+  subtest_failed_ |= is_failure(outcome);
+  return {subtest.text(0), outcome, subtest.number(2), subtest.text(3), subtest.text(4)};
 }
 
 TestResult Reports::result(const Message& finished) const {
@@ -39,6 +47,10 @@ TestResult Reports::result(const Message& finished) const {
   } else {
     result.message = "pytest went past this test without running it or skipping it.";
   }
+  // pytest counts a test beside its subtests, and may call it passed although one of those failed.
+  result.own_outcome = result.outcome;
+  result.failed_for_cases = failed_ && !failed_by_itself_;
+  if (subtest_failed_) result.outcome = Outcome::failed;
   return result;
 }
 

@@ -76,13 +76,14 @@ TestResult verdict_of(const Results& results) {
   return verdict;
 }
 
-std::string transcript_of(const Results& results) {
-  std::string text;
+void report_cases(const Results& results, Batch& batch, std::size_t index) {
+  const std::string& file = batch.test(index).name;
   for (const ReportedResult& result : results) {
-    text += fmt::format("{}: {}\n", name_of(result.outcome), title_of(result));
-    if (!result.output.empty()) text += result.output + '\n';
+    if (!result.is_test) continue;
+    batch.case_finished(index, {may_be_same_file(result.class_name, file) ? result.name : title_of(result),
+                                result.outcome == Outcome::not_run ? Outcome::failed : result.outcome,
+                                result.duration_s.value_or(0), result.message, result.output});
   }
-  return text;
 }
 
 }  // namespace muster::report_files

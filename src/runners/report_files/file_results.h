@@ -19,7 +19,7 @@ std::optional<std::vector<Results>> sort_by_file(const Results& results, const S
 /// A file's verdict: the worst of its tests'.
 TestResult verdict_of(const Results& results);
 
-/// A line for each test, with what it printed.
-std::string transcript_of(const Results& results);
+/// Tells `batch` of each test in the file `index`.
+void report_cases(const Results& results, Batch& batch, std::size_t index);
 
 }  // namespace muster::report_files

@@ -85,7 +85,7 @@ class FileHost final : public Host {
     TestResult result;
     try {
       const Results results = read_report(report_);
-      batch.printed(index, transcript_of(results));
+      report_cases(results, batch, index);
       report_failures_outside_tests(results, batch);
       result = verdict_of(results);
       const bool failed = is_failure(result.outcome);
@@ -150,7 +150,7 @@ class FileHost final : public Host {
       TestResult result = verdict_of((*sorted)[at]);
       result.duration_s = time_in((*sorted)[at]) + overhead_s;
       if (is_failure(result.outcome)) batch.printed(indexes[at], output);
-      batch.printed(indexes[at], transcript_of((*sorted)[at]));
+      report_cases((*sorted)[at], batch, indexes[at]);
       batch.finished(indexes[at], std::move(result));
     }
     return true;

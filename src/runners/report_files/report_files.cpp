@@ -48,7 +48,8 @@ class JUnitRunner final : public Runner {
 
   Discovery discover(const Slot& /*slot*/, Job& /*job*/) override {
     Discovery discovery;
-    for (const std::string& file : test_files(suite_)) discovery.tests.push_back({.name = file});
+    for (const std::string& file : test_files(suite_))
+      discovery.tests.push_back({.name = file, .case_separator = " > "});
     discovery.one_at_a_time = !report_files::takes_many_files(suite_);
     return discovery;
   }

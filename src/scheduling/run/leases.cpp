@@ -48,6 +48,7 @@ std::optional<Lease> Leases::grant(LeaseId id, LaneId lane, AgentId agent, Secon
                              item.unit,
                              own_limit_s > 0 ? own_limit_s : run_.plan.suites[source.suite].timeout_s,
                              {entry.test.name, entry.test.selector, entry.test.group, entry.test.together}});
+      lease.tests.back().test.case_separator = entry.test.case_separator;
     }
   }
   held.unfinished = lease.tests.size();

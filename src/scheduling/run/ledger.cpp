@@ -23,7 +23,7 @@ void Ledger::settle(TestId test, std::string reason) {
 }
 
 void Ledger::settle_as(TestId test, Outcome outcome, std::string reason) {
-  publish(Verdict{test, outcome, std::move(reason)});
+  publish(account_.verdict_for(test, outcome, std::move(reason)));
   entries_[test].settled = true;
   entries_[test].outcome = outcome;
 }

@@ -63,6 +63,7 @@ bool Run::advance(Seconds now) {
 
 void Run::review(Seconds now) {
   const Plan& plan = state_.plan;
+  if (state_.ledger.account().totals().tests > most_tests_in_a_run) state_.discovery.refuse();
   if (state_.discovery.is_refused()) state_.stop("the run has too many tests");
   if (plan.fail_fast && state_.ledger.account().has_failed()) state_.stop("the run stopped at its first failure");
   if (plan.timeout_s > 0 && now > state_.started_at + plan.timeout_s && !is_done()) {

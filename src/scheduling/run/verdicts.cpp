@@ -18,6 +18,7 @@ constexpr const char* failed_without_set_up = "it failed when the agent that ran
 
 void Verdicts::receive(TestId test, AgentId agent, Attempt attempt, Seconds now) {
   attempt.agent = run_.name_of(agent);
+  run_.discovery.select_cases(test, attempt);
   const std::string why_not_run = attempt.outcome == Outcome::not_run ? attempt.message : "";
   record(test, agent, std::move(attempt));
   judge(test, agent, why_not_run, now);

@@ -60,6 +60,12 @@ class TestDiscovery {
   /// This run's results, as additions to history.
   std::vector<History> results() const;
 
+  /// Applies the plan's filter and quarantines to the cases that an attempt at `test` reported.
+  void select_cases(TestId test, Attempt& attempt) const {
+    const Ledger::Entry& entry = ledger_[test];
+    selector_.cases().apply(entry.test, plan_.suites[sources_[entry.source].suite].name, attempt);
+  }
+
  private:
   void add_source(std::uint32_t suite, const Configuration& configuration);
   void begin_account();

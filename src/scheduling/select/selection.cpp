@@ -72,7 +72,7 @@ void tighten(Constraints& constraints, const Constraints& extra) {
 }
 
 Selector::Selector(const Plan& plan)
-    : plan_(plan), filter_(plan.filter), unseen_properties_(filter_.custom_properties()) {
+    : plan_(plan), filter_(plan.filter), cases_(plan), unseen_properties_(filter_.custom_properties()) {
   for (const Rule& rule : plan.rules) rule_filters_.emplace_back(rule.filter);
   std::erase(unseen_properties_, "testcategory");
 }
@@ -87,7 +87,7 @@ std::vector<std::uint32_t> Selector::choose(const Suite& suite, const StringMap&
   std::vector<std::uint32_t> chosen;
   for (std::uint32_t position = 0; position < found.size(); ++position) {
     const TestCase& test = found[position];
-    if (filtered ? filter_.matches(test, suite.name) : named.contains(test.name)) chosen.push_back(position);
+    if (filtered ? filter_.may_match_cases(test, suite.name) : named.contains(test.name)) chosen.push_back(position);
   }
   if (plan_.replay && !filtered) {
     std::ranges::stable_sort(chosen, {}, [&](std::uint32_t position) { return named.at(found[position].name); });
@@ -132,7 +132,7 @@ std::vector<SelectedTest> Selector::select(const Suite& suite, const StringMap& 
     SelectedTest& selected = tests.emplace_back(SelectedTest{std::move(found[position]), position});
     apply_rules(suite, selected);
     TestCase& test = selected.test;
-    test.properties = {};
+    if (test.case_separator.empty() || !cases_.has_conditions()) test.properties = {};
     const bool colocated = test.constraints && !test.constraints->colocate.empty();
     const bool shares_a_process = suite.isolation == Isolation::native || suite.isolation == Isolation::source;
     const bool whole = (plan_.replay && !colocated) || (plan_.slicing.mode == Slicing::assembly && shares_a_process &&

@@ -8,6 +8,7 @@
 
 #include "model/filter.h"
 #include "model/plan.h"
+#include "scheduling/select/case_selection.h"
 
 namespace muster {
 
@@ -34,6 +35,8 @@ class Selector {
   /// The tests that the plan asks for by name, and that were not found.
   Strings missing(const Suite& suite, const StringMap& configuration, const std::vector<TestCase>& found) const;
 
+  const CaseSelector& cases() const { return cases_; }
+
   /// Properties that the filter names and that no test has had so far. They are probably misspelt.
   const Strings& unseen_properties() const { return unseen_properties_; }
 
@@ -44,6 +47,7 @@ class Selector {
 
   const Plan& plan_;
   Filter filter_;
+  CaseSelector cases_;
   std::vector<Filter> rule_filters_;
   Strings unseen_properties_;
 };

@@ -41,6 +41,7 @@ env = {{ PYTEST_DISABLE_PLUGIN_AUTOLOAD = "1" }}
 class AnyFramework(Subject):
     id = "junit"
     limit = "4s"
+    has_files = True
     lacks = {
         **dict.fromkeys(["discovery", "shuffle", "only_listed"], "files are found by a pattern"),
         "odd_names": "pytest reads brackets in a path as a parameter; test_junit.py has odd file names",

@@ -17,14 +17,20 @@ export interface Artifact {
   size: number;
 }
 
+/** What its name adds to its test's, its outcome, duration, message and output key. */
+type CaseAttempt = [string, Outcome, number, string, string];
+
+/** What its name adds to its test's, its outcome, and whether it is quarantined. */
+type CaseVerdict = [string, Outcome, boolean];
+
 export interface LogPage {
   run: RunSummary;
   next: number;
   ended: boolean;
   listed: { source: string; configuration: string; tests: [string, number, boolean][] }[];
-  attempts: [number, Outcome, number, string, number, number, number, number, string, string][];
+  attempts: [number, Outcome, number, string, number, number, number, number, string, string, CaseAttempt[]?][];
   /** A null outcome withdraws the test's verdict. */
-  verdicts: [number, Outcome | null, string][];
+  verdicts: [number, Outcome | null, string, CaseVerdict[]?][];
   problems: Problem[];
   artifacts: Artifact[];
 }
@@ -57,7 +63,10 @@ export interface Attempt {
 }
 
 export interface Test {
+  /** Of the listed test that it is, or is a case of. */
   id: number;
+  /** Names it in a link. */
+  key: string;
   name: string;
   source: string;
   configuration: string;
@@ -67,9 +76,13 @@ export interface Test {
   outcome?: Outcome;
   reason: string;
   attempts: Attempt[];
+  /** If there are any, they are counted and shown in its place. */
+  cases?: Test[];
 }
 
 export class Run {
+  listed: Test[] = [];
+  /** The listed tests, with their cases in the place of those that have some. */
   tests: Test[] = [];
   attempts: Attempt[] = [];
   problems: Problem[] = [];
@@ -79,6 +92,7 @@ export class Run {
   /** Changes whenever any of the above does. */
   version = 0;
   private lastInProcess = new Map<string, Attempt>();
+  private attemptsOfCases = new Map<string, Attempt[]>();
 
   constructor(
     public summary: RunSummary,
@@ -91,10 +105,9 @@ export class Run {
     for (const { source, configuration, tests } of page.listed) {
       this.configurations.add(configuration);
       for (const [name, repetition, quarantined] of tests) {
-        const id = this.tests.length;
+        const id = this.listed.length;
         const searchText = `${name} ${source} ${configuration}`.toLowerCase();
-        this.tests.push({
-          id,
+        this.listed.push({ id, key: String(id),
           name,
           source,
           configuration,
@@ -106,25 +119,62 @@ export class Run {
         });
       }
     }
-    for (const [id, outcome, duration, agent, slot, start, host, setUp, message, outputKey] of page.attempts) {
-      const test = this.tests[id];
+    for (const [id, outcome, duration, agent, slot, start, host, setUp, message, outputKey, cases] of page.attempts) { const test = this.listed[id];
       const process = `${host} ${agent}`;
       const previous = this.lastInProcess.get(process);
       const attempt = { test, outcome, duration, agent, slot, start, setUp, startUp: 0, message, outputKey, previous };
       this.lastInProcess.set(process, attempt);
       test.attempts.push(attempt);
       this.attempts.push(attempt);
+      for (const one of cases ?? []) this.addCaseAttempt(attempt, one);
     }
-    for (const [id, outcome, reason] of page.verdicts) {
-      const test = this.tests[id];
-      if (test.outcome) this.counts.set(test.outcome, (this.counts.get(test.outcome) ?? 0) - 1);
-      if (outcome) this.counts.set(outcome, (this.counts.get(outcome) ?? 0) + 1);
+    for (const [id, outcome, reason, cases] of page.verdicts) {
+      const test = this.listed[id];
+      this.count(test, -1);
       test.outcome = outcome ?? undefined;
       test.reason = reason;
+      test.cases = undefined;
+      test.cases = cases?.map((verdict, index) => this.caseOf(test, verdict, index));
+      this.count(test, 1);
     }
+    if (page.listed.length + page.verdicts.length > 0) this.tests = this.listed.flatMap((test) => test.cases ?? test);
     this.problems = this.problems.concat(page.problems);
     this.artifacts = this.artifacts.concat(page.artifacts);
     return this;
+  }
+
+  /** The test that a link names. One that names a test with cases opens the most telling of those. */
+  find(key: string): Test | undefined {
+    const [id, index] = key.split(".").map(Number);
+    const test: Test | undefined = this.listed[id];
+    const cases = test?.cases;
+    if (!cases) return test;
+    return cases[index] ?? cases.find((one) => one.outcome === test.outcome) ?? cases[0];
+  }
+
+  private count(test: Test, change: number) {
+    for (const { outcome } of test.cases ?? [test]) {
+      if (outcome) this.counts.set(outcome, (this.counts.get(outcome) ?? 0) + change);
+    }
+  }
+
+  private addCaseAttempt(whole: Attempt, [suffix, outcome, duration, message, outputKey]: CaseAttempt) {
+    const key = `${whole.test.id} ${suffix}`;
+    const attempt = { ...whole, outcome, duration, message, outputKey };
+    this.attemptsOfCases.set(key, [...(this.attemptsOfCases.get(key) ?? []), attempt]);
+  }
+
+  private caseOf(test: Test, [suffix, outcome, quarantined]: CaseVerdict, index: number): Test {
+    const name = test.name + suffix;
+    return {
+      ...test,
+      key: `${test.id}.${index}`,
+      name,
+      outcome,
+      quarantined: quarantined || test.quarantined,
+      searchText: `${name} ${test.source} ${test.configuration}`.toLowerCase(),
+      attempts: this.attemptsOfCases.get(`${test.id} ${suffix}`) ?? test.attempts,
+    };
   }
 }
 

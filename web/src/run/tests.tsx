@@ -12,7 +12,7 @@ interface Props {
   opened?: Test;
 }
 
-const toggle = (test: Test, opened?: Test) => linkWith({ test: test === opened ? undefined : test.id });
+const toggle = (test: Test, opened?: Test) => linkWith({ test: test === opened ? undefined : test.key });
 
 /** The opened test comes first if it would otherwise be far down the list. */
 const withOpened = (tests: Test[], opened: Test | undefined, step: number) =>
@@ -26,7 +26,7 @@ function TestTable({ run, tests, opened, step }: Props & { step: number }) {
           {shown.map((test) => {
             const last = test.attempts.at(-1);
             return [
-              <tr key={test.id}>
+              <tr key={test.key}>
                 <td class="tight">
                   <Badge of={test.outcome ?? "waiting"} /> {test.quarantined && <span class="dim">quarantined</span>}
                 </td>
@@ -40,7 +40,7 @@ function TestTable({ run, tests, opened, step }: Props & { step: number }) {
                 <td class="number">{last && duration(last.duration)}</td>
               </tr>,
               test === opened && (
-                <tr key={`${test.id} evidence`}>
+                <tr key={`${test.key} evidence`}>
                   <td colSpan={5}>
                     <Evidence run={run} test={test} />
                   </td>
@@ -90,7 +90,7 @@ export function Failures({ run, tests, opened }: Props) {
       <Some of={causes} step={20}>
         {(shown) =>
           shown.map((group) => (
-            <section key={group[0].id} class="card">
+            <section key={group[0].key} class="card">
               <h2>{group.length === 1 ? "One test" : `${counted(group.length, "test")} with one cause`}</h2>
               <Text>{messageOf(group[0])}</Text>
               <TestTable run={run} tests={group} opened={opened} step={5} />
@@ -131,14 +131,14 @@ export function Grid({ run, tests }: Props) {
       {(shown) => (
         <Table headings={["Test", ...columns.map((column) => column || "No configuration")]}>
           {shown.map((row) => (
-            <tr key={row[0].id}>
+            <tr key={row[0].key}>
               <td class="name">{row[0].name}</td>
               {columns.map((column) => (
                 <td>
                   {row
                     .filter((test) => test.configuration === column)
                     .map((test) => (
-                      <a href={linkWith({ tab: "tests", test: test.id })}>
+                      <a href={linkWith({ tab: "tests", test: test.key })}>
                         <Badge of={test.outcome ?? "waiting"} />
                       </a>
                     ))}

@@ -34,7 +34,7 @@ export const RunHeading = ({ summary, children }: { summary: RunSummary; childre
 
 function Counts({ run }: { run: Run }) {
   const parts = outcomes.map((outcome): [string, number] => [outcome, run.counts.get(outcome) ?? 0]);
-  const running = (run.summary.progress?.running ?? []).filter(({ test }) => test < run.tests.length);
+  const running = (run.summary.progress?.running ?? []).filter(({ test }) => test < run.listed.length);
   return (
     <>
       <Bar parts={parts} total={run.tests.length} />
@@ -46,7 +46,7 @@ function Counts({ run }: { run: Run }) {
         <ul class="running" aria-label="Running now">
           {running.map(({ test, agent, for_s }) => (
             <li>
-              {titleOf(run.tests[test])}{" "}
+              {titleOf(run.listed[test])}{" "}
               <span class="dim">
                 {duration(for_s)} on {agent}
               </span>
@@ -77,7 +77,7 @@ export function RunView(props: { run: Run; params: Record<string, string>; child
   ];
   const isClean = run.summary.exit_code === 0 && !run.counts.has("flaky") && run.problems.length === 0;
   const tab = params.tab ?? (isClean || search ? "tests" : "failures");
-  const shared = { run, tests, opened: params.test === undefined ? undefined : run.tests[Number(params.test)] };
+  const shared = { run, tests, opened: params.test === undefined ? undefined : run.find(params.test) };
   return (
     <>
       <RunHeading summary={run.summary}>{props.children}</RunHeading>

@@ -5,6 +5,7 @@ from __future__ import annotations
 import copy
 import io
 import os
+import re
 import time
 from collections.abc import Generator
 from typing import Any
@@ -18,6 +19,7 @@ from .listing import skip_reason
 from .shortcuts import Locations, take_shortcuts
 
 MOST_CHARACTERS = 128 * 1024
+_ONLY_SUBTESTS_FAILED = re.compile(r"contains \d+ failed subtests?")
 
 
 def _shortened(text: str) -> str:
@@ -25,6 +27,10 @@ def _shortened(text: str) -> str:
         return text
     half = MOST_CHARACTERS // 2
     return f"{text[:half]}\n[{len(text) - MOST_CHARACTERS} characters left out]\n{text[-half:]}"
+
+
+def _section_text(title: str, text: str) -> str:
+    return f"--- {title} ---\n{_shortened(text).rstrip()}\n"
 
 
 def _failure_text(report: pytest.TestReport) -> str:
@@ -110,21 +116,31 @@ class Worker:
 
     @pytest.hookimpl(trylast=True)
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        self._failures_expected += report.failed
+        failed_for_subtests = report.failed and bool(_ONLY_SUBTESTS_FAILED.fullmatch(str(report.longrepr)))
+        self._failures_expected += report.failed and not failed_for_subtests
         if report.passed and not report.sections and report.when != "call":
+            return
+        text = skip_reason(report) if report.skipped else _failure_text(report) if report.failed else ""
+        if hasattr(report, "context"):
+            self._report_subtest(report, text)
             return
         # Each report repeats the output of those before it.
         printed = [section for section in report.sections if section not in self._sections_sent]
         self._sections_sent.update(printed)
-        for title, text in printed:
-            self._channel.queue("printed", f"--- {title} ---\n{_shortened(text).rstrip()}\n")
+        for section in printed:
+            self._channel.queue("printed", _section_text(*section))
 
-        phase = "subtest" if hasattr(report, "context") else report.when
-        text = skip_reason(report) if report.skipped else _failure_text(report) if report.failed else ""
-        if report.failed and phase == "subtest":
-            text = f"{report.head_line}: {text}"
+        phase: str = report.when
         if phase != "call" and report.passed and not printed:
             return
         # What matters is sent at once, in case the process dies in the next phase.
         deliver = self._channel.send if printed or report.failed else self._channel.queue
+        if failed_for_subtests:
+            phase = "subtests"
         deliver("report", phase, report.outcome, text)
+
+    def _report_subtest(self, report: pytest.TestReport, text: str) -> None:
+        name = str(report.head_line).replace(report.location[2], "", 1).strip()
+        output = "".join(_section_text(*section) for section in report.sections)
+        deliver = self._channel.send if report.failed else self._channel.queue
+        deliver("subtest", name, report.outcome, f"{report.duration:.6f}", text, output)
