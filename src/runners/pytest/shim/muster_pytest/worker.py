@@ -54,6 +54,7 @@ class Worker:
         self._sections_sent: set[tuple[str, str]] = set()
         self._shared_seconds = {"session": 0.0, "group": 0.0}
         self._asked_to_stop = False
+        self._with_failed_subtests: set[str] = set()
         self._failures_expected = session.testsfailed
         self._locations = Locations()
         # Libraries that freeze time replace the clock in every module, but not in objects.
@@ -116,6 +117,9 @@ class Worker:
 
     @pytest.hookimpl(trylast=True)
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        if report.passed and report.nodeid in self._with_failed_subtests:
+            # It is in naming a test's status that pytest fails the test for its subtests.
+            self._session.config.hook.pytest_report_teststatus(report=report, config=self._session.config)
         failed_for_subtests = report.failed and bool(_ONLY_SUBTESTS_FAILED.fullmatch(str(report.longrepr)))
         self._failures_expected += report.failed and not failed_for_subtests
         if report.passed and not report.sections and report.when != "call":
@@ -140,6 +144,8 @@ class Worker:
         deliver("report", phase, report.outcome, text)
 
     def _report_subtest(self, report: pytest.TestReport, text: str) -> None:
+        if report.failed:
+            self._with_failed_subtests.add(report.nodeid)
         name = str(report.head_line).replace(report.location[2], "", 1).strip()
         output = "".join(_section_text(*section) for section in report.sections)
         deliver = self._channel.send if report.failed else self._channel.queue
