@@ -6,6 +6,7 @@
 #include <string>
 
 #include "base/file.h"
+#include "client/desk/unshipped_files.h"
 #include "client/options.h"
 #include "model/plan.h"
 #include "net/controllers.h"
@@ -48,6 +49,13 @@ class Connection {
   /// From now on, a call that names no project is about this repository's.
   void set_repository(std::string name) { repository_ = std::move(name); }
 
+  /// What only the process that submitted a run knows of it.
+  struct OwnRun {
+    UnshippedFiles unshipped;
+  };
+
+  OwnRun& own_run() { return own_run_; }
+
   /// Makes a run the one that "last" stands for in the current folder's repository.
   void remember_as_last(const std::string& run) const;
 
@@ -68,6 +76,7 @@ class Connection {
   fs::path last_run_file() const;
 
   std::string repository_;
+  OwnRun own_run_;
   std::optional<net::Controllers> remote_;
   std::unique_ptr<Controller> controller_;
   std::unique_ptr<net::Transport> transport_;

@@ -22,14 +22,15 @@ std::vector<Suite> suites_of(Connection& connection, RunId run) {
   }
 }
 
-void apply_batch(const std::string& batch, RunView& view, Terminal* terminal) {
+void apply_batch(const std::string& batch, RunView& view, const UnshippedFiles& unshipped, Terminal* terminal) {
   for (RunEvent& event : decode<EventBatch>(batch).events) {
     void (Terminal::*show)(TestId) = nullptr;
     TestId test = 0;
     if (const auto* verdict = std::get_if<Verdict>(&event)) {
       show = &Terminal::test_settled;
       test = verdict->test;
-    } else if (const auto* attempt = std::get_if<AttemptEnded>(&event)) {
+    } else if (auto* attempt = std::get_if<AttemptEnded>(&event)) {
+      unshipped.explain(attempt->attempt);
       show = &Terminal::attempt_ended;
       test = attempt->test;
     }
@@ -80,7 +81,7 @@ void follow(Connection& connection, const std::string& run, Follow how, RunView&
     }
     view.run = page.run;
     path = fmt::format("runs/{}", page.run.id);
-    for (const std::string& batch : page.batches) apply_batch(batch, view, terminal);
+    for (const std::string& batch : page.batches) apply_batch(batch, view, connection.own_run().unshipped, terminal);
     position += page.batches.size();
     if (terminal != nullptr) terminal->update(page.progress);
     if (how == Follow::stored && page.batches.empty()) return;

@@ -35,6 +35,7 @@ RunOptions placed(const Project& project, RunOptions options) {
 
 std::string start_run(Connection& connection, const Plan& plan, Upload upload, const RunOptions& options,
                       PendingLabels labels) {
+  connection.own_run().unshipped = upload.unshipped_files(plan);
   if (!connection.is_remote()) connection.add_this_machine(plan, options);
   std::string run =
       std::to_string(upload.submit(connection, plan, options.detach, labels.valid() ? labels.get() : StringMap()));

@@ -2,8 +2,11 @@
 
 #include <algorithm>
 
+#include <set>
 #include "base/crypto.h"
 #include "base/repeating.h"
+#include "client/desk/repository_files.h"
+#include "client/desk/variables.h"
 #include "collectors/user_commands.h"
 #include "files/manifest.h"
 #include "files/path_map.h"
@@ -44,11 +47,13 @@ Upload::Upload(Project& project) {
   Plan& plan = project.plan;
   Shipment shipment(project.folder);
   for (Suite& suite : plan.suites) {
+    pass_variables(suite, variables_that_travel());
     if (suite.preinstalled) continue;
     if (const auto ship = framework_named(suite.runner).ship) ship(suite, shipment);
     for (const std::string& pattern : suite.files) shipment.add_matches(pattern);
     suite.library_folders = shipment.add_libraries();
   }
+  if (!plan.load) ship_repositories(plan, shipment);
   collectors::ship_plan_files(plan, shipment);
   shipment.check_links();
   plan.shipped_roots = shipment.roots();
@@ -57,6 +62,14 @@ Upload::Upload(Project& project) {
   files_ = OutgoingFiles(make_manifest(shipment, index), shipped_file);
   manifest_ = encode(files_.manifest());
   plan.manifest = sha256(manifest_);
+}
+
+UnshippedFiles Upload::unshipped_files(const Plan& plan) const {
+  std::set<std::string> folders;
+  for (const Suite& suite : plan.suites) {
+    if (!suite.preinstalled && !manifest_.empty()) folders.insert({suite.directory, plan.directory});
+  }
+  return {files_.manifest(), {folders.begin(), folders.end()}};
 }
 
 RunId Upload::submit(Connection& connection, Plan plan, bool detach, StringMap labels) {

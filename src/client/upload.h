@@ -23,6 +23,8 @@ class Upload {
   /// Returns the new run.
   RunId submit(Connection& connection, Plan plan, bool detach, StringMap labels);
 
+  UnshippedFiles unshipped_files(const Plan& plan) const;
+
   std::size_t files_sent() const { return files_sent_; }
   std::uint64_t bytes_sent() const { return bytes_sent_; }
 

@@ -8,6 +8,8 @@
 #include <boost/asio/steady_timer.hpp>
 #include <optional>
 
+#include <boost/asio/read_until.hpp>
+#include <boost/asio/write.hpp>
 #include "net/certificates.h"
 #include "platform/conventions.h"
 
@@ -77,6 +79,22 @@ struct Channel::State {
     secured->async_handshake(side, std::move(done));
   }
 
+  /// The far side of a tunnel is silent until it is greeted, so nothing beyond the proxy's answer is read.
+  void open_tunnel(std::string request, const Done& done) {
+    constexpr std::size_t longest_answer = 16384;
+    tunnel_request = std::move(request);
+    const auto answered = [this, done](error_code error, std::size_t /*bytes*/) {
+      const Strings words = split(tunnel_answer.substr(0, tunnel_answer.find('\r')), ' ');
+      const bool is_open = words.size() > 1 && words[1].starts_with('2');
+      if (!error && !is_open) refusal = "it answered " + printable_line(join(words, " "));
+      done(error || is_open ? error : asio::error::connection_refused);
+    };
+    asio::async_write(socket, asio::buffer(tunnel_request), [this, answered](error_code error, std::size_t bytes) {
+      if (error) return answered(error, bytes);
+      asio::async_read_until(socket, asio::dynamic_buffer(tunnel_answer, longest_answer), "\r\n\r\n", answered);
+    });
+  }
+
   Socket socket;
   asio::ip::tcp::resolver resolver;
   asio::steady_timer timer;
@@ -84,6 +102,9 @@ struct Channel::State {
   std::optional<asio::ssl::stream<Socket&>> secured;
   bool timed_out = false;
   bool resolved = false;
+  std::string tunnel_request;
+  std::string tunnel_answer;
+  std::string refusal;  ///< A proxy's.
 };
 
 Channel::Channel(asio::io_context& context) : state_(std::make_shared<State>(context)) {}
@@ -91,7 +112,7 @@ Channel::Channel(asio::io_context& context) : state_(std::make_shared<State>(con
 Channel::Socket& Channel::socket() { return state_->socket; }
 
 void Channel::async_dial(const Endpoint& endpoint, Done done) {
-  const auto connected = [state = state_, endpoint, done](error_code error, const asio::ip::tcp::endpoint& /*peer*/) {
+  const auto reached = [state = state_, endpoint, done](error_code error) {
     if (error) {
       done(error);
       return;
@@ -99,8 +120,14 @@ void Channel::async_dial(const Endpoint& endpoint, Done done) {
     state->shake_hands(endpoint.tls ? client_context(endpoint) : nullptr, asio::ssl::stream_base::client,
                        endpoint.address.host, done);
   };
+  const auto connected = [state = state_, endpoint, reached](error_code error,
+                                                             const asio::ip::tcp::endpoint& /*peer*/) {
+    if (error || !endpoint.proxy) return reached(error);
+    state->open_tunnel(endpoint.proxy->request_for(endpoint.address), reached);
+  };
+  const Address& first = endpoint.proxy ? endpoint.proxy->address : endpoint.address;
   state_->resolver.async_resolve(
-      endpoint.address.host, std::to_string(endpoint.address.port),
+      first.host, std::to_string(first.port),
       [state = state_, connected, done = std::move(done)](error_code error, const auto& addresses) {
         if (error) {
           done(error);
@@ -140,6 +167,11 @@ void Channel::close() { state_->close(); }
 Error Channel::failure(const Endpoint& endpoint, error_code error) const {
   const std::string where = endpoint.address.text();
   const std::string cause = state_->timed_out ? "no answer in time" : error.message();
+  if (endpoint.proxy && !state_->secured) {
+    return Error(fmt::format("cannot reach {} through the proxy {}: {}", where, endpoint.proxy->address.text(),
+                             state_->refusal.empty() ? cause : state_->refusal),
+                 fmt::format("correct HTTPS_PROXY, or add {} to NO_PROXY", endpoint.address.host));
+  }
   if (endpoint.fingerprint.empty() && step() == DialStep::certificate) {
     const char* flaw = X509_verify_cert_error_string(SSL_get_verify_result(state_->secured->native_handle()));
     return Error(fmt::format("the certificate of {} is not trusted: {}", where, flaw),

@@ -9,6 +9,7 @@
 #include "net/http.h"
 #include "net/link.h"
 #include "net/loop.h"
+#include "net/proxy.h"
 
 namespace muster::net {
 
@@ -20,6 +21,7 @@ struct Endpoint {
   std::string ca_file;           ///< Stands in for the system's authorities.
   std::string certificate_file;  ///< With `key_file`, what the client proves itself by.
   std::string key_file;
+  std::optional<Proxy> proxy;
 };
 
 struct Url {

@@ -57,6 +57,7 @@ net::Controllers controllers_of(const Token& token) {
   std::vector<net::Endpoint> endpoints;
   for (net::Address& address : net::parse_addresses(token.address, default_port))
     endpoints.push_back({std::move(address), token.proxied ? "" : token.fingerprint, token.secret});
+  for (net::Endpoint& endpoint : endpoints) endpoint.proxy = net::proxy_for(endpoint.address);
   return net::Controllers(std::move(endpoints));
 }
 

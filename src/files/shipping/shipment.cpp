@@ -151,6 +151,12 @@ void Shipment::add_project(const fs::path& folder, const PathTest& is_unwanted) 
   record_project(add_through_links(folder).string(), is_unwanted);
 }
 
+void Shipment::add_surroundings(const fs::path& folder, const PathTest& is_unwanted) {
+  const std::map<std::string, Reason> needed_links = links_outwards_;
+  add_project(folder, is_unwanted);
+  links_outwards_ = needed_links;
+}
+
 void Shipment::add_matches(const std::string& pattern) {
   // A folder brings all that it holds, so one walk does for a final "**".
   const std::vector<fs::path> matches =

@@ -1,0 +1,67 @@
+#include "client/desk/unshipped_files.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+
+#include "files/path_map.h"
+#include "platform/files.h"
+
+namespace muster::client {
+namespace {
+
+bool tells_of_missing_file(const std::string& line) {
+  constexpr std::array signs{"no such file", "not found",   "not find", "cannot find",
+                             "not exist",    "cannot open", "enoent"};
+  const std::string text = lower(line);
+  return std::ranges::any_of(signs, [&](const char* sign) { return contains(text, sign); });
+}
+
+/// Whatever might be a path: quoted texts, and words.
+Strings names_in(std::string line) {
+  std::ranges::replace(line, '"', '\'');
+  Strings names = split(line, '\'');
+  for (std::string& word : split(line, ' ')) {
+    word.erase(word.find_last_not_of(":,.;)") + 1);
+    if (word.find_first_of("/\\.") != std::string::npos) names.push_back(std::move(word));
+  }
+  return names;
+}
+
+}  // namespace
+
+UnshippedFiles::UnshippedFiles(const Manifest& shipped, Strings folders) : folders_(std::move(folders)) {
+  for (const ManifestEntry& entry : shipped.entries) shipped_.push_back(entry.path);
+  std::ranges::sort(shipped_);
+}
+
+std::string UnshippedFiles::find_in(const std::string& line) const {
+  for (const std::string& name : names_in(line)) {
+    for (const std::string& folder : name.empty() ? Strings() : folders_) {
+      // An agent without the desk's paths has them below its workspace.
+      const std::size_t start = name.find(folder);
+      std::error_code no_path;
+      const fs::path path =
+          fs::canonical(folder / fs::path(start == std::string::npos ? name : name.substr(start)), no_path);
+      if (no_path || platform::is_system_path(path) || is_within(folder, path) ||
+          contains(path.generic_string() + "/", "/.git/"))
+        continue;
+      if (!std::ranges::binary_search(shipped_, shipped_name(path.string()))) return path.string();
+    }
+  }
+  return {};
+}
+
+void UnshippedFiles::explain(Attempt& attempt) const {
+  if (folders_.empty() || !is_failure(attempt.outcome)) return;
+  for (const std::string& line : split(attempt.message + "\n" + attempt.output, '\n')) {
+    const std::string file = tells_of_missing_file(line) ? find_in(line) : "";
+    if (file.empty()) continue;
+    attempt.message +=
+        fmt::format("\nhint: {} is on this machine but was not shipped; name it with --files, or in `files`", file);
+    return;
+  }
+}
+
+}  // namespace muster::client
