@@ -366,7 +366,7 @@ components:
       type: object
       description: Tests are numbered from 0 in the order in which they are listed, across all pages
       additionalProperties: false
-      required: [run, next, ended, listed, attempts, verdicts, problems, artifacts]
+      required: [run, next, ended, listed, attempts, verdicts, problems, artifacts, phases]
       properties:
         run: { $ref: "#/components/schemas/Run" }
         next: { type: integer }
@@ -417,3 +417,15 @@ components:
             items: false
         problems: { type: array, items: { required: [severity, source, message, output, agent] } }
         artifacts: { type: array, items: { required: [test, path, hash, size] } }
+        phases:
+          type: array
+          description: Time that agents spent outside tests. Phases under a millisecond are left out
+          items:
+            required: [kind, agent, slot, source, started_at, duration_s]
+            properties:
+              kind: { enum: [queueing, shipping, set_up, listing, host_start, fixture, tear_down] }
+              agent: { type: string }
+              slot: { type: [integer, "null"], description: Null for what an agent does for all its slots }
+              source: { type: string, description: Empty for what an agent does for all sources }
+              started_at: { type: number, description: Seconds since 1970 by the agent's clock }
+              duration_s: { type: number }

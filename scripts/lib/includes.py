@@ -1,4 +1,7 @@
-"""Checks that includes point one way: a layer uses only those that CMakeLists.txt gives it, and theirs."""
+"""Checks that includes point one way: a layer uses only those that CMakeLists.txt gives it, and theirs.
+
+Also checks that runners reach the machine only through their Launcher.
+"""
 
 import re
 import sys
@@ -7,6 +10,14 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 SYSTEM_HEADER = re.compile(r"<(unistd|fcntl|poll|spawn|dlfcn|pwd|windows|winsock2|(sys|linux|netinet|arpa)/\w+)\.h>")
+AROUND_LAUNCHER = re.compile(
+    r"direct_launcher|run_to_end|platform::find_program"
+    r"|platform::(Process|Listener)( \w+)?[({]|platform::Listener \w*[a-z];"  # A local or a temporary.
+    r"|<platform::Process>|<platform::Listener>( \w+)?[({]"
+    r"|\bprocess_\((?!launcher)"
+)
+# The launcher itself, and what builds and lists a project on the client.
+MAY_REACH_THE_MACHINE = {"launcher.h", "launcher.cpp", "ctest/build_folder.cpp", "dotnet/build/projects.cpp"}
 
 
 def allowed_layers() -> dict[str, set[str]]:
@@ -15,6 +26,11 @@ def allowed_layers() -> dict[str, set[str]]:
     for name, links in re.findall(r"muster_layer\((\w+)([^)]*)\)", (ROOT / "CMakeLists.txt").read_text()):
         allowed[name] = {name}.union(*(allowed[used] for used in re.findall(r"muster_(\w+)", links)))
     return allowed
+
+
+def needs_launcher(file: Path) -> bool:
+    runners = ROOT / "src" / "runners"
+    return file.is_relative_to(runners) and file.relative_to(runners).as_posix() not in MAY_REACH_THE_MACHINE
 
 
 def faults() -> Iterator[str]:
@@ -28,6 +44,8 @@ def faults() -> Iterator[str]:
                     yield f"{place}: {layer} may not include {included[1]}"
                 elif line.startswith("#include") and SYSTEM_HEADER.search(line) and layer != "platform":
                     yield f"{place}: operating-system calls belong in src/platform"
+                elif AROUND_LAUNCHER.search(line) and needs_launcher(file):
+                    yield f"{place}: a runner starts processes, listens and finds programs through its slot's Launcher"
 
 
 if __name__ == "__main__":

@@ -162,9 +162,28 @@ struct Reopened {
 
 struct RunCancelled {};
 
+enum class PhaseKind : std::uint8_t { queueing, shipping, set_up, listing, host_start, fixture, tear_down };
+
+inline constexpr std::array<std::string_view, 7> phase_names{"queueing",   "shipping", "set_up",   "listing",
+                                                             "host_start", "fixture",  "tear_down"};
+constexpr std::string_view name_of(PhaseKind kind) { return phase_names.at(static_cast<std::size_t>(kind)); }
+
+/// Time that an agent spent on something other than a test.
+struct Phase {
+  PhaseKind kind = PhaseKind::queueing;
+  std::string agent;
+  std::optional<std::uint32_t> slot;  ///< Nothing for what the agent does for all its slots.
+  std::string source;                 ///< Empty for what it does for all sources.
+  Seconds started_at = 0;             ///< By the agent's clock, as an attempt's is.
+  Seconds duration_s = 0;
+};
+
+/// Shorter phases are not recorded, so that a run of many quick processes pays nothing for them.
+inline constexpr Seconds shortest_phase_s = 0.001;
+
 using RunEvent =
     std::variant<TestsListed, AttemptEnded, Verdict, Problem, Artifact, RunEnded, Sliced, Sharded, load::Started,
-                 load::Sample, load::Judged, RunBegan, StepEnded, HostClosed, Reopened, RunCancelled>;
+                 load::Sample, load::Judged, RunBegan, StepEnded, HostClosed, Reopened, RunCancelled, Phase>;
 
 struct RunningTest {
   TestId test = 0;

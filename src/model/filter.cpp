@@ -20,10 +20,7 @@ std::optional<std::string_view> standard_value(std::string_view property, const 
   if (property == "fullyqualifiedname" || property == "displayname") return name;
   if (property == "classname") return test.group;
   if (property == "source") return source;
-  if (property == "assembly") {
-    const std::string_view file = source.substr(source.rfind('/') + 1);
-    return file.ends_with(".dll") ? file.substr(0, file.rfind('.')) : file;
-  }
+  if (property == "assembly") return source.substr(source.rfind('/') + 1);
   const std::string_view group = test.group;
   const std::size_t dot = group.rfind('.');
   if (property == "class") return group.substr(dot + 1);

@@ -40,8 +40,9 @@ struct Lease {
   std::vector<LeasedTest> tests;
   std::uint32_t agent_slots = 1;
   std::vector<Lock> locks;
-  StringMap variables;  ///< From the run's set-up.
-  std::string listing;  ///< The digest that the agent's own listing must have, if the plan does not list the tests.
+  StringMap variables;   ///< From the run's set-up.
+  std::string listing;   ///< The digest that the agent's own listing must have, if the plan does not list the tests.
+  Seconds queued_s = 0;  ///< In an agent's first lease of a run: how long ago the run was submitted.
 };
 
 /// Asks for half of a lease's unstarted work back.
@@ -171,8 +172,13 @@ struct HostsClosed {
   std::vector<HostClosed> hosts;
 };
 
+struct PhaseEnded {
+  RunId run = 0;
+  Phase phase;
+};
+
 using Report = std::variant<TestsFound, TestStarted, TestEnded, TestsReturned, LeaseEnded, ProblemSeen, ArtifactSaved,
-                            RunClosed, RunTaskDone, Leaving, LoadNews, HostsClosed>;
+                            RunClosed, RunTaskDone, Leaving, LoadNews, HostsClosed, PhaseEnded>;
 
 /// An agent's message. Those with reports are numbered from 1, and sent again until they are acknowledged.
 struct ReportBatch {

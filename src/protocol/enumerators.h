@@ -32,6 +32,7 @@ MUSTER_ENUMERATORS(Isolation, native, test, group, source)
 MUSTER_ENUMERATORS(Slicing, automatic, count, time, assembly, bucket)
 MUSTER_ENUMERATORS(Purpose, run, list, dry_run)
 MUSTER_ENUMERATORS(Severity, failure, incomplete, note, no_tests)
+MUSTER_ENUMERATORS(PhaseKind, queueing, shipping, set_up, listing, host_start, fixture, tear_down)
 MUSTER_ENUMERATORS(RunTaskKind, set_up_run, watch, clean_up_run, close_hosts)
 MUSTER_ENUMERATORS(EntryKind, file, folder, link)
 

@@ -2,6 +2,7 @@
 
 #include "model/stable_id.h"
 #include "reports/reports.h"
+#include "reports/run_log.h"
 #include "reports/run_presenter.h"
 
 namespace muster {
@@ -105,8 +106,11 @@ void write_json(const RunView& view, std::ostream& out) {
   out << "{\n";
   const Json run = describe_run(view);
   for (const auto& item : run.items()) out << "  \"" << item.key() << "\": " << dump(item.value()) << ",\n";
-  out << "  \"tests\": [";
+  out << "  \"phases\": [";
   const char* separator = "\n    ";
+  for (const Phase& phase : view.phases) out << std::exchange(separator, ",\n    ") << phase_json(phase);
+  out << "\n  ],\n  \"tests\": [";
+  separator = "\n    ";
   for (const TestView& test : view.results())
     out << std::exchange(separator, ",\n    ") << dump(describe_test(view, test));
   out << "\n  ]\n}\n";

@@ -94,6 +94,12 @@ std::string summary_json(const RunRecord& run, const Progress* progress) {
                      run.failures, labels, progress != nullptr ? progress_json(*progress) : "null");
 }
 
+std::string phase_json(const Phase& phase) {
+  return fmt::format(R"({{"kind":"{}","agent":{},"slot":{},"source":{},"started_at":{:.6f},"duration_s":{:.6f}}})",
+                     name_of(phase.kind), json_string(phase.agent), phase.slot ? std::to_string(*phase.slot) : "null",
+                     json_string(phase.source), phase.started_at, phase.duration_s);
+}
+
 std::string output_json(const std::string& message, const std::string& output) {
   return fmt::format(R"({{"message":{},"output":{}}})", json_string(printable(message)),
                      json_string(printable(output)));
@@ -138,14 +144,16 @@ void RunLog::add(const RunEvent& event, const std::string& output_key) {
                                       artifact.test ? std::to_string(*artifact.test) : "null",
                                       json_string(artifact.path), json_string(artifact.hash), artifact.size);
                         },
+                        [&](const Phase& phase) { append_item(phases_, "{}", phase_json(phase)); },
                         [&](const RunEnded&) { ended_ = true; }, [](const auto&) {}},
              event);
 }
 
 std::string RunLog::json(const std::string& summary, std::uint64_t next) const {
   return fmt::format(
-      R"({{"run":{},"next":{},"ended":{},"listed":[{}],"attempts":[{}],"verdicts":[{}],"problems":[{}],"artifacts":[{}]}})",
-      summary, next, ended_, listed_, attempts_, verdicts_, problems_, artifacts_);
+      R"({{"run":{},"next":{},"ended":{},"listed":[{}],"attempts":[{}],"verdicts":[{}],"problems":[{}],"artifacts":[{}],)"
+      R"("phases":[{}]}})",
+      summary, next, ended_, listed_, attempts_, verdicts_, problems_, artifacts_, phases_);
 }
 
 }  // namespace muster

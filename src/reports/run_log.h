@@ -32,8 +32,12 @@ class RunLog {
   std::string verdicts_;
   std::string problems_;
   std::string artifacts_;
+  std::string phases_;
   bool ended_ = false;
 };
+
+/// As in the log and in the JSON report.
+std::string phase_json(const Phase& phase);
 
 /// What is fetched by an output key.
 std::string output_json(const std::string& message, const std::string& output);

@@ -49,6 +49,7 @@ void RunView::apply(RunEvent event) {
           [&](AttemptEnded& ended) { add(std::move(ended)); }, [&](Verdict& verdict) { add(std::move(verdict)); },
           [&](Problem& problem) { problems.push_back(std::move(problem)); },
           [&](Artifact& artifact) { artifacts.push_back(std::move(artifact)); },
+          [&](Phase& phase) { phases.push_back(std::move(phase)); },
 
           [&](Sliced& slices) { sliced = std::move(slices); }, [&](Sharded& shard) { sharded = std::move(shard); },
           [&](RunBegan& began) { rules = std::move(began); },

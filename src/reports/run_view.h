@@ -85,6 +85,7 @@ class RunView {
   std::deque<TestView> tests;  ///< The listed ones, by TestId.
   std::vector<Problem> problems;
   std::vector<Artifact> artifacts;
+  std::vector<Phase> phases;
   Strings run_artifacts;      ///< Where those of no test were saved.
   StringMap saved_artifacts;  ///< From each artifact's path to where it was saved.
 

@@ -28,8 +28,8 @@ bool follow(platform::Process& process, Job& job, Sink sink, const Seconds& dead
 }
 
 /// As `run_in_job`, for a listing: all its output is kept.
-inline platform::Completed run_keeping_output(const platform::Command& command, Job& job) {
-  platform::Process process(command);
+inline platform::Completed run_keeping_output(Launcher& launcher, const platform::Command& command, Job& job) {
+  platform::Process process = launcher.start(command);
   std::string output;
   const bool ended = follow(process, job, [&](std::string_view bytes) { output += bytes; });
   return {process.kill(), std::move(output), !ended};

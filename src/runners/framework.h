@@ -57,6 +57,9 @@ struct Framework {
 
   std::unique_ptr<Runner> (*make_runner)(SuiteContext context) = nullptr;
 
+  /// Whether its targets are managed assemblies, which a coverage tool must instrument before they run.
+  bool targets_are_assemblies = false;
+
   /// Whether it knows all the tests of a folder, so that no other framework is asked.
   bool (*owns_folder)(const fs::path& folder) = nullptr;
 

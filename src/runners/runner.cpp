@@ -11,19 +11,11 @@ std::vector<std::size_t> Batch::take_all() {
   return indexes;
 }
 
-platform::Completed run_in_job(const platform::Command& command, Job& job) {
-  platform::Process process(command);
+platform::Completed run_in_job(Launcher& launcher, const platform::Command& command, Job& job) {
+  platform::Process process = launcher.start(command);
   Capture output;
   const bool ended = follow(process, job, [&](std::string_view bytes) { output.append(bytes); });
   return {process.kill(), output.take(), !ended};
-}
-
-std::optional<platform::ExitStatus> run_as_test(const platform::Command& command, Batch& batch, std::size_t index) {
-  batch.new_process();
-  batch.started(index);
-  platform::Process process(command);
-  if (!follow(process, batch, [&](std::string_view bytes) { batch.printed(index, bytes); })) return std::nullopt;
-  return process.status();
 }
 
 }  // namespace muster

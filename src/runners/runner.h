@@ -10,12 +10,14 @@
 #include <string_view>
 #include <vector>
 
+#include <limits>
 #include "base/error.h"
 #include "base/file.h"
 #include "files/path_map.h"
 #include "model/events.h"
 #include "model/plan.h"
 #include "platform/process.h"
+#include "runners/launcher.h"
 
 namespace muster {
 
@@ -29,6 +31,7 @@ struct SuiteContext {
 
 /// The place where one host runs.
 struct Slot {
+  Launcher& launcher;
   unsigned index = 0;  ///< From 0.
   unsigned count = 1;  ///< How many the agent has.
   StringMap environment;
@@ -107,6 +110,9 @@ class Batch : public Job {
   /// Final at once. A failure reported later for the same test fails the run.
   virtual void finished(std::size_t index, TestResult result) = 0;
 
+  /// Set-up that several tests share, which began at `started_at` in seconds since 1970.
+  virtual void fixture_ran(Seconds /*started_at*/, Seconds /*duration_s*/) {}
+
   /// Says that the process of the tests so far has ended, and that any failure of its tear-down has been reported. It
   /// goes without saying after each `Host::run`, unless the host is `persistent`.
   virtual void new_process() = 0;
@@ -146,6 +152,9 @@ class Host {
   /// Whether one process serves batch after batch.
   virtual bool persistent() const { return false; }
 
+  /// Once a `run` has taken this many tests, it is given only the rest of those that must stay together.
+  virtual std::size_t most_tests_in_a_process() const { return std::numeric_limits<std::size_t>::max(); }
+
   /// Ends a persistent process in good order, reporting failures of its tear-down.
   virtual void close(Job& /*job*/) {}
 };
@@ -173,9 +182,6 @@ class Runner {
 };
 
 /// Runs a helper program, such as a listing, under the job's time limit, and keeps the two ends of its output.
-platform::Completed run_in_job(const platform::Command& command, Job& job);
-
-/// Runs `command` as the whole of one test, passing its output on. Nothing if the agent stopped it.
-std::optional<platform::ExitStatus> run_as_test(const platform::Command& command, Batch& batch, std::size_t index);
+platform::Completed run_in_job(Launcher& launcher, const platform::Command& command, Job& job);
 
 }  // namespace muster

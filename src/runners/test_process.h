@@ -9,13 +9,13 @@ namespace muster {
 
 /// Runs `command` as the whole of one test, passing its output on. A sanitizer's failure also fails the run.
 /// Nothing if the agent stopped it.
-inline std::optional<platform::Completed> run_test_process(const platform::Command& command, Batch& batch,
-                                                           std::size_t index) {
+inline std::optional<platform::Completed> run_test_process(Launcher& launcher, const platform::Command& command,
+                                                           Batch& batch, std::size_t index) {
   batch.new_process();
   batch.started(index);
   SanitizerWatch sanitizers(command);
   Capture output;
-  platform::Process process(command);
+  platform::Process process = launcher.start(command);
   const bool ended = follow(process, batch, [&](std::string_view bytes) {
     batch.printed(index, bytes);
     sanitizers.add(bytes);

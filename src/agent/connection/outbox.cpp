@@ -64,6 +64,11 @@ void Outbox::add(Report report) {
   }
 }
 
+void Outbox::add_to_next(Report report) {
+  const std::scoped_lock lock(mutex_);
+  pending_.push_back(std::move(report));
+}
+
 void Outbox::send_now(Report report) {
   const std::scoped_lock lock(mutex_);
   pending_.push_back(std::move(report));

@@ -29,6 +29,9 @@ class Outbox {
 
   void add(Report report);
 
+  /// For what can wait for the next report, and so is worth no message of its own.
+  void add_to_next(Report report);
+
   /// For what the controller is waiting for.
   void send_now(Report report);
   void heartbeat();

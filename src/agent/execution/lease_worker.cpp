@@ -6,9 +6,11 @@
 #include <set>
 
 #include "agent/execution/test_recorder.h"
+#include "agent/run/side_job.h"
 #include "model/listing_comparison.h"
-#include "model/ordering.h"
 #include "platform/mishaps.h"
+#include "runners/blame.h"
+#include "runners/ordering.h"
 
 namespace muster {
 namespace {
@@ -37,9 +39,10 @@ LeaseWorker::LeaseWorker(Lease lease, unsigned slot, RunContext& run)
 
 LeaseEnded LeaseWorker::work() {
   LeaseEnded ended{.lease = lease_.id};
-  const auto hosts_stay = run_.keep_hosts();
+  const auto hosts_stay = run_.hosts().keep_open();
+  report_queueing();
   std::unique_ptr<HostSlot> host_slot;
-  if (run_.is_aborted() || run_.pause_if_disk_is_full()) return {.lease = lease_.id, .handed_back = true};
+  if (run_.is_aborted() || pause_if_disk_is_full(run_.run())) return {.lease = lease_.id, .handed_back = true};
   try {
     const Seconds began = steady_now();
     host_slot = run_.take_host_slot(lease_, slot_);
@@ -54,7 +57,7 @@ LeaseEnded LeaseWorker::work() {
       Discovery discovery = list_tests(*host_slot);
       send_listing(std::move(discovery), host_slot->suite.listing_digest);
     }
-    run_.keep_host_slot(std::move(host_slot));
+    run_.hosts().keep(std::move(host_slot));
   } catch (const std::exception& error) {
     ended.unable = error.what();
     if (platform::is_shortage(error)) platform::record_mishap(platform::Mishap::shortage, ended.unable);
@@ -62,12 +65,17 @@ LeaseEnded LeaseWorker::work() {
       ended.output = "hint: " + advised->hint();
     }
     if (const auto* failure = dynamic_cast<const HostFailure*>(&error)) ended.output = capped(failure->output());
-    if (host_slot) run_.close_host(*host_slot, false);
+    if (host_slot) run_.hosts().close(*host_slot, false);
   }
   if (!ended.unable.empty()) is_excused({0, true, ended.unable, ended.output});
   ended.handed_back = stop_.is_raised() || run_.is_aborted();
   if (ended.handed_back) ended.unable = given_up_because_;
   return ended;
+}
+
+void LeaseWorker::report_queueing() const {
+  run_.reporter().phase_ended(
+      {.kind = PhaseKind::queueing, .started_at = unix_now() - lease_.queued_s, .duration_s = lease_.queued_s});
 }
 
 /// Stops the lease if the failure is Muster's or the machine's, so that its work is done again.
@@ -83,7 +91,8 @@ void LeaseWorker::hand_back(const std::string& excuse) {
 }
 
 Discovery LeaseWorker::list_tests(HostSlot& host_slot) {
-  SideJob job(run_, host_slot.suite, "listing the tests", stop_);
+  const TimedPhase phase(run_.reporter(), PhaseKind::listing, host_slot.suite.suite.name, slot_);
+  SideJob job(run_.run(), host_slot.suite.suite, "listing the tests", stop_);
   Discovery discovery = host_slot.suite.runner->discover(host_slot.slot, job);
   if (const Strings& order = host_slot.suite.suite.order; !order.empty()) {
     const Strings missing = put_in_order(discovery.tests, order);
@@ -137,7 +146,9 @@ void LeaseWorker::run_tests(HostSlot& host_slot, LeaseEnded& ended) {
                   isolated || fruitless_rounds_ > 0 || (host_slot.recorder && host_slot.recorder->needs_tests_singly()),
               .single = isolation == Isolation::test && !host_slot.suite.suite.order.empty()};
     last_event_at_ = steady_now();
+    phases_.emplace(run_.reporter(), host_slot);
     const HostEnd end = host_slot.host->run(*this);
+    if (!host_slot.host->persistent()) phases_->process_ended(unix_now());
     const bool orderly = end.orderly && !round_.expired_at && !stop_.is_raised();
     if (round_.finished > 0) fruitless_rounds_ = 0;
 
@@ -150,15 +161,15 @@ void LeaseWorker::run_tests(HostSlot& host_slot, LeaseEnded& ended) {
       able = blame_host(end);
     }
     if (!orderly || !host_slot.host->persistent())
-      run_.process_ended(host_slot,
-                         !round_.expired_at && !stop_.is_raised() && (end.orderly || order_broken_by_.empty()));
+      run_.hosts().process_ended(host_slot,
+                                 !round_.expired_at && !stop_.is_raised() && (end.orderly || order_broken_by_.empty()));
     end_recording(end);
     requeue();
     if (!order_broken_by_.empty()) give_up_order();
     if (!orderly || (isolated && host_slot.host->persistent())) {
-      run_.close_host(host_slot, orderly);
+      run_.hosts().close(host_slot, orderly);
     } else {
-      run_.send_artifacts(host_slot);
+      run_.hosts().send_artifacts(host_slot);
     }
     if (!able) {
       ended.unable = round_.expired_at ? "the test host hung before running any test"
@@ -185,8 +196,7 @@ bool LeaseWorker::blame_running_tests(const HostEnd& end) {
       if (running.deadline > *round_.expired_at) continue;
       finished(index, timed_out(lease_.tests[index]));
     } else if (suspects.size() == 1 || entries_[index].alone) {
-      printed(index, end.output);
-      finished(index, {.outcome = Outcome::crashed, .message = "the process " + end.how + " during this test"});
+      blame_for_crash(*this, index, end.how, end.output);
     } else {
       entries_[index].alone = true;
     }
@@ -200,7 +210,7 @@ bool LeaseWorker::blame_host(const HostEnd& end) {
   if (round_.finished > 0) {
     // A test may have ended in the moment between its limit and the kill.
     const bool stalled = round_.expired_at && *round_.expired_at >= last_event_at_;
-    if (stalled || !round_.expired_at) fail(fmt::format("the test host {} outside any test", how), end.output);
+    if (stalled || !round_.expired_at) fail_outside_tests(*this, how, end.output);
     return true;
   }
   if (++fruitless_rounds_ < most_fruitless_rounds && !round_.expired_at) return true;
@@ -266,8 +276,9 @@ std::optional<std::size_t> LeaseWorker::pop_next() {
   if (queue_.empty() || stop_.is_raised() || round_.expired_at || !order_broken_by_.empty()) return std::nullopt;
   const std::size_t index = queue_.front();
   const std::uint32_t unit = lease_.tests[index].unit;
+  const bool is_full = round_.exclusive || round_.taken.size() >= host_slot_->host->most_tests_in_a_process();
   if (!round_.taken.empty() && (round_.single || entries_[index].alone || entries_[round_.taken.front()].alone ||
-                                (round_.exclusive && unit != current_unit_))) {
+                                (is_full && unit != current_unit_))) {
     return std::nullopt;
   }
   queue_.pop_front();
@@ -312,10 +323,13 @@ bool LeaseWorker::wait(platform::Handles handles, Seconds at_most) {
 
 void LeaseWorker::fail(std::string message, std::string output) {
   if (is_excused({unix_now() - round_.started_at, true, message, output})) return;
-  run_.report(host_slot_->suite, Severity::failure, capped(std::move(message)), capped(std::move(output)));
+  run_.reporter().report_of_host(
+      {Severity::failure, host_slot_->suite.suite.name, capped(std::move(message)), capped(std::move(output))});
 }
 
-void LeaseWorker::note(std::string message) { run_.report(host_slot_->suite, Severity::note, std::move(message)); }
+void LeaseWorker::note(std::string message) {
+  run_.reporter().report_of_host({Severity::note, host_slot_->suite.suite.name, std::move(message)});
+}
 
 void LeaseWorker::started(std::size_t index) {
   if (entries_.at(index).state != State::taken) return;
@@ -324,6 +338,7 @@ void LeaseWorker::started(std::size_t index) {
   const LeasedTest& leased = lease_.tests[index];
   running_[index] = {last_event_at_, unix_now(), leased.timeout_s > 0 ? last_event_at_ + leased.timeout_s : never};
   host_slot_->suite.has_run_a_test = true;
+  phases_->test_started(running_[index].started_at);
   run_.outbox().add(TestStarted{lease_.id, leased.id});
 }
 
@@ -379,7 +394,7 @@ void LeaseWorker::finished(std::size_t index, TestResult result) {
   const Seconds measured_s = running ? round_.expired_at.value_or(ended_at) - running.mapped().since : 0;
   // Collectors delay the kill, and a test must not pass by that.
   if (host_slot_->recorder && running && round_.expired_at >= running.mapped().deadline) result = timed_out(leased);
-  if (host_slot_->process == 0) host_slot_->process = run_.next_process();
+  if (host_slot_->process == 0) host_slot_->process = run_.hosts().next_process();
   Attempt attempt{.outcome = result.outcome,
                   .duration_s = std::max(result.duration_s.value_or(measured_s), 0.0),
                   .message = capped(std::move(result.message)),
@@ -391,11 +406,13 @@ void LeaseWorker::finished(std::size_t index, TestResult result) {
   attempt.output = std::move(output);
   cases.move_into(attempt, result);
   if (cases.has_overflowed()) {
-    run_.report(host_slot_->suite, Severity::incomplete,
-                fmt::format("{} has more than {} cases; split it", leased.test.name, most_cases_in_a_test));
+    run_.reporter().report_of_host(
+        {Severity::incomplete, host_slot_->suite.suite.name,
+         fmt::format("{} has more than {} cases; split it", leased.test.name, most_cases_in_a_test)});
   }
   host_slot_->tray.test_ran(leased.id, attempt.started_at, unix_now());
   record(index, attempt);
+  phases_->test_ended(unix_now());
   if (is_failure(attempt.outcome)) {
     run_.test_failed();
     const Suite& suite = host_slot_->suite.suite;
@@ -412,8 +429,8 @@ void LeaseWorker::doubt_exit_status() {
 }
 
 void LeaseWorker::new_process() {
-  if (round_.finished > 0) run_.send_artifacts(*host_slot_);
-  run_.process_ended(*host_slot_, !round_.expired_at && !stop_.is_raised());
+  if (round_.finished > 0) run_.hosts().send_artifacts(*host_slot_);
+  run_.hosts().process_ended(*host_slot_, !round_.expired_at && !stop_.is_raised());
 }
 
 }  // namespace muster

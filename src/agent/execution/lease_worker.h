@@ -8,6 +8,8 @@
 #include <vector>
 
 #include "agent/execution/case_list.h"
+#include "agent/execution/excuses.h"
+#include "agent/execution/host_phases.h"
 #include "agent/execution/run_context.h"
 #include "base/capture.h"
 
@@ -52,6 +54,7 @@ class LeaseWorker final : private Batch {
     std::optional<Seconds> expired_at;
   };
 
+  void report_queueing() const;
   Discovery list_tests(HostSlot& host_slot);
   void send_listing(Discovery discovery, const std::string& digest);
   bool confirm_listing(HostSlot& host_slot);
@@ -82,6 +85,7 @@ class LeaseWorker final : private Batch {
   void case_finished(std::size_t index, const CaseResult& result) override;
   void finished(std::size_t index, TestResult result) override;
   void new_process() override;
+  void fixture_ran(Seconds started_at, Seconds duration_s) override { phases_->fixture_ran(started_at, duration_s); }
   void doubt_exit_status() override;
 
   Lease lease_;
@@ -96,6 +100,7 @@ class LeaseWorker final : private Batch {
   std::map<std::size_t, Capture> outputs_;
   std::map<std::size_t, CaseList> cases_;
   Round round_;
+  std::optional<HostPhases> phases_;  ///< Of the round.
   Seconds last_event_at_ = 0;
   int fruitless_rounds_ = 0;
   std::string order_broken_by_;  ///< The failed test that ends an ordered suite.

@@ -55,17 +55,17 @@ void LoadWorker::write_control(const fs::path& folder) {
 }
 
 load::WorkerJob LoadWorker::make_job(load::Assignment assignment, const fs::path& folder) {
-  const Plan& plan = context_.plan_;
+  const Plan& plan = context_.run().plan;
   load::WorkerJob job{.plan = *plan.load,
                       .assignment = std::move(assignment),
                       .shipped_roots = plan.shipped_roots,
-                      .cache = (context_.agent_context_.folder / "cache").string(),
+                      .cache = (context_.agent_context().folder / "cache").string(),
                       .scratch = folder.string()};
   for (std::uint32_t index = 0; index < plan.suites.size(); ++index) {
     const LiveSuite& live = context_.live_suite({.suite = index});
     job.suites.push_back({live.suite, live.environment});
   }
-  job.workspace = context_.paths_.locate({}).string();
+  job.workspace = context_.workspace().string();
   return job;
 }
 
@@ -98,7 +98,7 @@ void LoadWorker::work(load::Assignment assignment) {
     const platform::TemporaryFolder folder;
     write_file(folder.path() / load::job_file, encode(make_job(std::move(assignment), folder.path())));
     platform::Process worker({.arguments = {platform::own_program(), "load-worker", folder.path().string()},
-                              .environment = context_.agent_context_.environment,
+                              .environment = context_.agent_context().environment,
                               .errors = folder.path() / "errors"});
     follow(worker, folder.path());
   } catch (const std::exception& error) {

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "runners/framework.h"
+#include "runners/host_variables.h"
 
 namespace muster::load {
 namespace {
@@ -106,11 +107,10 @@ FrameworkTests::FrameworkTests(const Resources& resources) : resources_(resource
 
 Slot FrameworkTests::slot_for(std::uint32_t suite, unsigned user) const {
   const WorkerJob& job = resources_.job();
-  Slot slot{user, users_, job.suites.at(suite).environment, fs::path(job.scratch) / fmt::format("{}-{}", suite, user)};
+  Slot slot{direct_launcher(), user, users_, job.suites.at(suite).environment,
+            fs::path(job.scratch) / fmt::format("{}-{}", suite, user)};
   fs::create_directories(slot.scratch / "artifacts");
-  slot.environment["MUSTER_SLOT"] = std::to_string(user);
-  slot.environment["MUSTER_ATTEMPT"] = "1";
-  slot.environment["MUSTER_ARTIFACTS"] = (slot.scratch / "artifacts").string();
+  add_host_variables(slot, 1, slot.scratch / "artifacts");
   return slot;
 }
 

@@ -21,9 +21,9 @@ std::vector<Property> categories_in(const std::string& tags) {
   return categories;
 }
 
-platform::Completed run_with(platform::Command program, const Strings& arguments, Job& job) {
+platform::Completed run_with(Launcher& launcher, platform::Command program, const Strings& arguments, Job& job) {
   program.arguments.insert(program.arguments.end(), arguments.begin(), arguments.end());
-  return run_keeping_output(program, job);
+  return run_keeping_output(launcher, program, job);
 }
 
 void read_version_3(const fs::path& listing, std::vector<TestCase>& tests, Strings& places) {
@@ -66,11 +66,11 @@ struct PrintedListing {
 };
 
 /// Its exit status is the number of tests, so only the count shows that a listing is whole.
-void list_version_2(const platform::Command& program, const platform::Completed& printed, Job& job,
+void list_version_2(Launcher& launcher, const platform::Command& program, const platform::Completed& printed, Job& job,
                     std::vector<TestCase>& tests, Strings& places) {
   PrintedListing listing(printed.output);
   if (!listing.count) throw xml_stream::listing_failure(printed);
-  const platform::Completed names = run_with(program, {"--list-test-names-only", "--verbosity", "high"}, job);
+  const platform::Completed names = run_with(launcher, program, {"--list-test-names-only", "--verbosity", "high"}, job);
   if (names.timed_out) return;
   for (const std::string& line : split(names.output, '\n')) {
     const std::size_t end = line.rfind("\t@");
@@ -97,15 +97,15 @@ void steady(platform::Command& program) {
   }
 }
 
-void list_tests(platform::Command program, const fs::path& scratch, Job& job, std::vector<TestCase>& tests,
-                Strings& places) {
+void list_tests(platform::Command program, const Slot& slot, Job& job, std::vector<TestCase>& tests, Strings& places) {
   steady(program);
   // Version 2 accepts these options too, but prints its listing.
-  const fs::path listing = scratch / "listing.xml";
-  const platform::Completed done = run_with(program, {"--list-tests", "-r", "xml", "-o", listing.string()}, job);
+  const fs::path listing = slot.scratch / "listing.xml";
+  const platform::Completed done =
+      run_with(slot.launcher, program, {"--list-tests", "-r", "xml", "-o", listing.string()}, job);
   if (done.timed_out) return;
   if (!fs::exists(listing) || !contains(read_file_part(listing, 0, 100), "<MatchingTests")) {
-    list_version_2(program, done, job, tests, places);
+    list_version_2(slot.launcher, program, done, job, tests, places);
     return;
   }
   if (!done.status.succeeded()) throw xml_stream::listing_failure(done);

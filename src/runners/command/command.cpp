@@ -16,7 +16,9 @@ TestResult judge(const platform::ExitStatus& status) {
 class CommandHost final : public Host {
  public:
   CommandHost(const SuiteContext& context, const Slot& slot)
-      : context_(context), command_{.directory = context.suite.directory, .environment = slot.environment} {}
+      : context_(context),
+        launcher_(slot.launcher),
+        command_{.directory = context.suite.directory, .environment = slot.environment} {}
 
   HostEnd run(Batch& batch) override {
     while (const std::optional<std::size_t> index = batch.take_next()) {
@@ -26,7 +28,7 @@ class CommandHost final : public Host {
       const Strings& extra = context_.suite.arguments;
       command_.arguments.insert(command_.arguments.end(), extra.begin(), extra.end());
       try {
-        const std::optional<platform::Completed> done = run_test_process(command_, batch, *index);
+        const std::optional<platform::Completed> done = run_test_process(launcher_, command_, batch, *index);
         if (!done) return {.orderly = false};
         batch.finished(*index, judge(done->status));
       } catch (const Error& error) {
@@ -38,6 +40,7 @@ class CommandHost final : public Host {
 
  private:
   const SuiteContext& context_;
+  Launcher& launcher_;
   platform::Command command_;
 };
 

@@ -9,6 +9,7 @@
 #include "base/capture.h"
 #include "files/glob.h"
 #include "platform/system.h"
+#include "runners/ctest/listing.h"
 
 namespace muster::ctest {
 namespace {
@@ -151,11 +152,20 @@ std::optional<Seconds> default_time_limit(const fs::path& folder) {
   return parse_number(trim(rest_of_line(folder / "DartConfiguration.tcl", "TimeOut:").value_or("")));
 }
 
-fs::path cmake_tool(const fs::path& folder, const std::string& name, const StringMap& environment) {
+fs::path cmake_tool(Launcher& launcher, const fs::path& folder, const std::string& name, const StringMap& environment) {
   const std::optional<std::string> own = cached(folder, name == "cmake" ? "CMAKE_COMMAND" : "CMAKE_CTEST_COMMAND");
   if (own && platform::is_executable(*own)) return *own;
-  if (const std::optional<fs::path> found = platform::find_program(name, environment)) return *found;
+  if (const std::optional<fs::path> found = launcher.find_program(name, environment)) return *found;
   throw Error(name + " is not on the PATH", "install CMake");
+}
+
+std::vector<Entry> list_entries(const Suite& suite) {
+  StringMap environment = suite.environment;
+  environment.merge(platform::environment());
+  const platform::Completed listing =
+      platform::run_to_end(listing_command(direct_launcher(), suite, environment),
+                           suite.timeout_s > 0 ? std::max(suite.timeout_s, 60.0) : never);
+  return entries_from(listing, suite);
 }
 
 void build(const fs::path& folder, const std::optional<std::string>& configuration, const TargetOptions& options) {
@@ -163,7 +173,8 @@ void build(const fs::path& folder, const std::optional<std::string>& configurati
   if (options.tell) options.tell(fmt::format("Building {} (--no-build skips this)", shown(top)));
   platform::Command command{.environment = platform::environment()};
   command.environment.try_emplace("CMAKE_BUILD_PARALLEL_LEVEL", std::to_string(platform::usable_cpus()));
-  command.arguments = {cmake_tool(top, "cmake", command.environment).string(), "--build", top.string()};
+  command.arguments = {cmake_tool(direct_launcher(), top, "cmake", command.environment).string(), "--build",
+                       top.string()};
   if (configuration) command.arguments.insert(command.arguments.end(), {"--config", *configuration});
   const platform::Completed done = platform::run_to_end(command);
   if (done.status.succeeded()) return;

@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 
+#include "runners/ctest/entry.h"
 #include "runners/framework.h"
 
 namespace muster::ctest {
@@ -30,7 +31,10 @@ std::optional<std::string> script_variable(const fs::path& script, const std::st
 std::optional<Seconds> default_time_limit(const fs::path& folder);
 
 /// "cmake" or "ctest": the one that configured `folder`, or else the one on the PATH. Throws Error.
-fs::path cmake_tool(const fs::path& folder, const std::string& name, const StringMap& environment);
+fs::path cmake_tool(Launcher& launcher, const fs::path& folder, const std::string& name, const StringMap& environment);
+
+/// Asks CTest on the client. Throws HostFailure.
+std::vector<Entry> list_entries(const Suite& suite);
 
 /// Brings the programs of the build that `folder` belongs to up to date. Throws Error.
 void build(const fs::path& folder, const std::optional<std::string>& configuration, const TargetOptions& options);

@@ -56,11 +56,11 @@ void set_environment(StringMap& environment, const Entry& entry, const PathMap& 
 }
 
 /// CTest names even `python3` or `cmake` by its path on the client. An agent may keep its own elsewhere.
-std::string program_here(const std::string& written, const SuiteContext& context, const StringMap& environment) {
+std::string program_here(const std::string& written, const SuiteContext& context, const Slot& slot) {
   std::string program = context.paths.rewrite(written);
   if (context.paths.in_place() || program != written || platform::is_executable(program)) return program;
   const std::string name = fs::path(program).filename().string();
-  if (const std::optional<fs::path> own = platform::find_program(name, environment)) return own->string();
+  if (const std::optional<fs::path> own = slot.launcher.find_program(name, slot.environment)) return own->string();
   throw Error(fmt::format("this agent has no {}, and no {} on its PATH", program, name));
 }
 
@@ -82,7 +82,7 @@ platform::Command command_for(const Entry& entry, const SuiteContext& context, c
   command.environment["PWD"] = command.directory.string();
   set_environment(command.environment, entry, context.paths);
   for (const std::string& word : entry.command) command.arguments.push_back(context.paths.rewrite(word));
-  command.arguments.front() = program_here(entry.command.front(), context, slot.environment);
+  command.arguments.front() = program_here(entry.command.front(), context, slot);
   return command;
 }
 

@@ -48,7 +48,8 @@ class CTestRunner final : public Runner {
     // A preinstalled build folder, which the client does not have.
     ctest::check_options(suite.arguments);
     const auto list = [&](const Suite& part) {
-      const platform::Completed listing = run_keeping_output(ctest::listing_command(part, slot.environment), job);
+      const platform::Completed listing =
+          run_keeping_output(slot.launcher, ctest::listing_command(slot.launcher, part, slot.environment), job);
       return listing.timed_out ? std::vector<Entry>() : ctest::entries_from(listing, part);
     };
     const std::vector<Entry> entries = list(suite);
@@ -97,14 +98,6 @@ void check_hooks(const fs::path& folder) {
   }
 }
 
-std::vector<Entry> list_entries(const Suite& suite) {
-  StringMap environment = suite.environment;
-  environment.merge(platform::environment());
-  const platform::Completed listing = platform::run_to_end(
-      ctest::listing_command(suite, environment), suite.timeout_s > 0 ? std::max(suite.timeout_s, 60.0) : never);
-  return ctest::entries_from(listing, suite);
-}
-
 std::vector<Suite> suites_of(const Suite& suite, std::vector<Entry> entries) {
   std::vector<Suite> suites;
   if (suite.isolation == Isolation::source) {
@@ -128,9 +121,9 @@ std::vector<Suite> expand(const Suite& asked, const TargetOptions& options) {
   }
   check_hooks(suite.target);
   try {
-    std::vector<Entry> entries = list_entries(suite);
+    std::vector<Entry> entries = ctest::list_entries(suite);
     if (!entries.empty()) return suites_of(suite, std::move(entries));
-    if (list_entries(without_filters(suite)).empty()) {
+    if (ctest::list_entries(without_filters(suite)).empty()) {
       throw Error("CTest finds no tests in " + suite.target, "configure it with the project's tests turned on",
                   ExitCode::no_tests);
     }

@@ -78,7 +78,8 @@ class EntryHost final : public Host {
   /// An earlier test may have built the program since the listing.
   void find_command_again(Entry& entry, Job& job) const {
     if (!context_.paths.in_place()) return;
-    const platform::Completed listing = run_keeping_output(listing_command(context_.suite, slot_.environment), job);
+    const platform::Completed listing =
+        run_keeping_output(slot_.launcher, listing_command(slot_.launcher, context_.suite, slot_.environment), job);
     for (Entry& listed : entries_from(listing, context_.suite)) {
       if (listed.name == entry.name) entry.command = std::move(listed.command);
     }
@@ -96,7 +97,7 @@ class EntryHost final : public Host {
     const Seconds began = steady_now();
     LimitAfterMatch limit(entry);
     SanitizerWatch sanitizers(command);
-    platform::Process process(command);
+    platform::Process process = slot_.launcher.start(command);
     std::string output;
     const bool keeps_all = is_judged_by_output(entry) || limit.is_watching();
     const auto on_output = [&](std::string_view bytes) {

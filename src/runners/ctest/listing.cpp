@@ -86,9 +86,10 @@ std::optional<std::string> option_value(const Strings& arguments, const Strings&
   return arguments.end() - option > 1 ? std::optional(*std::next(option)) : std::nullopt;
 }
 
-platform::Command listing_command(const Suite& suite, const StringMap& environment) {
-  platform::Command command{
-      {cmake_tool(suite.target, "ctest", environment).string(), "--show-only=json-v1"}, suite.target, environment};
+platform::Command listing_command(Launcher& launcher, const Suite& suite, const StringMap& environment) {
+  platform::Command command{{cmake_tool(launcher, suite.target, "ctest", environment).string(), "--show-only=json-v1"},
+                            suite.target,
+                            environment};
   for (std::size_t at = 0; at < suite.arguments.size(); ++at) {
     // CTest runs in the build folder, but the user named files from elsewhere.
     const bool is_file =

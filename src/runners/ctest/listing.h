@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "runners/ctest/entry.h"
+#include "runners/launcher.h"
 #include "runners/runner.h"
 
 namespace muster::ctest {
@@ -14,7 +15,7 @@ namespace muster::ctest {
 void check_options(const Strings& arguments);
 
 /// The command that lists the tests of a suite whose target is a build folder. Throws Error if there is no CTest.
-platform::Command listing_command(const Suite& suite, const StringMap& environment);
+platform::Command listing_command(Launcher& launcher, const Suite& suite, const StringMap& environment);
 
 /// Reads that command's output, and adds what CTest leaves out of it. Throws HostFailure, or InputError.
 std::vector<Entry> entries_from(const platform::Completed& listing, const Suite& suite);

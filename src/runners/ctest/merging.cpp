@@ -143,8 +143,8 @@ std::vector<TestCase> merged_tests(const std::vector<Entry>& group) {
 std::unique_ptr<Host> open_merged_host(const Entry& member, const SuiteContext& context, const Slot& slot) {
   const Kind kind = case_named_by(member).value().kind;
   platform::Command program = command_for(shared_part(member), context, slot);
-  if (kind == Kind::googletest) return googletest_host(std::move(program), slot.scratch);
-  return xml_stream::open_host(std::move(program), dialect_of(kind), slot.scratch);
+  if (kind == Kind::googletest) return googletest_host(std::move(program), slot);
+  return xml_stream::open_host(std::move(program), dialect_of(kind), slot);
 }
 
 void MergeAdvice::add(const Entry& entry, Seconds took_s, std::string_view output) {

@@ -59,6 +59,13 @@ std::optional<std::vector<FoundTest>> ask_for_tests(const Launch& launch, Job& j
   return tests;
 }
 
+/// Visual Studio's filters know an assembly without its extension.
+std::vector<TestCase> with_assembly_property(std::vector<TestCase> tests, const fs::path& source) {
+  if (source.extension() != ".dll") return tests;
+  for (TestCase& test : tests) test.properties.push_back({"Assembly", source.stem().string()});
+  return tests;
+}
+
 class AssemblyRunner final : public Runner {
  public:
   explicit AssemblyRunner(SuiteContext context)
@@ -69,7 +76,9 @@ class AssemblyRunner final : public Runner {
     const Catalogue* tests = catalogue(slot, job);
     if (tests == nullptr) return {};
     const bool filters = setup_.only_explicit || !setup_.settings.get("RunConfiguration.TestCaseFilter").empty();
-    return {.tests = arrange(*tests, setup_, job), .start_up_s = listing_s_, .filtered = filters && tests->size() > 0};
+    return {.tests = with_assembly_property(arrange(*tests, setup_, job), setup_.suite.name),
+            .start_up_s = listing_s_,
+            .filtered = filters && tests->size() > 0};
   }
 
   std::unique_ptr<Host> open_host(const Slot& slot) override { return std::make_unique<SlotHost>(*this, slot); }

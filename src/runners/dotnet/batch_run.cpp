@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <deque>
 
+#include "runners/blame.h"
 #include "runners/dotnet/result_matcher.h"
 
 namespace muster::dotnet {
@@ -173,7 +174,7 @@ class BatchRun {
       batch_.fail("the test framework reported an error outside any test", join(ending.remarks.errors, "\n"));
     }
     if (ending.remarks.completed && !ending.stopped && ending.status && !ending.status->succeeded()) {
-      batch_.fail(fmt::format("the test host {} after its last test", ending.how()), ending.output);
+      fail_after_last_test(batch_, ending.how(), ending.output);
     }
   }
 
@@ -198,7 +199,7 @@ class BatchRun {
   void narrow_down(const Part& part, const Ending& ending) {
     Positions unfinished = still_open(part.tests);
     if (unfinished.empty()) {
-      batch_.fail(fmt::format("the test host {} after its last test", ending.how()), ending.output);
+      fail_after_last_test(batch_, ending.how(), ending.output);
       return;
     }
     const bool was_alone = part.tests.size() == 1 && ending.fresh;
@@ -222,8 +223,7 @@ class BatchRun {
 
   void blame(std::size_t position, const Ending& ending) {
     const std::size_t index = open_.extract(position).mapped();
-    batch_.printed(index, ending.output);
-    batch_.finished(index, {.outcome = Outcome::crashed, .message = "the test host " + ending.how()});
+    blame_for_crash(batch_, index, ending.how(), ending.output);
     if (ending.running.empty()) ++fruitless_crashes_;
     unexplained_.reset();
   }

@@ -74,7 +74,8 @@ Framework dotnet_framework() {
           .recognises = recognises,
           .expand = expand,
           .ship = ship,
-          .make_runner = make_assembly_runner};
+          .make_runner = make_assembly_runner,
+          .targets_are_assemblies = true};
 }
 
 }  // namespace muster

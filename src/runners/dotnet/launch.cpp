@@ -111,14 +111,15 @@ SuiteSetup::SuiteSetup(Suite given, const fs::path& settings_file)
 }
 
 platform::Command Launch::command(const fs::path& program, const Strings& program_arguments) const {
-  Strings words = launcher(module, program, environment);
+  Strings words = command_line(launcher, module, program, environment);
   words.insert(words.end(), program_arguments.begin(), program_arguments.end());
   return {.arguments = std::move(words), .directory = directory, .environment = environment};
 }
 
 Launch prepare_launch(const SuiteSetup& setup, const Slot& slot, Request request, unsigned threads) {
   const fs::path results = slot.scratch / "TestResults";
-  Launch launch{.module = setup.module,
+  Launch launch{.launcher = slot.launcher,
+                .module = setup.module,
                 .settings_xml = settings_for(setup, results, request, threads),
                 .directory = setup.suite.directory,
                 .environment = slot.environment};

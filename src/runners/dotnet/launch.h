@@ -27,6 +27,7 @@ enum class Request : std::uint8_t { list, run };
 
 /// How to start one test host.
 struct Launch {
+  Launcher& launcher;
   const TestModule& module;
   std::string settings_xml;
   Strings arguments;  ///< For a Microsoft.Testing.Platform program.

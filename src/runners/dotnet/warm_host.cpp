@@ -1,8 +1,7 @@
 #include "runners/dotnet/warm_host.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
+#include "runners/blame.h"
 
 namespace muster::dotnet {
 namespace {
@@ -46,8 +45,7 @@ void WarmHost::dismiss(Job& job) {
   session->connection().serve(job);
   const std::optional<platform::ExitStatus> status = session->end();
   if (status && !status->succeeded() && !session->connection().stopped()) {
-    job.fail(fmt::format("the test host {} after its last test", describe(*status)),
-             session->connection().take_output());
+    fail_after_last_test(job, describe(*status), session->connection().take_output());
   }
 }
 

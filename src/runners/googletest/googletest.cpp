@@ -47,21 +47,6 @@ Lookalikes lookalikes_by_filter(const std::vector<TestCase>& tests) {
   return lookalikes;
 }
 
-/// For programs that write no JSON listing, as before GoogleTest 1.8.1.
-std::vector<googletest::ReportedTest> read_printed_listing(const std::string& output) {
-  std::vector<googletest::ReportedTest> tests;
-  std::string suite;
-  for (const std::string& line : split(output, '\n')) {
-    const std::string name(trim(std::string_view(line).substr(0, line.find("  #"))));
-    if (!line.starts_with("  ")) {
-      suite = name.ends_with('.') ? name.substr(0, name.size() - 1) : "";
-    } else if (!suite.empty() && !name.empty()) {
-      tests.push_back({suite, name});
-    }
-  }
-  return tests;
-}
-
 class GoogleTestRunner final : public Runner {
  public:
   explicit GoogleTestRunner(SuiteContext context) : suite_(std::move(context.suite)) {}
@@ -85,7 +70,7 @@ class GoogleTestRunner final : public Runner {
     return {.filtered = tests && !tests->empty()};
   }
 
-  std::unique_ptr<Host> open_host(const Slot& slot) override { return googletest_host(program(slot), slot.scratch); }
+  std::unique_ptr<Host> open_host(const Slot& slot) override { return googletest_host(program(slot), slot); }
 
  private:
   /// Nothing if the job has been failed or stopped.
@@ -94,21 +79,20 @@ class GoogleTestRunner final : public Runner {
     fs::remove(listing);
     command.arguments.emplace_back("--gtest_list_tests");
     command.arguments.push_back("--gtest_output=json:" + listing.string());
-    const platform::Completed done = run_in_job(command, job);
+    const platform::Completed done = run_in_job(slot.launcher, command, job);
     if (done.timed_out) return {};
     if (!done.status.succeeded()) {
       throw HostFailure(fmt::format("the program {} while listing its tests", describe(done.status)), done.output);
     }
-    const bool has_json = fs::exists(listing);
-    const auto listed = has_json ? googletest::read_json_report(read_file(listing)) : read_printed_listing(done.output);
-    if (!has_json && (listed.empty() || contains(done.output, " bytes omitted ...]"))) {
+    if (!fs::exists(listing)) {
       job.fail(
-          "the program did not list its tests; its main must pass its arguments to InitGoogleTest and call "
-          "RUN_ALL_TESTS",
+          "the program did not list its tests; it needs GoogleTest 1.8.1 or later, and its main must pass its "
+          "arguments to InitGoogleTest, leave the output flag alone and call RUN_ALL_TESTS",
           done.output);
       return {};
     }
 
+    const auto listed = googletest::read_json_report(read_file(listing));
     const bool run_disabled = runs_disabled_tests(command);
     std::vector<TestCase> tests;
     tests.reserve(listed.size());

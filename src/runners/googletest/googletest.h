@@ -22,6 +22,6 @@ inline constexpr std::array googletest_interfering_variables{"GTEST_FILTER",
 Framework googletest_framework();
 
 /// Runs batches of the cases of one GoogleTest program, by name. `program` may have arguments of its own.
-std::unique_ptr<Host> googletest_host(platform::Command program, const fs::path& scratch);
+std::unique_ptr<Host> googletest_host(platform::Command program, const Slot& slot);
 
 }  // namespace muster

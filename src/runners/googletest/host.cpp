@@ -19,6 +19,8 @@ constexpr std::size_t small_read = 4096;
 /// GoogleTest's result socket. A death test that starts the program afresh dials it too, and must get through.
 class EventSocket {
  public:
+  explicit EventSocket(Launcher& launcher) : listener_(launcher.listen()) {}
+
   std::uint16_t port() const { return listener_.port(); }
 
   void add_handles(platform::Handles& handles) const {
@@ -52,13 +54,19 @@ void note_leaks(Batch& batch, const std::vector<std::size_t>& indexes, const pla
 
 class GoogleTestHost final : public Host {
  public:
-  GoogleTestHost(platform::Command program, const fs::path& scratch)
-      : program_(std::move(program)), flags_(scratch / "flags"), report_(scratch / "report.json") {
+  GoogleTestHost(platform::Command program, const Slot& slot)
+      : program_(std::move(program)),
+        launcher_(slot.launcher),
+        flags_(slot.scratch / "flags"),
+        report_(slot.scratch / "report.json") {
     program_.environment.erase("GTEST_BRIEF");
     for (const char* name : googletest_interfering_variables) program_.environment.erase(name);
     // A file, because one argument cannot hold thousands of names; and last, so that it wins.
     program_.arguments.push_back("--gtest_flagfile=" + flags_.string());
   }
+
+  // GoogleTest copies its whole filter for each test, so a batch's cost grows with the square of its size.
+  std::size_t most_tests_in_a_process() const override { return 12'000; }
 
   HostEnd run(Batch& batch) override {
     const std::vector<std::size_t> indexes = batch.take_all();
@@ -71,7 +79,7 @@ class GoogleTestHost final : public Host {
     write_flags(batch, indexes, "");
     googletest::PrintedTranscript transcript(batch, indexes);
     SanitizerWatch sanitizers(program_);
-    platform::Process process(program_);
+    platform::Process process = launcher_.start(program_);
     const bool ended = follow(process, batch, [&](std::string_view bytes) {
       transcript.add(bytes);
       sanitizers.add(bytes);
@@ -80,11 +88,11 @@ class GoogleTestHost final : public Host {
   }
 
   HostEnd run_with_socket(Batch& batch, const std::vector<std::size_t>& indexes) {
-    EventSocket socket;
+    EventSocket socket(launcher_);
     write_flags(batch, indexes, fmt::format("--gtest_stream_result_to=127.0.0.1:{}\n", socket.port()));
     googletest::Transcript transcript(batch, indexes);
     SanitizerWatch sanitizers(program_);
-    platform::Process process(program_);
+    platform::Process process = launcher_.start(program_);
     const auto read_output = [&] {
       std::string& output = transcript.output();
       const std::size_t size = process.output().read(output);
@@ -130,14 +138,15 @@ class GoogleTestHost final : public Host {
   }
 
   platform::Command program_;
+  Launcher& launcher_;
   fs::path flags_;
   fs::path report_;
 };
 
 }  // namespace
 
-std::unique_ptr<Host> googletest_host(platform::Command program, const fs::path& scratch) {
-  return std::make_unique<GoogleTestHost>(std::move(program), scratch);
+std::unique_ptr<Host> googletest_host(platform::Command program, const Slot& slot) {
+  return std::make_unique<GoogleTestHost>(std::move(program), slot);
 }
 
 }  // namespace muster

@@ -120,14 +120,17 @@ void Transcript::start_test(const std::string& name) {
   if (current_) return;
   ++tests_started_;
   Current test{.name = name};
+  if (suite_started_) {
+    test.result.setup_s = steady_now() - *suite_started_;
+    batch_.fixture_ran(unix_now() - test.result.setup_s, test.result.setup_s);
+  }
+  suite_started_.reset();
   if (const auto expected = expected_.find(name); expected != expected_.end()) {
     test.index = expected->second;
     batch_.started(expected->second);
   } else {
     check_stray_test(batch_, expected_, name);
   }
-  if (suite_started_) test.result.setup_s = steady_now() - *suite_started_;
-  suite_started_.reset();
 
   const std::string marker = fmt::format("{}{}\n", run_marker, name);
   const std::size_t found = output_.find(marker, output_used_);

@@ -25,7 +25,7 @@ std::string encode_message(const Strings& fields) {
   return join(escaped, "\t") + '\n';
 }
 
-Channel::Channel() : secret_(random_hex(16)) {}
+Channel::Channel(platform::Listener listener) : listener_(std::move(listener)), secret_(random_hex(16)) {}
 
 std::string Channel::address() const { return std::to_string(listener_ ? listener_->port() : 0) + ':' + secret_; }
 

@@ -45,7 +45,7 @@ std::string encode_message(const Strings& fields);
 
 class Channel {
  public:
-  Channel();
+  explicit Channel(platform::Listener listener);
 
   /// What the other end dials, with the secret by which it is told from any other caller.
   std::string address() const;
@@ -71,7 +71,7 @@ class Channel {
 
   void answer_callers();
 
-  std::optional<platform::Listener> listener_{std::in_place};
+  std::optional<platform::Listener> listener_;
   std::string secret_;
   std::vector<Caller> callers_;
   platform::Stream stream_;

@@ -5,6 +5,7 @@
 #include <unordered_set>
 #include <utility>
 
+#include "runners/blame.h"
 #include "runners/pytest/reports.h"
 #include "runners/sanitizer_watch.h"
 
@@ -88,6 +89,8 @@ class WorkerHost : public Host {
         pass_on(process.take_output());
         TestResult result = reports.result(*message);
         lead_.count(result.outcome);
+        // pytest sets shared fixtures up at the start of the first test that needs them.
+        batch.fixture_ran(unix_now() - message->number(0), message->number(1) + message->number(2));
         batch.finished(index, std::move(result));
         ran_in_this_batch_ = true;
         return true;
@@ -105,7 +108,7 @@ class WorkerHost : public Host {
     } else if (has_run_.size() > 1 && !ran_in_this_batch_) {
       // The agent would take this for a host that failed to start, and quietly try again.
       const std::string how = process.was_stopped() ? "hung" : process.how_it_ended();
-      batch.fail(fmt::format("the test host {} outside any test", how), process.take_output());
+      fail_outside_tests(batch, how, process.take_output());
     }
     return false;
   }

@@ -19,11 +19,11 @@ std::optional<fs::path> python_of_environment(const fs::path& folder) {
   return std::nullopt;
 }
 
-fs::path named_python(const std::string& name, const Suite& suite, const StringMap& environment) {
+fs::path named_python(Launcher& launcher, const std::string& name, const Suite& suite, const StringMap& environment) {
   const fs::path path = fs::path(suite.directory) / name;
   std::optional<fs::path> python = python_of_environment(path);
   if (!python && fs::path(name).has_parent_path() && platform::is_executable(path)) python = path;
-  if (!python && !fs::path(name).has_parent_path()) python = platform::find_program(name, environment);
+  if (!python && !fs::path(name).has_parent_path()) python = launcher.find_program(name, environment);
   if (python) return python->lexically_normal();
   throw Error(fmt::format("the Python interpreter \"{}\" is missing", name),
               "Install it, or change the suite's `python` in muster.toml.");
@@ -41,8 +41,8 @@ std::optional<fs::path> project_python(const fs::path& project) {
 }
 
 /// The interpreter that typing `pytest` would start.
-std::optional<fs::path> python_behind_pytest(const StringMap& environment) {
-  const std::optional<fs::path> script = platform::find_program("pytest", environment);
+std::optional<fs::path> python_behind_pytest(Launcher& launcher, const StringMap& environment) {
+  const std::optional<fs::path> script = launcher.find_program("pytest", environment);
   if (!script) return std::nullopt;
   const std::string line = split(read_file_part(*script, 0, 1024), '\n').front();
   if (line.starts_with("#!")) {
@@ -53,9 +53,9 @@ std::optional<fs::path> python_behind_pytest(const StringMap& environment) {
   return std::nullopt;
 }
 
-fs::path find_python(const Suite& suite, const StringMap& environment) {
+fs::path find_python(Launcher& launcher, const Suite& suite, const StringMap& environment) {
   if (const auto named = suite.options.find("python"); named != suite.options.end()) {
-    return named_python(named->second, suite, environment);
+    return named_python(launcher, named->second, suite, environment);
   }
   if (const auto active = environment.find("VIRTUAL_ENV"); active != environment.end() && !active->second.empty()) {
     if (auto python = python_of_environment(active->second)) return *python;
@@ -63,10 +63,10 @@ fs::path find_python(const Suite& suite, const StringMap& environment) {
   for (const fs::path& folder : {fs::path(suite.directory), project_root(suite.target).value_or(suite.directory)}) {
     if (auto python = project_python(folder)) return *python;
   }
-  if (auto python = python_behind_pytest(environment)) return *python;
+  if (auto python = python_behind_pytest(launcher, environment)) return *python;
   // On Windows `python3` is usually no more than a shortcut to the Store.
   for (const char* name : {platform::is_windows ? "python" : "python3", "python"}) {
-    if (auto python = platform::find_program(name, environment)) return *python;
+    if (auto python = launcher.find_program(name, environment)) return *python;
   }
   throw Error("Python is missing: there is no pytest, python3 or python on the PATH",
               "Install Python and pytest, or set the suite's `python` in muster.toml.");
@@ -74,8 +74,8 @@ fs::path find_python(const Suite& suite, const StringMap& environment) {
 
 }  // namespace
 
-platform::Command python_command(const Suite& suite, StringMap environment) {
-  const fs::path python = find_python(suite, environment);
+platform::Command python_command(Launcher& launcher, const Suite& suite, StringMap environment) {
+  const fs::path python = find_python(launcher, suite, environment);
   // As activating it would, so that tests find the project's own scripts.
   if (const fs::path folder = python.parent_path().parent_path(); fs::exists(folder / "pyvenv.cfg")) {
     if (std::exchange(environment["VIRTUAL_ENV"], folder.string()) != folder.string()) {

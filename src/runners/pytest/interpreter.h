@@ -1,12 +1,12 @@
 #pragma once
 
 #include "model/plan.h"
-#include "platform/process.h"
+#include "runners/launcher.h"
 
 namespace muster::pytest {
 
 /// The command that starts the suite's Python on this machine, with `environment` as that Python needs it.
 /// Throws Error, naming what is missing, when there is none.
-platform::Command python_command(const Suite& suite, StringMap environment);
+platform::Command python_command(Launcher& launcher, const Suite& suite, StringMap environment);
 
 }  // namespace muster::pytest

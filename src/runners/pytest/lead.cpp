@@ -51,7 +51,7 @@ Started Lead::start_worker(const Slot& slot, Job& job) {
   if (!start(slot, job)) return {.failure = lead_.failure};
   if (traces_.holds_resource && slot.count == 1) return work_alone(slot, job);
 
-  auto worker = std::make_unique<PythonProcess>(slot.scratch);
+  auto worker = std::make_unique<PythonProcess>(slot);
   if (!ask({"prepare", std::to_string(slot.index), worker->folder().string()}, job)) return {.failure = lead_.failure};
 
   const bool forbidden = platform::is_windows || value_in(context_.suite.options, "fork") == "false";
@@ -93,7 +93,7 @@ Lead::Turn Lead::take_turn(Job& job) {
 Started Lead::collect(const std::string& role, std::unique_ptr<PythonProcess> process, const Slot& slot, Job& job,
                       Traces& traces) const {
   const Suite& suite = context_.suite;
-  platform::Command command = python_command(suite, slot.environment);
+  platform::Command command = python_command(slot.launcher, suite, slot.environment);
   if (!takes_added_options(context_)) command.environment.erase("PYTEST_ADDOPTS");
   // Unbuffered, so that what a test printed before a crash is not lost with it.
   command.arguments.insert(command.arguments.end(), {"-u", install_shim(context_.cache).string()});
@@ -127,7 +127,7 @@ bool Lead::start(const Slot& slot, Job& job) {
   if (lead_.process) return true;
   traces_ = {};
   environment_ = slot.environment;
-  lead_ = collect("lead", std::make_unique<PythonProcess>(slot.scratch), slot, job, traces_);
+  lead_ = collect("lead", std::make_unique<PythonProcess>(slot), slot, job, traces_);
   if (!lead_.process) return false;
   // What the lead prints from here on is about the end of its session.
   lead_.process->take_output();

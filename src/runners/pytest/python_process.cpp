@@ -35,16 +35,17 @@ std::string without_runner_frames(const std::string& output) {
 
 }  // namespace
 
-PythonProcess::PythonProcess(const fs::path& scratch) : folder_(scratch / ("pytest-" + random_hex(6))) {
+PythonProcess::PythonProcess(const Slot& slot)
+    : launcher_(slot.launcher), folder_(slot.scratch / ("pytest-" + random_hex(6))), channel_(launcher_.listen()) {
   platform::create_private_folder(folder_);
 }
 
 void PythonProcess::spawn(platform::Command command) {
   command.environment["MUSTER_PYTEST_CHANNEL"] = channel_.address();
-  interpreter_ = std::make_unique<platform::Process>(command);
+  interpreter_.emplace(launcher_, command);
 }
 
-Strings PythonProcess::expect_fork() { return {keeper_.emplace().address(), channel_.address()}; }
+Strings PythonProcess::expect_fork() { return {keeper_.emplace(launcher_.listen()).address(), channel_.address()}; }
 
 std::optional<Message> PythonProcess::next(Job& job) {
   while (true) {
@@ -98,9 +99,9 @@ std::string PythonProcess::captured_output() const {
 bool PythonProcess::poll_status() {
   if (ended_) return true;
   if (interpreter_) {
-    status_ = interpreter_->status();
+    status_ = interpreter_->process.status();
     std::string printed;
-    interpreter_->output().read(printed);
+    interpreter_->process.output().read(printed);
     output_.append(printed);
     ended_ = status_.has_value();
   } else if (keeper_) {
@@ -115,7 +116,7 @@ bool PythonProcess::poll_status() {
 void PythonProcess::kill() {
   if (poll_status()) return;
   if (interpreter_) {
-    status_ = interpreter_->kill();
+    status_ = interpreter_->process.kill();
   } else if (keeper_ && keeper_->is_connected()) {
     keeper_->send({"stop"});
     platform::Handles keeper;
@@ -127,7 +128,7 @@ void PythonProcess::kill() {
 }
 
 platform::Handles PythonProcess::handles() const {
-  platform::Handles handles = interpreter_ ? interpreter_->handles() : platform::Handles();
+  platform::Handles handles = interpreter_ ? interpreter_->process.handles() : platform::Handles();
   channel_.add_handles(handles);
   if (keeper_) keeper_->add_handles(handles);
   return handles;

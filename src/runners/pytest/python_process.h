@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <memory>
 #include <optional>
 #include <string>
 
@@ -14,8 +13,8 @@ namespace muster::pytest {
 /// One pytest process with all that it starts: a new interpreter, or a fork of the lead.
 class PythonProcess {
  public:
-  /// The process keeps its files in a new folder inside `scratch`.
-  explicit PythonProcess(const fs::path& scratch);
+  /// The process keeps its files in a new folder inside the slot's.
+  explicit PythonProcess(const Slot& slot);
   PythonProcess(const PythonProcess&) = delete;
   PythonProcess& operator=(const PythonProcess&) = delete;
   ~PythonProcess() { kill(); }
@@ -48,13 +47,20 @@ class PythonProcess {
   std::string captured_output() const;
 
  private:
+  struct Interpreter {
+    Interpreter(Launcher& launcher, const platform::Command& command) : process(launcher.start(command)) {}
+
+    platform::Process process;
+  };
+
   bool poll_status();
   void kill();
   platform::Handles handles() const;
 
+  Launcher& launcher_;
   fs::path folder_;
   Channel channel_;
-  std::unique_ptr<platform::Process> interpreter_;
+  std::optional<Interpreter> interpreter_;
   std::optional<Channel> keeper_;
   bool ended_ = false;
   bool stopped_ = false;

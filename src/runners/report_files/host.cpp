@@ -79,7 +79,7 @@ class FileHost final : public Host {
   /// Nothing if the agent stopped it.
   std::optional<FileEnd> run_alone(Batch& batch, std::size_t index) {
     const Strings files{batch.test(index).name};
-    const std::optional<platform::Completed> done = run_test_process(command_for(files), batch, index);
+    const std::optional<platform::Completed> done = run_test_process(slot_.launcher, command_for(files), batch, index);
     if (!done) return std::nullopt;
     const platform::ExitStatus& status = done->status;
     TestResult result;
@@ -115,7 +115,7 @@ class FileHost final : public Host {
     const Seconds deadline = suite_.timeout_s > 0 ? began + share_of_time_limit * suite_.timeout_s : never;
     const platform::Command command = command_for(files);
     SanitizerWatch sanitizers(command);
-    platform::Process process(command);
+    platform::Process process = slot_.launcher.start(command);
     Capture capture;
     const auto keep = [&](std::string_view bytes) {
       capture.append(bytes);

@@ -54,12 +54,11 @@ void read_catch2_verdict(const XmlElement& verdict, CaseReport& report) {
   for (const XmlElement& stream : verdict.children()) report.output += std::string(trim(stream.text())) + '\n';
 }
 
-void read_doctest_verdict(const XmlElement& test, const XmlElement& verdict, CaseReport& report) {
+void read_doctest_verdict(const XmlElement& verdict, CaseReport& report) {
   const std::string success = verdict.attribute("test_case_success");
-  // Before 2.4.7 there were only the counts.
-  const bool passed =
-      success.empty() ? verdict.attribute("failures") == "0" && !test.child("Exception") : success == "true";
-  if (passed) report.result.outcome = Outcome::passed;
+  if (success.empty())
+    throw InputError("Muster needs doctest 2.4.7 or later, and this program reports as an older one does");
+  if (success == "true") report.result.outcome = Outcome::passed;
   report.result.duration_s = parse_number(verdict.attribute("duration"));
 }
 
@@ -74,7 +73,7 @@ CaseReport read_case(std::string_view xml) {
     if (const std::optional<XmlElement> verdict = test.child("OverallResult")) {
       read_catch2_verdict(*verdict, report);
     } else if (const std::optional<XmlElement> counts = test.child("OverallResultsAsserts")) {
-      read_doctest_verdict(test, *counts, report);
+      read_doctest_verdict(*counts, report);
     } else {
       report.fatal = true;
     }

@@ -43,6 +43,6 @@ void refuse_options(const Suite& suite, const Strings& options, std::string_view
 /// Whether `argument` is `option`, alone or with "=value".
 bool is_option(std::string_view argument, std::string_view option);
 
-std::unique_ptr<Host> open_host(platform::Command program, const Dialect& dialect, const fs::path& scratch);
+std::unique_ptr<Host> open_host(platform::Command program, const Dialect& dialect, const Slot& slot);
 
 }  // namespace muster::xml_stream

@@ -222,8 +222,11 @@ class Transcript {
 
 class XmlHost final : public Host {
  public:
-  XmlHost(platform::Command program, const Dialect& dialect, const fs::path& scratch)
-      : program_(std::move(program)), dialect_(dialect), report_(scratch / "report.xml") {}
+  XmlHost(platform::Command program, const Dialect& dialect, const Slot& slot)
+      : program_(std::move(program)),
+        dialect_(dialect),
+        launcher_(slot.launcher),
+        report_(slot.scratch / "report.xml") {}
 
   HostEnd run(Batch& batch) override {
     std::vector<std::size_t> indexes;
@@ -242,7 +245,7 @@ class XmlHost final : public Host {
 
     Transcript transcript(batch, indexes, dialect_);
     SanitizerWatch sanitizers(command);
-    platform::Process process(command);
+    platform::Process process = launcher_.start(command);
     for (Seconds pause = shortest_pause_s; !process.status() && batch.wait(process.handles(), pause);) {
       pause = catch_up(process, transcript, sanitizers) ? shortest_pause_s : std::min(2 * pause, longest_pause_s);
     }
@@ -269,14 +272,15 @@ class XmlHost final : public Host {
 
   platform::Command program_;
   const Dialect& dialect_;
+  Launcher& launcher_;
   fs::path report_;
   std::uintmax_t reported_ = 0;
 };
 
 }  // namespace
 
-std::unique_ptr<Host> open_host(platform::Command program, const Dialect& dialect, const fs::path& scratch) {
-  return std::make_unique<XmlHost>(std::move(program), dialect, scratch);
+std::unique_ptr<Host> open_host(platform::Command program, const Dialect& dialect, const Slot& slot) {
+  return std::make_unique<XmlHost>(std::move(program), dialect, slot);
 }
 
 }  // namespace muster::xml_stream

@@ -7,12 +7,12 @@ namespace muster::xml_stream {
 Discovery ProgramRunner::discover(const Slot& slot, Job& job) {
   Discovery discovery;
   Strings places;
-  list_(program(slot), slot.scratch, job, discovery.tests, places);
+  list_(program(slot), slot, job, discovery.tests, places);
   if (discovery.tests.empty() && !suite_.arguments.empty()) {
     platform::Command unfiltered = program(slot);
     unfiltered.arguments.resize(1);
     std::vector<TestCase> all;
-    list_(unfiltered, slot.scratch, job, all, places);
+    list_(unfiltered, slot, job, all, places);
     return {.filtered = !all.empty()};
   }
   tell_twins_apart(discovery.tests, places);
@@ -21,7 +21,7 @@ Discovery ProgramRunner::discover(const Slot& slot, Job& job) {
 }
 
 std::unique_ptr<Host> ProgramRunner::open_host(const Slot& slot) {
-  return xml_stream::open_host(program(slot), dialect_, slot.scratch);
+  return xml_stream::open_host(program(slot), dialect_, slot);
 }
 
 platform::Command ProgramRunner::program(const Slot& slot) const {

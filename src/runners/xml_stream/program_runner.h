@@ -8,7 +8,7 @@
 namespace muster::xml_stream {
 
 /// Lists a program's tests with one "file:line" each. It may leave them empty after the job has stopped it.
-using Lister = void (*)(platform::Command program, const fs::path& scratch, Job& job, std::vector<TestCase>& tests,
+using Lister = void (*)(platform::Command program, const Slot& slot, Job& job, std::vector<TestCase>& tests,
                         Strings& places);
 
 /// The runner of a suite whose target is one test program.

@@ -10,8 +10,8 @@ constexpr int wide_tier = 3;
 constexpr int retry_tier = 4;
 constexpr int discovery_tier = 5;
 
-// GoogleTest copies its whole filter for each test, so a batch's cost grows with the square of its size.
-constexpr std::size_t most_tests_in_a_batch = 12'000;
+// A batch travels as one message.
+constexpr std::size_t most_tests_in_a_batch = 24'000;
 
 // A batch that fills this much of the time left is its slot's last.
 constexpr double last_batch_share = 0.75;

@@ -123,6 +123,7 @@ Run::Offer Run::offer(LeaseId id, AgentId agent, Seconds now) {
     lease->agent_slots = taker.profile.slots;
     lease->locks = terms.locks;
     lease->variables = lifecycle_.variables();
+    if (served_.insert(agent).second) lease->queued_s = now - state_.started_at;
     lifecycle_.open_on(agent);
     return {std::move(lease)};
   }
@@ -139,6 +140,10 @@ void Run::receive(AgentId agent, Report report) {
                         [&](ArtifactSaved& saved) { ledger.add_artifact(std::move(saved.artifact)); },
                         [&](const HostsClosed& closed) {
                           for (const HostClosed& host : closed.hosts) ledger.publish(host);
+                        },
+                        [&](PhaseEnded& ended) {
+                          ended.phase.agent = state_.name_of(agent);
+                          ledger.publish(std::move(ended.phase));
                         },
                         [&](RunTaskDone& done) { lifecycle_.receive(agent, std::move(done)); },
                         [&](const RunClosed&) { gone_from(agent); }, [](const auto&) {}},

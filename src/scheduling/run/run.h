@@ -80,6 +80,7 @@ class Run final : public ScheduledRun {
   AgentWait agent_wait_{state_};
   Leases leases_{state_, verdicts_, agent_wait_};
   Lifecycle lifecycle_{state_, verdicts_};
+  std::set<AgentId> served_;  ///< The agents that have had a lease.
 
   /// Nothing may be built on a checkpoint that a crash could still undo, so the run waits for this commit.
   std::uint64_t needs_commit_ = 0;

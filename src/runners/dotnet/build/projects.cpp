@@ -65,7 +65,7 @@ bool lacks_listing_target(const std::string& error) {
 void run_msbuild(const Suite& suite, const fs::path& project, Strings arguments, const std::string& failure) {
   platform::Command command{.directory = project.parent_path(), .environment = platform::environment()};
   command.environment.try_emplace("DOTNET_NOLOGO", "1");
-  command.arguments = {find_dotnet(command.environment, project.filename().string()).string()};
+  command.arguments = {find_dotnet(direct_launcher(), command.environment, project.filename().string()).string()};
   arguments.insert(arguments.end(), {project.string(), "-nologo", "-verbosity:quiet", "-nodeReuse:false"});
   if (suite.options.contains("configuration"))
     arguments.push_back("-p:Configuration=" + suite.options.at("configuration"));

@@ -109,13 +109,14 @@ TestModule open_module(const fs::path& file, bool has_run_settings) {
   return module;
 }
 
-Strings launcher(const TestModule& module, const fs::path& program, const StringMap& environment) {
+Strings command_line(Launcher& launcher, const TestModule& module, const fs::path& program,
+                     const StringMap& environment) {
   const fs::path configuration = module.beside(".runtimeconfig.json");
   const bool carries_runtime = platform::file_holds(configuration, "\"includedFrameworks\"");
   if (carries_runtime && program == module.file) return {module.beside("").string()};
 
-  Strings command{find_dotnet(environment, module.file.filename().string()).string(), "exec", "--runtimeconfig",
-                  configuration.string()};
+  Strings command{find_dotnet(launcher, environment, module.file.filename().string()).string(), "exec",
+                  "--runtimeconfig", configuration.string()};
   if (const fs::path libraries = module.beside(".deps.json"); fs::exists(libraries)) {
     command.insert(command.end(), {"--depsfile", libraries.string()});
   }
@@ -130,10 +131,10 @@ void throw_if_runtime_missing(const TestModule& module, std::string_view output)
               "install it, or set DOTNET_ROLL_FORWARD=Major to use a newer one");
 }
 
-fs::path find_dotnet(const StringMap& environment, const std::string& purpose) {
-  if (const auto found = platform::find_program("dotnet", environment)) return *found;
+fs::path find_dotnet(Launcher& launcher, const StringMap& environment, const std::string& purpose) {
+  if (const auto found = launcher.find_program("dotnet", environment)) return *found;
   if (const auto root = environment.find("DOTNET_ROOT"); root != environment.end()) {
-    if (const auto found = platform::find_program("dotnet", {{"PATH", root->second}})) return *found;
+    if (const auto found = launcher.find_program("dotnet", {{"PATH", root->second}})) return *found;
   }
   throw Error(purpose + " needs .NET, and there is no `dotnet` in PATH or DOTNET_ROOT",
               "install .NET, or set DOTNET_ROOT to its folder");

@@ -7,6 +7,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "runners/dotnet/metadata/assembly.h"
+#include "runners/launcher.h"
 
 namespace muster::dotnet {
 
@@ -49,12 +50,13 @@ bool holds_tests(const fs::path& file);
 TestModule open_module(const fs::path& file, bool has_run_settings);
 
 /// The command that runs `program` with the module's runtime and libraries. Throws Error if .NET is not installed.
-Strings launcher(const TestModule& module, const fs::path& program, const StringMap& environment);
+Strings command_line(Launcher& launcher, const TestModule& module, const fs::path& program,
+                     const StringMap& environment);
 
 /// Throws Error if `output`, from a program that did not start, says that its version of .NET is not installed.
 void throw_if_runtime_missing(const TestModule& module, std::string_view output);
 
 /// Throws Error, saying that `purpose` needs it, if there is none.
-fs::path find_dotnet(const StringMap& environment, const std::string& purpose);
+fs::path find_dotnet(Launcher& launcher, const StringMap& environment, const std::string& purpose);
 
 }  // namespace muster::dotnet

@@ -18,8 +18,12 @@ namespace muster::dotnet {
 class Connection {
  public:
   /// `command_for` is given the port to dial.
-  Connection(const std::function<platform::Command(const std::string&)>& command_for, Unframe unframe, Job& job)
-      : job_(&job), unframe_(unframe), process_(command_for(std::to_string(listener_.port()))) {}
+  Connection(Launcher& launcher, const std::function<platform::Command(const std::string&)>& command_for,
+             Unframe unframe, Job& job)
+      : job_(&job),
+        unframe_(unframe),
+        listener_(launcher.listen()),
+        process_(launcher.start(command_for(std::to_string(listener_.port())))) {}
 
   /// A host that outlives its first job waits under the time limits of the next.
   void serve(Job& job) { job_ = &job; }

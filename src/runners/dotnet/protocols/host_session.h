@@ -75,8 +75,9 @@ class HostSession {
   virtual void say_goodbye() = 0;
   Remarks& remarks() { return remarks_; }
 
-  HostSession(const std::function<platform::Command(const std::string&)>& command_for, Unframe unframe, Job& job)
-      : connection_(command_for, unframe, job) {}
+  HostSession(Launcher& launcher, const std::function<platform::Command(const std::string&)>& command_for,
+              Unframe unframe, Job& job)
+      : connection_(launcher, command_for, unframe, job) {}
 
  private:
   Connection connection_;

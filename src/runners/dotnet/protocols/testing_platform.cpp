@@ -56,7 +56,9 @@ platform::Command host_command(const Launch& launch, const std::string& port) {
 class PlatformSession final : public HostSession {
  public:
   PlatformSession(const Launch& launch, Job& job)
-      : HostSession([&](const std::string& port) { return host_command(launch, port); }, take_with_headers, job) {}
+      : HostSession(
+            launch.launcher, [&](const std::string& port) { return host_command(launch, port); }, take_with_headers,
+            job) {}
 
   std::vector<FoundTest> list() override {
     std::vector<FoundTest> tests;

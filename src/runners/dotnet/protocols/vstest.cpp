@@ -100,7 +100,9 @@ platform::Command host_command(const Launch& launch, const std::string& port) {
 class VsTestSession final : public HostSession {
  public:
   VsTestSession(const Launch& launch, Job& job)
-      : HostSession([&](const std::string& port) { return host_command(launch, port); }, take_length_prefixed, job),
+      : HostSession(
+            launch.launcher, [&](const std::string& port) { return host_command(launch, port); }, take_length_prefixed,
+            job),
         module_(launch.module),
         settings_xml_(launch.settings_xml) {}
 

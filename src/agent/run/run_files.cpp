@@ -1,0 +1,90 @@
+#include "agent/run/run_files.h"
+
+#include "agent/connection/file_calls.h"
+#include "agent/execution/failure.h"
+#include "files/agent_cache.h"
+#include "platform/conventions.h"
+#include "platform/mishaps.h"
+
+namespace muster {
+
+void RunFiles::make_folders() {
+  if (scratch_) return;
+  auto scratch = std::make_shared<platform::TemporaryFolder>();
+  if (!run_.agent.is_local && !platform::is_windows) {
+    // What tests leave in it is known to be theirs, and goes with the run. They may change user, as in any /tmp.
+    fs::permissions(temporary_.emplace().path(), fs::perms::all | fs::perms::sticky_bit);
+    run_.agent.environment["TMPDIR"] = temporary_->path().string();
+  }
+  scratch_ = std::move(scratch);
+}
+
+void RunFiles::lay_out() {
+  const StopSignal never_raised;  // Clean-up needs its files even after an abort.
+  workspace_ = AgentCache(run_.agent.folder)
+                   .lay_out(run_.plan.manifest, run_.plan.suites.at(0).directory,
+                            fetch_shipped_files(run_.agent, run_.id, cleaning_up_ ? never_raised : run_.aborted));
+  paths_ = PathMap(workspace_->root(), run_.plan.shipped_roots);
+}
+
+void RunFiles::lay_out_making_room() {
+  for (bool is_last_try = false;; is_last_try = true) {
+    try {
+      lay_out();
+      return;
+    } catch (const std::exception& error) {
+      if (!Failure{.message = error.what()}.mentions_full_disk()) throw;
+      AgentCache(run_.agent.folder).trim(0, {});
+      if (is_last_try) throw;
+    }
+  }
+}
+
+const PathMap& RunFiles::paths() {
+  if (run_.plan.manifest.empty() || !paths_.in_place()) return paths_;
+  if (lay_out_failure_ && !cleaning_up_) std::rethrow_exception(lay_out_failure_);
+  const TimedPhase phase(reporter_, PhaseKind::shipping);
+  const Seconds began_at = steady_now();
+  try {
+    lay_out_making_room();
+  } catch (const std::exception& error) {
+    const bool was_short = platform::is_shortage(error) || platform::mishap_since(platform::Mishap::shortage, began_at);
+    if (!was_short && !pause_if_disk_is_full(run_)) lay_out_failure_ = std::current_exception();
+    throw;
+  }
+  return paths_;
+}
+
+fs::path RunFiles::project_folder() {
+  fs::path folder = paths().locate(run_.plan.directory);
+  if (!paths_.in_place()) fs::create_directories(folder);
+  return folder;
+}
+
+fs::path RunFiles::directory_of(const Suite& suite) {
+  return suite.preinstalled ? fs::path(suite.directory) : paths().locate(suite.directory);
+}
+
+RunFolders RunFiles::folders_of(const Suite& localised) const {
+  RunFolders folders{{scratch()}};
+  if (temporary_) folders.disposable.push_back(temporary_->path());
+  if (workspace_) folders.disposable.push_back(workspace_->root());
+  if (!workspace_ || !is_within(localised.directory, workspace_->root())) folders.in_place = localised.directory;
+  return folders;
+}
+
+std::shared_ptr<platform::TemporaryFolder> RunFiles::close() {
+  workspace_.reset();
+  temporary_.reset();
+  return std::move(scratch_);
+}
+
+bool pause_if_disk_is_full(const AgentRun& run) {
+  if (full_disk(run.agent.folder).empty()) return false;
+  make_room(run.agent);
+  const std::string trouble = full_disk(run.agent.folder);
+  if (!trouble.empty()) run.outbox.pause(trouble);
+  return !trouble.empty();
+}
+
+}  // namespace muster
