@@ -16,6 +16,7 @@
 #include "platform/system.h"
 #include "protocol/codec.h"
 #include "protocol/wire.h"
+#include "runners/desk_tools.h"
 #include "runners/framework.h"
 
 namespace muster::client {
@@ -54,6 +55,9 @@ Upload::Upload(Project& project) {
     suite.library_folders = shipment.add_libraries();
   }
   if (!plan.load) ship_repositories(plan, shipment);
+  for (Suite& suite : plan.suites) {
+    if (!suite.preinstalled) ask_for_desk_tools(suite, plan, shipment, direct_launcher());
+  }
   collectors::ship_plan_files(plan, shipment);
   shipment.check_links();
   plan.shipped_roots = shipment.roots();

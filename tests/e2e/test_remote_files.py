@@ -26,3 +26,14 @@ def test_a_failure_names_the_file_that_was_not_shipped(desk):
     desk.add_agent()
     assert f"{desk.repository}/big.bin is on this machine but was not shipped" in desk.run().expect(1).text
     desk.run("--files", "big.bin").expect(0)
+
+
+def test_new_screenshots_and_changed_snapshots_come_back(desk):
+    for name in ("same", "changed"):
+        desk.write(f"ui/__snapshots__/{name}.txt", "old")
+    writes = "echo new >ui/__snapshots__/changed.txt; mkdir test-results; touch test-results/a.png other.tmp"
+    desk.write("muster.toml", plan_of(writes))
+    desk.add_agent()
+    desk.run().expect(0)
+    back = {file.name: file.read_text() for file in desk.repository.glob("muster-results/**/far-*/**/*.*")}
+    assert back == {"changed.txt": "new\n", "a.png": ""}

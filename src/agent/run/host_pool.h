@@ -22,7 +22,8 @@ class TestRecorder;
 struct LiveSuite {
   Suite suite;
   StringMap environment;
-  std::optional<ArtifactTray> tray;  ///< For files that belong to no host.
+  std::optional<ArtifactTray> tray;         ///< For files that belong to no host.
+  std::optional<StringMap> tool_variables;  ///< Once the tools that the desk has are found here.
   std::unique_ptr<Runner> runner;
   std::atomic<bool> has_run_a_test = false;
   std::mutex listing_mutex;

@@ -2,7 +2,9 @@
 
 #include "agent/connection/file_calls.h"
 #include "agent/execution/failure.h"
+#include "agent/run/written_files.h"
 #include "files/agent_cache.h"
+#include "files/eviction.h"
 #include "platform/conventions.h"
 #include "platform/mishaps.h"
 
@@ -19,11 +21,36 @@ void RunFiles::make_folders() {
   scratch_ = std::move(scratch);
 }
 
+/// By the clock that dates files, which lags behind the system's.
+Seconds RunFiles::time_of_files() const {
+  if (!scratch_) return unix_now();
+  write_file(scratch() / "clock", "");
+  return last_change(platform::stamp_of((scratch() / "clock").string()).value());
+}
+
+void RunFiles::send_written_files() {
+  if (!workspace_ || run_.plan.purpose != Purpose::run || run_.aborted.is_raised()) return;
+  try {
+    const fs::path project = paths_.locate(run_.plan.directory);
+    const std::vector<fs::path> names =
+        fs::exists(project) ? files_written_for_people(project, unchanged_at_) : std::vector<fs::path>();
+    if (names.empty()) return;
+    unchanged_at_ = time_of_files();
+    ArtifactTray tray(scratch() / "written", run_.agent.name + "-written");
+    for (const fs::path& name : names) tray.attach(std::nullopt, project / name, name);
+    reporter_.send_artifacts("", tray, false);
+  } catch (const std::exception& error) {
+    reporter_.report(
+        {Severity::note, "", std::string("screenshots and snapshots were not looked for: ") + error.what()});
+  }
+}
+
 void RunFiles::lay_out() {
   const StopSignal never_raised;  // Clean-up needs its files even after an abort.
   workspace_ = AgentCache(run_.agent.folder)
                    .lay_out(run_.plan.manifest, run_.plan.suites.at(0).directory,
                             fetch_shipped_files(run_.agent, run_.id, cleaning_up_ ? never_raised : run_.aborted));
+  unchanged_at_ = time_of_files();
   paths_ = PathMap(workspace_->root(), run_.plan.shipped_roots);
 }
 

@@ -31,6 +31,9 @@ class RunFiles {
   fs::path directory_of(const Suite& suite);
   RunFolders folders_of(const Suite& localised) const;
 
+  /// Sends back what tests have left in the workspace for people to look at, since the last call.
+  void send_written_files();
+
   /// From now on `paths` tries again after a failure, and an abort does not stop it.
   void begin_clean_up() { cleaning_up_ = true; }
 
@@ -38,6 +41,7 @@ class RunFiles {
   std::shared_ptr<platform::TemporaryFolder> close();
 
  private:
+  Seconds time_of_files() const;
   void lay_out();
   void lay_out_making_room();
 
@@ -49,6 +53,7 @@ class RunFiles {
   std::exception_ptr lay_out_failure_;
   PathMap paths_;
   bool cleaning_up_ = false;
+  Seconds unchanged_at_ = 0;  ///< Later changes to the workspace are still to be looked at.
 };
 
 /// Pauses the agent if a disk is full even after clearing caches away, and says whether one is.

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "agent/run/variables.h"
+#include "runners/desk_tools.h"
 
 namespace muster {
 
@@ -52,12 +53,17 @@ void TestEnvironment::prepare_host(HostSlot& host_slot) {
     displays_.try_emplace(slot.index, run_.agent.environment, folder).first->second.add_variables(slot.environment);
   }
   overlay(slot.environment, scripts_.values());
+  if (LiveSuite& live = host_slot.suite; !live.suite.preinstalled && !files_.paths().in_place()) {
+    if (!live.tool_variables) live.tool_variables = find_desk_tools(live.suite, files_.paths(), slot);
+    overlay(slot.environment, *live.tool_variables);
+  }
   host_slot.recorder = collectors_.prepare_host(host_slot.suite.suite.directory, slot.scratch, slot.environment);
 }
 
 bool TestEnvironment::clean_up() {
   collectors_.end_for_tests();
   displays_.clear();
+  if (is_set_up_) files_.send_written_files();
   const RunScripts::CleanUp cleaned = scripts_.clean_up();
   deployment_.reset();
   is_set_up_ = false;

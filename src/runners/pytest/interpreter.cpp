@@ -54,6 +54,7 @@ std::optional<fs::path> python_behind_pytest(Launcher& launcher, const StringMap
 }
 
 fs::path find_python(Launcher& launcher, const Suite& suite, const StringMap& environment) {
+  if (environment.contains(chosen_python_variable)) return environment.at(chosen_python_variable);
   if (const auto named = suite.options.find("python"); named != suite.options.end()) {
     return named_python(launcher, named->second, suite, environment);
   }
@@ -76,6 +77,7 @@ fs::path find_python(Launcher& launcher, const Suite& suite, const StringMap& en
 
 platform::Command python_command(Launcher& launcher, const Suite& suite, StringMap environment) {
   const fs::path python = find_python(launcher, suite, environment);
+  environment.erase(chosen_python_variable);
   // As activating it would, so that tests find the project's own scripts.
   if (const fs::path folder = python.parent_path().parent_path(); fs::exists(folder / "pyvenv.cfg")) {
     if (std::exchange(environment["VIRTUAL_ENV"], folder.string()) != folder.string()) {

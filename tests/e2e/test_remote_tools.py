@@ -1,0 +1,101 @@
+"""An agent runs a suite with the desk's runtime and packages, or not at all."""
+
+import os
+import shutil
+import subprocess
+import sys
+
+import pytest
+from far import Desk
+
+
+@pytest.fixture
+def desk(muster):
+    return Desk(muster)
+
+
+def python_project(desk, test):
+    desk.write("pytest.ini", "")
+    desk.write(".gitignore", ".venv\n_version.py")
+    desk.write("src/shop/__init__.py", "from ._version import TOTAL")
+    desk.write("src/shop/_version.py", "TOTAL = 42")
+    desk.write("tests/test_it.py", f"import subprocess, sys\ndef test_it():\n    {test}\n")
+
+
+def bare_path(desk):
+    """Has only what starts an agent."""
+    folder = desk.muster.folder / "bare"
+    folder.mkdir()
+    for name in ("unshare", "sh", "mount"):
+        (folder / name).symlink_to(shutil.which(name))
+    return str(folder)
+
+
+def fake_program(desk, agent, name, output):
+    program = desk.muster.folder / f"bin-{agent}" / name
+    program.parent.mkdir()
+    program.write_text(f"#!/bin/sh\nprintf '{output}'")
+    program.chmod(0o755)
+    return f"{program.parent}:{os.environ['PATH']}"
+
+
+def test_a_virtual_environment_travels_without_its_interpreter(desk):
+    child = "import shop, helper, importlib.metadata as m; assert m.version('shop') == '7'"
+    python_project(
+        desk, f'subprocess.run([sys.executable, "-c", "{child}"], check=True); subprocess.run("tool", check=True)'
+    )
+    environment = desk.repository / ".venv"
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", "--copies", environment], check=True)
+    packages = next(environment.glob("lib/*/site-packages"))
+    desk.write(packages / "shop.pth", f"{desk.repository}/src\n{os.path.dirname(pytest.__path__[0])}\n")
+    desk.write(packages / "helper.py", "")
+    desk.write(packages / "shop-7.dist-info/METADATA", "Name: shop\nVersion: 7\n")
+    desk.write(environment / "bin/tool", f"#!{environment}/bin/python\nimport helper", executable=True)
+    desk.add_agent()
+    assert desk.run().expect(0).count("passed") == 1
+    programs = list((desk.muster.folder / "home-far").rglob("bin/python*"))
+    assert programs and all(program.is_symlink() for program in programs)
+
+
+def test_the_project_comes_before_a_copy_that_the_agent_has_installed(desk):
+    python_project(
+        desk,
+        'from shop import TOTAL; subprocess.run([sys.executable, "-c", "from shop import TOTAL"], check=True)',
+    )
+    installed = desk.muster.folder / "installed"
+    desk.write(installed / "shop/__init__.py", "")
+    desk.add_agent(PYTHONPATH=installed)
+    assert desk.run().expect(0).count("passed") == 1
+
+
+def test_an_agent_with_another_python_drops_out(desk):
+    python_project(desk, "pass")
+    path = fake_program(desk, "old", "python3", "facts\\n3.1\\n.so\\n/none\\n")
+    desk.add_agent("old", PATH=path.split(":")[0] + ":" + bare_path(desk))
+    result = desk.run()
+    assert result.code != 0 and "and this agent has 3.1" in result.text and result.count("failed") == 0
+    desk.add_agent()
+    desk.run().expect(0)
+
+
+def test_a_suite_asks_for_the_desks_node(desk):
+    desk.write("a.test.js", "")
+    command = "node x && echo '<testsuite><testcase name=\\\"a\\\"/></testsuite>' >{report} # {files}"
+    plan = f'[[suite]]\nrunner = "junit"\ntests = "*.js"\ncommand = "{command}"\n'
+    desk.write("muster.toml", plan)
+    desk.add_agent(PATH=fake_program(desk, "far", "node", "v18.1.0"))
+    own = {"PATH": fake_program(desk, "desk", "node", "v22.3.0")}
+    result = desk.run(env=own)
+    assert result.code != 0 and "needs Node.js 22, and this agent has 18" in result.text
+    desk.run("--require", "node>=18", env=own).expect(0)
+
+
+def test_an_environment_that_the_set_up_makes_stays_at_the_desk(desk):
+    python_project(desk, "import importlib.util; assert not importlib.util.find_spec('helper')")
+    make = f"{sys.executable} -m venv --without-pip --system-site-packages .venv"
+    subprocess.run([*make.split(), "--copies"], cwd=desk.repository, check=True)
+    desk.write(next(desk.repository.glob(".venv/lib/*/site-packages")) / "helper.py", "")
+    setup = f"test ! -e .venv && {make} && .venv/bin/python -V"
+    desk.write("muster.toml", f'[run]\nsetup = "{setup}"\n[[suite]]\ntarget = "."')
+    desk.add_agent(PYTHONPATH=os.path.dirname(pytest.__path__[0]))
+    desk.run().expect(0)
