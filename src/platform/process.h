@@ -14,15 +14,16 @@ struct Command {
   Strings arguments;   ///< The first is the program; a bare name is looked up in the environment's PATH.
   fs::path directory;  ///< Empty for the current one.
   StringMap environment;
-  fs::path input;   ///< A file for standard input; empty for none.
-  fs::path errors;  ///< A file for standard error; empty to join it to standard output.
-  fs::path output;  ///< A file for standard output; empty to read it from the Process.
+  fs::path input;                 ///< A file for standard input; empty for none.
+  fs::path errors;                ///< A file for standard error; empty to join it to standard output.
+  fs::path output;                ///< A file for standard output; empty to read it from the Process.
+  bool spares_leftovers = false;  ///< What it leaves running when it exits lives until the Process is destroyed.
 };
 
 struct ExitStatus {
   int code = 0;
   int signal = 0;       ///< The signal that ended it, or on Windows the exception; otherwise 0.
-  bool leaked = false;  ///< It left processes running, which were killed.
+  bool leaked = false;  ///< It left processes running, which were killed unless they are spared.
 
   bool succeeded() const { return code == 0 && signal == 0; }
 };
@@ -30,7 +31,7 @@ struct ExitStatus {
 /// "exited with status 3", "was killed by SIGSEGV".
 std::string describe(const ExitStatus& status);
 
-/// A program and all that it starts. None of them outlives the first one, this object or Muster itself.
+/// A program and all that it starts. None of them outlives this object or Muster itself, nor as a rule the first one.
 class Process {
  public:
   /// Throws Error when the program cannot be started.
@@ -46,7 +47,7 @@ class Process {
   Handles handles() const;
   NativeHandle end_handle() const { return supervisor_.get(); }
 
-  /// Set once the whole tree has gone. Output may still be unread.
+  /// Set once the whole tree, but for what is spared, has gone. Output may still be unread.
   std::optional<ExitStatus> status();
 
   /// Ends the whole tree and waits for that.
@@ -61,6 +62,8 @@ class Process {
   Stream output_;
   int id_ = 0;
   std::optional<ExitStatus> status_;
+  bool spares_leftovers_ = false;
+  Handle leftovers_;  ///< The supervisor, once it has only those.
 };
 
 struct Completed {

@@ -1,5 +1,6 @@
 #include <nlohmann/json.hpp>
 
+#include "model/recorded_properties.h"
 #include "model/stable_id.h"
 #include "reports/reports.h"
 #include "reports/run_log.h"
@@ -51,6 +52,8 @@ Json describe_test(const RunView& view, const TestView& test) {
   set_if_any(object, "message", evidence.message);
   set_if_any(object, "output", evidence.output);
   if (last.leaked) object["leaked"] = true;
+  for (const Property& property : recorded_properties(evidence.output))
+    object["properties"].push_back({{"name", property.name}, {"value", property.value}});
   if (test.listed.quarantined) object["quarantined"] = true;
   if (test.listed.repetition > 0) object["repetition"] = test.listed.repetition;
   if (!view.artifacts_of(test).empty()) object["artifacts"] = view.artifacts_of(test);

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "formats/xml_writer.h"
+#include "model/recorded_properties.h"
 #include "reports/reports.h"
 
 namespace muster {
@@ -94,7 +95,20 @@ class JUnitWriter {
   void write_test(const SourceView& source, const TestView& test) {
     const std::string& group = test.listed.group.empty() ? source.name : test.listed.group;
     xml_.element("testcase", {{"name", view_.title(test)}, {"classname", group}, {"time", seconds(time_of(test))}},
-                 [&] { write_outcome(test); });
+                 [&] {
+                   write_properties(test);
+                   write_outcome(test);
+                 });
+  }
+
+  /// Beyond Ant's schema, so only for a test that has recorded some.
+  void write_properties(const TestView& test) {
+    const std::vector<Property> properties = recorded_properties(view_.evidence(test).output);
+    if (properties.empty()) return;
+    xml_.element("properties", {}, [&] {
+      for (const Property& property : properties)
+        xml_.element("property", {{"name", property.name}, {"value", property.value}});
+    });
   }
 
   void write_outcome(const TestView& test) {

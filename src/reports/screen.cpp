@@ -4,6 +4,7 @@
 
 #include <array>
 
+#include "base/keyboard.h"
 #include "platform/system.h"
 
 namespace muster {
@@ -37,6 +38,10 @@ void Screen::print(std::string_view line) {
 }
 
 void Screen::flush(const Strings& status) {
+  if (live_ && Keyboard::is_lent()) {
+    live_ = false;
+    status_lines_ = 0;
+  }
   std::string text = status_lines_ > 0 ? fmt::format("\r\x1b[{}A\x1b[J", status_lines_) : "";
   text += defuse_ci_commands(std::move(pending_));
   pending_.clear();

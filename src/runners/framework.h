@@ -72,6 +72,15 @@ struct Framework {
 
   /// For `muster init`: the suite for a project that it can run only when a plan says how.
   std::optional<SuiteDraft> (*draft_suite)(const fs::path& folder, Strings& advice) = nullptr;
+
+  /// Whether to try it on a target that the user has named and no framework recognises.
+  bool (*adopts)(const fs::path& target) = nullptr;
+
+  /// Narrows a suite to what follows its file in a target such as "test_cart.py::test_adds".
+  void (*select_within)(Suite& suite, const std::string& part) = nullptr;
+
+  /// Adds the target of `other`, which may differ in its options too, to `suite`, if one session can run both.
+  bool (*join)(Suite& suite, const Suite& other) = nullptr;
 };
 
 /// In the order in which they are offered a target.

@@ -51,4 +51,7 @@ def junit_name(node_id):
 
 def as_junit(result):
     assert len(result.outcomes) == len(result.report["tests"]), "a test was reported twice"
-    return {junit_name(name): outcome for name, outcome in result.outcomes.items()}
+    outcomes = {junit_name(name): test["outcome"] for name, test in result.tests.items() if "parent" not in test}
+    # pytest's report has no entry for a subtest, but fails its test.
+    failed_parts = (test for test in result.tests.values() if "parent" in test and test["outcome"] == "failed")
+    return outcomes | {junit_name(test["parent"]): "failed" for test in failed_parts}

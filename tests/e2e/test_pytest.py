@@ -1,6 +1,7 @@
 """pytest's tests and outcomes, and what happens when a suite misbehaves."""
 
 import shutil
+from collections import Counter
 
 import pytest
 from harness import FIXTURES, is_alive, lines_of, wait_until
@@ -28,7 +29,7 @@ def test_outcomes_are_pytests_own(muster, place, version):
     copy_outcomes(muster)
     result = place.run().expect(1)
     assert as_junit(result) == native_outcomes(muster, python, muster.project)
-    assert (result.count("passed"), result.count("failed"), result.count("skipped")) == (6, 17, 3)
+    assert Counter(as_junit(result).values()) == {"passed": 6, "failed": 17, "skipped": 3}
     assert not result.errors
     for text in ["assert (1 + 1) == 3", "said by a failing test", "could not set up", "could not tear down"]:
         assert text in result.text
@@ -218,14 +219,15 @@ def test_a_session_that_cannot_start_is_explained(muster, conftest, arguments, e
     assert explanation in result.text and not result.tests
 
 
-def test_options_that_muster_replaces_are_named(muster):
+def test_options_that_muster_replaces_are_named(muster, lab):
     write(muster, "pytest.ini", "[pytest]\naddopts = -x -n 2 --junitxml=partial.xml")
     write(muster, "test_a.py", "def test_a(): assert False\ndef test_b(): assert False")
     result = muster.run("-j", 1, env={"PYTEST_ADDOPTS": "-q"}).expect(1)
     assert result.count("failed") == 2 and not result.errors
-    for text in ["--fail-fast", "xdist's -n", "--junitxml", "PYTEST_ADDOPTS"]:
+    for text in ["--fail-fast", "xdist's -n", "PYTEST_ADDOPTS"]:
         assert result.text.count(text) == 1
-    assert not (muster.project / "partial.xml").exists()
+    lab.add_agents(1)
+    assert "--junitxml is not used" in lab.run().expect(1).text
 
 
 def test_only_the_failed_row_is_retried(muster):

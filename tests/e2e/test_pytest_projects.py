@@ -6,7 +6,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from harness import need
+from harness import PROGRAM, ROOT, TOOLS, need
 from pytest_projects import PYTHONS, as_junit, native_outcomes, use_pytest, write
 
 DEBIAN_PACKAGES = Path("/usr/lib/python3/dist-packages")
@@ -118,3 +118,14 @@ def test_an_installed_package_runs_where_it_is(muster, place):
     need((DEBIAN_PACKAGES / "toolz").is_dir(), "install python3-toolz")
     result = place.run(DEBIAN_PACKAGES / "toolz/tests/test_recipes.py").expect(0)
     assert result.count("passed") == 2
+
+
+@pytest.mark.parametrize("package", ["python-h11", "sqlparse"])
+def test_parity_on_a_real_project(muster, package):
+    source = TOOLS / "source" / package
+    need(source.is_dir(), "scripts/test fetches it")
+    shutil.copytree(source, muster.project, dirs_exist_ok=True, ignore=shutil.ignore_patterns(".pc", "debian"))
+    variables = {**muster.env, "MUSTER_PROGRAM": str(PROGRAM)}
+    command = [ROOT / "scripts" / "parity", muster.project]
+    done = subprocess.run(command, env=variables, capture_output=True, text=True, check=False)
+    assert done.returncode == 0, done.stdout + done.stderr

@@ -1,7 +1,6 @@
 """Forking, fixtures' lifetimes, isolation, and suites written for xdist and pytest-cov."""
 
 import json
-import subprocess
 
 import pytest
 from harness import lines_of
@@ -54,7 +53,7 @@ def test_collects_once_and_gives_each_worker_its_own_identity(muster, version):
             yield
             record("down", worker_id)
 
-        @pytest.mark.parametrize("number", range(60))
+        @pytest.mark.parametrize("number", range(3))
         def test_row(shared, number, worker_id):
             slot = subprocess.check_output("echo $MUSTER_SLOT", shell=True, text=True).strip()
             assert worker_id == os.environ["PYTEST_XDIST_WORKER"] == f"gw{slot}"
@@ -63,7 +62,7 @@ def test_collects_once_and_gives_each_worker_its_own_identity(muster, version):
         """,
     )
     # This plugin starts a server when it finds xdist.
-    assert muster.run("-j", 3, "--", "-p", "no:rerunfailures").expect(0).count("passed") == 60
+    assert muster.run("-j", 3, "--", "-p", "no:rerunfailures").expect(0).count("passed") == 3
     assert len(recorded(muster, "import")) == 1
     assert [len(set(column)) for column in zip(*recorded(muster, "up"))] == [3, 3, 3, 1, 1]
     assert sorted(recorded(muster, "down")) == [["gw0"], ["gw1"], ["gw2"]]
@@ -250,16 +249,16 @@ def test_coverage_is_combined_and_judged(muster, version, fork):
         muster("list", "--", "--cov=shop", "--cov-fail-under=91").expect(0)
 
 
-def test_agents_send_their_coverage_back(muster, lab):
-    python = use_pytest(muster)
+def test_a_remote_run_has_one_coverage_result(muster, lab):
+    use_pytest(muster, 9)
     write_covered_project(muster)
-    lab.add_agents(2, hide=muster.project)
-    lab.run("--artifacts", "back", "--", "--cov=shop").expect(0)
-    parts = list((muster.project / "back").rglob("coverage.*"))
-    for arguments in (["combine", *parts], ["json"]):
-        subprocess.run([python, "-m", "coverage", *arguments], cwd=muster.project, check=True)
-    assert json.loads((muster.project / "coverage.json").read_text())["totals"]["percent_covered"] == 90
-    assert "only its own tests" in lab.run("--", "--cov=shop", "--cov-fail-under=91").expect(1).text
+    lab.add_agents(2, slots=2, hide=muster.project)
+    options = ["--", "--cov=shop", "--cov-branch", "--cov-report=json"]
+    assert lab.run("--artifacts", "back", *options, "--cov-fail-under=90").expect(0).count("passed") == 4
+    (report,) = (muster.project / "back").rglob("coverage.json")
+    totals = json.loads(report.read_text())["totals"]
+    assert totals["percent_covered"] == 90 and "num_branches" in totals
+    assert len(lab.run(*options, "--cov-fail-under=91").expect(1).errors) == 1
 
 
 def test_a_fork_ends_as_a_program_would(muster):

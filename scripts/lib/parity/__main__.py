@@ -15,11 +15,13 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from parity.cmake import CTest
 from parity.dotnet import DotnetTest
 from parity.lab import lab
 from parity.native import NativeRunner, Outcomes
+from parity.python import Pytest
 
-RUNNERS: list[type[NativeRunner]] = [DotnetTest]
+RUNNERS: list[type[NativeRunner]] = [DotnetTest, CTest, Pytest]
 MUSTER = os.environ.get("MUSTER_PROGRAM", str(Path(__file__).resolve().parents[3] / "build" / "release" / "muster"))
 MOST_DIFFERENCES_SHOWN = 20
 PR_SET_CHILD_SUBREAPER = 36

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include <span>
 #include "client/plan/sharding.h"
 #include "client/plan/targets.h"
 #include "formats/visual_studio/command_line.h"
@@ -146,6 +147,22 @@ bool is_repeat(const Suite& suite, const Suite& earlier) {
                             &Configuration::values);
 }
 
+/// False unless one session can run both. That is named after the folder that holds all its targets.
+bool join_suite(Suite& earlier, const Suite& suite, const fs::path& project) {
+  const auto join = framework_named(suite.runner).join;
+  if (join == nullptr) return false;
+  Suite alike = suite;
+  alike.target = earlier.target;
+  alike.name = earlier.name;
+  alike.options = earlier.options;
+  if (!is_repeat(alike, earlier) || !earlier.order.empty() || !join(earlier, suite)) return false;
+  if (earlier.name == suite.name) return true;
+  fs::path common = earlier.name == "." ? project : project / earlier.name;
+  while (!is_within(suite.target, common) && common.has_relative_path()) common = common.parent_path();
+  earlier.name = name_for(common, project);
+  return true;
+}
+
 std::string title_of(const Plan& plan) {
   std::set<std::string> names;
   for (const Suite& suite : plan.suites) names.insert(suite.name);
@@ -176,8 +193,13 @@ Project make_plan(const PlanOptions& options) {
   validate(plan);
 
   if (targets.empty() && asked.suites.empty()) targets.push_back(project.folder.string());
-  for (const std::string& target : targets)
-    asked.suites.emplace_back(asked.defaults).suite.target = resolve_path(here, target);
+  const std::size_t suites_of_the_plan = asked.suites.size();
+  for (const std::string& target : targets) {
+    // What follows a file's name in a node id is no path.
+    const std::size_t part = std::min(target.find("::"), target.size());
+    asked.suites.emplace_back(asked.defaults).suite.target =
+        resolve_path(here, target.substr(0, part)) + target.substr(part);
+  }
   check_configurations(options.configurations, asked.suites);
   for (SuiteRequest& request : asked.suites) {
     check_matrix(request);
@@ -185,8 +207,13 @@ Project make_plan(const PlanOptions& options) {
   }
 
   const TargetOptions target_options{!options.no_build, asked.run_settings, print_error_text, project.folder};
-  for (const SuiteRequest& request : asked.suites) {
-    for (Suite& suite : resolve_targets(request, project.folder, target_options)) {
+  std::size_t first_to_join = 0;
+  for (std::size_t index = 0; index < asked.suites.size(); ++index) {
+    // The matches of one pattern may share a session, as may all the targets of the command line.
+    if (index <= suites_of_the_plan) first_to_join = plan.suites.size();
+    for (Suite& suite : resolve_targets(asked.suites[index], project.folder, target_options)) {
+      const auto takes_it = [&](Suite& earlier) { return join_suite(earlier, suite, project.folder); };
+      if (std::ranges::any_of(std::span(plan.suites).subspan(first_to_join), takes_it)) continue;
       if (std::ranges::none_of(plan.suites, [&](const Suite& earlier) { return is_repeat(suite, earlier); })) {
         plan.suites.push_back(std::move(suite));
       }

@@ -6,6 +6,7 @@
 #include <map>
 #include <set>
 
+#include <span>
 #include "files/glob.h"
 #include "files/shipping/programs.h"
 #include "model/matrix.h"
@@ -13,11 +14,6 @@
 
 namespace muster::client {
 namespace {
-
-std::string name_for(const fs::path& target, const fs::path& project) {
-  if (target == project) return ".";
-  return (is_within(target, project) ? target.lexically_relative(project) : target).generic_string();
-}
 
 [[noreturn]] void refuse_missing(const fs::path& target, const fs::path& project) {
   Strings neighbours;
@@ -69,6 +65,10 @@ class Resolver {
       add(suite, exists);
       return;
     }
+    if (const std::size_t part = suite.target.find("::"); part != std::string::npos) {
+      add_part(suite, part);
+      return;
+    }
     if (suite.preinstalled)
       throw InputError(suite.target + " is not on this machine, so its framework is unknown", "name it with `runner`");
     if (is_windows_program(suite.target + ".exe")) {
@@ -104,6 +104,23 @@ class Resolver {
     if (suites.size() == before) throw InputError("no tests match " + name_for(suite.target, project_));
   }
 
+  /// For a target such as "test_cart.py::test_adds".
+  void add_part(Suite suite, std::size_t start) {
+    const std::string part = suite.target.substr(start);
+    suite.target.resize(start);
+    if (!fs::exists(suite.target)) refuse_missing(suite.target, project_);
+    const std::size_t before = suites.size();
+    add(suite, true);
+    for (Suite& added : std::span(suites).subspan(before)) {
+      const Framework& framework = framework_named(added.runner);
+      if (framework.select_within == nullptr) {
+        throw InputError(fmt::format("a {} target cannot end in {}", framework.name, part),
+                         "choose tests with --filter");
+      }
+      framework.select_within(added, part);
+    }
+  }
+
   /// A pattern that describes names says that each program of such a name is a test. A bare `*` says no more than a
   /// folder.
   void check_holds_no_tests(const fs::path& match, const fs::path& pattern) const {
@@ -124,6 +141,14 @@ class Resolver {
     const FolderContents contents = contents_of(suite.target);
     const std::string name = suite.target == project_ ? "this folder" : name_for(suite.target, project_);
     if (contents.found.empty()) {
+      const auto adopts = [&](const Framework& framework) {
+        return framework.adopts != nullptr && framework.adopts(suite.target);
+      };
+      if (const auto adopter = std::ranges::find_if(frameworks(), adopts);
+          adopter != frameworks().end() && contents.left_out.empty()) {
+        add_as(suite, *adopter, true);
+        return;
+      }
       throw InputError(name + " holds no tests that Muster recognises",
                        "name a test program, assembly or project; for any other framework or command, `muster init` "
                        "writes a muster.toml to fill in");
@@ -165,6 +190,11 @@ class Resolver {
 };
 
 }  // namespace
+
+std::string name_for(const fs::path& target, const fs::path& project) {
+  if (target == project) return ".";
+  return (is_within(target, project) ? target.lexically_relative(project) : target).generic_string();
+}
 
 std::vector<Suite> resolve_targets(const SuiteRequest& request, const fs::path& project, const TargetOptions& options) {
   try {

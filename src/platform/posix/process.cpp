@@ -124,13 +124,13 @@ std::string describe(const ExitStatus& status) {
                          : fmt::format("was killed by signal {}", status.signal);
 }
 
-Process::Process(const Command& command) {
+Process::Process(const Command& command) : spares_leftovers_(command.spares_leftovers) {
   const std::string strings = pack(command);
   const Handle write_end = open_output(command, output_);
 
   supervisor_ = pool().take(deadman().timer.get());
   const SupervisorRequest header{static_cast<std::uint32_t>(strings.size()),
-                                 static_cast<std::uint32_t>(command.arguments.size())};
+                                 static_cast<std::uint32_t>(command.arguments.size()), spares_leftovers_ ? 1U : 0U};
   SupervisorStarted started;
   if (!send_request(supervisor_.get(), header, strings, write_end.get()) || !receive(supervisor_.get(), started)) {
     give_up_on(std::move(supervisor_));
@@ -143,7 +143,13 @@ Process::Process(const Command& command) {
   id_ = started.id;
 }
 
-Process::~Process() { kill(); }
+Process::~Process() {
+  kill();
+  if (!leftovers_) return;
+  supervisor_ = std::move(leftovers_);
+  status_.reset();
+  kill();
+}
 
 Handles Process::handles() const { return {output_.handle(), supervisor_.get()}; }
 
@@ -162,11 +168,13 @@ ExitStatus Process::kill() {
 ExitStatus Process::receive_status() {
   SupervisorEnded ended;
   Handle supervisor = std::move(supervisor_);
-  if (receive(supervisor.get(), ended)) {
-    pool().give_back(std::move(supervisor));
-  } else {
+  if (!receive(supervisor.get(), ended)) {
     give_up_on(std::move(supervisor));
     ended.wait_status = SIGKILL;
+  } else if (spares_leftovers_ && ended.leaked != 0) {
+    leftovers_ = std::move(supervisor);
+  } else {
+    pool().give_back(std::move(supervisor));
   }
   if (ended.by_deadman != 0) deadman().has_acted = true;
   status_.emplace(ExitStatus{.code = WIFEXITED(ended.wait_status) ? WEXITSTATUS(ended.wait_status) : 0,

@@ -139,8 +139,20 @@ Event next_event(int signals, int deadman = no_handle) {
                                                                                   : Event::terminate;
 }
 
+/// Lets what a program has left run on, until it is no longer wanted. False when the supervisor is told to end.
+bool spare_leftovers(int program_status, int signals) {
+  reply(SupervisorEnded{.wait_status = program_status, .leaked = 1, .by_itself = 1});
+  std::optional<int> unused;
+  Event event = next_event(signals, supervisor_deadman);
+  for (; event == Event::child_exited; event = next_event(signals, supervisor_deadman)) reap(0, unused);
+  kill_tree(0, unused);
+  if (event == Event::terminate) return false;
+  reply(SupervisorEnded{.by_deadman = event == Event::deadman ? 1 : 0});
+  return true;
+}
+
 /// Watches one program to its end. False when the supervisor is told to end.
-bool watch(pid_t program, int signals) {
+bool watch(pid_t program, int signals, bool spares_leftovers) {
   std::optional<int> status;
   bool others_remain = false;
   Event event = next_event(signals, supervisor_deadman);
@@ -150,6 +162,7 @@ bool watch(pid_t program, int signals) {
   }
   const bool by_itself = status.has_value();
   const bool leaked = by_itself && others_remain;
+  if (leaked && spares_leftovers) return spare_leftovers(*status, signals);
   kill_tree(program, status);
   if (event == Event::terminate) return false;
   reply(SupervisorEnded{status.value_or(SIGKILL), leaked ? 1 : 0, event == Event::deadman ? 1 : 0, by_itself ? 1 : 0});
@@ -173,9 +186,10 @@ bool supervise() {
     std::optional<Request> request = receive_request();
     if (!request) return true;
     if (request->header.bytes == 0) continue;
+    const bool spares_leftovers = request->header.spares_leftovers != 0;
     const SupervisorStarted started = start(std::move(*request));
     reply(started);
-    if (started.error == 0 && !watch(started.id, signals)) return false;
+    if (started.error == 0 && !watch(started.id, signals, spares_leftovers)) return false;
   }
   return false;
 }

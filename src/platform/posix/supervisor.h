@@ -20,6 +20,7 @@ inline constexpr int supervisor_patience_s = 20;
 struct SupervisorRequest {
   std::uint32_t bytes = 0;
   std::uint32_t arguments = 0;
+  std::uint32_t spares_leftovers = 0;  ///< If the program leaks, those live until the next request to kill.
 };
 
 struct SupervisorStarted {

@@ -90,7 +90,7 @@ Command writing_to(Command command, const fs::path& log) {
 
 }  // namespace
 
-Process::Process(const Command& command) {
+Process::Process(const Command& command) : spares_leftovers_(command.spares_leftovers) {
   Launch launch = launch_for(command);
   const auto create = [](const fs::path& file) { return open_stream(file, GENERIC_WRITE, CREATE_ALWAYS); };
   const Owned input = open_stream(command.input.empty() ? "NUL" : command.input, GENERIC_READ, OPEN_EXISTING);
@@ -102,7 +102,13 @@ Process::Process(const Command& command) {
   Deadman::instance().guard(tree_of(*this));
 }
 
-Process::~Process() { kill(); }
+Process::~Process() {
+  kill();
+  if (!leftovers_) return;
+  supervisor_ = std::move(leftovers_);
+  spares_leftovers_ = false;
+  receive_status();
+}
 
 Handles Process::handles() const { return {output_.handle(), end_handle()}; }
 
@@ -116,6 +122,11 @@ ExitStatus Process::kill() { return status_ ? *status_ : receive_status(); }
 ExitStatus Process::receive_status() {
   const ProcessTree& tree = tree_of(*this);
   const bool leaked = wait_for_any({end_handle()}, 0) && tree.has_live_processes();
+  if (leaked && spares_leftovers_) {
+    status_.emplace(tree.first_status()).leaked = true;
+    leftovers_ = std::move(supervisor_);
+    return *status_;
+  }
   tree.start_killing();
   tree.wait_until_empty();
   status_.emplace(tree.first_status()).leaked = leaked;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <boost/pending/disjoint_sets.hpp>
 
+#include <set>
 #include "base/error.h"
 #include "runners/ctest/resources.h"
 
@@ -104,7 +105,12 @@ void refuse_circles(const std::vector<TestCase>& tests) {
 std::vector<TestCase> arrange(const std::vector<Entry>& entries) {
   std::vector<TestCase> tests;
   tests.reserve(entries.size());
-  for (const Entry& entry : entries) tests.push_back(test_for(entry));
+  std::set<std::string> awaited;
+  for (const Entry& entry : entries) awaited.insert(entry.list("DEPENDS").begin(), entry.list("DEPENDS").end());
+  for (Entry entry : entries) {
+    if (awaited.contains(entry.name)) entry.properties[awaited_property] = {"true"};
+    tests.push_back(test_for(entry));
+  }
   link(entries, tests);
   refuse_circles(tests);
   colocate(tests);

@@ -8,8 +8,11 @@
 
 #include "base/capture.h"
 #include "files/glob.h"
+#include "platform/files.h"
 #include "platform/system.h"
 #include "runners/ctest/listing.h"
+#include "runners/ctest/presets.h"
+#include "runners/ctest/script_variables.h"
 
 namespace muster::ctest {
 namespace {
@@ -44,19 +47,23 @@ std::optional<std::string> rest_of_line(const fs::path& file, const std::string&
 }
 
 std::set<fs::path> build_folders_of(const fs::path& source) {
-  std::set<fs::path> found;
+  std::vector<fs::path> caches;
+  for (const fs::path& folder : preset_build_folders(source)) {
+    if (holds(folder, cache_file)) caches.push_back(folder / cache_file);
+  }
   for (const char* place : build_places) {
-    std::vector<fs::path> caches;
     try {
-      caches = glob((source / place / cache_file).lexically_normal().string());
+      for (fs::path& cache : glob((source / place / cache_file).lexically_normal().string()))
+        caches.push_back(std::move(cache));
     } catch (const Error&) {
       continue;  // A folder that cannot be read holds no build of ours.
     }
-    for (const fs::path& cache : caches) {
-      std::error_code gone;
-      if (fs::equivalent(cached(cache.parent_path(), "CMAKE_HOME_DIRECTORY").value_or(""), source, gone)) {
-        found.insert(fs::canonical(cache.parent_path()));
-      }
+  }
+  std::set<fs::path> found;
+  for (const fs::path& cache : caches) {
+    std::error_code gone;
+    if (fs::equivalent(cached(cache.parent_path(), "CMAKE_HOME_DIRECTORY").value_or(""), source, gone)) {
+      found.insert(fs::canonical(cache.parent_path()));
     }
   }
   return found;
@@ -162,10 +169,18 @@ fs::path cmake_tool(Launcher& launcher, const fs::path& folder, const std::strin
 std::vector<Entry> list_entries(const Suite& suite) {
   StringMap environment = suite.environment;
   environment.merge(platform::environment());
-  const platform::Completed listing =
-      platform::run_to_end(listing_command(direct_launcher(), suite, environment),
-                           suite.timeout_s > 0 ? std::max(suite.timeout_s, 60.0) : never);
-  return entries_from(listing, suite);
+  const platform::Command command = listing_command(direct_launcher(), suite, environment);
+  const Seconds limit_s = suite.timeout_s > 0 ? std::max(suite.timeout_s, 60.0) : never;
+  std::vector<Entry> entries = entries_from(platform::run_to_end(command, limit_s), suite);
+  if (!scripts_may_set_variables(suite.target)) return entries;
+  const platform::TemporaryFolder scratch;
+  platform::run_to_end(variables_command(command, scratch.path()), limit_s);
+  const Strings changes = changed_variables(scratch.path());
+  for (Entry& entry : entries) {
+    Strings& own = entry.properties["ENVIRONMENT"];
+    own.insert(own.begin(), changes.begin(), changes.end());
+  }
+  return entries;
 }
 
 void build(const fs::path& folder, const std::optional<std::string>& configuration, const TargetOptions& options) {

@@ -2,8 +2,10 @@
 
 #include <fmt/core.h>
 
+#include <fstream>
 #include "platform/conventions.h"
 #include "platform/files.h"
+#include "runners/ctest/listing.h"
 
 namespace muster::ctest {
 namespace {
@@ -64,6 +66,16 @@ std::string program_here(const std::string& written, const SuiteContext& context
   throw Error(fmt::format("this agent has no {}, and no {} on its PATH", program, name));
 }
 
+/// CTest starts a program with execvp, which hands the shell whatever the system cannot start.
+bool is_script_without_interpreter(const fs::path& program) {
+  constexpr std::size_t bytes_that_tell = 128;
+  if (platform::is_windows || !platform::is_executable(program)) return false;
+  std::string start(bytes_that_tell, ' ');
+  std::ifstream file(program, std::ios::binary);
+  file.read(start.data(), bytes_that_tell);
+  return file.is_open() && !start.starts_with("#!") && start.find('\0') == std::string::npos;
+}
+
 }  // namespace
 
 platform::Command command_for(const Entry& entry, const SuiteContext& context, const Slot& slot) {
@@ -80,9 +92,14 @@ platform::Command command_for(const Entry& entry, const SuiteContext& context, c
     }
   }
   command.environment["PWD"] = command.directory.string();
+  if (const auto configuration = option_value(context.suite.arguments, {"-C", "--build-config"})) {
+    command.environment["CMAKE_CONFIG_TYPE"] = *configuration;
+  }
   set_environment(command.environment, entry, context.paths);
   for (const std::string& word : entry.command) command.arguments.push_back(context.paths.rewrite(word));
   command.arguments.front() = program_here(entry.command.front(), context, slot);
+  if (is_script_without_interpreter(command.directory / command.arguments.front()))
+    command.arguments.insert(command.arguments.begin(), "/bin/sh");
   return command;
 }
 

@@ -6,11 +6,14 @@
 #include <set>
 
 #include "files/shipping/programs.h"
+
 #include "platform/system.h"
 #include "runners/ctest/arrangement.h"
 #include "runners/ctest/build_folder.h"
 #include "runners/ctest/host.h"
 #include "runners/ctest/listing.h"
+#include "runners/ctest/presets.h"
+
 #include "runners/follow.h"
 
 namespace muster {
@@ -59,11 +62,12 @@ class CTestRunner final : public Runner {
   }
 
   std::unique_ptr<Host> open_host(const Slot& slot) override {
-    return merged_.empty() ? ctest::open_entry_host(context_, slot, advice_)
+    return merged_.empty() ? ctest::open_entry_host(context_, slot, advice_, leftovers_)
                            : ctest::open_merged_host(merged_.front(), context_, slot);
   }
 
   void close(Job& job) override {
+    leftovers_.kill();
     if (context_.suite.isolation == Isolation::native) advice_.give(job);
   }
 
@@ -71,6 +75,7 @@ class CTestRunner final : public Runner {
   SuiteContext context_;
   std::vector<Entry> merged_;
   ctest::MergeAdvice advice_;
+  ctest::Leftovers leftovers_;
 };
 
 /// With Visual Studio, Xcode or Ninja Multi-Config, CTest knows no test's command without "-C".
@@ -85,6 +90,22 @@ std::optional<std::string> choose_configuration(Suite& suite, const TargetOption
   if (options.tell) options.tell(fmt::format("Testing the {} configuration (`-- -C NAME` chooses another)", chosen));
   suite.arguments.insert(suite.arguments.end(), {"-C", chosen});
   return chosen;
+}
+
+std::optional<std::string> take_preset(Strings& arguments) {
+  std::optional<std::string> name;
+  for (auto word = arguments.begin(); word != arguments.end();) {
+    if (word->starts_with("--preset=")) {
+      name = word->substr(word->find('=') + 1);
+      word = arguments.erase(word);
+    } else if (*word == "--preset" && word + 1 != arguments.end()) {
+      name = word[1];
+      word = arguments.erase(word, word + 2);
+    } else {
+      ++word;
+    }
+  }
+  return name;
 }
 
 /// CTest would run this hook after its listing, and so before any test.
@@ -111,9 +132,18 @@ std::vector<Suite> suites_of(const Suite& suite, std::vector<Entry> entries) {
 }
 
 std::vector<Suite> expand(const Suite& asked, const TargetOptions& options) {
-  ctest::check_options(asked.arguments);
   Suite suite = asked;
-  suite.target = ctest::test_folder_for(asked.target).string();
+  const std::optional<std::string> preset = take_preset(suite.arguments);
+  ctest::check_options(suite.arguments);
+  if (preset) {
+    ctest::apply_test_preset(suite, ctest::cached(asked.target, "CMAKE_HOME_DIRECTORY").value_or(asked.target),
+                             *preset);
+    if (!ctest::cached(suite.target, "CMAKE_HOME_DIRECTORY")) {
+      throw InputError(fmt::format("the preset {} has no build in {}", *preset, suite.target),
+                       "configure it with `cmake --preset`");
+    }
+  }
+  suite.target = ctest::test_folder_for(suite.target).string();
   const std::optional<std::string> configuration = choose_configuration(suite, options);
   // A build folder is taken as it is, as by ctest. Whoever names the sources means to test those.
   if (options.build && fs::exists(fs::path(asked.target) / "CMakeLists.txt")) {

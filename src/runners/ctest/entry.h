@@ -26,6 +26,12 @@ struct Entry {
 /// Muster's own property of an entry with RESOURCE_GROUPS: what a machine has, each as "type:id:slots".
 inline constexpr const char* resources_property = "resources";
 
+/// In its place, the file that a set-up test writes.
+inline constexpr const char* generated_resources_property = "generated resources";
+
+/// Muster's own property of an entry that others come after, and that may therefore leave a server for them.
+inline constexpr const char* awaited_property = "awaited";
+
 /// Entries travel to agents as text, so that agents need no CTest.
 std::string pack(const Entry& entry);
 std::vector<Entry> unpack(std::string_view packed_entries);

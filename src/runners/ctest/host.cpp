@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "runners/ctest/command.h"
+#include "runners/ctest/json_files.h"
 #include "runners/ctest/listing.h"
 #include "runners/ctest/resources.h"
 #include "runners/ctest/verdict.h"
@@ -45,18 +46,31 @@ class LimitAfterMatch {
   Seconds deadline_ = never;
 };
 
+/// CTest judges a test's output once all its processes have closed it. False if time ran out first.
+template <class Sink>
+bool read_to_end(platform::Stream& output, Job& job, Sink sink, const Seconds& deadline) {
+  while (output.is_open() && steady_now() < deadline && job.wait({output.handle()}, deadline - steady_now())) {
+    if (std::string chunk; output.read(chunk) > 0) sink(chunk);
+  }
+  return !output.is_open();
+}
+
 class EntryHost final : public Host {
  public:
-  EntryHost(const SuiteContext& context, Slot slot, MergeAdvice& advice)
-      : context_(context), slot_(std::move(slot)), advice_(advice) {}
+  EntryHost(const SuiteContext& context, Slot slot, MergeAdvice& advice, Leftovers& leftovers)
+      : context_(context), slot_(std::move(slot)), advice_(advice), leftovers_(leftovers) {}
 
   HostEnd run(Batch& batch) override {
     while (const std::optional<std::size_t> index = batch.take_next()) {
       try {
         Entry entry = unpack(batch.test(*index).selector).at(0);
         if (entry.command.empty() && entry.has("DEPENDS")) find_command_again(entry, batch);
+        if (entry.has(generated_resources_property))
+          entry.properties[resources_property] = resources_in(entry.list(generated_resources_property));
         std::optional<TestResult> result = run_entry(entry, batch, *index);
         if (!result) return {.orderly = false};
+        if (result->outcome == Outcome::passed && entry.has("GENERATED_RESOURCE_SPEC_FILE"))
+          resources_in(entry.list("GENERATED_RESOURCE_SPEC_FILE"));
         finish(batch, *index, std::move(*result));
       } catch (const Error& error) {
         finish(batch, *index, {.message = error.what()});
@@ -75,6 +89,9 @@ class EntryHost final : public Host {
     batch.finished(index, std::move(result));
   }
 
+  /// Throws if the file is missing or malformed.
+  Strings resources_in(const Strings& file) const { return read_resource_file(context_.paths.rewrite(file.front())); }
+
   /// An earlier test may have built the program since the listing.
   void find_command_again(Entry& entry, Job& job) const {
     if (!context_.paths.in_place()) return;
@@ -88,7 +105,7 @@ class EntryHost final : public Host {
   /// Nothing if the agent stopped it.
   std::optional<TestResult> run_entry(const Entry& entry, Batch& batch, std::size_t index) const {
     platform::Command command = command_for(entry, context_, slot_);
-    const ResourceGrant resources(entry, batch);
+    const ResourceGrant resources(entry, batch, index);
     if (!resources.granted()) return std::nullopt;
     resources.describe_in(command.environment);
 
@@ -97,7 +114,9 @@ class EntryHost final : public Host {
     const Seconds began = steady_now();
     LimitAfterMatch limit(entry);
     SanitizerWatch sanitizers(command);
-    platform::Process process = slot_.launcher.start(command);
+    command.spares_leftovers = entry.has(awaited_property) || is_judged_by_output(entry);
+    auto running = std::make_unique<TestProcess>(slot_.launcher, command);
+    platform::Process& process = running->process;
     std::string output;
     const bool keeps_all = is_judged_by_output(entry) || limit.is_watching();
     const auto on_output = [&](std::string_view bytes) {
@@ -111,7 +130,9 @@ class EntryHost final : public Host {
       if (!limit.is_watching()) return;
       for (const std::string& line : split(std::string_view(output).substr(line_start), '\n')) limit.see(line);
     };
-    const bool ended = follow(process, batch, on_output, limit.deadline());
+    const bool ended =
+        follow(process, batch, on_output, limit.deadline()) &&
+        (!is_judged_by_output(entry) || read_to_end(process.output(), batch, on_output, limit.deadline()));
     if (!ended && steady_now() < limit.deadline()) return std::nullopt;
 
     advice_.add(entry, steady_now() - began, output);
@@ -120,6 +141,10 @@ class EntryHost final : public Host {
                               : TestResult{.outcome = Outcome::timed_out,
                                            .message = "timed out after " + format_duration(limit.limit_s())};
     if (is_failure(result.outcome) && !entry.has("WILL_FAIL")) sanitizers.report(batch, process.id());
+    if (ended && process.kill().leaked && entry.has(awaited_property)) {
+      result.leaked = false;
+      leftovers_.keep(std::move(running));
+    }
     attach(entry.list("ATTACHED_FILES"), command.directory, batch, index);
     if (is_failure(result.outcome)) attach(entry.list("ATTACHED_FILES_ON_FAIL"), command.directory, batch, index);
     return result;
@@ -135,12 +160,14 @@ class EntryHost final : public Host {
   const SuiteContext& context_;
   Slot slot_;
   MergeAdvice& advice_;
+  Leftovers& leftovers_;
 };
 
 }  // namespace
 
-std::unique_ptr<Host> open_entry_host(const SuiteContext& context, const Slot& slot, MergeAdvice& advice) {
-  return std::make_unique<EntryHost>(context, slot, advice);
+std::unique_ptr<Host> open_entry_host(const SuiteContext& context, const Slot& slot, MergeAdvice& advice,
+                                      Leftovers& leftovers) {
+  return std::make_unique<EntryHost>(context, slot, advice, leftovers);
 }
 
 }  // namespace muster::ctest

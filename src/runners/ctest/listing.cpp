@@ -57,6 +57,27 @@ void add_resources(std::vector<Entry>& entries, const Suite& suite) {
   }
 }
 
+/// False if no test writes the resource file.
+bool add_generated_resources(std::vector<Entry>& entries) {
+  const auto generates = [](const Entry& entry) { return entry.has("GENERATED_RESOURCE_SPEC_FILE"); };
+  const auto writer = std::ranges::find_if(entries, generates);
+  if (writer == entries.end()) return false;
+  const Strings& fixtures = writer->list("FIXTURES_SETUP");
+  if (std::ranges::count_if(entries, generates) > 1 || fixtures.size() != 1) {
+    throw InputError(writer->name + " must be the only test with GENERATED_RESOURCE_SPEC_FILE, and set one fixture up",
+                     "CTest asks the same");
+  }
+  for (Entry& entry : entries) {
+    if (!entry.has("RESOURCE_GROUPS")) continue;
+    if (std::ranges::count(entry.list("FIXTURES_REQUIRED"), fixtures.front()) == 0) {
+      throw InputError(entry.name + " has RESOURCE_GROUPS, but does not wait for the resource file",
+                       "add " + fixtures.front() + " to its FIXTURES_REQUIRED");
+    }
+    entry.properties[generated_resources_property] = writer->list("GENERATED_RESOURCE_SPEC_FILE");
+  }
+  return true;
+}
+
 /// The shorter of the project's limit and the run's holds.
 void add_default_time_limit(std::vector<Entry>& entries, const Suite& suite) {
   const Seconds limit = default_time_limit(suite.target).value_or(0);
@@ -71,6 +92,9 @@ void add_default_time_limit(std::vector<Entry>& entries, const Suite& suite) {
 void check_options(const Strings& arguments) {
   for (std::size_t at = 0; at < arguments.size(); ++at) {
     const std::string& word = arguments[at];
+    // Some versions of CTest take a value for it.
+    const bool is_union = word == "-U" || word == "--union";
+    if (is_union && at + 1 < arguments.size() && !arguments[at + 1].starts_with('-')) ++at;
     if (is_among(word, options_without_values)) continue;
     if (!is_among(word, options_with_values)) {
       throw InputError(word + " cannot be passed to CTest under Muster",
@@ -82,8 +106,11 @@ void check_options(const Strings& arguments) {
 }
 
 std::optional<std::string> option_value(const Strings& arguments, const Strings& spellings) {
-  const auto option = std::ranges::find_first_of(arguments, spellings);
-  return arguments.end() - option > 1 ? std::optional(*std::next(option)) : std::nullopt;
+  std::optional<std::string> value;
+  for (std::size_t at = 0; at + 1 < arguments.size(); ++at) {
+    if (is_among(arguments[at], spellings)) value = arguments[at + 1];
+  }
+  return value;
 }
 
 platform::Command listing_command(Launcher& launcher, const Suite& suite, const StringMap& environment) {
@@ -108,13 +135,7 @@ std::vector<Entry> entries_from(const platform::Completed& listing, const Suite&
                           : fmt::format("CTest {} while listing the tests", describe(listing.status)),
                       listing.output);
   }
-  for (const Entry& entry : *entries) {
-    if (entry.has("GENERATED_RESOURCE_SPEC_FILE")) {
-      throw InputError(entry.name + " has GENERATED_RESOURCE_SPEC_FILE, which Muster cannot honour",
-                       "write the file beforehand, and pass `-- --resource-spec-file FILE`");
-    }
-  }
-  add_resources(*entries, suite);
+  if (!add_generated_resources(*entries)) add_resources(*entries, suite);
   add_default_time_limit(*entries, suite);
   return std::move(*entries);
 }

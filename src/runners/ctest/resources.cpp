@@ -89,19 +89,20 @@ std::vector<Lock> resource_locks(const Entry& entry) {
   return locks;
 }
 
-ResourceGrant::ResourceGrant(const Entry& entry, Job& job) : needs_(needs_of(entry)) {
+ResourceGrant::ResourceGrant(const Entry& entry, Batch& batch, std::size_t index) : needs_(needs_of(entry)) {
   const Devices all = devices_of(entry);
   if (Devices free = all; !fit(needs_, free)) {
     throw Error("the resource file has too little for its RESOURCE_GROUPS " + join(entry.list("RESOURCE_GROUPS"), ";"));
   }
   do {
+    batch.ended(index);  // Waiting for a turn is no hang.
     const std::scoped_lock lock(in_use().mutex);
     Devices free = all;
     for (auto& [device, slots] : free) slots -= in_use().devices[device];
     granted_ = fit(needs_, free);
     if (!granted_) continue;
     for (const Need& need : needs_) in_use().devices[{need.type, need.id}] += need.slots;
-  } while (!granted_ && job.wait({}, retry_pause_s));
+  } while (!granted_ && batch.wait({}, retry_pause_s));
 }
 
 ResourceGrant::~ResourceGrant() {

@@ -17,7 +17,7 @@ std::vector<Lock> resource_locks(const Entry& entry);
 class ResourceGrant {
  public:
   /// Waits until they are free, or the job stops. Throws Error if the machine could never have enough.
-  ResourceGrant(const Entry& entry, Job& job);
+  ResourceGrant(const Entry& entry, Batch& batch, std::size_t index);
   ResourceGrant(const ResourceGrant&) = delete;
   ResourceGrant& operator=(const ResourceGrant&) = delete;
   ~ResourceGrant();

@@ -16,6 +16,9 @@ namespace {
 constexpr Seconds busy_pause_s = 0.001;
 constexpr std::size_t small_read = 4096;
 
+// Windows allows a command 32,767 characters, and Linux an argument 128 KiB.
+constexpr std::size_t longest_filter_argument = platform::is_windows ? 16'000 : 100'000;
+
 /// GoogleTest's result socket. A death test that starts the program afresh dials it too, and must get through.
 class EventSocket {
  public:
@@ -61,8 +64,6 @@ class GoogleTestHost final : public Host {
         report_(slot.scratch / "report.json") {
     program_.environment.erase("GTEST_BRIEF");
     for (const char* name : googletest_interfering_variables) program_.environment.erase(name);
-    // A file, because one argument cannot hold thousands of names; and last, so that it wins.
-    program_.arguments.push_back("--gtest_flagfile=" + flags_.string());
   }
 
   // GoogleTest copies its whole filter for each test, so a batch's cost grows with the square of its size.
@@ -76,10 +77,10 @@ class GoogleTestHost final : public Host {
 
  private:
   HostEnd run_without_socket(Batch& batch, const std::vector<std::size_t>& indexes) {
-    write_flags(batch, indexes, "");
+    const platform::Command command = command_for(batch, indexes, {});
     googletest::PrintedTranscript transcript(batch, indexes);
     SanitizerWatch sanitizers(program_);
-    platform::Process process = launcher_.start(program_);
+    platform::Process process = launcher_.start(command);
     const bool ended = follow(process, batch, [&](std::string_view bytes) {
       transcript.add(bytes);
       sanitizers.add(bytes);
@@ -89,10 +90,11 @@ class GoogleTestHost final : public Host {
 
   HostEnd run_with_socket(Batch& batch, const std::vector<std::size_t>& indexes) {
     EventSocket socket(launcher_);
-    write_flags(batch, indexes, fmt::format("--gtest_stream_result_to=127.0.0.1:{}\n", socket.port()));
+    const platform::Command command =
+        command_for(batch, indexes, {fmt::format("--gtest_stream_result_to=127.0.0.1:{}", socket.port())});
     googletest::Transcript transcript(batch, indexes);
     SanitizerWatch sanitizers(program_);
-    platform::Process process = launcher_.start(program_);
+    platform::Process process = launcher_.start(command);
     const auto read_output = [&] {
       std::string& output = transcript.output();
       const std::size_t size = process.output().read(output);
@@ -124,23 +126,45 @@ class GoogleTestHost final : public Host {
     return transcript.finish({status, stopped, explained}, report_);
   }
 
-  void write_flags(const Batch& batch, const std::vector<std::size_t>& indexes, std::string_view more) const {
-    std::string flags = "--gtest_filter=";
+  /// Muster's flags come last, so that they win.
+  platform::Command command_for(Batch& batch, const std::vector<std::size_t>& indexes, Strings flags) {
+    std::string filter = "--gtest_filter=";
     for (const std::size_t index : indexes)
-      flags += googletest::filter_pattern(googletest::case_name(batch.test(index))) + ':';
-    flags.back() = '\n';
-    flags += fmt::format("{}--gtest_output=json:{}\n", more, report_.string());
-    flags += "--gtest_color=no\n";
+      filter += googletest::filter_pattern(googletest::case_name(batch.test(index))) + ':';
+    filter.pop_back();
+    const bool needs_file = filter.size() > longest_filter_argument;
+    flags.insert(flags.end(), {std::move(filter), "--gtest_output=json:" + report_.string(), "--gtest_color=no"});
+    if (needs_file) flags = {in_file(flag_file_option(batch), flags)};
     // New files: replacing a file's content makes some file systems write it to disk at once.
-    fs::remove(flags_);
     fs::remove(report_);
-    write_file(flags_, flags);
+    platform::Command command = program_;
+    command.arguments.insert(command.arguments.end(), flags.begin(), flags.end());
+    return command;
+  }
+
+  std::string in_file(const std::string& option, const Strings& flags) const {
+    fs::remove(flags_);
+    write_file(flags_, join(flags, "\n") + '\n');
+    return option + flags_.string();
+  }
+
+  /// Built with Abseil, GoogleTest refuses or ignores its own option, and reads Abseil's.
+  const std::string& flag_file_option(Job& job) {
+    if (!flag_file_option_.empty()) return flag_file_option_;
+    const std::string abseils = "--flagfile=";
+    platform::Command listing = program_;
+    listing.arguments.insert(listing.arguments.end(), {"--gtest_list_tests", "--gtest_filter=-*",
+                                                       in_file(abseils, {"--gtest_output=json:" + report_.string()})});
+    fs::remove(report_);
+    run_in_job(launcher_, listing, job);
+    return flag_file_option_ = fs::exists(report_) ? abseils : "--gtest_flagfile=";
   }
 
   platform::Command program_;
   Launcher& launcher_;
   fs::path flags_;
   fs::path report_;
+  std::string flag_file_option_;
 };
 
 }  // namespace

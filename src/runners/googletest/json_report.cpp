@@ -25,6 +25,25 @@ std::string original_bytes(const std::string& name) {
   return valid_utf8(bytes) == bytes ? bytes : name;
 }
 
+/// Each number ends a line of its own. Within a string, a quote is escaped.
+std::string with_plain_numbers(std::string_view text) {
+  constexpr std::string_view after_key = "\": ";
+  std::string plain;
+  plain.reserve(text.size());
+  std::size_t copied = 0;
+  for (std::size_t at = text.find(after_key); at != std::string_view::npos; at = text.find(after_key, at)) {
+    const bool is_escaped = at > 0 && text[at - 1] == '\\';
+    at += after_key.size();
+    if (is_escaped || at == text.size() || text[at] < '0' || text[at] > '9') continue;
+    const std::string_view rest = text.substr(at, text.find('\n', at) - at);
+    const std::string_view number = rest.substr(0, rest.find_last_of("0123456789") + 1);
+    if (number.find_first_of("\"}]") != std::string_view::npos) continue;
+    plain.append(text.substr(copied, at - copied)).append(digits_of(number));
+    copied = at + number.size();
+  }
+  return plain.append(text.substr(copied));
+}
+
 /// Picks out the few fields wanted, which is several times faster than building the document.
 class Reader final : public nlohmann::json_sax<json> {
  public:
@@ -70,7 +89,8 @@ class Reader final : public nlohmann::json_sax<json> {
     if (key_ == "name") test.name = original_bytes(value);
     if (key_ == "result") test.skipped = value == "SKIPPED";
     if (key_ == "timestamp") test.started = value > "1971";
-    if (key_ == "time") test.duration_s = parse_number(value.substr(0, value.find('s'))).value_or(0);
+    if (key_ == "time")
+      test.duration_s = parse_number(replace_all(value.substr(0, value.find('s')), ",", ".")).value_or(0);
   }
 
   int depth_ = 0;
@@ -80,9 +100,15 @@ class Reader final : public nlohmann::json_sax<json> {
 
 }  // namespace
 
+std::string digits_of(std::string_view number) {
+  std::string digits(number);
+  std::erase_if(digits, [](char c) { return c < '0' || c > '9'; });
+  return digits;
+}
+
 std::vector<ReportedTest> read_json_report(std::string_view text) {
   Reader reader;
-  json::sax_parse(valid_utf8(text), &reader);
+  json::sax_parse(valid_utf8(with_plain_numbers(text)), &reader);
   return std::move(reader.tests);
 }
 

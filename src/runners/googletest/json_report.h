@@ -21,4 +21,7 @@ struct ReportedTest {
 /// Throws Error.
 std::vector<ReportedTest> read_json_report(std::string_view text);
 
+/// GoogleTest writes numbers in the program's locale, as in "1,200".
+std::string digits_of(std::string_view number);
+
 }  // namespace muster::googletest

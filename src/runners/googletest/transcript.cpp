@@ -27,7 +27,7 @@ void add_part(std::string& message, std::string_view line) {
   if (message.size() > longest_message) return;
   if (!message.empty()) message += '\n';
   const std::string file = percent_decode(field(line, "&file="));
-  if (!file.empty()) message += fmt::format("{}:{}: ", file, field(line, "&line="));
+  if (!file.empty()) message += fmt::format("{}:{}: ", file, digits_of(field(line, "&line=")));
   message += trim(percent_decode(field(line, "&message=")));
 }
 
@@ -105,8 +105,7 @@ void Transcript::on_event(std::string_view line) {
   } else if (event == "TestEnd" && current_) {
     current_->ended = true;
     current_->passed = field(line, "&passed=") == "1";
-    const std::string_view elapsed = field(line, "&elapsed_time=");
-    current_->result.duration_s = parse_number(elapsed.substr(0, elapsed.find('m'))).value_or(0) / 1000;
+    current_->result.duration_s = parse_number(digits_of(field(line, "&elapsed_time="))).value_or(0) / 1000;
   } else if (event == "TestProgramStart") {
     program_ended_ = false;
   } else if (event == "TestProgramEnd" && !current_) {

@@ -3,15 +3,16 @@
 // The private connection to one Python process. A message is a line of fields with tabs between them; its first field
 // says what it is. Within a field, `%`, tab and line feed are percent-encoded.
 //
-// To a new interpreter   start ROLE FOLDER CACHE PLACE SLOTS
+// To a new interpreter   start ROLE FOLDER CACHE PLACE SLOTS SEED first|again
 // While it collects      test ID SCOPE MARKERS TIE..., skipped ID REASON, broken ID TEXT, filtered, unable WHY
-//   and from the lead    hazard WHY IS_HELD, read VARIABLE READER
+//   and from the lead    hazard WHY held|shared|drawn, read VARIABLE READER, measured
 //   and at the end       ready
-// To the lead            prepare SLOT FOLDER, fork FOLDER KEEPER WORKER VARIABLE... (each answered by: done),
-//                        work, finish TESTS_RUN TESTS_FAILED ARTIFACTS
+// To the lead            prepare SLOT FOLDER, fork FOLDER KEEPER WORKER VARIABLE..., rest, gather FOLDER...,
+//                        lost POSITION HOW (each answered by: done); work; finish report|quietly ARTIFACTS
 // To a worker            run POSITION announce|quietly, finish
 // From a worker          ready; then for each test: started (if asked), printed TEXT, report PHASE OUTCOME TEXT,
 //                        finished SECONDS GROUP_SETUP_SECONDS SESSION_SETUP_SECONDS
+//                        and at any time: property NAME VALUE, input (answered by: typed LINE)
 // From either            note TEXT, error MESSAGE OUTPUT; and once pytest's session is over: ended
 // To and from a keeper   stop; exited CODE SIGNAL LEAKED
 

@@ -49,6 +49,8 @@ bool Collection::add(const Message& message) {
     add_item(message);
   } else if (message.is("filtered")) {
     filtered_ = true;
+  } else if (message.is("measured")) {
+    measured_ = true;
   } else if (message.is("skipped") || message.is("broken")) {
     const std::string name = message.text(0).empty() ? "." : paths_.restore(message.text(0));
     (message.is("skipped") ? skipped_ : broken_).push_back({name, message.text(1)});
@@ -80,7 +82,10 @@ std::vector<TestCase> Collection::tests() const {
   std::vector<TestCase> tests;
   tests.reserve(items_.size() + skipped_.size());
   for (const Item& item : items_) {
-    TestCase& test = tests.emplace_back(TestCase{.name = item.name, .selector = selector, .group = item.scope});
+    TestCase& test = tests.emplace_back(
+        TestCase{.name = item.name, .selector = fmt::format("{}:{}", selector, tests.size()), .group = item.scope});
+    // A total needs all the data.
+    if (measured_) test.constrain().colocate = "coverage";
     test.case_separator = " > ";
     if (!item.ties.empty()) test.together = ties.root(item.ties.front());
     for (std::string& mark : split(item.markers, ' ')) {
@@ -109,6 +114,14 @@ std::string Collection::why_missing(const std::string& name) const {
     if (lies_in(name, gap.name)) return fmt::format("{}: {} was skipped there ({}).", missing, gap.name, gap.reason);
   }
   return missing + ". Give its parameters ids that do not depend on the time, on chance or on the machine.";
+}
+
+std::string_view listed_fingerprint(const TestCase& test) {
+  return std::string_view(test.selector).substr(0, test.selector.find(':'));
+}
+
+std::size_t listed_position(const TestCase& test) {
+  return static_cast<std::size_t>(parse_number(test.selector.substr(test.selector.find(':') + 1)).value_or(0));
 }
 
 std::string Collection::fingerprint() const { return fmt::format("{:016x}", sum_of_hashes_); }

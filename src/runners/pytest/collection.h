@@ -27,7 +27,7 @@ class Collection {
   /// False if the message is not part of a listing.
   bool add(const Message& message);
 
-  /// Skipped modules count as tests, as they do in pytest's summary. Every selector is the fingerprint.
+  /// Skipped modules count as tests, as they do in pytest's summary. A selector is the fingerprint and a position.
   std::vector<TestCase> tests() const;
   const std::vector<Gap>& broken() const { return broken_; }
 
@@ -58,6 +58,11 @@ class Collection {
   std::vector<Gap> broken_;
   std::uint64_t sum_of_hashes_ = 0;
   bool filtered_ = false;
+  bool measured_ = false;  ///< Coverage is measured on an agent.
 };
+
+/// These read a selector.
+std::string_view listed_fingerprint(const TestCase& test);
+std::size_t listed_position(const TestCase& test);
 
 }  // namespace muster::pytest

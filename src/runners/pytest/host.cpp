@@ -5,6 +5,8 @@
 #include <unordered_set>
 #include <utility>
 
+#include "base/keyboard.h"
+#include "model/recorded_properties.h"
 #include "runners/blame.h"
 #include "runners/pytest/reports.h"
 #include "runners/sanitizer_watch.h"
@@ -12,22 +14,37 @@
 namespace muster::pytest {
 namespace {
 
+/// A line for the debugger, or nothing at the end of the input. The test's time limit starts again afterwards.
+std::string ask_user(const std::string& prompt, Batch& batch, std::size_t index) {
+  constexpr Seconds between_looks_s = 0.02;
+  Keyboard::show(prompt);
+  std::optional<std::string> line;
+  do {
+    batch.ended(index);
+    line = Keyboard::take_line();
+  } while (!line && batch.wait({}, between_looks_s));
+  batch.started(index);
+  return line.value_or("");
+}
+
 class WorkerHost : public Host {
  public:
   WorkerHost(Lead& lead, Slot slot) : lead_(lead), slot_(std::move(slot)) {}
 
   HostEnd run(Batch& batch) override {
     ran_in_this_batch_ = false;
+    if (worker_.process && worker_.process->has_finished()) worker_ = {};
     if (!worker_.process && !start(batch)) return worker_.failure;
     while (const std::optional<std::size_t> index = batch.take_next()) {
       const TestCase& test = batch.test(*index);
-      // pytest makes each item to be run once: a second time it would keep its instance and its fixtures' errors.
-      if (has_run_.contains(test.name)) {
+      if (needs_new_process(test)) {
         close(batch);
         if (!start(batch)) return worker_.failure;
         batch.new_process();
       }
       compare_with_discovery(test, batch);
+      last_position_ = listed_position(test);
+      last_tie_ = test.together;
       if (!run_test(batch, *index)) return {false, worker_.process->how_it_ended(), worker_.process->take_output()};
     }
     return {};
@@ -36,10 +53,18 @@ class WorkerHost : public Host {
   bool persistent() const override { return true; }
 
   void close(Job& job) override {
-    if (const Started worker = std::exchange(worker_, {}); worker.process) worker.process->finish({"finish"}, job);
+    if (worker_.process) lead_.end_worker(std::exchange(worker_, {}), job);
   }
 
  private:
+  bool needs_new_process(const TestCase& test) const {
+    // pytest makes each item to be run once: a second time it would keep its instance and its fixtures' errors.
+    if (has_run_.contains(test.name)) return true;
+    // A test may count on the later ones not having run, as Django's do. A replay or a plan may ask for any order.
+    const bool is_asked_for = !test.together.empty() && test.together == last_tie_;
+    return !has_run_.empty() && listed_position(test) < last_position_ && !is_asked_for;
+  }
+
   bool start(Job& job) {
     has_run_.clear();
     group_.reset();
@@ -50,7 +75,8 @@ class WorkerHost : public Host {
   }
 
   void compare_with_discovery(const TestCase& test, Job& job) {
-    if (test.selector == worker_.collection->fingerprint() || std::exchange(reported_difference_, true)) return;
+    if (listed_fingerprint(test) == worker_.collection->fingerprint() || std::exchange(reported_difference_, true))
+      return;
     job.fail("a pytest worker collected other tests than were listed",
              "Make the tests, and their parameters' ids, the same in every process and on every machine.");
   }
@@ -85,10 +111,13 @@ class WorkerHost : public Host {
         reports.add(*message);
       } else if (message->is("subtest")) {
         batch.case_finished(index, reports.add_subtest(*message));
+      } else if (message->is("property")) {
+        pass_on(property_line({message->text(0), message->text(1)}));
+      } else if (message->is("input")) {
+        process.send({"typed", ask_user(process.take_output(), batch, index)});
       } else if (message->is("finished")) {
         pass_on(process.take_output());
         TestResult result = reports.result(*message);
-        lead_.count(result.outcome);
         // pytest sets shared fixtures up at the start of the first test that needs them.
         batch.fixture_ran(unix_now() - message->number(0), message->number(1) + message->number(2));
         batch.finished(index, std::move(result));
@@ -97,7 +126,7 @@ class WorkerHost : public Host {
       }
     }
 
-    lead_.count(Outcome::crashed);
+    if (started) lead_.add_loss(name, process.was_stopped() ? "was stopped" : process.how_it_ended());
     if (started) {
       if (!reports.failures().empty()) pass_on(reports.failures() + '\n');
       const std::string last_words = process.captured_output() + process.take_output();
@@ -120,6 +149,8 @@ class WorkerHost : public Host {
   bool ran_in_this_batch_ = false;
   bool reported_difference_ = false;
   std::optional<std::string> group_;
+  std::size_t last_position_ = 0;
+  std::string last_tie_;
 };
 
 }  // namespace

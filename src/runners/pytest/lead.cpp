@@ -8,9 +8,13 @@
 #include "platform/conventions.h"
 #include "runners/pytest/interpreter.h"
 #include "runners/pytest/shim.h"
+#include "runners/pytest/targets.h"
 
 namespace muster::pytest {
 namespace {
+
+// Each costs a process until the run ends. A server for all is started by one of the first.
+constexpr std::size_t most_workers_with_leftovers = 64;
 
 HostEnd end_of(PythonProcess& process) { return {false, process.how_it_ended(), process.take_output()}; }
 
@@ -42,26 +46,48 @@ Discovery Lead::discover(const Slot& slot, Job& job) {
   for (const Collection::Gap& gap : lead_.collection->broken()) {
     job.fail(fmt::format("pytest could not collect {}", gap.name), gap.reason);
   }
-  return {.tests = lead_.collection->tests(), .one_at_a_time = true, .filtered = lead_.collection->is_filtered()};
+  std::vector<TestCase> tests = lead_.collection->tests();
+  for (TestCase& test : tests) {
+    // The scheduler does this itself only for tests that any agent may run.
+    if (context_.suite.isolation == Isolation::group && test.together.empty()) test.together = test.group;
+  }
+  return {.tests = std::move(tests), .one_at_a_time = true, .filtered = lead_.collection->is_filtered()};
 }
 
 Started Lead::start_worker(const Slot& slot, Job& job) {
   Turn turn = take_turn(job);
   if (!turn) return never_started();
+  // A second process might not get the port or the lock that the lead holds. With one slot it is not needed.
+  const bool must_work_itself = traces_.holds_resource && slot.count == 1;
+  if (must_work_itself && has_worked_) finish(false, job);
   if (!start(slot, job)) return {.failure = lead_.failure};
-  if (traces_.holds_resource && slot.count == 1) return work_alone(slot, job);
+  if (!has_worked_ && (is_plain_pytest(slot) || (traces_.holds_resource && slot.count == 1)))
+    return work_itself(slot, job);
 
-  auto worker = std::make_unique<PythonProcess>(slot);
+  auto worker = std::make_shared<PythonProcess>(slot);
   if (!ask({"prepare", std::to_string(slot.index), worker->folder().string()}, job)) return {.failure = lead_.failure};
+  journals_.push_back(worker->folder().string());
 
-  const bool forbidden = platform::is_windows || value_in(context_.suite.options, "fork") == "false";
-  if (const std::string reason = why_not_fork(slot); forbidden || !reason.empty()) {
-    turn.unlock();
-    if (!forbidden) job.note("pytest workers start afresh and collect again, which is slower, because " + reason);
-    Traces unused;
-    return collect("worker", std::move(worker), slot, job, unused);
+  const bool forbidden = platform::is_windows || has_worked_ || value_in(context_.suite.options, "fork") == "false";
+  const std::string reason = why_not_fork(slot);
+  if (!forbidden && reason.empty()) return fork_worker(std::move(worker), slot, turn, job);
+
+  const bool may_yet_fork = !forbidden && traces_.is_only_drawn && reason == traces_.hazard;
+  const std::string listed = lead_.collection->fingerprint();
+  turn.unlock();
+  Traces unused;
+  Started fresh = collect("worker", std::move(worker), slot, job, unused);
+  if (may_yet_fork && fresh.process && fresh.collection->fingerprint() != listed) {
+    // The values were drawn as parameters, and not to be unique.
+    end_worker(std::move(fresh), job);
+    names_hold_draws_ = true;
+    return start_worker(slot, job);
   }
+  if (!forbidden) job.note("pytest workers start afresh and collect again, which is slower, because " + reason);
+  return fresh;
+}
 
+Started Lead::fork_worker(std::shared_ptr<PythonProcess> worker, const Slot& slot, Turn& turn, Job& job) {
   Strings order{"fork", worker->folder().string()};
   for (const Strings& part : {worker->expect_fork(), changes_for(slot)}) {
     order.insert(order.end(), part.begin(), part.end());
@@ -73,14 +99,39 @@ Started Lead::start_worker(const Slot& slot, Job& job) {
   return {std::move(worker), std::move(collection)};
 }
 
-void Lead::count(Outcome outcome) {
-  ++ran_;
-  if (is_failure(outcome)) ++failed_;
+void Lead::end_worker(Started worker, Job& job) {
+  if (worker.process->has_finished()) return;
+  Turn turn(mutex_);
+  if (worker.process == lead_.process) {
+    is_working_ = false;
+    ask({"rest"}, job);
+    return;
+  }
+  turn.unlock();
+  worker.process->finish({"finish"}, job);
+  turn.lock();
+  if (worker.process->has_leftovers() && with_leftovers_.size() < most_workers_with_leftovers) {
+    with_leftovers_.push_back(std::move(worker.process));
+  }
+}
+
+void Lead::add_loss(std::string test, std::string how) {
+  const Turn turn(mutex_);
+  losses_.emplace_back(std::move(test), std::move(how));
+  // The lead itself may have died, and what it left running must go at once.
+  if (is_working_ && lead_.process && lead_.process->has_ended()) lead_ = {};
 }
 
 void Lead::close(Job& job) {
   const Turn turn(mutex_);
-  finish(job);
+  finish(true, job);
+  with_leftovers_.clear();
+}
+
+/// With one slot at the desk, nothing calls for a second process or for xdist's ways.
+bool Lead::is_plain_pytest(const Slot& slot) const {
+  const Isolation isolation = context_.suite.isolation;
+  return slot.count == 1 && context_.paths.in_place() && isolation != Isolation::test && isolation != Isolation::group;
 }
 
 Lead::Turn Lead::take_turn(Job& job) {
@@ -90,19 +141,20 @@ Lead::Turn Lead::take_turn(Job& job) {
   return turn;
 }
 
-Started Lead::collect(const std::string& role, std::unique_ptr<PythonProcess> process, const Slot& slot, Job& job,
-                      Traces& traces) const {
+Started Lead::collect(const std::string& role, std::shared_ptr<PythonProcess> process, const Slot& slot, Job& job,
+                      Traces& traces) {
   const Suite& suite = context_.suite;
   platform::Command command = python_command(slot.launcher, suite, slot.environment);
   if (!takes_added_options(context_)) command.environment.erase("PYTEST_ADDOPTS");
   // Unbuffered, so that what a test printed before a crash is not lost with it.
   command.arguments.insert(command.arguments.end(), {"-u", install_shim(context_.cache).string()});
-  // Without a path pytest follows the project's `testpaths`. It comes first, or a trailing `--cov` would take it.
-  if (fs::path(suite.target) != fs::path(suite.directory)) command.arguments.push_back(suite.target);
+  // Paths come first, or a trailing `--cov` would take one.
+  for (std::string& path : path_arguments(suite, context_.paths)) command.arguments.push_back(std::move(path));
   command.arguments.insert(command.arguments.end(), suite.arguments.begin(), suite.arguments.end());
   process->spawn(std::move(command));
   process->send({"start", role, process->folder().string(), (context_.cache / "pytest-modules").string(),
-                 context_.paths.in_place() ? "local" : "agent", std::to_string(slot.count)});
+                 context_.paths.in_place() ? "local" : "agent", std::to_string(slot.count),
+                 value_in(suite.options, seed_option).value_or("0"), has_started_.exchange(true) ? "again" : "first"});
 
   auto collection = std::make_shared<Collection>(context_.paths);
   while (const std::optional<Message> message = process->next(job)) {
@@ -111,7 +163,8 @@ Started Lead::collect(const std::string& role, std::unique_ptr<PythonProcess> pr
     if (message->is("read")) traces.readers[message->text(0)] = message->text(1);
     if (message->is("hazard")) {
       traces.hazard = message->text(0);
-      traces.holds_resource = message->number(1) != 0;
+      traces.holds_resource = message->text(1) == "held";
+      traces.is_only_drawn = message->text(1) == "drawn";
     }
     if (message->is("unable")) {
       throw Error(message->text(0), "Install pytest for it, or set the suite's `python` in muster.toml.");
@@ -123,11 +176,13 @@ Started Lead::collect(const std::string& role, std::unique_ptr<PythonProcess> pr
 }
 
 bool Lead::start(const Slot& slot, Job& job) {
-  if (lead_.process && lead_.process->has_ended()) finish(job);
+  if (lead_.process && lead_.process->has_ended()) finish(false, job);
   if (lead_.process) return true;
   traces_ = {};
+  has_worked_ = false;
+  is_working_ = false;
   environment_ = slot.environment;
-  lead_ = collect("lead", std::make_unique<PythonProcess>(slot), slot, job, traces_);
+  lead_ = collect(is_plain_pytest(slot) ? "sole" : "lead", std::make_shared<PythonProcess>(slot), slot, job, traces_);
   if (!lead_.process) return false;
   // What the lead prints from here on is about the end of its session.
   lead_.process->take_output();
@@ -142,30 +197,30 @@ bool Lead::ask(const Strings& order, Job& job) {
   const bool died = !lead_.process->was_stopped();
   lead_ = {.failure = end_of(*lead_.process)};
   // Another will take its place, but the end of this one's session never comes.
-  if (died) job.fail(fmt::format("pytest {} while it was starting a worker", lead_.failure.how), lead_.failure.output);
+  if (died) job.fail(fmt::format("pytest {} outside any test", lead_.failure.how), lead_.failure.output);
   return false;
 }
 
-/// A second process might not get the port or the lock that the lead holds. With one slot it is not needed.
-Started Lead::work_alone(const Slot& slot, Job& job) {
+Started Lead::work_itself(const Slot& slot, Job& job) {
   if (slot.environment != environment_) {
-    finish(job);
+    finish(false, job);
     if (!start(slot, job)) return {.failure = lead_.failure};
   }
-  Started worker = std::exchange(lead_, {});
-  worker.process->send({"work"});
-  if (!worker.process->next(job)) return {.failure = end_of(*worker.process)};
-  return worker;
+  has_worked_ = true;
+  is_working_ = true;
+  journals_.push_back(lead_.process->folder().string());
+  lead_.process->send({"work"});
+  if (!lead_.process->next(job)) return {.failure = end_of(*lead_.process)};
+  return lead_;
 }
 
 std::string Lead::why_not_fork(const Slot& slot) const {
-  if (!traces_.hazard.empty()) return traces_.hazard;
   for (const auto& [variable, reader] : traces_.readers) {
     if (value_in(environment_, variable) != value_in(slot.environment, variable)) {
       return fmt::format("{} read {} before any test ran", reader, variable);
     }
   }
-  return {};
+  return traces_.is_only_drawn && names_hold_draws_ ? "" : traces_.hazard;
 }
 
 /// NAME=VALUE for each variable to set, and NAME for each to remove.
@@ -180,10 +235,23 @@ Strings Lead::changes_for(const Slot& slot) const {
   return changes;
 }
 
-void Lead::finish(Job& job) {
-  if (const Started lead = std::exchange(lead_, {}); lead.process) {
-    lead.process->finish({"finish", std::to_string(ran_), std::to_string(failed_), context_.artifacts.string()}, job);
+/// Only the last lead's plugins are shown the whole session.
+void Lead::finish(bool is_last, Job& job) {
+  // Its host has accounted for the end of one that was running tests.
+  if (is_working_ && lead_.process && lead_.process->has_ended()) lead_ = {};
+  if (!lead_.process) return;
+  const bool reports = is_last && !journals_.empty();
+  if (reports) {
+    Strings order{"gather"};
+    order.insert(order.end(), journals_.begin(), journals_.end());
+    if (!ask(order, job)) return;
+    for (const auto& [test, how] : losses_) {
+      const std::optional<std::size_t> position = lead_.collection->position_of(test);
+      if (position && !ask({"lost", std::to_string(*position), how}, job)) return;
+    }
   }
+  std::exchange(lead_, {}).process->finish({"finish", reports ? "report" : "quietly", context_.artifacts.string()},
+                                           job);
 }
 
 }  // namespace muster::pytest

@@ -14,7 +14,7 @@ namespace muster::pytest {
 
 /// A process that is ready to run tests, or the reason why there is none.
 struct Started {
-  std::unique_ptr<PythonProcess> process;
+  std::shared_ptr<PythonProcess> process;
   std::shared_ptr<const Collection> collection;
   HostEnd failure;
 };
@@ -27,8 +27,11 @@ class Lead {
   Discovery discover(const Slot& slot, Job& job);
   Started start_worker(const Slot& slot, Job& job);
 
-  /// Lets the end of the session, such as a coverage report, know what the workers saw.
-  void count(Outcome outcome);
+  /// Ends a worker's session in good order.
+  void end_worker(Started worker, Job& job);
+
+  /// Lets the end of the session, such as a report plugin, know of a test that its worker did not survive.
+  void add_loss(std::string test, std::string how);
 
   void close(Job& job);
 
@@ -37,29 +40,38 @@ class Lead {
   struct Traces {
     std::string hazard;
     bool holds_resource = false;
-    StringMap readers;  ///< For each variable that was read, the file that read it.
+    bool is_only_drawn = false;  ///< The hazard is a value that was drawn at import.
+    StringMap readers;           ///< For each variable that was read, the file that read it.
   };
 
   using Turn = std::unique_lock<std::timed_mutex>;
 
   Turn take_turn(Job& job);
-  Started collect(const std::string& role, std::unique_ptr<PythonProcess> process, const Slot& slot, Job& job,
-                  Traces& traces) const;
+  bool is_plain_pytest(const Slot& slot) const;
+  Started collect(const std::string& role, std::shared_ptr<PythonProcess> process, const Slot& slot, Job& job,
+                  Traces& traces);
+  Started fork_worker(std::shared_ptr<PythonProcess> worker, const Slot& slot, Turn& turn, Job& job);
   bool start(const Slot& slot, Job& job);
   bool ask(const Strings& order, Job& job);
-  Started work_alone(const Slot& slot, Job& job);
+  Started work_itself(const Slot& slot, Job& job);
   std::string why_not_fork(const Slot& slot) const;
   Strings changes_for(const Slot& slot) const;
-  void finish(Job& job);
+  void finish(bool is_last, Job& job);
 
   const SuiteContext context_;
-  std::atomic<unsigned> ran_ = 0;
-  std::atomic<unsigned> failed_ = 0;
+  std::atomic<bool> has_started_ = false;
+  std::atomic<bool> names_hold_draws_ = false;  ///< Only forks have the tests that were listed.
 
   std::timed_mutex mutex_;  ///< Guards the rest.
   Started lead_;
   StringMap environment_;  ///< Of the slot that started it.
   Traces traces_;
+  bool has_worked_ = false;  ///< The lead has run tests itself, and so cannot be forked.
+  bool is_working_ = false;
+
+  Strings journals_;  ///< The folders of all that have run tests.
+  std::vector<std::pair<std::string, std::string>> losses_;
+  std::vector<std::shared_ptr<PythonProcess>> with_leftovers_;
 };
 
 }  // namespace muster::pytest

@@ -141,6 +141,15 @@ bool recognises(const fs::path& target) {
   return has_settings(target) || holds_test_modules(target, true);
 }
 
+bool may_collect(const fs::path& target) {
+  if (!fs::is_directory(target)) {
+    // pytest takes these for doctests whenever they are named.
+    if (target.extension() == ".rst" || target.extension() == ".txt") return platform::file_holds(target, ">>>");
+    if (platform::is_executable(target)) return false;
+  }
+  return project_root(target).has_value();
+}
+
 std::optional<fs::path> project_root(const fs::path& target) {
   if (auto root = nearest_above(folder_of(target), has_settings)) return root;
   return nearest_above(folder_of(target), has_project_file);

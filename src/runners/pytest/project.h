@@ -31,6 +31,9 @@ bool shows_tests(const fs::path& folder);
 /// A Python file, or a folder with pytest's settings or with test modules somewhere below it.
 bool recognises(const fs::path& target);
 
+/// Whether doctests, the project's `python_files` or a plugin could make tests of what is not named like any.
+bool may_collect(const fs::path& target);
+
 /// The nearest folder at or above `target` with pytest's settings, or else with a Python project's own files.
 std::optional<fs::path> project_root(const fs::path& target);
 

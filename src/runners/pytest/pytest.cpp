@@ -2,11 +2,13 @@
 
 #include <fmt/core.h>
 
+#include <random>
 #include "base/error.h"
 #include "platform/files.h"
 #include "runners/pytest/host.h"
 #include "runners/pytest/lead.h"
 #include "runners/pytest/project.h"
+#include "runners/pytest/targets.h"
 
 namespace muster {
 namespace {
@@ -33,6 +35,8 @@ std::vector<Suite> expand(const Suite& given, const TargetOptions& options) {
   if (suite.directory == options.project) {
     suite.directory = pytest::working_folder(suite.target, suite.directory).string();
   }
+  static const std::uint32_t seed = std::random_device()();
+  suite.options[pytest::seed_option] = std::to_string(seed);
   suite.preinstalled |= platform::is_system_path(suite.target);
   return {suite};
 }
@@ -56,7 +60,10 @@ Framework pytest_framework() {
           .make_runner = [](SuiteContext context) -> std::unique_ptr<Runner> {
             return std::make_unique<PytestRunner>(std::move(context));
           },
-          .folder_claim = claim_python_folder};
+          .folder_claim = claim_python_folder,
+          .adopts = pytest::may_collect,
+          .select_within = pytest::select_node,
+          .join = pytest::join_sessions};
 }
 
 }  // namespace muster

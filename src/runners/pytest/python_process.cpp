@@ -42,6 +42,7 @@ PythonProcess::PythonProcess(const Slot& slot)
 
 void PythonProcess::spawn(platform::Command command) {
   command.environment["MUSTER_PYTEST_CHANNEL"] = channel_.address();
+  command.spares_leftovers = true;
   interpreter_.emplace(launcher_, command);
 }
 
@@ -69,6 +70,7 @@ std::optional<Message> PythonProcess::next(Job& job) {
 }
 
 void PythonProcess::finish(const Strings& order, Job& job) {
+  finished_ = true;
   send(order);
   bool session_ended = false;
   while (const std::optional<Message> message = next(job)) session_ended |= message->is("ended");

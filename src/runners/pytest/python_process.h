@@ -10,7 +10,8 @@
 
 namespace muster::pytest {
 
-/// One pytest process with all that it starts: a new interpreter, or a fork of the lead.
+/// One pytest process with all that it starts: a new interpreter, or a fork of the lead. What it leaves running
+/// when its session ends lives as long as this object, since other workers may be using it.
 class PythonProcess {
  public:
   /// The process keeps its files in a new folder inside the slot's.
@@ -34,6 +35,8 @@ class PythonProcess {
   /// Sends a last order, waits for the end, and fails the job unless pytest ended in good order.
   void finish(const Strings& order, Job& job);
 
+  bool has_finished() const { return finished_; }
+  bool has_leftovers() const { return status_ && status_->leaked; }
   bool has_ended() { return poll_status(); }
   bool was_stopped() const { return stopped_; }
 
@@ -63,6 +66,7 @@ class PythonProcess {
   std::optional<Interpreter> interpreter_;
   std::optional<Channel> keeper_;
   bool ended_ = false;
+  bool finished_ = false;
   bool stopped_ = false;
   std::optional<platform::ExitStatus> status_;  ///< Stays empty if the keeper itself was killed.
   Capture output_;

@@ -7,6 +7,7 @@
 #include "platform/files.h"
 #include "runners/pytest/project.h"
 #include "runners/pytest/search_settings.h"
+#include "runners/pytest/targets.h"
 
 namespace muster::pytest {
 namespace {
@@ -83,10 +84,13 @@ void ship_settings(fs::path folder, const fs::path& top, Shipment& shipment) {
 }  // namespace
 
 void ship(const Suite& suite, Shipment& shipment) {
+  const std::vector<fs::path> targets = paths_of(suite);
   const std::optional<fs::path> root = project_root(suite.target);
   const fs::path top = root && is_within(suite.directory, *root) ? *root : fs::path(suite.directory);
   // A target is wanted even where git ignores it.
-  for (const fs::path& folder : {top, fs::path(suite.target)}) {
+  std::vector<fs::path> folders{top};
+  folders.insert(folders.end(), targets.begin(), targets.end());
+  for (const fs::path& folder : folders) {
     if (!fs::is_directory(folder)) continue;
     shipment.add_root(folder);
     if (may_ship_whole(folder, suite.files)) shipment.add_project(folder, is_generated);
@@ -94,7 +98,7 @@ void ship(const Suite& suite, Shipment& shipment) {
   const SearchSettings settings(suite, root.value_or(top));
   if (settings.named_file() && fs::is_regular_file(*settings.named_file())) shipment.add_tests(*settings.named_file());
   TestModules modules(settings, shipment);
-  for (const fs::path& path : search_paths(settings, root.value_or(top), suite.target)) {
+  for (const fs::path& path : targets.size() > 1 ? targets : search_paths(settings, root.value_or(top), suite.target)) {
     const bool is_folder = fs::is_directory(path);
     ship_settings(is_folder ? path : path.parent_path(), top, shipment);
     if (is_folder) {

@@ -47,7 +47,7 @@ bool Dispatcher::give_work(AgentId agent, Seconds now) {
     return true;
   }
   for (const auto& [id, run] : order) {
-    if (const std::optional<LeaseId> lease = run->leases().to_recall_for(agent)) {
+    if (const std::optional<LeaseId> lease = run->leases().to_recall_for(agent, now)) {
       lab_.orders.emplace_back(holdings_.find(*lease)->holder.agent, Recall{*lease});
       break;
     }

@@ -33,6 +33,7 @@ void Pace::add_lease(Seconds idle_s, std::size_t units) {
     start_up_s_ = blend(start_up_s_, idle_s);
   } else if (units > 0) {
     per_unit_s_ = blend(per_unit_s_, idle_s / static_cast<double>(units));
+    restart_s_ = std::max(restart_s_, idle_s);
   }
 }
 

@@ -32,11 +32,20 @@ class Pace {
   /// What each lease costs when it needs a new host.
   Seconds start_up_s() const { return start_up_s_; }
 
+  /// The most that a lease has spent outside its tests, which bounds what starting a lasting host again costs.
+  Seconds restart_s() const { return restart_s_; }
+
   /// What each unit costs beyond its tests, when hosts take them one at a time.
   Seconds per_unit_s() const { return per_unit_s_; }
 
   /// Whether hosts take units one at a time, so that unstarted ones can be recalled.
   bool recallable = false;
+
+  /// Whether a host that is handed a test from before its last one must start again.
+  bool keeps_order = false;
+
+  /// For such a source: how long the run had to go at its latest lease, if it was shared evenly.
+  Seconds horizon_s = 0;
 
  private:
   struct Sum {
@@ -49,6 +58,7 @@ class Pace {
   std::vector<Sum> groups_;
   Seconds start_up_s_ = 0;
   Seconds per_unit_s_ = 0;
+  Seconds restart_s_ = 0;
 };
 
 /// How much work to put in one lease, when the run has `horizon_s` to go if it is shared evenly.

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <map>
+#include "model/native_order.h"
 
 namespace muster {
 
@@ -130,6 +131,7 @@ WorkItem Units::item_for(UnitId id) const {
   for (const TestId test : unit.tests) {
     const Ledger::Entry& entry = ledger_[test];
     item.group = entry.group;
+    if (backlog_.pace(entry.source).keeps_order) item.file = std::hash<std::string_view>()(file_of(entry.test));
     item.urgent |= entry.failed_last;
     if (entry.expected_s) {
       item.known_s += std::max(*entry.expected_s, static_cast<float>(Pace::shortest_test_s));

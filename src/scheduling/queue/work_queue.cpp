@@ -14,6 +14,9 @@ constexpr Seconds shortest_ranked_s = 0.05;
 // A batch may hold this many unknown tests for each one timed so far.
 constexpr std::size_t unknown_per_sample = 8;
 
+// A slot that leaps ahead to a long test cannot come back without starting its host again.
+constexpr Seconds shortest_worth_a_leap_s = 0.5;
+
 /// Fibonacci hashing: neighbours land as far apart as they can.
 std::uint32_t scatter(std::uint32_t position) { return position * 2654435769U; }
 
@@ -23,18 +26,24 @@ WorkQueue::Group& WorkQueue::store(const WorkItem& item) {
   known_s_ += item.known_s;
   unknown_ += item.unknown;
   ++units_;
-  Group& group = groups_[order_ == Order::as_added ? 0 : item.group];
+  Group& group = groups_[is_one_list() ? 0 : item.group];
   group.items.push_back(item);
+  if (order_ == Order::native && item.known_s >= shortest_worth_a_leap_s) long_units_.emplace(item.known_s, item.unit);
   return group;
 }
 
 WorkItem WorkQueue::pop(Group& group) {
   const WorkItem item = group.items.back();
   group.items.pop_back();
+  forget(item);
+  return item;
+}
+
+void WorkQueue::forget(const WorkItem& item) {
   known_s_ -= item.known_s;
   unknown_ -= item.unknown;
   --units_;
-  return item;
+  long_units_.erase({item.known_s, item.unit});
 }
 
 void WorkQueue::add(const WorkItem& item) { store(item); }
@@ -51,12 +60,18 @@ void WorkQueue::arrange() {
 }
 
 void WorkQueue::put_back(const WorkItem& item) {
-  store(item);
+  std::vector<WorkItem>& items = store(item).items;
+  if (order_ == Order::native) {
+    const auto place =
+        std::ranges::upper_bound(items.begin(), items.end() - 1, item.unit, std::greater(), &WorkItem::unit);
+    std::rotate(place, items.end() - 1, items.end());
+    has_had_returns_ = true;
+  }
   reconsider(item.group);
 }
 
 void WorkQueue::reconsider(GroupId group) {
-  const GroupId id = order_ == Order::as_added ? 0 : group;
+  const GroupId id = is_one_list() ? 0 : group;
   if (groups_.contains(id)) rank_group(id);
 }
 
@@ -78,7 +93,7 @@ WorkQueue::Forecast WorkQueue::forecast(Seconds unfinished_s) const {
 }
 
 Rank WorkQueue::rank_of(const WorkItem& item) const {
-  if (order_ == Order::as_added) return {};
+  if (is_one_list()) return {};
   const Seconds length_s = item.known_s >= shortest_ranked_s ? item.known_s : 0;
   if (item.urgent) return {urgent_tier, length_s};
   // Of two unknown units, the one with more tests is likely to be the longer.
@@ -91,7 +106,7 @@ void WorkQueue::rank_group(GroupId id) {
   if (group.items.empty()) return;
   Rank rank = rank_of(group.items.back());
   if (rank.tier == unknown_tier && group.sampled) rank = {0, cost(group.items.back())};
-  if (rank.tier == 0 && order_ != Order::as_added) {
+  if (rank.tier == 0 && !is_one_list()) {
     rank.length_s += pace_->setup_s(id);
     if (rank.length_s < shortest_ranked_s) rank.length_s = 0;
   }
@@ -100,6 +115,7 @@ void WorkQueue::rank_group(GroupId id) {
 }
 
 std::vector<WorkItem> WorkQueue::take(BatchLimits limits) {
+  if (order_ == Order::native) return take_in_order(limits);
   std::vector<WorkItem> batch;
   std::vector<GroupId> visited;
   const std::size_t most_unknown = order_ == Order::as_added ? limits.tests : pace_->samples() * unknown_per_sample;

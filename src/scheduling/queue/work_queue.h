@@ -22,6 +22,7 @@ struct WorkItem {
   std::uint32_t unknown = 0;  ///< How many of them have no history.
   float known_s = 0;          ///< The expected time of the others.
   bool urgent = false;        ///< It failed last time, or others wait for it.
+  std::size_t file = 0;       ///< The hash of its file's name.
 };
 
 /// Greater goes first.
@@ -46,9 +47,13 @@ class WorkQueue {
     /// A batch cannot be recalled, so unknown tests must not clump: slow ones tend to be neighbours. Each group is
     /// sampled with one test first, and the rest are taken in a scattered order.
     cautious,
+    /// Takes the place of `ranked` if hosts keep the framework's order. Batches are handed out in it, by whole files
+    /// where they can be.
+    native,
   };
 
-  WorkQueue(const Pace& pace, Order order) : pace_(&pace), order_(order) {}
+  WorkQueue(const Pace& pace, Order order)
+      : pace_(&pace), order_(order == Order::ranked && pace.keeps_order ? Order::native : order) {}
 
   /// Items added in bulk count only after `arrange`.
   void add(const WorkItem& item);
@@ -95,7 +100,12 @@ class WorkQueue {
     bool sampled = false;
   };
 
+  bool is_one_list() const { return order_ == Order::as_added || order_ == Order::native; }
   Group& store(const WorkItem& item);
+  void forget(const WorkItem& item);
+  std::vector<WorkItem> take_in_order(BatchLimits limits);
+  void take_front(std::vector<WorkItem>& batch, BatchLimits limits, bool may_take_nothing);
+  void take_long_unit(std::vector<WorkItem>& batch, UnitId unit, Seconds longest_file_s);
   WorkItem pop(Group& group);
   Rank rank_of(const WorkItem& item) const;
   void rank_group(GroupId id);
@@ -107,6 +117,8 @@ class WorkQueue {
   Seconds known_s_ = 0;
   std::size_t unknown_ = 0;
   std::size_t units_ = 0;
+  std::set<std::pair<float, UnitId>> long_units_;  ///< In native order: those that could end after all the others.
+  bool has_had_returns_ = false;
 };
 
 }  // namespace muster

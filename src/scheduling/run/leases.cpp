@@ -15,6 +15,10 @@ constexpr std::size_t most_suspects = 64;
 // Shorter tests say more about noise than about the machine.
 constexpr Seconds shortest_speed_sample_s = 0.02;
 
+// What a lease in its framework's order must have left, for an idle slot to take some of it.
+constexpr Seconds shortest_worth_dividing_s = 0.1;
+constexpr Seconds shortest_worth_going_back_s = 0.25;
+
 }  // namespace
 
 Seconds Leases::in_flight_s(Seconds now) const {
@@ -31,6 +35,7 @@ std::optional<Lease> Leases::grant(LeaseId id, LaneId lane, AgentId agent, Secon
   if (most_tests == 0 || (terms.suspect && std::ranges::any_of(leases_, is_suspect_here))) return std::nullopt;
   const Source& source = run_.discovery.source(terms.source);
   const bool recallable = run_.backlog.pace(terms.source).recallable;
+  run_.backlog.pace(terms.source).horizon_s = run_.backlog.horizon_s(in_flight_s(now));
   Backlog::Taken taken = run_.backlog.take(lane, agent, in_flight_s(now), most_tests);
   if (!recallable) std::ranges::sort(taken.items, {}, &WorkItem::unit);
 
@@ -40,6 +45,8 @@ std::optional<Lease> Leases::grant(LeaseId id, LaneId lane, AgentId agent, Secon
   Granted held{.lane = lane, .agent = agent, .granted_at = now, .due_at = now + taken.expected_s};
   for (const WorkItem& item : taken.items) {
     held.units.push_back(item.unit);
+    held.known_s += item.known_s;
+    held.has_unknown |= item.unknown > 0;
     for (const TestId test : run_.units[item.unit].tests) {
       Ledger::Entry& entry = run_.ledger[test];
       entry.lease = id;
@@ -101,7 +108,22 @@ bool Leases::adopt(const HeldLease& lease, AgentId agent, Seconds now) {
   return true;
 }
 
-std::optional<LeaseId> Leases::to_recall_for(AgentId agent) {
+/// Dividing a lease may part a file's tests, and a host that goes back in the order must start again.
+bool Leases::is_worth_dividing(const Granted& held, AgentId idle, Seconds now) const {
+  const SourceId source = run_.backlog.terms(held.lane).source;
+  const Pace& pace = run_.backlog.pace(source);
+  if (!pace.keeps_order || held.units.empty()) return true;
+  Seconds left_s = std::max(held.known_s - held.accounted_s, held.running ? now - held.running_since : 0);
+  if (held.finished > 0 && (held.has_unknown || held.accounted_s > held.known_s)) {
+    left_s =
+        std::max(left_s, held.accounted_s * static_cast<double>(held.unfinished) / static_cast<double>(held.finished));
+  }
+  const auto furthest = furthest_.find({source, idle});
+  const bool goes_back = furthest != furthest_.end() && furthest->second > held.units.back();
+  return left_s > (goes_back ? std::max(2 * pace.restart_s(), shortest_worth_going_back_s) : shortest_worth_dividing_s);
+}
+
+std::optional<LeaseId> Leases::to_recall_for(AgentId agent, Seconds now) {
   if (run_.is_stopped()) return std::nullopt;
   for (const RequirementClassId class_id : run_.backlog.classes_of(agent)) {
     Recalls& recalls = recalls_[class_id];
@@ -111,6 +133,7 @@ std::optional<LeaseId> Leases::to_recall_for(AgentId agent) {
       const Granted& held = leases_.at(id);
       if (held.unfinished <= most || !run_.backlog.can_serve(held.lane, agent) || run_.backlog.is_waiting(held.lane))
         continue;
+      if (!is_worth_dividing(held, agent, now)) continue;
       most = held.unfinished;
       recalls.asked = id;
     }
@@ -148,6 +171,7 @@ void Leases::receive(TestEnded ended, Seconds now) {
   Ledger::Entry& entry = run_.ledger[ended.test];
   entry.lease = 0;
   --held.unfinished;
+  ++held.finished;
   if (held.running == ended.test) held.running.reset();
   held.accounted_s += ended.attempt.duration_s + ended.attempt.setup_s;
   if (const std::optional<PinId> pin = run_.backlog.terms(held.lane).pin) run_.backlog.mark_used(*pin);
@@ -182,7 +206,10 @@ void Leases::receive(const TestsReturned& returned, Seconds /*now*/) {
     if (units.contains(unit)) taken_back.units.push_back(unit);
     return units.contains(unit);
   });
-  for (const UnitId unit : units) held.unfinished -= run_.units[unit].tests.size();
+  for (const UnitId unit : units) {
+    held.unfinished -= run_.units[unit].tests.size();
+    for (const TestId test : run_.units[unit].tests) held.known_s -= run_.ledger[test].expected_s.value_or(0);
+  }
   requeue(returned.lease, taken_back);
 }
 
@@ -249,6 +276,10 @@ void Leases::receive(const LeaseEnded& ended, Seconds now) {
     pace.add_lease(std::max(idle_s, held.found.start_up_s), 0);
   } else {
     pace.add_lease(idle_s, held.units.size());
+    if (pace.keeps_order && !held.units.empty()) {
+      UnitId& furthest = furthest_[{terms.source, held.agent}];
+      furthest = std::max(furthest, held.units.back());
+    }
     run_.backlog.reconsider(held.lane, 0);
   }
 }

@@ -25,6 +25,9 @@ class Leases {
     Seconds running_since = 0;
     TestsFound found;
     bool adopted = false;
+    Seconds known_s = 0;  ///< What history expects of its tests.
+    bool has_unknown = false;
+    std::size_t finished = 0;
   };
 
   Leases(RunState& run, Verdicts& verdicts, AgentWait& agent_wait)
@@ -40,7 +43,7 @@ class Leases {
   bool adopt(const HeldLease& lease, AgentId agent, Seconds now);
 
   /// A lease with unstarted work that the idle `agent` could do.
-  std::optional<LeaseId> to_recall_for(AgentId agent);
+  std::optional<LeaseId> to_recall_for(AgentId agent, Seconds now);
 
   /// A Recall may have been lost with a connection.
   void forget_recall(LeaseId id);
@@ -63,6 +66,7 @@ class Leases {
 
   bool holds(LeaseId lease, TestId test) const { return test < run_.ledger.size() && run_.ledger[test].lease == lease; }
   Seconds in_flight_s(Seconds now) const;
+  bool is_worth_dividing(const Granted& held, AgentId idle, Seconds now) const;
   void learn(const Granted& held, const Ledger::Entry& entry, const Attempt& attempt);
   void weigh_loss(LeaseId id, const Granted& held, Loss loss);
   Granted release(LeaseId id);
@@ -73,7 +77,8 @@ class Leases {
   AgentWait& agent_wait_;
   std::unordered_map<LeaseId, Granted> leases_;
   std::map<RequirementClassId, Recalls> recalls_;
-  Seconds due_sum_ = 0;  ///< Over `leases_`.
+  std::map<std::pair<SourceId, AgentId>, UnitId> furthest_;  ///< The last unit that an agent's hosts have run.
+  Seconds due_sum_ = 0;                                      ///< Over `leases_`.
 };
 
 }  // namespace muster

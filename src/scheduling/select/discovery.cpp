@@ -7,6 +7,7 @@
 #include <unordered_map>
 
 #include "model/features.h"
+#include "model/native_order.h"
 
 namespace muster {
 
@@ -155,8 +156,9 @@ void TestDiscovery::accept(SourceId source, std::vector<TestCase> found, bool on
   const Source& origin = sources_[source];
   const Suite& suite = plan_.suites[origin.suite];
   if (suite.configurations.size() > 1) found_for_siblings_.try_emplace(origin.suite, found);
-  backlog_.pace(source).recallable =
-      one_at_a_time || suite.isolation == Isolation::test || suite.isolation == Isolation::group;
+  const bool is_isolated = suite.isolation == Isolation::test || suite.isolation == Isolation::group;
+  backlog_.pace(source).recallable = one_at_a_time || is_isolated;
+  backlog_.pace(source).keeps_order = keeps_native_order(suite);
   listings_[source].tests = selector_.select(suite, origin.configuration, std::move(found));
   const std::size_t selected = listings_[source].tests.size();
   planned_tests_ += std::max(selected, selected * plan_.repeat / plan_.shard.count);

@@ -10,8 +10,6 @@ from typing import Any
 
 import pytest
 
-from .channel import Channel
-
 
 def plugin_of(config: pytest.Config) -> Any:
     return config.pluginmanager.getplugin("_cov")
@@ -19,7 +17,7 @@ def plugin_of(config: pytest.Config) -> Any:
 
 def _measuring(config: pytest.Config) -> Any:
     plugin = plugin_of(config)
-    return plugin if plugin and plugin.cov_controller and not plugin._disabled else None
+    return plugin if plugin and plugin.cov_controller and not plugin.options.no_cov else None
 
 
 def worker_input(config: pytest.Config) -> dict[str, Any]:
@@ -34,7 +32,11 @@ def keep_earlier_data(early_config: pytest.Config) -> None:
     early_config.known_args_namespace.cov_append = True
 
 
-def continue_after_fork(config: pytest.Config) -> None:
+def is_measured(config: pytest.Config) -> bool:
+    return bool(_measuring(config))
+
+
+def save_without_combining(config: pytest.Config) -> None:
     plugin = _measuring(config)
     if not plugin:
         return
@@ -48,38 +50,47 @@ def continue_after_fork(config: pytest.Config) -> None:
     controller.finish = save_only
 
 
-def skip_report(config: pytest.Config) -> None:
-    """Nothing was run here, so there is nothing to judge."""
-    plugin = _measuring(config)
-    if plugin:
-        plugin._should_report = lambda: False
-        plugin.cov_controller.finish = plugin.cov_controller.cov.stop
-
-
-def send_report(config: pytest.Config, channel: Channel, on_agent: bool) -> bool:
-    """Returns whether the total was too low."""
+def skip_report(config: pytest.Config, keep_data: bool) -> None:
     plugin = _measuring(config)
     if not plugin:
-        return False
-    data = Path(plugin.cov_controller.cov.config.data_file)
-    if on_agent and data.exists():
-        shutil.copyfile(data, Path(os.environ["MUSTER_ARTIFACTS"], f"coverage.{os.urandom(4).hex()}"))
-    report = plugin.cov_report.getvalue().strip()
-    if report:
-        channel.send("note", f"coverage of the tests that ran on this agent\n{report}" if on_agent else report)
+        return
+    plugin.options.cov_report, plugin.options.cov_fail_under = {}, None
+    plugin.cov_controller.finish = plugin.cov_controller.cov.stop
+    if keep_data:
+        save_without_combining(config)
+
+
+def send_files_back(config: pytest.Config) -> None:
+    """The data and the reports would otherwise stay on the agent."""
+    plugin = _measuring(config)
+    if not plugin:
+        return
+    artifacts = Path(os.environ["MUSTER_ARTIFACTS"])
+    settings = plugin.cov_controller.cov.config
+    if Path(settings.data_file).exists():
+        shutil.copyfile(settings.data_file, artifacts / "coverage.data")
+    asked = plugin.options.cov_report
+    for kind, given in asked.items() if isinstance(asked, dict) else ():
+        written = (
+            None
+            if kind.startswith("term")
+            else given or getattr(settings, f"{kind}_{'dir' if kind == 'html' else 'output'}", None)
+        )
+        if written and Path(written).exists():
+            (shutil.copytree if Path(written).is_dir() else shutil.copyfile)(written, artifacts / Path(written).name)
+
+
+def shortfall(config: pytest.Config) -> str | None:
+    """Says so if the total is too low."""
+    plugin = _measuring(config)
+    least, total = (plugin.options.cov_fail_under, plugin.cov_total) if plugin else (None, None)
+    if not least or total is None:
+        return None
 
     from coverage.results import should_fail_under
 
-    least, total = plugin.options.cov_fail_under, plugin.cov_total
     precision = getattr(plugin.options, "cov_precision", None)
-    if not least or total is None:
-        return False
     # pytest-cov began to round the total when it gained this option.
     if total >= least if precision is None else not should_fail_under(total, least, precision):
-        return False
-    advice = (
-        "Each agent measures only its own tests. Pass `-- --cov-fail-under=0`, and check the total after "
-        "`coverage combine` on the run's artifacts."
-    )
-    channel.send("error", f"coverage is {total:.2f}%, below the required {least}%", advice if on_agent else "")
-    return True
+        return None
+    return f"coverage is {total:.2f}%, below the required {least}%"

@@ -27,9 +27,7 @@ _prctl = ctypes.CDLL(None, use_errno=True).prctl
 
 def fork_worker(keeper_channel: Channel, lead_channel: Channel, worker_channel: Channel) -> bool:
     """Returns true in the worker, and false in the caller."""
-    with contextlib.suppress(ChildProcessError):
-        while os.waitpid(-1, os.WNOHANG)[0]:
-            pass  # The keeper of an earlier worker.
+    _has_children()  # Reaps the keepers of earlier workers.
     if os.fork():
         keeper_channel.close()
         worker_channel.close()
@@ -76,11 +74,25 @@ def _set_option(option: int, value: int) -> None:
 def _keep(worker: int, channel: Channel) -> NoReturn:
     try:
         status = _wait_for(worker, channel)
-        leaked = _kill_children()
         code = os.WEXITSTATUS(status) if os.WIFEXITED(status) else 0
-        channel.send("exited", code, os.WTERMSIG(status) if os.WIFSIGNALED(status) else 0, int(leaked))
+        # Other workers may be using a server that this one started.
+        spares = status == 0 and _has_children()
+        channel.send(
+            "exited", code, os.WTERMSIG(status) if os.WIFSIGNALED(status) else 0, int(spares or _kill_children())
+        )
+        if spares:
+            channel.receive()
     finally:
+        _kill_children()
         os._exit(0)
+
+
+def _has_children() -> bool:
+    with contextlib.suppress(ChildProcessError):
+        while os.waitpid(-1, os.WNOHANG)[0]:
+            pass
+        return True
+    return False
 
 
 def _wait_for(worker: int, channel: Channel) -> int:
@@ -112,16 +124,13 @@ def _wait_for(worker: int, channel: Channel) -> int:
 def _kill_children() -> bool:
     """Each death hands the keeper the next generation. Returns whether any process was still alive."""
     leaked = False
-    with contextlib.suppress(ChildProcessError):
-        while True:
-            if os.waitpid(-1, os.WNOHANG)[0]:
-                continue
-            leaked = True
-            killed = [child for child in _children() if _kill(child)]
-            if not killed:
-                break  # What is left belongs to another user.
-            for child in killed:
-                os.waitpid(child, 0)
+    while _has_children():
+        leaked = True
+        killed = [child for child in _children() if _kill(child)]
+        if not killed:
+            break  # What is left belongs to another user.
+        for child in killed:
+            os.waitpid(child, 0)
     return leaked
 
 

@@ -8,6 +8,7 @@ import sys
 import threading
 from pathlib import Path
 
+from .assignment import Assignment
 from .channel import Channel
 from .output import print_to
 
@@ -18,10 +19,9 @@ SECONDS_FOR_THREADS = 5
 def main() -> int:
     channel = Channel(os.environ.pop("MUSTER_PYTEST_CHANNEL"))
     atexit.register(channel.close)
-    _, role, folder, cache, place, slots = channel.receive()
-    on_agent = place == "agent"
-    print_to(Path(folder))
-    _set_import_path(on_agent)
+    assignment = Assignment.read(channel.receive())
+    print_to(assignment.folder)
+    _set_import_path(assignment.on_agent)
 
     try:
         import pytest
@@ -38,11 +38,11 @@ def main() -> int:
     from .rewrite_cache import cache_rewritten_modules
     from .session import FreshWorker
 
-    if on_agent or sys.dont_write_bytecode:
-        cache_rewritten_modules(Path(cache))
+    if assignment.on_agent or sys.dont_write_bytecode:
+        cache_rewritten_modules(assignment.cache)
     sys.argv[0] = str(Path(pytest.__file__).with_name("__main__.py"))
-    plugin = Lead(channel, Path(folder), on_agent, int(slots)) if role == "lead" else FreshWorker(channel, Path(folder))
-    status = int(pytest.main(sys.argv[1:], plugins=[plugin]))
+    plugin = (FreshWorker if assignment.role == "worker" else Lead)(channel, assignment)
+    status = plugin.objection(int(pytest.main(sys.argv[1:], plugins=[plugin])))
     _wait_for_threads(plugin.channel, status)
     if isinstance(plugin, Lead) and plugin.forked:
         from .keeper import leave_fork

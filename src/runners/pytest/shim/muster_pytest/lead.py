@@ -13,62 +13,79 @@ from typing import Any
 
 import pytest
 
-from . import coverage_role, sharing, xdist_role
+from . import coverage_role, journal, seeds, sharing, xdist_role
+from .assignment import Assignment
 from .channel import Channel
 from .output import capture_to, print_apart_from_parent
 from .session import Session
+from .shortcuts import shortcuts
 
 
 class Lead(Session):
-    def __init__(self, channel: Channel, folder: Path, on_agent: bool, slots: int) -> None:
-        super().__init__(channel, folder)
-        self._on_agent = on_agent
-        self._slots = slots
+    def __init__(self, channel: Channel, assignment: Assignment) -> None:
+        super().__init__(channel, assignment)
         self.forked = False
+        self._is_sole = assignment.role == "sole"
         self._run_id = xdist_role.new_run_id()
-        self._watch = sharing.Watch()
+        self._watch = sharing.Watch(will_fork=not self._is_sole)
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_collection(self) -> Generator[None, None, None]:
         # xdist imports test modules only in workers, so they may count on these variables.
-        xdist_role.name_worker("gw0", self._slots, self._run_id)
+        if not self._is_sole:
+            xdist_role.name_worker("gw0", self.assignment.slots, self._run_id)
         yield
 
     def take_part(self, session: pytest.Session) -> None:
         self._watch.stop()
         self._describe_collection(session.config)
-        controller = xdist_role.Controller(session.config, self._run_id)
-        while True:
-            order, *details = self.channel.receive()
-            if order == "prepare":
-                controller.prepare(int(details[0]), self._slots, Path(details[1]))
-                self.channel.send("done")
-            elif order == "fork":
-                if self._fork(session.config, *details):
-                    session.testsfailed = 0
-                    self.run_tests(session)
-                    return
-                self.channel.send("done")
-            elif order == "work":
-                self.run_tests(session)
+        with_passes = journal.are_passes_read(session.config)
+        controller = xdist_role.Controller(session.config, self._run_id, with_passes)
+        order = self.channel.receive()
+        while order[0] != "finish":
+            kind, *details = order
+            if kind in ("work", "run"):
+                order = self.run_tests(session, with_passes, order if kind == "run" else None)
+                continue
+            if kind == "prepare":
+                controller.prepare(int(details[0]), self.assignment.slots, Path(details[1]))
+            elif kind == "fork" and self._fork(session.config, *details):
+                session.testsfailed = 0
+                self.run_tests(session, with_passes)
                 return
-            else:
-                os.environ["MUSTER_ARTIFACTS"] = details[2]
-                self._finish(session, controller, ran=int(details[0]), failed=int(details[1]))
-                return
+            elif kind == "gather":
+                self._gather(session, controller, details)
+            elif kind == "lost":
+                with shortcuts(session):
+                    journal.report_loss(session, session.items[int(details[0])], details[1])
+            self.channel.send("done")
+            order = self.channel.receive()
+        self._finish(session, reports=order[1] == "report", artifacts=order[2])
 
     def conclude(self, session: pytest.Session) -> None:
-        if not self.forked and coverage_role.send_report(session.config, self.channel, self._on_agent):
+        if self.forked:
+            return
+        if self.assignment.on_agent and self.shows_summary:
+            coverage_role.send_files_back(session.config)
+        shortfall = coverage_role.shortfall(session.config)
+        if shortfall:
+            self.channel.send("error", shortfall, "")
             self.failures_reported += 1
 
     def _describe_collection(self, config: pytest.Config) -> None:
-        held = self._watch.held(config)
-        hazard = held or next(self._watch.hazards(config), None) or _keeper_problem()
-        if hazard:
-            self.channel.queue("hazard", hazard, int(bool(held)))
+        if held := self._watch.held(config):
+            self.channel.queue("hazard", held, "held")
+        elif hazard := next(self._watch.hazards(config), None) or _keeper_problem():
+            self.channel.queue("hazard", hazard, "shared")
+        elif drawn := self._watch.drawn():
+            self.channel.queue("hazard", f"{drawn} before any test ran", "drawn")
         for name, reader in self._watch.variables.items():
             self.channel.queue("read", name, reader)
-        if self._on_agent:
+        for note in seeds.notes(config):
+            self.channel.queue("note", note)
+        if self.assignment.on_agent:
+            if coverage_role.is_measured(config):
+                self.channel.queue("measured")
             for name, origin in _differing_copies():
                 message = f"the tests would import {name} from {origin}, which differs from the shipped src folder"
                 self.channel.queue("error", message, "Uninstall it, or have the run's `setup` install the project.")
@@ -91,20 +108,30 @@ class Lead(Session):
         self.channel, self.folder, self.forked = worker_channel, Path(folder), True
         atexit.register(worker_channel.close)
         _change_environment(variables)
-        basetemp = xdist_role.become_worker(config, self.folder)
+        basetemp = xdist_role.become_worker(config, self.folder).basetemp
         if basetemp:
-            config.option.basetemp = str(basetemp)
-            config._tmp_path_factory._given_basetemp = basetemp
+            config.option.basetemp = basetemp
+            config._tmp_path_factory._given_basetemp = Path(basetemp)
             config._tmp_path_factory._basetemp = None
-        coverage_role.continue_after_fork(config)
+        xdist_role.dismiss_reporters(config)
+        coverage_role.save_without_combining(config)
+        self._watch.restore_in_fork()
         return True
 
-    def _finish(self, session: pytest.Session, controller: xdist_role.Controller, ran: int, failed: int) -> None:
-        del os.environ["PYTEST_XDIST_WORKER"]
-        session.testsfailed += failed
+    def _gather(self, session: pytest.Session, controller: xdist_role.Controller, folders: list[str]) -> None:
+        os.environ.pop("PYTEST_XDIST_WORKER", None)
+        with shortcuts(session):
+            for folder in map(Path, folders):
+                if folder != self.folder:
+                    journal.replay(session, folder, controller.node(folder))
         controller.gather()
-        if not ran:
-            coverage_role.skip_report(session.config)
+
+    def _finish(self, session: pytest.Session, reports: bool, artifacts: str) -> None:
+        """It has nothing to report if no test ran, or if another lead is to follow."""
+        os.environ["MUSTER_ARTIFACTS"] = artifacts
+        self.shows_summary = reports
+        if not reports:
+            coverage_role.skip_report(session.config, keep_data=bool(self._ran))
 
 
 def _change_environment(variables: tuple[str, ...]) -> None:

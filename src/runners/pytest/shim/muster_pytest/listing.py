@@ -29,7 +29,7 @@ def queue_collector(channel: Channel, report: pytest.CollectReport) -> None:
 def queue_empty_paths(channel: Channel, config: pytest.Config, fruitful: set[Path]) -> None:
     """Among several named paths, pytest passes over one that gives nothing."""
     named = config.getoption("file_or_dir") or []
-    if len(named) < 2 or config.getoption("pyargs"):
+    if len(named) < 2 or config.getoption("pyargs") or config.getoption("lf", None):
         return
     covered = {place for path in fruitful for place in (path.resolve(), *path.parents, *path.resolve().parents)}
     for argument in named:
@@ -37,7 +37,7 @@ def queue_empty_paths(channel: Channel, config: pytest.Config, fruitful: set[Pat
             channel.queue("error", f"pytest found no tests in {argument}", "")
 
 
-def queue_tests(channel: Channel, items: list[pytest.Item], distribution: str) -> None:
+def queue_tests(channel: Channel, items: list[pytest.Item], distribution: str, snapshot_folders: set[Path]) -> None:
     marked = [(item, item.nodeid.partition("::")[0], list(item.iter_markers())) for item in items]
     # These marks can name any test as a predecessor, marked or not, so their whole files go with them.
     ordered_files = {file for _, file, marks in marked if any(mark.name in ("order", "depends") for mark in marks)}
@@ -50,6 +50,8 @@ def queue_tests(channel: Channel, items: list[pytest.Item], distribution: str) -
             ties.append(file if distribution == "loadfile" else scope)
         if file in ordered_files:
             ties.append("ordered files")
+        if snapshot_folders and item.path.parent in snapshot_folders:
+            ties.append(f"snapshots {file.rpartition('/')[0]}")
         channel.queue("test", item.nodeid, scope, " ".join(dict.fromkeys(mark.name for mark in marks)), *ties)
 
 

@@ -4,21 +4,30 @@ from __future__ import annotations
 
 import pytest
 
-# These run no test, wait for a keyboard, or choose tests by a record that workers do not keep.
+# These run no test, or never end.
 REFUSED = {
     "collectonly": "--collect-only (use `muster list`)",
     "setuponly": "--setup-only",
     "setupplan": "--setup-plan",
-    "usepdb": "--pdb",
-    "trace": "--trace",
     "looponfail": "--looponfail",
-    "lf": "--last-failed (use `muster runs rerun last --failed`)",
 }
 
-# Each of these would see only one worker's share of the run.
+DEBUGGING = {"usepdb": "--pdb", "trace": "--trace"}
+
+# These read or change the project's own folder, of which an agent has only a copy.
+REFUSED_ON_AGENTS = {
+    "lf": "--last-failed (use `muster runs rerun last --failed`)",
+    "update_snapshots": "--snapshot-update (run it without --remote)",
+}
+
+# Each of these would stop only one worker.
 REPLACED = {
     "maxfail": ("-x or --maxfail", "--fail-fast"),
     "stepwise": ("--stepwise", "--fail-fast"),
+}
+
+# Each of these would hold one agent's share of the run, and stay on that agent.
+REPLACED_ON_AGENTS = {
     "xmlpath": ("--junitxml", "--report FILE.xml"),
     "htmlpath": ("--html", "--report FILE.html"),
     "json_report": ("--json-report", "--report FILE.json"),
@@ -26,16 +35,25 @@ REPLACED = {
 }
 
 
-def take_over(config: pytest.Config) -> list[str]:
+def is_debugging(config: pytest.Config) -> bool:
+    return any(config.getoption(name, None) for name in DEBUGGING)
+
+
+def take_over(config: pytest.Config, on_agent: bool, has_console: bool) -> list[str]:
     """Switches off what Muster does itself, and returns what to tell the user. Raises UsageError for the impossible."""
-    for name, spelling in REFUSED.items():
+    refused = dict(REFUSED)
+    if on_agent:
+        refused.update({name: f"{spelling} on an agent" for name, spelling in REFUSED_ON_AGENTS.items()})
+    if not has_console:
+        refused.update({name: f"{spelling}, except on this machine with -j1" for name, spelling in DEBUGGING.items()})
+    for name, spelling in refused.items():
         if config.getoption(name, None):
             raise pytest.UsageError(f"Muster cannot run pytest with {spelling}")
     if config.getoption("dist", None) == "each":
         raise pytest.UsageError("Muster cannot run pytest with --dist=each (use `--matrix`)")
 
     notes = []
-    for name, (spelling, replacement) in REPLACED.items():
+    for name, (spelling, replacement) in {**REPLACED, **(REPLACED_ON_AGENTS if on_agent else {})}.items():
         if config.getoption(name, None):
             setattr(config.option, name, None)
             notes.append(f"pytest's {spelling} is not used; Muster has {replacement} for that")

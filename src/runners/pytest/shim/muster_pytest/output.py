@@ -6,6 +6,15 @@ import os
 from pathlib import Path
 from typing import Any
 
+MOST_CHARACTERS = 128 * 1024
+
+
+def shortened(text: str) -> str:
+    if len(text) <= MOST_CHARACTERS:
+        return text
+    half = MOST_CHARACTERS // 2
+    return f"{text[:half]}\n[{len(text) - MOST_CHARACTERS} characters left out]\n{text[-half:]}"
+
 
 def identity(descriptor: int) -> tuple[int, int]:
     status = os.fstat(descriptor)
@@ -41,19 +50,23 @@ def print_apart_from_parent(parent_folder: Path, folder: Path) -> None:
     _point_at(folder / "output", copies, os.O_WRONLY | os.O_APPEND)
 
 
-def captures(config: Any) -> dict[str, Any]:
-    """What holds a test's output in nameless files. There is none under `-s` or `--capture=sys`."""
+def captures(config: Any) -> dict[str, Any] | None:
+    """What holds a test's output in nameless files: none under `-s` or `--capture=sys`. None if it cannot be found."""
     manager = config.pluginmanager.getplugin("capturemanager")
-    if not manager or manager._method != "fd":
+    if not manager:
         return {}
-    return {"stdout": manager._global_capturing.out, "stderr": manager._global_capturing.err}
+    try:
+        streams = {"stdout": manager._global_capturing.out, "stderr": manager._global_capturing.err}
+        return {name: stream for name, stream in streams.items() if manager._method == "fd" and stream.tmpfile}
+    except AttributeError:
+        return None
 
 
 def capture_to(folder: Path, config: Any) -> None:
     """Swaps the files under pytest's descriptors, so that streams which a module kept at import go on working."""
-    for name, capture in captures(config).items():
+    for name, capture in (captures(config) or {}).items():
         _point_at(folder / name, [capture.tmpfile.fileno()], os.O_RDWR)
-        if "snap" not in vars(capture):
+        if hasattr(capture, "snap") and "snap" not in vars(capture):
             _read_only_when_written(capture)
 
 

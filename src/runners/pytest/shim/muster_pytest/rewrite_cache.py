@@ -7,43 +7,51 @@ from __future__ import annotations
 
 import contextlib
 import hashlib
+import inspect
 import marshal
 import os
 import sys
 import time
 from pathlib import Path
 from types import CodeType
+from typing import Any
 
 import pytest
-from _pytest.assertion import rewrite
 
 KEPT_FOR_SECONDS = 30 * 24 * 3600
 
 
 def cache_rewritten_modules(folder: Path) -> None:
-    rewrite_afresh = rewrite._rewrite_test
-    tools = f"{sys.version} {sys.flags.optimize} {pytest.__version__} {rewrite.__file__}"
+    """Does nothing if pytest's private function is no longer as expected."""
+    rewrite: Any = sys.modules.get("_pytest.assertion.rewrite")
+    rewrite_afresh = getattr(rewrite, "_rewrite_test", None)
+    if not rewrite_afresh or list(inspect.signature(rewrite_afresh).parameters) != ["fn", "config"]:
+        return
+    changed_at = Path(rewrite.__file__).stat().st_mtime  # Unreleased versions share a number.
+    tools = f"{sys.version} {sys.flags.optimize} {pytest.__version__} {rewrite.__file__} {changed_at}"
     pruned = False
 
-    def rewrite_or_recall(fn: Path, config: pytest.Config) -> tuple[os.stat_result, CodeType]:
+    def rewrite_or_recall(fn: Path, config: pytest.Config) -> Any:
+        """pytest stamps the code with its source's status or, in later versions, with its hash."""
         nonlocal pruned
         key = f"{tools} {config.getini('enable_assertion_pass_hook')} {config.getini('filterwarnings')} {fn}"
         entry = folder / hashlib.sha256(os.fsencode(key)).hexdigest()
         status, source = fn.stat(), fn.read_bytes()
         digest = hashlib.sha256(source).digest()
         with contextlib.suppress(OSError, EOFError, ValueError, TypeError):
-            cached_digest, code = marshal.loads(entry.read_bytes())
+            cached_digest, source_hash, code = marshal.loads(entry.read_bytes())
             if cached_digest == digest:
-                return status, code
+                return source_hash or status, code
 
-        status, code = rewrite_afresh(fn, config)
+        rewritten = rewrite_afresh(fn, config)
+        shape = tuple(map(type, rewritten)) if type(rewritten) is tuple else ()
         with contextlib.suppress(OSError):
-            if fn.read_bytes() == source:
-                _store(entry, marshal.dumps((digest, code)))
+            if shape in ((os.stat_result, CodeType), (bytes, CodeType)) and fn.read_bytes() == source:
+                _store(entry, marshal.dumps((digest, rewritten[0] if shape[0] is bytes else None, rewritten[1])))
             if not pruned:
                 pruned = True
                 _remove_old_entries(folder)
-        return status, code
+        return rewritten
 
     rewrite._rewrite_test = rewrite_or_recall
 

@@ -9,9 +9,13 @@ from typing import Any
 
 import pytest
 
-from . import coverage_role, listing, options, xdist_role
+from . import coverage_role, listing, options, seeds, snapshots, xdist_role
+from .assignment import Assignment
 from .channel import Channel
-from .output import capture_to
+from .debugger import Console
+from .exit_status import Explained, mark_when_explained
+from .journal import Journal
+from .output import capture_to, shortened
 from .worker import Worker
 
 # Collection makes many objects and little garbage, so Python's collector would spend its time in vain.
@@ -19,10 +23,14 @@ ALLOCATIONS_BETWEEN_SWEEPS = 200_000
 
 
 class Session:
-    def __init__(self, channel: Channel, folder: Path) -> None:
+    def __init__(self, channel: Channel, assignment: Assignment) -> None:
         self.channel = channel
-        self.folder = folder
+        self.assignment = assignment
+        self.folder = assignment.folder
         self.failures_reported = 0
+        self.shows_summary = False
+        self._session: pytest.Session | None = None
+        self._ran: set[pytest.Item] = set()
         self._distribution = "no"
         self._fruitful_paths: set[Path] = set()  # Those that gave a test, a skip or an error, before any filter.
         self._usual_threshold = gc.get_threshold()[0]
@@ -35,20 +43,40 @@ class Session:
     def conclude(self, session: pytest.Session) -> None:
         """Follows the loop and the plugins that wrap it."""
 
-    def run_tests(self, session: pytest.Session) -> None:
-        Worker(session, self.channel).serve()
+    def run_tests(self, session: pytest.Session, with_passes: bool, order: list[str] | None = None) -> list[str]:
+        """Returns the first order that names no test."""
+        config = session.config
+        if self.assignment.has_console and not self._ran:
+            config.pluginmanager.register(Console(self.channel))
+        journal = Journal(config, self.folder, with_passes)
+        try:
+            return Worker(session, self.channel, journal, self._ran).serve(order)
+        finally:
+            journal.close()
+
+    def objection(self, status: int) -> int:
+        """pytest's exit status, less what the agent already knows."""
+        own = getattr(self._session, "exitstatus", None)
+        return 0 if isinstance(own, Explained) and own == status else status
 
     @pytest.hookimpl(tryfirst=True, specname="pytest_load_initial_conftests")
     def pytest_capture_has_started(self, early_config: pytest.Config) -> None:
         capture_to(self.folder, early_config)
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_load_initial_conftests(self, early_config: pytest.Config) -> Generator[None, None, None]:
+        if not self.assignment.is_first:
+            coverage_role.keep_earlier_data(early_config)
+        yield
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_cmdline_main(self, config: pytest.Config) -> Generator[None, None, None]:
         self._distribution = config.getoption("dist", "no")
         if not hasattr(config.option, "numprocesses"):
             config.pluginmanager.register(xdist_role.StandIn())
-        for note in options.take_over(config):
+        for note in options.take_over(config, self.assignment.on_agent, self.assignment.has_console):
             self.channel.queue("note", note)
+        seeds.choose(config, self.assignment.seed)
         yield
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
@@ -65,10 +93,13 @@ class Session:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtestloop(self, session: pytest.Session) -> bool:
-        listing.queue_empty_paths(self.channel, session.config, self._fruitful_paths)
-        if self._fruitful_paths and any(map(session.config.getoption, ("keyword", "markexpr", "deselect"))):
+        self._session = session
+        config = session.config
+        listing.queue_empty_paths(self.channel, config, self._fruitful_paths)
+        filters = (config.getoption(name, None) for name in ("keyword", "markexpr", "deselect", "lf"))
+        if self._fruitful_paths and any(filters):
             self.channel.queue("filtered")
-        listing.queue_tests(self.channel, session.items, self._distribution)
+        listing.queue_tests(self.channel, session.items, self._distribution, snapshots.folders(session))
         if gc.get_threshold()[0] == ALLOCATIONS_BETWEEN_SWEEPS:
             gc.collect()
             gc.set_threshold(self._usual_threshold)
@@ -78,31 +109,60 @@ class Session:
         self.failures_reported = session.testsfailed
         return True
 
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True, specname="pytest_runtestloop")
+    def pytest_loop_has_ended(self, session: pytest.Session) -> Generator[None, Any, None]:
+        outcome = yield
+        if not outcome.excinfo:
+            self.conclude(session)
+            mark_when_explained(session, self.failures_reported)
+
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
-    def pytest_sessionfinish(self, session: pytest.Session, exitstatus: int) -> Generator[None, None, None]:
-        self.conclude(session)
-        # The agent knows of these failures. Any other status is then a plugin's or a hook's own objection.
-        explained = exitstatus == pytest.ExitCode.TESTS_FAILED and session.testsfailed == self.failures_reported
-        if explained or exitstatus == pytest.ExitCode.NO_TESTS_COLLECTED:
-            session.exitstatus = pytest.ExitCode.OK
+    def pytest_sessionfinish(self, session: pytest.Session) -> Generator[None, None, None]:
+        config = session.config
+        is_worker = "workeroutput" in vars(config)
+        self.shows_summary |= snapshots.entrust(session, self._ran)
+        if self._session:
+            _trim_summary(config, is_worker)
+        # A hook may object only to a session that has passed so far, and a retry may yet make this one pass.
+        if is_worker and isinstance(session.exitstatus, Explained):
+            session.exitstatus = Explained(pytest.ExitCode.OK)
         yield
-        if "workeroutput" in vars(session.config):
-            xdist_role.leave_output(session.config, self.folder)
+        if is_worker:
+            xdist_role.leave_output(config, self.folder)
         self.channel.send("ended")
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_terminal_summary(self) -> Generator[None, None, None]:
+        output = self.folder / "output"
+        start = output.stat().st_size
+        yield
+        summary = output.read_bytes()[start:].decode(errors="replace").strip() if self.shows_summary else ""
+        if summary:
+            self.channel.send("note", f"pytest's summary\n{shortened(summary)}")
+
+
+def _trim_summary(config: pytest.Config, is_worker: bool) -> None:
+    """The closing summary need not repeat the failures, of which the agent has been told."""
+    terminal: Any = config.pluginmanager.getplugin("terminalreporter")
+    if not terminal:
+        return
+    config.option.tbstyle = "no"
+    terminal.reportchars = "" if is_worker else terminal.reportchars.replace("f", "").replace("E", "")
+    if is_worker:
+        config.option.durations = None
 
 
 class FreshWorker(Session):
     """A worker that collects for itself."""
 
-    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
-    def pytest_load_initial_conftests(self, early_config: pytest.Config) -> Generator[None, None, None]:
-        self._basetemp = xdist_role.become_worker(early_config, self.folder)
-        coverage_role.keep_earlier_data(early_config)
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True, specname="pytest_load_initial_conftests")
+    def pytest_conftests_will_load(self, early_config: pytest.Config) -> Generator[None, None, None]:
+        self._input = xdist_role.become_worker(early_config, self.folder)
         yield
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_configure(self, config: pytest.Config) -> None:
-        config.option.basetemp = self._basetemp and str(self._basetemp)
+        config.option.basetemp = self._input.basetemp
 
     def take_part(self, session: pytest.Session) -> None:
-        self.run_tests(session)
+        self.run_tests(session, self._input.with_passes)

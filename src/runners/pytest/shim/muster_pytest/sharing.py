@@ -15,10 +15,20 @@ from typing import Any
 
 import pytest
 
+from .draws import Draws
 from .output import captures, identity, open_descriptors
 
 # Readers whose view of the worker is put right after a fork, or does not outlast the call.
-HARMLESS_READERS = {"_pytest", "pytest_cov", "coverage", "xdist", "muster_pytest", "tempfile", "subprocess"}
+HARMLESS_READERS = {
+    "_pytest",
+    "pytest_cov",
+    "coverage",
+    "xdist",
+    "muster_pytest",
+    "tempfile",
+    "subprocess",
+    "pytest_randomly",
+}
 GO_BETWEENS = {"os", "collections", "_collections_abc", "posixpath"}
 
 
@@ -34,24 +44,35 @@ def _reader() -> str | None:
 class Watch:
     """Notes, from its creation until `stop`, what the suite reads and makes."""
 
-    def __init__(self) -> None:
+    def __init__(self, will_fork: bool) -> None:
         self.variables: dict[str, str] = {}  # Each one that was read, with its first reader.
         self._worker_reader: str | None = None
         self._temporary_paths: list[str] = []
         self._inherited = {identity(descriptor) for descriptor in open_descriptors()} if can_fork() else set()
         self._patches = pytest.MonkeyPatch()
-        self._watch_variables()
-        self._watch_worker_input()
-        self._watch_temporary_paths()
+        self._draws = Draws(self._patches) if will_fork else None
+        if will_fork:
+            self._watch_variables()
+            self._watch_worker_input()
+            self._watch_temporary_paths()
 
     def stop(self) -> None:
+        if self._draws:
+            self._draws.stop()
         self._patches.undo()
+
+    def drawn(self) -> str | None:
+        return self._draws.first if self._draws else None
+
+    def restore_in_fork(self) -> None:
+        if self._draws:
+            self._draws.restore_in_fork()
 
     def held(self, config: pytest.Config) -> str | None:
         """Something that the process holds, and that a second process may be unable to get."""
         if not can_fork():
             return None
-        own = self._inherited | {identity(capture.tmpfile.fileno()) for capture in captures(config).values()}
+        own = self._inherited | {identity(capture.tmpfile.fileno()) for capture in (captures(config) or {}).values()}
         for descriptor, name in open_descriptors().items():
             mode = os.fstat(descriptor).st_mode
             if identity(descriptor) not in own and not stat.S_ISCHR(mode) and not stat.S_ISDIR(mode):
@@ -62,16 +83,24 @@ class Watch:
         return None
 
     def hazards(self, config: pytest.Config) -> Iterator[str]:
-        if not can_fork():
+        if not can_fork() or not self._draws:
             yield "this platform cannot fork safely"
             return
+        factory = getattr(config, "_tmp_path_factory", None)
+        knows_factory = (
+            {"_basetemp", "_given_basetemp"} <= vars(factory).keys()
+            if factory
+            else not config.pluginmanager.has_plugin("tmpdir")
+        )
+        if captures(config) is None or not knows_factory:
+            yield f"Muster does not know how to fork pytest {pytest.__version__}"
         if self._worker_reader:
             yield f"{self._worker_reader} asked which worker it is in before any test ran"
         if "PYTEST_XDIST_WORKER" in self.variables:
             yield f"{self.variables['PYTEST_XDIST_WORKER']} read PYTEST_XDIST_WORKER before any test ran"
         if any(os.path.lexists(path) for path in self._temporary_paths):
             yield "collection made a temporary file or folder"
-        if getattr(getattr(config, "_tmp_path_factory", None), "_basetemp", None):
+        if getattr(factory, "_basetemp", None):
             yield "collection used pytest's temporary folder"
         if " rw-s " in Path("/proc/self/maps").read_text(errors="replace"):
             yield "collection left shared memory"

@@ -2,26 +2,35 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
+import os
+from collections.abc import Iterator
 from types import FunctionType
 from typing import IO, Any
 
 import pytest
 
-
-def take_shortcuts(session: pytest.Session, patches: pytest.MonkeyPatch, nowhere: IO[str]) -> None:
-    # Which conftest files apply to a path is settled by now, yet pytest asks ten times for each test.
-    patches.setattr(session, "gethookproxy", functools.lru_cache(maxsize=256)(session.gethookproxy))
-    terminal = session.config.pluginmanager.getplugin("terminalreporter")
-    if terminal:
-        _silence(terminal, session.config.hook, patches, nowhere)
+from .options import is_debugging
 
 
-def _silence(terminal: Any, hooks: Any, patches: pytest.MonkeyPatch, nowhere: IO[str]) -> None:
+@contextlib.contextmanager
+def shortcuts(session: pytest.Session) -> Iterator[None]:
+    with open(os.devnull, "w", encoding="utf-8") as nowhere, pytest.MonkeyPatch.context() as patches:
+        # Which conftest files apply to a path is settled by now, yet pytest asks ten times for each test.
+        patches.setattr(session, "gethookproxy", functools.lru_cache(maxsize=256)(session.gethookproxy))
+        terminal = session.config.pluginmanager.getplugin("terminalreporter")
+        if terminal:
+            _silence(terminal, session.config, patches, nowhere)
+        yield
+
+
+def _silence(terminal: Any, config: pytest.Config, patches: pytest.MonkeyPatch, nowhere: IO[str]) -> None:
     """pytest's own progress would be taken for the tests' output. Its tally stays, since plugins read that."""
-    patches.setattr(terminal._tw, "_file", nowhere)
-    patches.setattr(terminal, "_show_progress_info", False)
-    terminal.reportchars = ""
+    hooks = config.hook
+    if not is_debugging(config):
+        patches.setattr(config.get_terminal_writer(), "_file", nowhere, raising=False)
+    patches.setattr(terminal, "_show_progress_info", False, raising=False)
 
     def tally(report: pytest.TestReport) -> None:
         if not report.passed or hasattr(report, "wasxfail") or hasattr(report, "context"):

@@ -2,52 +2,61 @@
 
 from __future__ import annotations
 
+import contextlib
 import copy
 import io
-import os
 import re
+import sys
 import time
+import warnings
 from collections.abc import Generator
 from typing import Any
 
 import pytest
-from _pytest._io import TerminalWriter
-from _pytest.warnings import catch_warnings_for_item
 
 from .channel import Channel
+from .journal import Journal
 from .listing import skip_reason
-from .shortcuts import Locations, take_shortcuts
+from .output import shortened
+from .shortcuts import Locations, shortcuts
 
-MOST_CHARACTERS = 128 * 1024
 _ONLY_SUBTESTS_FAILED = re.compile(r"contains \d+ failed subtests?")
 
 
-def _shortened(text: str) -> str:
-    if len(text) <= MOST_CHARACTERS:
-        return text
-    half = MOST_CHARACTERS // 2
-    return f"{text[:half]}\n[{len(text) - MOST_CHARACTERS} characters left out]\n{text[-half:]}"
-
-
 def _section_text(title: str, text: str) -> str:
-    return f"--- {title} ---\n{_shortened(text).rstrip()}\n"
+    return f"--- {title} ---\n{shortened(text).rstrip()}\n"
+
+
+def _account(report: pytest.TestReport) -> str:
+    """The public text has lost the indentation of its first line."""
+    writer_class = getattr(sys.modules.get("_pytest._io"), "TerminalWriter", None)
+    if not writer_class:
+        return report.longreprtext
+    account = io.StringIO()
+    writer = writer_class(account)
+    writer.hasmarkup = False
+    report.toterminal(writer)
+    return account.getvalue().strip("\n")
 
 
 def _failure_text(report: pytest.TestReport) -> str:
     """One line that says what went wrong, then pytest's own account."""
-    account = io.StringIO()
-    writer = TerminalWriter(account)
-    writer.hasmarkup = False
-    report.toterminal(writer)
     crash = getattr(report.longrepr, "reprcrash", None)
     headline = crash.message.partition("\n")[0] if crash else ""
-    return _shortened("\n\n".join(filter(None, [headline, account.getvalue().strip("\n")])))
+    return shortened("\n\n".join(filter(None, [headline, _account(report)])))
+
+
+def _warning_filters_of(item: pytest.Item) -> contextlib.AbstractContextManager[None]:
+    catch = getattr(sys.modules.get("_pytest.warnings"), "catch_warnings_for_item", None)
+    return catch(config=item.config, ihook=item.ihook, when="runtest", item=item) if catch else contextlib.nullcontext()
 
 
 class Worker:
     """A plugin while it serves."""
 
-    def __init__(self, session: pytest.Session, channel: Channel) -> None:
+    def __init__(self, session: pytest.Session, channel: Channel, journal: Journal, ran: set[pytest.Item]) -> None:
+        self._journal = journal
+        self._ran = ran
         self._session = session
         self._channel = channel
         self._last: pytest.Item | None = None
@@ -60,25 +69,27 @@ class Worker:
         # Libraries that freeze time replace the clock in every module, but not in objects.
         self._clock = time.perf_counter
 
-    def serve(self) -> None:
-        config = self._session.config
-        config.pluginmanager.register(self)
-        with open(os.devnull, "w", encoding="utf-8") as nowhere, pytest.MonkeyPatch.context() as patches:
-            take_shortcuts(self._session, patches, nowhere)
-            self._channel.send("ready")
-            try:
-                while (order := self._channel.receive())[0] == "run":
-                    self._run(self._session.items[int(order[1])], announce=order[2] == "announce")
-                self._tear_down_before(None)
-                if self._session.testsfailed > self._failures_expected:
-                    self._channel.send("error", "a fixture or plugin counted a failure that no test reported", "")
-            finally:
-                # The closing summary need not repeat what the agent has been told.
-                config.option.tbstyle = "no"
+    def serve(self, order: list[str] | None) -> list[str]:
+        """Returns the first order that names no test, once every fixture has been torn down."""
+        plugins = self._session.config.pluginmanager
+        plugins.register(self)
+        with shortcuts(self._session):
+            if not order:
+                self._channel.send("ready")
+                order = self._channel.receive()
+            while order[0] == "run":
+                self._run(self._session.items[int(order[1])], announce=order[2] == "announce")
+                order = self._channel.receive()
+            self._tear_down_before(None)
+        plugins.unregister(self)
+        if self._session.testsfailed > self._failures_expected:
+            self._channel.send("error", "a fixture or plugin counted a failure that no test reported", "")
+        return order
 
     def _run(self, item: pytest.Item, announce: bool) -> None:
         self._tear_down_before(item)
         self._last = item
+        self._ran.add(item)
         self._sections_sent.clear()
         self._shared_seconds = {"session": 0.0, "group": 0.0}
         if announce:
@@ -102,10 +113,10 @@ class Worker:
         last = self._last
         if last is None or (item is not None and item.parent is last.parent):
             return
-        with catch_warnings_for_item(config=last.config, ihook=last.ihook, when="runtest", item=last):
+        with _warning_filters_of(last):
             call = pytest.CallInfo.from_call(lambda: self._session._setupstate.teardown_exact(item), "teardown")
         if call.excinfo and not call.excinfo.errisinstance(pytest.skip.Exception):
-            failure = last._repr_failure_py(call.excinfo, style="short")
+            failure = call.excinfo.getrepr(style="short")
             self._channel.send("error", f"a shared fixture failed in tear-down after {last.nodeid}", failure)
 
     @pytest.hookimpl(hookwrapper=True)
@@ -115,11 +126,20 @@ class Worker:
         if fixturedef.scope != "function":
             self._shared_seconds["session" if fixturedef.scope == "session" else "group"] += self._clock() - start
 
+    def pytest_warning_recorded(self, warning_message: warnings.WarningMessage, when: str, nodeid: str) -> None:
+        # A new plugin is told of all earlier warnings too.
+        if when == "runtest" and self._last:
+            self._journal.add_warning(warning_message, nodeid)
+
     @pytest.hookimpl(trylast=True)
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         if report.passed and report.nodeid in self._with_failed_subtests:
             # It is in naming a test's status that pytest fails the test for its subtests.
             self._session.config.hook.pytest_report_teststatus(report=report, config=self._session.config)
+        self._journal.add_report(report)
+        if report.user_properties and report.when == "teardown":
+            for name, value in report.user_properties:
+                self._channel.queue("property", name, shortened(str(value)))
         failed_for_subtests = report.failed and bool(_ONLY_SUBTESTS_FAILED.fullmatch(str(report.longrepr)))
         self._failures_expected += report.failed and not failed_for_subtests
         if report.passed and not report.sections and report.when != "call":
