@@ -69,16 +69,29 @@ def compare(project: Path, tests: int, *options: str) -> tuple[float, float, flo
 
 
 def bench_waiting(folder: Path) -> Iterator[Figure]:
-    first, repeat, native = compare(build(folder, SET_UPS[0], 40, 10, "Thread.Sleep(50);"), 400, "-j", "8")
+    first, repeat, native = compare(build(folder, SET_UPS[0], 40, 10, "Thread.Sleep(50);"), 400, "-j", "8", "--spread")
     for which, took in (("first run", first), ("repeat run", repeat)):
         yield Figure(
-            f"400 MSTest tests of 50 ms in 40 classes, 8 slots, {which}",
+            f"400 MSTest tests of 50 ms in 40 classes, 8 slots, --spread, {which}",
             seconds(took),
             f"dotnet test {seconds(native)}",
             f"{native / took:.1f} times as fast",
             "at least 4",
             native / took >= 4,
         )
+
+
+def bench_serial(folder: Path) -> Iterator[Figure]:
+    spin = "var watch = System.Diagnostics.Stopwatch.StartNew(); while (watch.ElapsedMilliseconds < 100) { }"
+    _, repeat, native = compare(build(folder, SET_UPS[0], 20, 10, spin), 200, "-j", "2", "--spread")
+    yield Figure(
+        "200 busy MSTest tests of 100 ms in 20 classes, 2 slots, --spread",
+        seconds(repeat),
+        f"dotnet test {seconds(native)}",
+        f"{native / repeat:.1f} times as fast",
+        "at least 1.6",
+        native / repeat >= 1.6,
+    )
 
 
 def trivial(folder: Path, set_up: SetUp) -> Iterator[Figure]:
@@ -88,8 +101,8 @@ def trivial(folder: Path, set_up: SetUp) -> Iterator[Figure]:
         f"{seconds(repeat)} (first run {seconds(first)})",
         f"dotnet test {seconds(native)}",
         f"{repeat / native:.2f} of its time",
-        "at most 1.2",
-        repeat / native <= 1.2,
+        "at most 1, and 1.1 at first",
+        repeat <= native and first <= 1.1 * native,
     )
 
 

@@ -8,6 +8,7 @@
 
 #include "base/version.h"
 #include "cli/commands/commands.h"
+#include "cli/dotnet_test_options.h"
 #include "platform/mishaps.h"
 #include "reports/console.h"
 
@@ -87,7 +88,9 @@ class Parser {
   ExitCode run(const Strings& arguments) {
     const auto dashes = std::ranges::find(arguments, "--");
     try {
-      app_.parse(Strings(std::make_reverse_iterator(dashes), arguments.rend() - 1));
+      Strings words(std::make_reverse_iterator(dashes), arguments.rend() - 1);
+      std::ranges::transform(words, words.begin(), without_colon);
+      app_.parse(std::move(words));
       hand_options_down();
     } catch (const CLI::Success& request) {
       app_.exit(request);

@@ -1,5 +1,6 @@
 #include "cli/shared_options.h"
 
+#include "cli/dotnet_test_options.h"
 #include "controller/hub/agent_record.h"
 
 namespace muster::cli {
@@ -37,26 +38,31 @@ void add_plan_options(Command& command, client::PlanOptions& plan, client::RunOp
   command.option("targets", &plan.targets, "TARGET...", "Test programs, assemblies, projects, folders or a plan file");
   command.start_group("Choosing tests");
   command.option("--filter", &plan.filter, "EXPR", "Select tests, as in \"Name~Login&TestCategory!=Slow\"");
-  command.option("--settings", &plan.settings, "FILE", "A .runsettings, .testsettings, .playlist or .orderedtest file");
+  command.option("-s,--settings", &plan.settings, "FILE",
+                 "A .runsettings, .testsettings, .playlist or .orderedtest file");
   command.flag("--no-build", plan.no_build, "Do not build projects first");
   command.option("--matrix", &plan.matrix, "K=V1,V2", "Run each test once for each value, on a matching agent");
   command.option("--env-only", &plan.environment_only, "KEY", "A matrix key that asks nothing of the agent");
-  command.option("--configuration", &plan.configurations, "NAME", "Use only this configuration of the plan");
+  command.option("--configuration", &plan.configurations, "NAME",
+                 "Use only this configuration of the plan; without a plan file, the same as -c");
   command.start_group("Choosing machines");
   add_place_options(command, options);
   command.option("--require", &plan.require, "EXPR", "What an agent must have, as in os=linux or memory_gb>=8");
   command.option("--wait", &plan.wait, "DURATION", "How long to wait for a matching agent to appear");
   command.option("--files", &plan.files, "GLOB", "Ship these files too");
-  command.option("--project", &plan.project, "NAME", "The project that owns the run and its history");
+  command.option("--project", &plan.project, "NAME",
+                 "The project that owns the run and its history, or a .NET project file to run");
   command.start_group("Slices and shards");
   command.option("--slice", &plan.slice, "MODE", "auto, count, time, assembly or bucket");
   command.option("--slice-size", &plan.slice_size, "N", "Tests in a slice, for count and bucket").positive();
   command.option("--slice-time", &plan.slice_time, "DURATION", "Time in a slice, for time");
   command.option("--shard", &plan.shard, "I/N", "Take one part of N; \"auto\" asks the CI service");
   command.option("--timings", &plan.timings, "FILE", "Balance by the durations in this JSON, TRX or JUnit report");
+  add_dotnet_build_options(command, plan);
   command.start_group("Running");
   command.option("--isolate", &plan.isolate, "UNIT",
                  "A process for each test or class; with source, CTest's tests share one");
+  command.flag("--spread", plan.spread, "Divide each .NET assembly among a machine's slots");
   command.option("--timeout", &plan.timeout, "DURATION", "The limit for each test (30m); 0 for none");
 }
 

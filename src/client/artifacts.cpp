@@ -9,6 +9,7 @@
 
 #include "collectors/line_coverage.h"
 #include "files/transfer.h"
+#include "model/collector_settings.h"
 #include "platform/files.h"
 #include "platform/upkeep.h"
 
@@ -38,6 +39,19 @@ void check_every_agent_measured(const RunView& view, const std::set<std::string>
   }
 }
 
+/// coverlet leaves out the libraries whose sources are not there. An agent has none where they were built, so it
+/// measures them all.
+std::string of_sources_here(const std::string& lcov) {
+  std::string kept;
+  bool is_here = false;
+  for (const std::string& line : split(lcov, '\n')) {
+    std::error_code absent;
+    if (line.starts_with("SF:")) is_here = fs::exists(trim(line).substr(3), absent);
+    if (is_here) kept.append(line).push_back('\n');
+  }
+  return kept;
+}
+
 collectors::LineCoverage add_up_coverage(const Strings& files) {
   const std::string gcov_parts = coverage_parts() + "gcov";
   collectors::LineCoverage coverage;
@@ -46,8 +60,8 @@ collectors::LineCoverage add_up_coverage(const Strings& files) {
     if (file.ends_with(coverage_parts() + collectors::coverage_failure_file)) throw Error(read_file(file));
     if (const std::size_t at = file.find(gcov_parts); at != std::string::npos) {
       gcov_counts.emplace(file, file.substr(at + gcov_parts.size()));
-    } else if (contains(file, coverage_parts())) {
-      coverage.add_lcov(read_file(file));
+    } else {
+      coverage.add_lcov(file.ends_with(".unsifted.lcov") ? of_sources_here(read_file(file)) : read_file(file));
     }
   }
   if (!gcov_counts.empty()) coverage.add_gcov(gcov_counts);
@@ -59,12 +73,15 @@ collectors::LineCoverage add_up_coverage(const Strings& files) {
 void merge_coverage(RunView& view, const fs::path& folder) {
   Strings files;
   for (const std::string& file : view.run_artifacts) {
-    if (const std::string name = fs::path(file).generic_string(); contains(name, coverage_parts()))
+    if (const std::string name = fs::path(file).generic_string();
+        contains(name, coverage_parts()) || contains(name, fmt::format("/{}/", own_coverage_folder)))
       files.push_back(name);
   }
   if (files.empty()) return;
   for (const char* name : {"coverage.lcov", "coverage.xml"}) fs::remove(folder / name);
-  check_every_agent_measured(view, agents_with_coverage(view));
+  // A suite's own collector fails the run by itself if it gives nothing.
+  if (const std::set<std::string> agents = agents_with_coverage(view); !agents.empty())
+    check_every_agent_measured(view, agents);
   const collectors::LineCoverage coverage = add_up_coverage(files);
   if (coverage.empty()) {
     throw Error("nothing was measured; compile C and C++ with --coverage; .NET needs .pdb files and coverlet 3.2");

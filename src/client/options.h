@@ -41,6 +41,12 @@ struct PlanOptions {
   bool dry_run = false;
   Strings collect;
   bool xvfb = false;
+  bool spread = false;
+  Strings variables;  ///< As NAME=VALUE.
+  std::optional<std::string> build_configuration;
+  std::optional<std::string> target_framework;
+  Strings build_properties;
+  bool no_restore = false;
 };
 
 /// Where to run it, and what to show of it.

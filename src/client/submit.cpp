@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "client/keep_alive.h"
+#include "client/plan/dotnet_options.h"
 #include "client/repository.h"
 #include "client/upload.h"
 #include "reports/console.h"
@@ -64,7 +65,7 @@ void check_place(const RunOptions& options) {
 std::pair<Project, RunOptions> prepare_run(const PlanOptions& plan, const RunOptions& asked) {
   check_place(asked);
   if (asked.remote) static_cast<void>(Connection::remote());  // A missing token is told before a long build.
-  Project project = make_plan(plan);
+  Project project = make_plan_with_dotnet_options(plan);
   RunOptions options = placed(project, asked);
   return {std::move(project), std::move(options)};
 }

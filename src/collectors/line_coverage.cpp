@@ -19,7 +19,8 @@ struct Count {
   std::size_t covered = 0;
   std::size_t lines = 0;
 
-  void add(const std::map<std::uint64_t, std::uint64_t>& hits) {
+  template <class Key>
+  void add(const std::map<Key, std::uint64_t>& hits) {
     lines += hits.size();
     covered += std::ranges::count_if(hits, [](const auto& line) { return line.second > 0; });
   }
@@ -34,6 +35,35 @@ Count count_all(const Files& files) {
   return count;
 }
 
+template <class Files>
+const typename Files::mapped_type& part_of(const Files& files, const typename Files::key_type& key) {
+  static const typename Files::mapped_type none;
+  const auto found = files.find(key);
+  return found != files.end() ? found->second : none;
+}
+
+template <class Files>
+Count count_branches(const Files& files) {
+  Count count;
+  for (const auto& [name, lines] : files) {
+    for (const auto& [number, branches] : lines) count.add(branches);
+  }
+  return count;
+}
+
+void write_line(XmlWriter& xml, std::uint64_t number, std::uint64_t hits,
+                const std::map<std::string, std::uint64_t>& branches) {
+  if (branches.empty())
+    return xml.element("line", {{"number", std::to_string(number)}, {"hits", std::to_string(hits)}});
+  Count count;
+  count.add(branches);
+  xml.element("line",
+              {{"number", std::to_string(number)},
+               {"hits", std::to_string(hits)},
+               {"branch", "true"},
+               {"condition-coverage", fmt::format("{:.0f}% ({}/{})", 100 * count.rate(), count.covered, count.lines)}});
+}
+
 std::uint64_t whole_number(std::string_view text) {
   constexpr double most = 1e18;
   return static_cast<std::uint64_t>(std::clamp(parse_number(trim(text)).value_or(0), 0.0, most));
@@ -43,8 +73,14 @@ std::uint64_t whole_number(std::string_view text) {
 
 void LineCoverage::add_lcov(std::string_view text) {
   Lines* lines = nullptr;
+  std::string source;
   for (const std::string& line : split(text, '\n')) {
-    if (line.starts_with("SF:")) lines = &files_[std::string(trim(line).substr(3))];
+    if (line.starts_with("SF:")) lines = &files_[source = trim(line).substr(3)];
+    if (line.starts_with("BRDA:") && lines != nullptr) {
+      const Strings fields = split(line.substr(5), ',');
+      if (fields.size() == 4)
+        branches_[source][whole_number(fields[0])][fields[1] + "," + fields[2]] += whole_number(fields[3]);
+    }
     if (!line.starts_with("DA:") || lines == nullptr) continue;
     const Strings fields = split(line.substr(3), ',');
     if (fields.size() >= 2) (*lines)[whole_number(fields[0])] += whole_number(fields[1]);
@@ -86,6 +122,9 @@ std::string LineCoverage::lcov() const {
   for (const auto& [name, lines] : files_) {
     text += "SF:" + name + "\n";
     for (const auto& [number, hits] : lines) text += fmt::format("DA:{},{}\n", number, hits);
+    for (const auto& [number, branches] : part_of(branches_, name)) {
+      for (const auto& [branch, hits] : branches) text += fmt::format("BRDA:{},{},{}\n", number, branch, hits);
+    }
     Count count;
     count.add(lines);
     text += fmt::format("LF:{}\nLH:{}\nend_of_record\n", count.lines, count.covered);
@@ -100,15 +139,19 @@ void LineCoverage::write_cobertura(const fs::path& file, const fs::path& project
     const auto write_class = [&](const fs::path& source, const Lines& lines) {
       Count count;
       count.add(lines);
+      const Branches& branches = part_of(branches_, source.string());
       const std::string name = (is_within(source, project) ? source.lexically_relative(project) : source).string();
-      xml.element("class", {{"name", name}, {"filename", name}, {"line-rate", count.rate_text()}}, [&] {
-        xml.element("methods", {});
-        xml.element("lines", {}, [&] {
-          for (const auto& [number, hits] : lines) {
-            xml.element("line", {{"number", std::to_string(number)}, {"hits", std::to_string(hits)}});
-          }
-        });
-      });
+      xml.element("class",
+                  {{"name", name},
+                   {"filename", name},
+                   {"line-rate", count.rate_text()},
+                   {"branch-rate", count_all(branches).rate_text()}},
+                  [&] {
+                    xml.element("methods", {});
+                    xml.element("lines", {}, [&] {
+                      for (const auto& [number, hits] : lines) write_line(xml, number, hits, part_of(branches, number));
+                    });
+                  });
     };
     const auto write_package = [&] {
       xml.element("classes", {}, [&] {
@@ -116,10 +159,14 @@ void LineCoverage::write_cobertura(const fs::path& file, const fs::path& project
       });
     };
     const Count total = count_all(files_);
+    const Count branches = count_branches(branches_);
     xml.element("coverage",
                 {{"line-rate", total.rate_text()},
                  {"lines-covered", std::to_string(total.covered)},
                  {"lines-valid", std::to_string(total.lines)},
+                 {"branch-rate", branches.rate_text()},
+                 {"branches-covered", std::to_string(branches.covered)},
+                 {"branches-valid", std::to_string(branches.lines)},
                  {"timestamp", fmt::format("{:.0f}", unix_now())}},
                 [&] {
                   xml.element("sources", {}, [&] { xml.text_element("source", {}, project.string()); });
@@ -134,7 +181,11 @@ void LineCoverage::write_cobertura(const fs::path& file, const fs::path& project
 
 std::string LineCoverage::summary() const {
   const Count total = count_all(files_);
-  return fmt::format("{} of {} ({:.1f}%)", total.covered, counted(total.lines, "line"), 100 * total.rate());
+  const Count branches = count_branches(branches_);
+  const std::string lines =
+      fmt::format("{} of {} ({:.1f}%)", total.covered, counted(total.lines, "line"), 100 * total.rate());
+  return branches.lines == 0 ? lines
+                             : fmt::format("{}, and {} of {} branches", lines, branches.covered, branches.lines);
 }
 
 }  // namespace muster::collectors

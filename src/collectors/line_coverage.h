@@ -17,7 +17,7 @@ inline constexpr std::string_view coverage_parts_folder = "coverage-parts";
 /// A file in that folder, which says why the agent could not measure everything.
 inline constexpr const char* coverage_failure_file = "failure.txt";
 
-/// How often each line ran. Whatever is added is summed.
+/// How often each line and branch ran. Whatever is added is summed.
 class LineCoverage {
  public:
   void add_lcov(std::string_view text);
@@ -35,7 +35,11 @@ class LineCoverage {
  private:
   using Lines = std::map<std::uint64_t, std::uint64_t>;
 
+  /// For each line, how often each of its branches was taken. A branch is known by its block and its number.
+  using Branches = std::map<std::uint64_t, std::map<std::string, std::uint64_t>>;
+
   std::map<std::string, Lines> files_;
+  std::map<std::string, Branches> branches_;
 };
 
 }  // namespace muster::collectors

@@ -24,8 +24,8 @@ Strings operator+(Strings left, const Strings& right) {
 
 /// [run], [[suite]] and [[test]] all have these.
 Strings suite_keys() {
-  return {"timeout", "isolate",  "require",        "files",        "env",       "matrix",
-          "exclude", "env_only", "configurations", "preinstalled", "directory", "parameters"};
+  return {"timeout",  "isolate",        "require",      "files",     "env",        "matrix", "exclude",
+          "env_only", "configurations", "preinstalled", "directory", "parameters", "spread"};
 }
 
 /// As TomlTable::allow, with the remedy for a key that earlier versions had.
@@ -202,6 +202,8 @@ class Reader {
   void read_shared(const TomlTable& table, SuiteRequest& request) const {
     Suite& suite = request.suite;
     suite.timeout_s = table.duration("timeout").value_or(suite.timeout_s);
+    if (table.has("spread")) suite.options.erase("spread");
+    if (table.flag("spread").value_or(false)) suite.options["spread"] = "true";
     suite.preinstalled = table.flag("preinstalled").value_or(suite.preinstalled);
     if (const auto name = table.text("isolate")) table.at("isolate", [&] { suite.isolation = isolation_named(*name); });
     if (const auto directory = table.text("directory")) suite.directory = resolve_path(folder_, *directory);
@@ -268,7 +270,7 @@ class Reader {
       table.fail("order", "a test is named twice", "a test has one verdict in a run");
     }
     for (const std::string& key : runner_options_) {
-      if (table.has(key)) request.suite.options[key] = join(table.texts(key), "\n");
+      if (table.has(key) && key != "spread") request.suite.options[key] = join(table.texts(key), "\n");
     }
   }
 

@@ -15,6 +15,7 @@ inline constexpr Seconds default_timeout_s = 30 * 60;
 struct SuiteRequest {
   Suite suite{.timeout_s = default_timeout_s};
   Matrix matrix;
+
   std::string place;  ///< "muster.toml:12", or empty for the command line.
 };
 
@@ -30,6 +31,7 @@ struct PlanFile {
   Strings playlist_projects;    ///< The projects that they name.
   Strings notes;                ///< What cannot be honoured and cannot change a result, each with its place.
   Strings refusals;             ///< What cannot be honoured and can, so that the plan must not run.
+  Strings foreign_paths;        ///< Paths of another machine, which only an imported plan can keep.
   Strings dotnet_settings;      ///< What in `run_settings` selects or configures tests, but only those of .NET.
   Strings googletest_settings;  ///< What in it is for Visual Studio's GoogleTest adapter, which Muster does not use.
 

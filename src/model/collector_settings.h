@@ -32,6 +32,9 @@ CollectorKind collector_kind(const std::string& name);
 
 Strings collector_names();
 
+/// The folder, among a run's artifacts, of the LCOV files that suites' own collectors wrote.
+inline constexpr const char* own_coverage_folder = "own-coverage";
+
 /// Throws InputError unless a machine at `use` can collect this.
 void check_collector(const CollectorSettings& settings, MachineUse use);
 

@@ -33,6 +33,16 @@ const char* outcome_word(Outcome outcome) {
   return is_pass(outcome) ? "Passed" : "NotExecuted";
 }
 
+/// Where the stack trace of .NET or Mono begins in a message.
+std::size_t stack_trace_in(std::string_view message) {
+  return std::min(message.find("\n   at "), message.find("\n  at "));
+}
+
+/// Azure Pipelines keeps a test's history under its class and this name, so the class must not be in it again.
+std::string method_name(const ListedTest& test) {
+  return test.name.starts_with(test.group + ".") ? test.name.substr(test.group.size() + 1) : test.name;
+}
+
 class TrxWriter {
  public:
   TrxWriter(const RunView& view, std::ostream& out)
@@ -115,7 +125,11 @@ class TrxWriter {
     xml_.element("Output", {}, [&] {
       if (!attempt.output.empty()) xml_.text_element("StdOut", {}, attempt.output);
       if (attempt.message.empty()) return;
-      xml_.element("ErrorInfo", {}, [&] { xml_.text_element("Message", {}, attempt.message); });
+      const std::size_t trace = stack_trace_in(attempt.message);
+      xml_.element("ErrorInfo", {}, [&] {
+        xml_.text_element("Message", {}, attempt.message.substr(0, trace));
+        if (trace != std::string::npos) xml_.text_element("StackTrace", {}, attempt.message.substr(trace + 1));
+      });
     });
   }
 
@@ -126,7 +140,7 @@ class TrxWriter {
       xml_.element("TestMethod", {{"codeBase", source},
                                   {"adapterTypeName", "executor://muster"},
                                   {"className", test.listed.group.empty() ? source : test.listed.group},
-                                  {"name", test.listed.name}});
+                                  {"name", source.ends_with(".dll") ? method_name(test.listed) : test.listed.name}});
     });
   }
 

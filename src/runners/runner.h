@@ -21,12 +21,22 @@
 
 namespace muster {
 
+/// What the run asks of a suite, for a framework whose own choice of tests depends on that.
+struct RunScope {
+  std::string filter;
+  Strings names;                     ///< When not empty, the run has just these.
+  unsigned suites = 1;               ///< How many the run has.
+  bool keeps_sources_whole = false;  ///< As `--slice assembly` asks.
+  bool is_one_whole_run = false;     ///< This machine runs each test once, so `Batch` takes corrections to the listing.
+};
+
 /// One suite in one configuration, as this agent sees it.
 struct SuiteContext {
   Suite suite;         ///< Its target, directory, arguments and environment already hold this agent's paths.
   PathMap paths;       ///< For any other path that came from the client.
   fs::path cache;      ///< A folder that outlives runs. All suites of this agent share it.
   fs::path artifacts;  ///< What is here after `Runner::close` comes back with the run.
+  RunScope scope;
 };
 
 /// The place where one host runs.
@@ -112,6 +122,15 @@ class Batch : public Job {
 
   /// Set-up that several tests share, which began at `started_at` in seconds since 1970.
   virtual void fixture_ran(Seconds /*started_at*/, Seconds /*duration_s*/) {}
+  /// Says that the host is at work, though on no test of the batch.
+  virtual void heard_from_host() {}
+
+  /// These two correct a listing, if `RunScope::is_one_whole_run`: a test that it lacks has run, or one of its own is
+  /// gone.
+  virtual void unlisted_finished(const TestCase& test, const TestResult& /*result*/, const std::string& output) {
+    fail(test.name + " ran, but was not listed", output);
+  }
+  virtual void withdraw(std::size_t index) { finished(index, {.message = "it is no longer there"}); }
 
   /// Says that the process of the tests so far has ended, and that any failure of its tear-down has been reported. It
   /// goes without saying after each `Host::run`, unless the host is `persistent`.
@@ -131,6 +150,12 @@ class HostFailure : public Error {
 
  private:
   std::string output_;
+};
+
+/// This machine lacks what the suite runs on. If all do, the run is incomplete and not failed.
+class Unavailable : public Error {
+ public:
+  using Error::Error;
 };
 
 struct HostEnd {

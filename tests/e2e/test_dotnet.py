@@ -3,43 +3,29 @@
 import re
 import shutil
 import subprocess
-from collections import Counter, namedtuple
+from collections import Counter
 from pathlib import Path
 
 import pytest
-from dotnet_projects import SET_UPS, TESTING_PLATFORM, VSTEST, install, solution
+from dotnet_projects import SET_UPS, TESTING_PLATFORM, VSTEST, install, overlap, read_log, solution
 from lxml import etree
 
 pytestmark = pytest.mark.slow
 each_set_up = pytest.mark.parametrize("set_up", SET_UPS)
 
-Ran = namedtuple("Ran", "name process start end")
+
 TRX_OUTCOMES = {"Passed": "passed", "Failed": "failed", "NotExecuted": "skipped", "NotRunnable": "skipped"}
-# Their rows of `Alike` show only at run time, so Muster has one test where the native report has three results.
-FOLDING = ["MsTestClassic", "XunitV2", "XunitV3"]
 
 
 @pytest.fixture(autouse=True)
 def log(muster):
-    """Reads what the tests that ran have recorded."""
-    folder = muster.folder / "log"
-    folder.mkdir()
-    muster.env["FIXTURE_LOG"] = str(folder)
-
-    def read():
-        records = (file.read_text().split("\t") for file in folder.iterdir())
-        return [Ran(name, *map(int, numbers)) for name, *numbers in records]
-
-    return read
-
-
-def overlap(one, other):
-    return one.start < other.end and other.start < one.end
+    return read_log(muster)
 
 
 def short_name(name):
     """What a TRX file and Muster agree on: "Sample.Rows.Odd (1) #2" and "Odd (1)" are both "Odd (1)"."""
     name = re.sub(r'^Sample\.\w+(\("[^"]*"\))?\.| #\d+$', "", name)
+    name = re.sub(r"^(Alike.*) \(\d\)$", r"\1", name)
     return "twin" if name == "Twins (twin)" else name
 
 
@@ -62,10 +48,6 @@ def native_outcomes(muster, set_up):
         if set_up == "XunitV3":  # Its TRX writer escapes names once more.
             name = re.sub(r'\\(["\\])', r"\1", name)
         outcomes[name, TRX_OUTCOMES[result.get("outcome")]] += 1
-    if set_up in FOLDING:
-        rows = {key: outcomes.pop(key) for key in list(outcomes) if key[0].startswith("Alike")}
-        assert {outcome: count for (_, outcome), count in rows.items()} == {"passed": 2, "failed": 1}
-        outcomes["Alike", "failed"] = 1
     return outcomes
 
 
@@ -87,14 +69,17 @@ def test_gives_the_native_answer_here_and_on_three_agents(muster, lab, log, set_
     executions = Counter(record.name for record in log())
     lab.add_agents(3, hide=muster.project)
 
-    for where in (["-j", 3], ["--remote"]):
+    for where in (["-j", 3], ["-j", 3, "--spread"], ["--remote", "--spread"]):
         for file in Path(muster.env["FIXTURE_LOG"]).iterdir():
             file.unlink()
         result = muster.run(assembly, *where).expect(1)
         assert Counter((short_name(test["name"]), test["outcome"]) for test in result.report["tests"]) == native
         assert len(result.tests) == sum(native.values()) and result.errors == []
         assert Counter(record.name for record in log()) == executions
-        expect_marks_kept(log())
+        if "--spread" in where:
+            expect_marks_kept(log())
+        else:
+            assert len({record.process for record in log()}) == 1
         assert "said before failing" in result.text
         if set_up != "XunitV2":
             [evidence] = result.tests["Sample.Basics.Attaches"]["artifacts"]
@@ -139,7 +124,7 @@ def test_a_crash_that_does_not_happen_again_still_fails_the_run(muster):
 
 def test_one_host_serves_batch_after_batch_but_no_class_twice(muster, log):
     assembly = install(muster, "XunitV2")
-    muster.run(assembly, "--filter", "Name=Passes", "--repeat", 2, "-j", 1).expect(0)
+    muster.run(assembly, "--filter", "Name=Passes", "--repeat", 2, "-j", 1, "--spread").expect(0)
     assert len({record.process for record in log()}) == 2
 
 

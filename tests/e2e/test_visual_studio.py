@@ -252,7 +252,6 @@ def test_parallel_test_count_limits_a_machine(muster, scripted):
             '<TestSettings>\n<Execution parallelTestCount="many"/></TestSettings>',
             ":2: parallelTestCount",
         ),
-        ("a.testsettings", '<TestSettings><Scripts setupScript="C:\\up.bat"/></TestSettings>', "relative to this file"),
         ("a.playlist", f"<Playlist>{rule('Any', leaf('Outcome', 'Failed'))}</Playlist>", 'select tests by "Outcome"'),
         ("a.orderedtest", "<OrderedTest/>", "has no tests"),
         ("a.orderedtest", ORDERED.replace("bin\\shop.tests.dll", "A.orderedtest"), ":2: this link leads back here"),
@@ -324,3 +323,14 @@ def test_an_import_that_leaves_out_a_refused_setting_is_incomplete(muster):
     settings = muster.write("a.testsettings", execution("", 'hostProcessPlatform="X86"'))
     assert "lacks settings" in muster("import", settings).expect(3).err
     assert "X86" in (muster.project / "muster.toml").read_text()
+
+
+def test_a_path_of_another_machine_is_imported_as_it_is_and_refuses_a_run(muster):
+    item = '<Deployment><DeploymentItem filename="\\\\lab\\data"/></Deployment>'
+    settings = muster.write("a.testsettings", f'<TestSettings><Scripts setupScript="C:\\up.bat"/>{item}</TestSettings>')
+    muster.write("test_a.py", "def test_a(): pass")
+    assert "relative to this file" in muster.run("test_a.py", settings).expect(2).err
+    assert "C:\\up.bat is a path on a Windows machine" in muster("import", settings).expect(0).err
+    plan = (muster.project / "muster.toml").read_text()
+    assert "setup = [" in plan and "from = " in plan
+    assert "no deployment item" in muster.run().expect(2).err

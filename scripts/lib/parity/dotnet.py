@@ -16,15 +16,22 @@ CHANGING = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
 def comparable(name: str) -> str:
     """TRX writers differ in how they escape quotes and what XML cannot hold."""
-    return CHANGING.sub("GUID", re.sub(r"\\[ux][0-9a-fA-F]{2,4}|\\[0abfnrtv]|[\\\x00-\x1f\ufffd-\uffff]", "", name))
+    return CHANGING.sub("GUID", re.sub(r"\\[ux][0-9a-fA-F]{2,4}|\\[0abfnrtv]|[\\\x00-\x1f\ufffd-\U0010ffff]", "", name))
 
 
 def read_trx_files(folder: Path) -> Outcomes:
     outcomes: Outcomes = Counter()
     for file in folder.rglob("*.trx"):
-        for result in ElementTree.parse(file).iterfind(".//{*}UnitTestResult"):
-            if result.find("{*}InnerResults") is None:
-                outcomes[comparable(result.attrib["testName"]), OUTCOMES.get(result.attrib["outcome"], "failed")] += 1
+        report = ElementTree.parse(file)
+        methods = {test.attrib["id"]: test.find("{*}TestMethod") for test in report.iterfind(".//{*}UnitTest")}
+        for result in report.iterfind(".//{*}UnitTestResult"):
+            if result.find("{*}InnerResults") is not None:
+                continue
+            # Some frameworks put the class before a test's name, and Muster numbers names that repeat.
+            method = methods.get(result.attrib["testId"])
+            owner = "" if method is None else method.attrib["className"]
+            name = re.sub(rf"^{re.escape(owner)}(\(.*?\))?\.|( #\d+| \(\d+\))$", "", result.attrib["testName"])
+            outcomes[comparable(name), OUTCOMES.get(result.attrib["outcome"], "failed")] += 1
     return outcomes
 
 

@@ -9,6 +9,7 @@
 #include "platform/conventions.h"
 #include "platform/process.h"
 #include "platform/system.h"
+#include "runners/dotnet/build/runtime.h"
 #include "runners/framework.h"
 
 namespace muster {
@@ -90,6 +91,10 @@ void add_installed_software(Attributes& attributes) {
       add_attribute(attributes, std::string(name).append("=").append(found));
       if (known_software.at(index).is_browser) add_attribute(attributes, "browser=" + name);
     }
+  }
+  if (const std::string runtime = dotnet::net_framework_runtime(direct_launcher(), environment_for_tests());
+      !runtime.empty()) {
+    add_attribute(attributes, "dotnet_framework=" + runtime);
   }
   platform::dismiss_idle_supervisors();
 }

@@ -27,6 +27,18 @@ Suite localise(Suite suite, const PathMap& paths, const StringMap& configuration
   return suite;
 }
 
+RunScope scope_of(const Plan& plan, const Suite& suite, const StringMap& configuration) {
+  RunScope scope{.filter = std::string(trim(plan.filter)),
+                 .suites = static_cast<unsigned>(plan.suites.size()),
+                 .keeps_sources_whole = plan.slicing.mode == Slicing::assembly &&
+                                        (suite.isolation == Isolation::native || suite.isolation == Isolation::source)};
+  for (const NamedTest& test : plan.only) {
+    if (!test.name.empty() && test.is_in(suite.name, configuration)) scope.names.push_back(test.name);
+  }
+
+  return scope;
+}
+
 }  // namespace
 
 RunContext::RunContext(OpenRun run, const AgentContext& agent_context, Outbox& outbox)
@@ -49,7 +61,9 @@ LiveSuite& RunContext::live_suite(const Lease& lease) {
   runners_folder_in_use_ = cache.use_runners_folder();
   const std::string name = fmt::format("suite{}", suites_.size());
   const fs::path& artifacts = live.tray.emplace(files_.scratch() / name, run_.agent.name + "-" + name).folder();
-  live.runner = framework_named(planned.runner).make_runner({live.suite, paths, cache.runners_folder(), artifacts});
+  live.runner = framework_named(planned.runner)
+                    .make_runner({live.suite, paths, cache.runners_folder(), artifacts,
+                                  scope_of(run_.plan, planned, lease.configuration)});
   return live;
 }
 

@@ -14,7 +14,7 @@ void RunCollectors::begin_for_tests(const StringMap& values) {
   const TimedPhase phase(reporter_, PhaseKind::set_up);
   collectors::RunInfo run_info{{run_variables(run_, files_, values), files_.project_folder()}, files_.paths()};
   for (const Suite& suite : run_.plan.suites) {
-    if (!framework_named(suite.runner).targets_are_assemblies) continue;
+    if (!framework_named(suite.runner).targets_are_assemblies || suite.options.contains("collector_folder")) continue;
     run_info.assemblies.push_back(suite.preinstalled ? suite.target : run_info.paths.locate(suite.target).string());
   }
   for_tests_ = begin(run_.plan.collectors, MachineUse::testing, run_.agent.name, std::move(run_info));

@@ -1,6 +1,7 @@
 
 
 #include "cli/commands/commands.h"
+#include "cli/dotnet_test_options.h"
 #include "cli/shared_options.h"
 #include "client/connection.h"
 #include "client/follow.h"
@@ -54,7 +55,11 @@ void add_run_command(Command& muster) {
   Command& command = muster.add_command("run", "Run tests here, or on a controller's agents");
   auto& plan = command.own<client::PlanOptions>();
   auto& options = command.own<client::RunOptions>();
-  command.action = [&] { return run_tests(plan, options); };
+  auto& dotnet = command.own<DotnetTestOptions>();
+  command.action = [&] {
+    translate(dotnet, plan, options);
+    return run_tests(plan, options);
+  };
   add_plan_options(command, plan, options);
   command.option("--repeat", &plan.repeat, "N", "Run each test N times");
   command.flag("--every-agent", plan.every_agent, "Run each test on every matching agent");
@@ -71,8 +76,10 @@ void add_run_command(Command& muster) {
   command.option("--min-tests", &plan.minimum_tests, "N", "Fail if fewer tests run");
   command.start_group("Output");
   add_output_options(command, options);
-  command.option("--collect", &plan.collect, "KIND[:K=V,...]", "Diagnostics: " + join(collector_names(), ", "));
+  command.option("--collect", &plan.collect, "KIND[:K=V,...]",
+                 "Diagnostics: " + join(collector_names(), ", ") + ", or \"XPlat Code Coverage\"");
   add_label_option(command, options);
+  add_dotnet_run_options(command, dotnet);
 }
 
 }  // namespace muster::cli

@@ -47,6 +47,7 @@ void apply_visual_studio_files(const Strings& files, Strings& targets, PlanFile&
   for (const Strings& group : {files, take_if(targets, is_ordered_test)}) {
     for (const std::string& file : group) visual_studio::apply_file(file, asked);
   }
+  if (!asked.foreign_paths.empty()) throw InputError(join(asked.foreign_paths, "\n"), "write it relative to this file");
   if (!asked.refusals.empty()) {
     throw InputError(join(asked.refusals, "\n"),
                      "results may depend on that; remove it, or let `muster import` write a plan without it");
@@ -75,7 +76,10 @@ void check_visual_studio_files(const Plan& plan, const PlanFile& asked) {
   }
   for (const std::string& project : std::set(asked.playlist_projects.begin(), asked.playlist_projects.end())) {
     const Filter filter("Assembly=" + Filter::escape(project.empty() ? "None" : project));
-    if (std::ranges::none_of(plan.suites, [&](const Suite& suite) { return filter.matches({}, suite.name); })) {
+    if (std::ranges::none_of(plan.suites, [&](const Suite& suite) {
+          const bool is_assembly = suite.name.ends_with(".dll");
+          return filter.matches({}, is_assembly ? suite.name.substr(0, suite.name.rfind('.')) : suite.name);
+        })) {
       throw InputError(fmt::format("the playlist names the project {}, and no suite has that name", project),
                        "add it as a target, or take it out of the playlist");
     }

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <array>
+#include "base/error.h"
 
 namespace muster::visual_studio {
 namespace {
@@ -53,7 +54,7 @@ void configure(const Setting& item, const Adapter& adapter, MachineUse use, Coll
   } else if (settings.kind == "video" && name == "MediaRecorder") {
     const bool always = use == MachineUse::watching || item.flag("sendRecordedMediaForPassedTestCase").value_or(true);
     settings.options["keep"] = always ? "always" : "failure";
-  } else if (settings.kind != "stacks" || name != hang_setting) {
+  } else if (settings.kind != "coverage" && (settings.kind != "stacks" || name != hang_setting)) {
     item.note_no_equivalent(fmt::format("the setting {} of {}", name, adapter.name));
   }
 }
@@ -88,10 +89,16 @@ std::optional<CollectorSettings> translate(const Setting& collector, MachineUse 
   return settings;
 }
 
-/// As VSTest writes it: "90m", "1.5hours", or milliseconds with no unit.
 Seconds hang_limit_in(const Setting& setting) {
-  const std::string text = lower(setting.text("TestTimeout"));
-  if (text.empty()) return usual_hang_limit_s;
+  Seconds limit = usual_hang_limit_s;
+  if (!setting.text("TestTimeout").empty()) setting.at([&] { limit = parse_hang_limit(setting.text("TestTimeout")); });
+  return limit;
+}
+
+}  // namespace
+
+Seconds parse_hang_limit(const std::string& written) {
+  const std::string text = lower(written);
   const std::size_t digits = std::min(text.find_first_not_of("0123456789."), text.size());
   const std::optional<double> number = parse_number(text.substr(0, digits));
   const std::string_view unit = trim(std::string_view(text).substr(digits));
@@ -99,10 +106,8 @@ Seconds hang_limit_in(const Setting& setting) {
   for (const auto& [letter, length] : {std::pair{'s', 1}, {'m', 60}, {'h', 3600}, {'d', 86400}}) {
     if (number && unit.starts_with(letter)) return *number * length;
   }
-  setting.fail(fmt::format("TestTimeout is \"{}\"", text), "write a time such as 90s or 2min");
+  throw InputError(fmt::format("Blame's TestTimeout is \"{}\"", text), "write a time such as 90s or 2min");
 }
-
-}  // namespace
 
 std::optional<Seconds> hang_limit_of(const Setting& collector) {
   const Adapter* adapter = identify(collector);

@@ -16,4 +16,7 @@ std::optional<Seconds> hang_limit_of(const Setting& collector);
 /// The one collector of Visual Studio's that changes what tests meet, if it is enabled.
 bool emulates_network(const Setting& collector);
 
+/// As VSTest writes it: "90m", "1.5hours", or milliseconds with no unit. Throws InputError.
+Seconds parse_hang_limit(const std::string& written);
+
 }  // namespace muster::visual_studio

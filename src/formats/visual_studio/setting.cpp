@@ -30,6 +30,10 @@ fs::path as_spelled_on_disk(const fs::path& path) {
   return matches.empty() ? exact : matches.front();
 }
 
+bool is_foreign(const std::string& path) {
+  return (path.starts_with("\\\\") || path.find(':') == 1) && !fs::path(path).is_absolute();
+}
+
 }  // namespace
 
 std::string Setting::text(const char* attribute) const {
@@ -69,9 +73,10 @@ std::optional<Seconds> Setting::milliseconds(const char* attribute) const {
 
 std::string Setting::path(const char* attribute) const { return locate(required(attribute)); }
 
+bool Setting::is_foreign_path(const char* attribute) const { return is_foreign(text(attribute)); }
+
 std::string Setting::locate(const std::string& written) const {
-  const bool names_drive = written.starts_with("\\\\") || written.find(':') == 1;
-  if (names_drive && !fs::path(written).is_absolute()) {
+  if (is_foreign(written)) {
     fail(written + " is a path on a Windows machine", "write it relative to this file");
   }
   std::string found;

@@ -29,6 +29,9 @@ class Setting {
 
   /// An absolute path. Windows ignores the case of names, so this does too where there is no exact match.
   std::string path(const char* attribute = nullptr) const;
+
+  /// Whether the path is one of a Windows machine, and this is none.
+  bool is_foreign_path(const char* attribute = nullptr) const;
   std::string locate(const std::string& written) const;
   std::string required(const char* attribute) const;
   std::string verbatim(const char* attribute) const { return element_.attribute(attribute); }

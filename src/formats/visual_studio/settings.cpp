@@ -62,6 +62,7 @@ class Reader {
     }
     for (const Setting& section : root.all("DataCollectionRunSettings")) add_collectors(section);
 
+    check_host(root);
     find_dotnet_settings(root);
 
     bool legacy = false;
@@ -80,6 +81,26 @@ class Reader {
  private:
   void refuse(const Setting& setting, const std::string& what) {
     result_.refusals.push_back(fmt::format("{}: {} has no equivalent", setting.place(), what));
+  }
+
+  /// One of another machine is kept as it is written.
+  std::string path_in(const Setting& setting, const char* attribute = nullptr) {
+    if (!setting.is_foreign_path(attribute)) return setting.path(attribute);
+    result_.foreign_paths.push_back(
+        fmt::format("{}: {} is a path on a Windows machine", setting.place(), setting.text(attribute)));
+    result_.notes.push_back(result_.foreign_paths.back() + "; correct it in the plan");
+    return setting.text(attribute);
+  }
+
+  /// The .NET runner honours the others, for the assemblies that they suit.
+  void check_host(const Setting& root) {
+    for (const Setting& version : root.all("RunConfiguration/TargetFrameworkVersion")) {
+      if (contains(lower(version.text()), "uap")) refuse(version, "TargetFrameworkVersion " + version.text());
+    }
+    for (const Setting& platform : root.all("RunConfiguration/TargetPlatform")) {
+      const Strings known{"", "x86", "x64", "arm64", "anycpu", "default"};
+      if (std::ranges::count(known, lower(platform.text())) == 0) refuse(platform, "TargetPlatform " + platform.text());
+    }
   }
 
   /// Whatever is neither understood nor known to be harmless may change a result.
@@ -130,7 +151,8 @@ class Reader {
       read_legacy_sections(section);
       return;
     }
-    const std::string file = section.path();
+    const std::string file = path_in(section);
+    if (section.is_foreign_path()) return;
     if (!fs::is_regular_file(file)) section.fail("there is no file " + file, "correct or remove <SettingsFile>");
     read_test_settings(SettingsFile(file, {"TestSettings"}, result_.notes).root());
   }
@@ -139,8 +161,8 @@ class Reader {
     for (const Setting& deployment : parent.all("Deployment")) read_deployment(deployment);
     for (const Setting& scripts : parent.all("Scripts")) {
       refuse_all_but(scripts, {"setupScript", "cleanupScript"});
-      if (!scripts.text("setupScript").empty()) plan_.agent_scripts.setup = {scripts.path("setupScript")};
-      if (!scripts.text("cleanupScript").empty()) plan_.agent_scripts.cleanup = {scripts.path("cleanupScript")};
+      if (!scripts.text("setupScript").empty()) plan_.agent_scripts.setup = {path_in(scripts, "setupScript")};
+      if (!scripts.text("cleanupScript").empty()) plan_.agent_scripts.cleanup = {path_in(scripts, "cleanupScript")};
       plan_.agent_scripts.timeout_s = default_script_timeout_s;
     }
     for (const Setting& execution : parent.all("Execution")) read_execution(execution);
@@ -154,7 +176,7 @@ class Reader {
       deployment.note_no_equivalent("userDeploymentRoot", "items are copied to the folder where the tests run");
     }
     for (const Setting& item : deployment.all("DeploymentItem")) {
-      const std::string source = item.path("filename");
+      const std::string source = path_in(item, "filename");
       item.at([&] { plan_.deployment.push_back({source, deployment_folder(item.text("outputDirectory"))}); });
     }
   }

@@ -117,7 +117,8 @@ Slot FrameworkTests::slot_for(std::uint32_t suite, unsigned user) const {
 const FrameworkTests::OpenSuite& FrameworkTests::open(std::uint32_t suite) {
   OpenSuite& opened = suites_[suite];
   if (opened.runner) return opened;
-  const Suite& planned = resources_.job().suites.at(suite).suite;
+  Suite planned = resources_.job().suites.at(suite).suite;
+  planned.options["spread"] = "true";  // Each user has a host of its own.
   opened.runner = framework_named(planned.runner)
                       .make_runner({planned, resources_.paths(), resources_.job().cache, resources_.job().scratch});
   SingleTestBatch discovery;

@@ -9,6 +9,10 @@
 #include <deque>
 
 #include "runners/blame.h"
+#include "runners/dotnet/arrange/selection.h"
+#include "runners/dotnet/build/runtime.h"
+#include "runners/dotnet/coverage_files.h"
+#include "runners/dotnet/protocols/data_collector.h"
 #include "runners/dotnet/result_matcher.h"
 
 namespace muster::dotnet {
@@ -18,13 +22,14 @@ namespace {
 constexpr unsigned most_fruitless_crashes = 3;
 
 constexpr std::string_view unstable_rows_advice =
-    "If it is a data row, its source gives other values in each process: give the rows fixed values or names";
+    "If it is a data row, its source gives another number of rows in each process";
 
 using Positions = Catalogue::Positions;
 
 struct Part {
   Positions tests;
-  bool with_siblings = false;  ///< Asks for all rows of their methods, to find rows that have changed places.
+  bool is_second_try =
+      false;  ///< Asks in other terms, and for all rows of their methods, to find rows that have changed.
 };
 
 /// How one host ended.
@@ -33,6 +38,7 @@ struct Ending {
   bool stopped = false;
   bool exact = false;  ///< `running` is certain.
   bool fresh = false;  ///< It had run nothing before.
+  bool ran_all = false;
   Positions running;
   std::optional<platform::ExitStatus> status;
   std::string output;
@@ -42,15 +48,24 @@ struct Ending {
 
 class BatchRun {
  public:
-  BatchRun(const Catalogue& catalogue, const Launch& launch, WarmHost& warm_host, Batch& batch,
-           std::atomic<unsigned>& fruitless_crashes)
-      : catalogue_(catalogue),
-        launch_(launch),
+  BatchRun(const AssemblyState& assembly, const Slot& slot, std::optional<unsigned> threads, WarmHost& warm_host,
+           Batch& batch)
+      : assembly_(assembly),
+        setup_(assembly.setup),
+        catalogue_(assembly.catalogue),
+        slot_(slot),
+        threads_(threads),
         warm_host_(warm_host),
         batch_(batch),
-        fruitless_crashes_(fruitless_crashes) {}
+        fruitless_crashes_(assembly.fruitless_crashes) {}
 
-  HostEnd run() {
+  BatchEnd run() {
+    end_.host = run_parts();
+    return std::move(end_);
+  }
+
+ private:
+  HostEnd run_parts() {
     queue(take_tests());
     while (!parts_.empty()) {
       const Part part = std::move(parts_.front());
@@ -74,11 +89,16 @@ class BatchRun {
     return {};
   }
 
- private:
   Positions take_tests() {
+    const std::vector<std::size_t> indexes = batch_.take_all();
+    std::vector<std::string_view> names;
+    names.reserve(indexes.size());
+    for (const std::size_t index : indexes) names.emplace_back(batch_.test(index).name);
     Positions positions;
-    for (const std::size_t index : batch_.take_all()) {
-      if (const auto position = catalogue_.find(batch_.test(index).name)) {
+    auto next = indexes.begin();
+    for (const std::optional<std::size_t> position : catalogue_.find(names)) {
+      const std::size_t index = *next++;
+      if (position) {
         open_.emplace(*position, index);
         positions.push_back(*position);
       } else {
@@ -90,8 +110,8 @@ class BatchRun {
   }
 
   /// Parts run last in, first out, so that a crash is tracked down before anything else.
-  void queue(Positions tests, bool with_siblings = false) {
-    if (!tests.empty()) parts_.push_front({std::move(tests), with_siblings});
+  void queue(Positions tests, bool is_second_try = false) {
+    if (!tests.empty()) parts_.push_front({std::move(tests), is_second_try});
   }
 
   Positions still_open(Positions tests) const {
@@ -105,6 +125,7 @@ class BatchRun {
       if (!rows.contains(position))
         rows.insert(catalogue_.siblings(position).begin(), catalogue_.siblings(position).end());
     }
+    std::erase_if(rows, [&](std::size_t row) { return catalogue_[row].is_explicit && !open_.contains(row); });
     return {rows.begin(), rows.end()};
   }
 
@@ -117,52 +138,134 @@ class BatchRun {
     return units;
   }
 
-  Ending run_host(const Part& part) {
-    std::vector<const FoundTest*> selection;
-    for (const std::size_t position : part.with_siblings ? with_siblings(part.tests) : still_open(part.tests)) {
-      selection.push_back(&catalogue_[position]);
-    }
-    // To a host, an empty selection means everything.
-    if (selection.empty()) return {.remarks = {.greeted = true, .completed = true}};
+  /// Whether a host that is asked for nothing in particular runs just these.
+  bool is_everything(const Positions& tests) const {
+    const auto is_explicit = [&](std::size_t position) { return catalogue_[position].is_explicit; };
+    return tests.size() == assembly_.tests_in_a_plain_run && !setup_.only_explicit && setup_.suite.order.empty() &&
+           setup_.scope.names.empty() && std::ranges::none_of(tests, is_explicit) &&
+           (setup_.module.framework != TestFramework::tunit || setup_.scope.filter.empty());
+  }
 
+  Selection selection_for(const Part& part, const Positions& asked) const {
+    if (!part.is_second_try) return select(catalogue_, setup_, asked, Naming::widest);
+    const bool was_by_name =
+        still_open(part.tests).size() == asked.size() && !catalogue_[asked.front()].method_is_guessed;
+    return select(catalogue_, setup_, asked, was_by_name ? Naming::rows : Naming::methods);
+  }
+
+  Ending run_host(const Part& part) {
+    const Positions asked = part.is_second_try ? with_siblings(still_open(part.tests)) : still_open(part.tests);
+    // To a host, an empty selection means everything.
+    if (asked.empty()) return {.remarks = {.greeted = true, .completed = true}};
+    const bool runs_all = !part.is_second_try && is_everything(asked);
+    const Selection selection = runs_all ? Selection() : selection_for(part, asked);
+    Launch launch = prepare_launch(setup_, slot_, runs_all ? Request::run_all : Request::run_some, threads_);
+    launch.arguments.insert(launch.arguments.end(), selection.arguments.begin(), selection.arguments.end());
+
+    std::optional<DataCollector> collector;
     std::unique_ptr<HostSession> session = warm_host_.take(units_of(part), batch_);
     const bool fresh = !session;
     if (fresh) {
       batch_.new_process();
-      session = open_session(launch_, batch_);
+      if (setup_.collector != CoverageCollector::none) collector.emplace(launch);
+      session = open_session(launch, batch_);
     }
     Connection& connection = session->connection();
-    std::function<std::string()> raw_output;
-    if (launch_.module.framework == TestFramework::xunit) {  // The others capture the console.
-      raw_output = [&] { return connection.take_output(); };
-    }
-    ResultMatcher matcher(catalogue_, launch_.module.protocol, open_, batch_, raw_output);
-    session->run(selection, [&](const Update& update) { matcher.add(update); });
-    Ending ending{.remarks = session->take_remarks(), .exact = session->reports_at_once(), .fresh = fresh};
-    if (ending.remarks.completed) matcher.finish();
-    report_unasked(part, matcher.unasked());
-    if (matcher.any_result()) fruitless_crashes_ = 0;
-    ending.running = {matcher.running().begin(), matcher.running().end()};
+    if (collector) collector->host_started(connection.process_id());
+    Ending ending = follow(*session, selection, asked, runs_all);
+    ending.fresh = fresh;
     if (ending.remarks.completed && !connection.stopped() && warm_host_.is_allowed()) {
       warm_host_.keep(std::move(session));
       return ending;
     }
 
     ending.status = session->end();
+    std::ranges::move(session->take_remarks().attachments, std::back_inserter(ending.remarks.attachments));
     ending.stopped = connection.stopped();
     ending.output = connection.take_output();
-    if (!ending.remarks.greeted) throw_if_runtime_missing(launch_.module, ending.output);
+    if (!ending.remarks.greeted) throw_if_runtime_missing(setup_.module, ending.output);
+    take_coverage(collector, ending);
     return ending;
+  }
+
+  Ending follow(HostSession& session, const Selection& selection, const Positions& asked, bool runs_all) {
+    const TestModule& module = setup_.module;
+    ResultMatcher::Terms terms{
+        .ids_are_exact = module.protocol == Protocol::vstest && !runs_all && selection.suites.empty(),
+        .methods_overlap = assembly_.methods_overlap && threads_ != 1U};
+    if (module.framework == TestFramework::xunit) {  // The others capture the console.
+      terms.raw_output = [&] { return session.connection().take_output(); };
+    }
+    ResultMatcher matcher(catalogue_, open_, batch_, std::move(terms));
+    session.run(selection, asked.size(), [&](const Update& update) { matcher.add(update); });
+    Ending ending{.remarks = session.take_remarks(), .exact = session.reports_at_once(), .ran_all = runs_all};
+    if (ending.remarks.completed) {
+      const std::set<std::size_t> whole = of_whole_methods(asked);
+      end_.changed = matcher.finish(
+          [&](std::size_t row) { return whole.contains(row) && (!assembly_.is_predicted || catalogue_[row].changes); });
+      end_.ran_all = runs_all;
+      report_strangers(matcher.strangers(), runs_all);
+    }
+    report_unasked(asked, matcher.unasked());
+    if (matcher.any_result()) fruitless_crashes_ = 0;
+    ending.running = {matcher.running().begin(), matcher.running().end()};
+    return ending;
+  }
+
+  /// Those of `tests` whose siblings are all among them too.
+  std::set<std::size_t> of_whole_methods(const Positions& tests) const {
+    const std::set<std::size_t> asked(tests.begin(), tests.end());
+    const auto is_there = [&](std::size_t row) { return asked.contains(row) || catalogue_[row].is_explicit; };
+    std::set<std::size_t> seen;
+    std::set<std::size_t> whole;
+    for (const std::size_t position : tests) {
+      const Positions& rows = catalogue_.siblings(position);
+      if (!seen.insert(rows.front()).second || !std::ranges::all_of(rows, is_there)) continue;
+      std::ranges::copy_if(rows, std::inserter(whole, whole.end()),
+                           [&](std::size_t row) { return asked.contains(row); });
+    }
+    return whole;
+  }
+
+  void take_coverage(std::optional<DataCollector>& collector, const Ending& ending) {
+    const Strings files = collector ? collector->finish() : Strings();
+    keep_coverage(files, setup_, assembly_.artifacts);
+    if (!ending.remarks.completed || ending.stopped) return;
+    if (collector && files.empty()) batch_.fail("its coverage collector wrote no report", collector->remarks());
+    if (std::ranges::count(setup_.suite.arguments, "--coverage") > 0 && ending.remarks.attachments.empty()) {
+      batch_.fail("--coverage wrote no report", ending.output);
+    }
+  }
+
+  void report_strangers(const std::map<std::string, std::vector<Stranger>>& strangers, bool ran_all) {
+    Strings names;
+    std::set<std::string> taken;
+    for (const auto& [method, rows] : strangers) {
+      for (const auto& [test, update] : rows) {
+        TestCase unlisted = catalogue_.describe_unlisted(test);
+        const std::string spelled = unlisted.name;
+        if (ran_all && setup_.scope.is_one_whole_run) {
+          for (int use = 2; catalogue_.has(unlisted.name) || !taken.insert(unlisted.name).second; ++use)
+            unlisted.name = fmt::format("{} #{}", spelled, use);
+          for (const std::string& file : update.attachments) batch_.attach(std::nullopt, file);
+          batch_.unlisted_finished(unlisted, update.result(), update.output);
+          end_.found_others = true;
+        } else if (update.outcome != Outcome::skipped && still_open(catalogue_.siblings(test)).empty()) {
+          names.push_back(join_lines(spelled, update.result().message));
+        }
+      }
+    }
+    if (!names.empty()) batch_.fail("the test host ran tests that its listing does not have", join(names, "\n"));
   }
 
   /// Rows of one method cannot always be asked for apart, and TUnit runs what a test depends on. Those have their
   /// verdicts from another host.
-  void report_unasked(const Part& part, const std::map<std::size_t, Outcome>& unasked) {
+  void report_unasked(const Positions& asked, const std::map<std::size_t, Outcome>& unasked) {
     if (unasked.empty()) return;
-    const Positions rows = with_siblings(part.tests);
+    const Positions rows = with_siblings(asked);
     Strings names;
     for (const auto& [position, outcome] : unasked) {
-      const bool is_dependency = launch_.module.framework == TestFramework::tunit && outcome == Outcome::passed;
+      const bool is_dependency = setup_.module.framework == TestFramework::tunit && outcome == Outcome::passed;
       if (!is_dependency && !std::ranges::binary_search(rows, position)) names.push_back(catalogue_.name(position));
     }
     if (!names.empty()) batch_.fail("the test host ran tests that were not asked for", join(names, "\n"));
@@ -180,11 +283,20 @@ class BatchRun {
 
   void account_for_missing(const Part& part, const Ending& ending) {
     const Positions missing = still_open(part.tests);
-    const std::set<std::size_t> asked(part.tests.begin(), part.tests.end());
-    const bool may_have_moved =
-        launch_.module.protocol == Protocol::testing_platform && !part.with_siblings &&
-        !std::ranges::all_of(with_siblings(missing), [&](std::size_t row) { return asked.contains(row); });
-    if (may_have_moved) {
+    if (missing.empty()) return;
+    if (ending.ran_all && assembly_.is_predicted && ending.remarks.errors.empty() && ending.remarks.warnings.empty()) {
+      for (const std::size_t position : missing) batch_.withdraw(open_.extract(position).mapped());
+      end_.found_others = true;
+      return;
+    }
+    // MSTest and xUnit hand VSTest's host the row itself. The others must find it in a listing of their own.
+    const bool may_have_changed =
+        setup_.module.protocol == Protocol::testing_platform || setup_.module.framework == TestFramework::nunit;
+    const std::set<std::size_t> whole = of_whole_methods(part.tests);
+    const bool saw_all_rows = setup_.module.framework != TestFramework::xunit &&
+                              with_siblings(missing).size() > missing.size() &&
+                              std::ranges::all_of(missing, [&](std::size_t row) { return whole.contains(row); });
+    if (may_have_changed && !saw_all_rows && !ending.ran_all && !part.is_second_try) {
       queue(missing, true);
       return;
     }
@@ -205,20 +317,20 @@ class BatchRun {
     const bool was_alone = part.tests.size() == 1 && ending.fresh;
     if (was_alone || (ending.exact && ending.running.size() == 1)) {
       blame(was_alone ? unfinished.front() : ending.running.front(), ending);
-      queue(still_open(unfinished), part.with_siblings);
+      queue(still_open(unfinished), part.is_second_try);
       return;
     }
     if (!unexplained_) unexplained_ = ending;
     for (const std::size_t suspect : ending.running) batch_.ended(open_.at(suspect));
     if (ending.running.empty()) {
       const auto middle = unfinished.begin() + static_cast<std::ptrdiff_t>(unfinished.size() / 2);
-      queue({middle, unfinished.end()}, part.with_siblings);
-      queue({unfinished.begin(), middle}, part.with_siblings);
+      queue({middle, unfinished.end()}, part.is_second_try);
+      queue({unfinished.begin(), middle}, part.is_second_try);
       return;
     }
     std::erase_if(unfinished, [&](std::size_t position) { return std::ranges::count(ending.running, position) > 0; });
-    queue(std::move(unfinished), part.with_siblings);
-    for (const std::size_t suspect : ending.running) queue({suspect}, part.with_siblings);
+    queue(std::move(unfinished), part.is_second_try);
+    for (const std::size_t suspect : ending.running) queue({suspect}, part.is_second_try);
   }
 
   void blame(std::size_t position, const Ending& ending) {
@@ -235,21 +347,25 @@ class BatchRun {
         unexplained_->output);
   }
 
+  const AssemblyState& assembly_;
+  const SuiteSetup& setup_;
   const Catalogue& catalogue_;
-  const Launch& launch_;
+  const Slot& slot_;
+  std::optional<unsigned> threads_;
   WarmHost& warm_host_;
   Batch& batch_;
   std::atomic<unsigned>& fruitless_crashes_;
   OpenTests open_;
   std::deque<Part> parts_;
   std::optional<Ending> unexplained_;
+  BatchEnd end_;
 };
 
 }  // namespace
 
-HostEnd run_batch(const Catalogue& catalogue, const Launch& launch, WarmHost& warm_host, Batch& batch,
-                  std::atomic<unsigned>& fruitless_crashes) {
-  return BatchRun(catalogue, launch, warm_host, batch, fruitless_crashes).run();
+BatchEnd run_batch(const AssemblyState& assembly, const Slot& slot, std::optional<unsigned> threads,
+                   WarmHost& warm_host, Batch& batch) {
+  return BatchRun(assembly, slot, threads, warm_host, batch).run();
 }
 
 }  // namespace muster::dotnet

@@ -5,10 +5,13 @@
 #include <algorithm>
 
 #include "base/error.h"
-#include "model/filter.h"
+
+#include "formats/plan_file.h"
 #include "runners/dotnet/assembly_runner.h"
 #include "runners/dotnet/build/projects.h"
 #include "runners/dotnet/launch.h"
+#include "runners/dotnet/protocols/host_session.h"
+#include "runners/dotnet/settings_check.h"
 
 namespace muster {
 namespace {
@@ -21,24 +24,71 @@ bool recognises(const fs::path& target) {
   return assembly ? holds_tests(*assembly) : is_project_or_solution(target);
 }
 
+/// Without one, the run's coverage collector measures the suite with coverlet's own program.
+void find_own_collector(Suite& suite, const SuiteSetup& setup, const ProjectOutput& output) {
+  const CoverageCollector wanted = coverage_collector_in(setup.settings);
+  if (wanted == CoverageCollector::none) return;
+  std::vector<fs::path> folders = output.collector_folders;
+  for (const std::string& folder : split(setup.settings.get("RunConfiguration.TestAdaptersPaths"), ';')) {
+    if (!trim(folder).empty())
+      folders.emplace_back(resolve_path(fs::path(setup.option("settings")).parent_path(), std::string(trim(folder))));
+  }
+  folders.push_back(setup.module.folder());
+  const fs::path folder = setup.module.protocol == Protocol::vstest ? find_collector(wanted, folders) : fs::path();
+  if (!folder.empty()) {
+    suite.options["collector_folder"] = folder.string();
+  } else if (!setup.option("collect").empty() || !setup.option("settings_of_project").empty() ||
+             setup.settings.has("DataCollectionRunSettings.DataCollectors.DataCollector.Configuration")) {
+    throw InputError(fmt::format("coverage is asked for, and {} has no collector for it", setup.module.title()),
+                     setup.module.protocol == Protocol::vstest
+                         ? "name its project, and give that the package coverlet.collector; or use --collect coverage"
+                         : "use its own extension, as in `-- --coverage`, or use --collect coverage");
+  }
+}
+
+/// What the project file says counts unless the command line says otherwise.
+void take_project_options(Suite& suite, const ProjectOutput& output) {
+  suite.options["project"] = output.project.filename().string();
+  if (!output.filter.empty()) suite.options["project_filter"] = output.filter;
+  if (coverage_collector_named(split(output.collect + ";", ';').front()) != CoverageCollector::none)
+    suite.options.try_emplace("collect", output.collect);
+  if (!suite.options.contains("settings") && !output.settings.empty() &&
+      open_module(output.assembly, true).reads_run_settings()) {
+    suite.options["settings"] = output.settings.string();
+    suite.options["settings_of_project"] = "true";
+  }
+  if (output.setting_arguments.empty() && output.platform_arguments.empty()) return;
+  const Strings& own =
+      SuiteSetup(suite).module.protocol == Protocol::vstest ? output.setting_arguments : output.platform_arguments;
+  suite.arguments.insert(suite.arguments.begin(), own.begin(), own.end());
+}
+
 /// Checks on the client all that can be, so that bad input is reported as that.
-Suite suite_for(Suite suite, const fs::path& assembly, const fs::path& settings, const fs::path& project) {
-  suite.target = assembly.string();
+Suite suite_for(Suite suite, const ProjectOutput& output, const TargetOptions& options) {
+  suite.target = output.assembly.string();
+  suite.options.erase("properties");  // They are for the build alone, and may hold secrets.
   // `dotnet test` runs tests in their output folder, and they look for their files there.
-  if (fs::weakly_canonical(suite.directory) == project) suite.directory = assembly.parent_path().string();
-  if (!settings.empty()) suite.options["settings"] = settings.string();
-  const SuiteSetup setup(suite, settings);
-  refuse_unhonoured_settings(setup, settings);
-  const Filter checked(setup.settings.get("RunConfiguration.TestCaseFilter"));
+  if (fs::weakly_canonical(suite.directory) == options.project)
+    suite.directory = output.assembly.parent_path().string();
+  if (!options.settings.empty()) suite.options["settings"] = options.settings.string();
+  if (!output.project.empty()) take_project_options(suite, output);
+  const SuiteSetup setup(suite);
+  refuse_unhonoured_settings(setup);
+  find_own_collector(suite, setup, output);
   // Only this pair runs tests in the order in which it is given them.
   const bool keeps_order = setup.module.protocol == Protocol::vstest && setup.module.framework == TestFramework::mstest;
   if (!suite.order.empty() && !keeps_order) suite.isolation = Isolation::test;
   return suite;
 }
 
-std::vector<Suite> expand(const Suite& suite, const TargetOptions& options) {
-  if (const auto assembly = assembly_behind(suite.target))
-    return {suite_for(suite, *assembly, options.settings, options.project)};
+std::vector<Suite> expand(const Suite& asked, const TargetOptions& options) {
+  Suite suite = asked;
+  for (const auto& [name, value] : command_line_options().suite_options) {
+    std::string& own = suite.options[name];
+    own = name == "properties" ? join_lines(own, value) : value;
+  }
+
+  if (const auto assembly = assembly_behind(suite.target)) return {suite_for(suite, {.assembly = *assembly}, options)};
   if (!fs::is_directory(suite.target) && !is_project_or_solution(suite.target)) {
     throw InputError(suite.target + " is not a .NET assembly, project or solution");
   }
@@ -46,13 +96,7 @@ std::vector<Suite> expand(const Suite& suite, const TargetOptions& options) {
   const std::vector<ProjectOutput> outputs = build_test_projects(suite, options);
   std::vector<Suite> suites;
   for (const ProjectOutput& output : outputs) {
-    fs::path settings = options.settings;
-    if (settings.empty() && !output.settings.empty() && open_module(output.assembly, false).reads_run_settings()) {
-      settings = output.settings;
-    }
-    Suite part = suite;
-    if (settings != options.settings) part.options["settings_of_project"] = "true";
-    suites.push_back(suite_for(std::move(part), output.assembly, settings, options.project));
+    suites.push_back(suite_for(suite, output, options));
     if (!suite.name.empty() && outputs.size() > 1) {
       suites.back().name += fmt::format("/{} ({})", output.assembly.stem().string(), output.framework);
     }
@@ -64,13 +108,14 @@ void ship(const Suite& suite, Shipment& shipment) {
   const fs::path folder = fs::path(suite.target).parent_path();
   shipment.add_tree(may_ship_whole(folder, suite.files) ? folder : fs::path(suite.target));
   if (suite.options.contains("settings")) shipment.add(suite.options.at("settings"));
+  if (suite.options.contains("collector_folder")) shipment.add_tree(suite.options.at("collector_folder"));
 }
 
 }  // namespace
 
 Framework dotnet_framework() {
   return {.name = "dotnet",
-          .options = {"configuration", "framework", "threads", "explicit"},
+          .options = {"configuration", "framework", "properties", "spread", "threads", "explicit"},
           .recognises = recognises,
           .expand = expand,
           .ship = ship,

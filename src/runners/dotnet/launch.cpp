@@ -5,9 +5,11 @@
 #include <algorithm>
 #include <cmath>
 
+#include <array>
 #include "base/crypto.h"
 #include "base/error.h"
 #include "platform/files.h"
+#include "runners/dotnet/build/runtime.h"
 
 namespace muster::dotnet {
 namespace {
@@ -55,19 +57,30 @@ void limit_threads(const TestModule& module, RunSettings& settings, unsigned thr
   }
 }
 
-std::string settings_for(const SuiteSetup& setup, const fs::path& results, Request request, unsigned threads) {
+std::string settings_for(const SuiteSetup& setup, const fs::path& results, Request request,
+                         std::optional<unsigned> threads) {
   const TestModule& module = setup.module;
   RunSettings settings = setup.settings;
   // Muster acts on these itself, or says that it does not.
-  for (const char* path :
-       {"RunConfiguration.EnvironmentVariables", "RunConfiguration.TestCaseFilter",
-        "RunConfiguration.TestSessionTimeout", "RunConfiguration.MaxCpuCount", "RunConfiguration.TreatNoTestsAsError",
-        "RunConfiguration.TestAdaptersPaths", "DataCollectionRunSettings", "LoggerRunSettings", "LegacySettings",
-        "MSTest.ForcedLegacyMode", "MSTest.SettingsFile"}) {
+  for (const char* path : {"RunConfiguration.EnvironmentVariables", "RunConfiguration.TestCaseFilter",
+                           "RunConfiguration.TestSessionTimeout", "RunConfiguration.MaxCpuCount",
+                           "RunConfiguration.TreatNoTestsAsError", "RunConfiguration.TestAdaptersPaths",
+                           "LoggerRunSettings", "LegacySettings", "MSTest.ForcedLegacyMode", "MSTest.SettingsFile"}) {
     settings.remove(path);
   }
   settings.set("RunConfiguration.ResultsDirectory", results.string());
-  if (request == Request::run) limit_threads(module, settings, threads);
+  if (threads) limit_threads(module, settings, *threads);
+  if (request != Request::list && setup.collector != CoverageCollector::none) {
+    prepare_collector(settings, setup.paths.locate(setup.option("collector_folder")), setup.paths.in_place());
+  } else {
+    settings.remove("DataCollectionRunSettings");
+  }
+  if (module.framework == TestFramework::nunit) {
+    if (request == Request::run_some || !setup.scope.filter.empty() || !setup.own_filter().empty())
+      settings.remove("NUnit.Where");
+    // Beyond this many tests the adapter would drop the selection, and run them all.
+    settings.set("NUnit.AssemblySelectLimit", "2000000000");
+  }
   if (module.protocol == Protocol::vstest) {
     // Only in design mode does xUnit list a test with what it needs to run it alone.
     settings.set("RunConfiguration.DesignMode", request == Request::list ? "true" : "false");
@@ -83,48 +96,100 @@ std::string settings_for(const SuiteSetup& setup, const fs::path& results, Reque
   return settings.xml();
 }
 
-Strings platform_arguments(const SuiteSetup& setup, const fs::path& results, unsigned threads) {
-  Strings arguments = setup.suite.arguments;
+/// The extensions that watch a run would write their files for a listing too, or refuse it.
+Strings without_extensions(const Strings& arguments) {
+  Strings kept;
+  bool is_dropped = false;
+  for (const std::string& argument : arguments) {
+    const auto starts = [&](const char* option) { return argument.starts_with(option); };
+    if (starts("--"))
+      is_dropped =
+          std::ranges::any_of(std::array{"--coverage", "--coverlet", "--report-", "--crashdump", "--hangdump"}, starts);
+    if (!is_dropped) kept.push_back(argument);
+  }
+  return kept;
+}
+
+Strings platform_arguments(const SuiteSetup& setup, const fs::path& results, Request request,
+                           std::optional<unsigned> threads) {
+  Strings arguments = request == Request::list ? without_extensions(setup.suite.arguments) : setup.suite.arguments;
   const auto add_unless_given = [&](const std::string& option, const std::string& value) {
     if (std::ranges::find(arguments, option) == arguments.end()) arguments.insert(arguments.end(), {option, value});
   };
   add_unless_given("--results-directory", results.string());
-  if (setup.module.framework == TestFramework::tunit) {
-    add_unless_given("--maximum-parallel-tests", std::to_string(threads));
+  if (setup.module.framework == TestFramework::tunit && threads) {
+    add_unless_given("--maximum-parallel-tests", std::to_string(*threads));
   } else if (setup.module.framework == TestFramework::xunit) {
-    add_unless_given(threads == 1 ? "--parallel" : "--max-threads", threads == 1 ? "none" : std::to_string(threads));
-    add_unless_given("--explicit", setup.only_explicit ? "only" : "off");
+    if (threads)
+      add_unless_given(threads == 1 ? "--parallel" : "--max-threads", threads == 1 ? "none" : std::to_string(*threads));
+    if (setup.only_explicit) add_unless_given("--explicit", "only");
   }
   return arguments;
 }
 
+/// VSTest lets the settings decide, and otherwise the assembly.
+std::string host_architecture(const RunSettings& settings, const TestModule& module) {
+  const std::string asked = lower(settings.get("RunConfiguration.TargetPlatform"));
+  return asked.empty() || asked == "anycpu" || asked == "default" ? module.assembly.architecture : asked;
+}
+
 }  // namespace
 
-SuiteSetup::SuiteSetup(Suite given, const fs::path& settings_file)
-    : suite(std::move(given)), module(open_module(suite.target, !settings_file.empty())), settings(settings_file) {
+SuiteSetup::SuiteSetup(Suite given, PathMap agent_paths, RunScope run_scope)
+    : suite(std::move(given)),
+      paths(std::move(agent_paths)),
+      scope(std::move(run_scope)),
+      settings(option("settings").empty() ? fs::path() : paths.locate(option("settings"))),
+      module(open_module(suite.target, !option("settings").empty() || !option("collect").empty() ||
+                                           !option("project_filter").empty())) {
   if (suite.options.contains("threads")) threads = parse_threads(suite.options.at("threads"));
   if (suite.options.contains("explicit")) only_explicit = parse_explicit(suite.options.at("explicit"));
   for (const auto& [name, value] : suite.parameters) settings.set_parameter(name, value);
   if (module.protocol == Protocol::vstest) {
     for (const std::string& argument : suite.arguments) settings.apply_argument(argument);
   }
+  if (!option("collect").empty()) enable_collector(settings, option("collect"));
+  if (!option("collector_folder").empty()) collector = coverage_collector_in(settings);
+  // coverlet rewrites the assemblies for one host at a time.
+  spread = option("spread") == "true" && collector == CoverageCollector::none;
+  architecture = host_architecture(settings, module);
 }
 
-platform::Command Launch::command(const fs::path& program, const Strings& program_arguments) const {
-  Strings words = command_line(launcher, module, program, environment);
-  words.insert(words.end(), program_arguments.begin(), program_arguments.end());
+bool SuiteSetup::has_argument(std::string_view start) const {
+  return std::ranges::any_of(suite.arguments, [&](const std::string& argument) { return argument.starts_with(start); });
+}
+
+std::string SuiteSetup::own_filter() const {
+  const std::string of_settings = settings.get("RunConfiguration.TestCaseFilter");
+  const std::string of_project = scope.filter.empty() ? option("project_filter") : "";
+  return of_settings.empty() || of_project.empty() ? of_settings + of_project
+                                                   : fmt::format("({})&({})", of_settings, of_project);
+}
+
+platform::Command Launch::command(const Strings& protocol_arguments) const {
+  Strings words = host_command_line(launcher, module, architecture, environment);
+  words.insert(words.end(), protocol_arguments.begin(), protocol_arguments.end());
+  words.insert(words.end(), arguments.begin(), arguments.end());
   return {.arguments = std::move(words), .directory = directory, .environment = environment};
 }
 
-Launch prepare_launch(const SuiteSetup& setup, const Slot& slot, Request request, unsigned threads) {
+Launch prepare_launch(const SuiteSetup& setup, const Slot& slot, Request request, std::optional<unsigned> threads) {
   const fs::path results = slot.scratch / "TestResults";
   Launch launch{.launcher = slot.launcher,
                 .module = setup.module,
+                .architecture = setup.architecture,
                 .settings_xml = settings_for(setup, results, request, threads),
                 .directory = setup.suite.directory,
                 .environment = slot.environment};
   for (const auto& [name, value] : setup.settings.environment()) launch.environment[name] = value;
-  if (setup.module.protocol == Protocol::vstest) return launch;
+  if (setup.module.protocol == Protocol::vstest) {
+    // Without a domain of the tests' own, the host itself must read their app.config.
+    if (setup.module.needs_net_framework() &&
+        equal_ignoring_case(setup.settings.get("RunConfiguration.DisableAppDomain"), "true")) {
+      launch.arguments = {"--testsourcepath", setup.module.file.string()};
+    }
+    return launch;
+  }
 
   launch.environment.try_emplace("TESTINGPLATFORM_TELEMETRY_OPTOUT", "1");
   if (setup.module.framework == TestFramework::tunit) {
@@ -133,53 +198,13 @@ Launch prepare_launch(const SuiteSetup& setup, const Slot& slot, Request request
       launch.environment.try_emplace(std::string("TUNIT_DISABLE_") + report, "true");
     }
   }
-  launch.arguments = platform_arguments(setup, results, threads);
+  launch.arguments = platform_arguments(setup, results, request, threads);
   if (setup.module.reads_run_settings()) {
     const fs::path file = slot.scratch / "host.runsettings";
     platform::write_private_file(file, launch.settings_xml);
     launch.arguments.insert(launch.arguments.end(), {"--settings", file.string()});
   }
   return launch;
-}
-
-void refuse_unhonoured_settings(const SuiteSetup& setup, const fs::path& file) {
-  for (const char* path : {"RunConfiguration.TestSessionTimeout", "MSTest.SettingsFile", "LegacySettings"}) {
-    if (!setup.suite.options.contains("settings_of_project") || !setup.settings.has(path)) continue;
-    throw InputError(
-        fmt::format("{}: {} concerns the whole run, so a project's settings cannot hold it", file.string(), path),
-        "pass this file with --settings");
-  }
-  for (const std::string& folder : split(setup.settings.get("RunConfiguration.TestAdaptersPaths"), ';')) {
-    if (trim(folder).empty()) continue;
-    std::error_code absent;
-    const fs::path place = file.parent_path() / replace_all(std::string(trim(folder)), "\\", "/");
-    for (const fs::directory_entry& entry : fs::directory_iterator(place, absent)) {
-      const fs::path name = entry.path().filename();
-      if (!is_adapter(name) || fs::exists(setup.module.folder() / name)) continue;
-      throw InputError(fmt::format("{}: TestAdaptersPaths is not searched, so the tests of {} would be left out",
-                                   file.string(), name.string()),
-                       "add the adapter's package to the project, which puts it in the output folder");
-    }
-  }
-}
-
-Strings unhonoured_settings(const SuiteSetup& setup) {
-  Strings notes;
-  // What concerns the whole run is taken only from the run's own settings file.
-  if (setup.suite.options.contains("settings_of_project")) {
-    for (const std::string& what : setup.settings.enabled_collectors()) {
-      notes.push_back(fmt::format("\"{}\" in the project's run settings applies only with --settings", what));
-    }
-  }
-  for (const std::string& section : setup.settings.sections()) {
-    if (section == "LoggerRunSettings") {
-      notes.emplace_back("the loggers in the run settings are not started; --report writes TRX, JUnit and HTML");
-    } else if (!setup.module.reads_run_settings() && section != "RunConfiguration" && section != "LegacySettings" &&
-               section != "DataCollectionRunSettings") {
-      notes.push_back(fmt::format("its framework reads no run settings, so <{}> has no effect", section));
-    }
-  }
-  return notes;
 }
 
 }  // namespace muster::dotnet

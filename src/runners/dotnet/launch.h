@@ -1,10 +1,12 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 
 #include "model/plan.h"
 #include "platform/process.h"
+#include "runners/dotnet/build/coverage_settings.h"
 #include "runners/dotnet/build/run_settings.h"
 #include "runners/dotnet/build/test_module.h"
 #include "runners/runner.h"
@@ -13,38 +15,50 @@ namespace muster::dotnet {
 
 /// What a [[suite]] and its settings file say, checked against its assembly.
 struct SuiteSetup {
-  /// Throws InputError. `settings_file` may be empty.
-  SuiteSetup(Suite given, const fs::path& settings_file);
+  /// Throws InputError.
+  explicit SuiteSetup(Suite given, PathMap agent_paths = {}, RunScope run_scope = {});
+
+  /// Empty if it is not set.
+  std::string option(const std::string& name) const {
+    return suite.options.contains(name) ? suite.options.at(name) : "";
+  }
+
+  /// Whether an argument for a Microsoft.Testing.Platform program starts so.
+  bool has_argument(std::string_view start) const;
+
+  /// The filter of the run settings and, as under `dotnet test`, the project's own unless the run has one.
+  std::string own_filter() const;
 
   Suite suite;
-  TestModule module;
+  PathMap paths;
+  RunScope scope;
   RunSettings settings;
-  unsigned threads = 1;
+  TestModule module;
+  std::optional<unsigned> threads;
   bool only_explicit = false;
+  bool spread = false;  ///< Each slot has a host of its own.
+
+  std::string architecture;                               ///< Of its hosts. Empty for the machine's own.
+  CoverageCollector collector = CoverageCollector::none;  ///< Set if its project has the one that is asked for.
 };
 
-enum class Request : std::uint8_t { list, run };
+enum class Request : std::uint8_t { list, run_all, run_some };
 
 /// How to start one test host.
 struct Launch {
   Launcher& launcher;
   const TestModule& module;
+  std::string architecture;
   std::string settings_xml;
-  Strings arguments;  ///< For a Microsoft.Testing.Platform program.
+  Strings arguments;  ///< Besides those of its protocol.
   fs::path directory;
   StringMap environment;
 
-  /// Runs `program` with the module's runtime. Throws Error if .NET is not installed.
-  platform::Command command(const fs::path& program, const Strings& program_arguments) const;
+  /// Throws Unavailable if this machine cannot run it.
+  platform::Command command(const Strings& protocol_arguments) const;
 };
 
-/// Holds the framework to `threads`, so that a host uses no more of the machine than its slots.
-Launch prepare_launch(const SuiteSetup& setup, const Slot& slot, Request request, unsigned threads);
-
-/// Throws InputError for a setting of `file` that Muster cannot honour and that could change the result.
-void refuse_unhonoured_settings(const SuiteSetup& setup, const fs::path& file);
-
-/// Names each setting that no host will honour.
-Strings unhonoured_settings(const SuiteSetup& setup);
+/// With `threads`, holds the framework to that many, whatever the suite declares.
+Launch prepare_launch(const SuiteSetup& setup, const Slot& slot, Request request, std::optional<unsigned> threads = {});
 
 }  // namespace muster::dotnet

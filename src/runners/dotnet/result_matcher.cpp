@@ -19,32 +19,40 @@ bool is_shared_clean_up_failure(const Update& update) {
          std::ranges::any_of(marks, [&](const char* mark) { return contains(update.message, mark); });
 }
 
+/// What a row adds to the name of its test: "(1, 2)" for "Adds(1, 2)".
+std::string row_suffix(const std::string& test, const std::string& row) {
+  const bool extends = row.size() > test.size() && row.starts_with(test);
+  return extends ? row.substr(test.size()) : fmt::format(" ({})", row);
+}
+
 }  // namespace
 
-ResultMatcher::ResultMatcher(const Catalogue& catalogue, Protocol protocol, OpenTests& open, Batch& batch,
-                             std::function<std::string()> raw_output)
-    : catalogue_(catalogue), protocol_(protocol), open_(open), batch_(batch), raw_output_(std::move(raw_output)) {}
+ResultMatcher::ResultMatcher(const Catalogue& catalogue, OpenTests& open, Batch& batch, Terms terms)
+    : catalogue_(catalogue), open_(open), batch_(batch), terms_(std::move(terms)) {}
 
 void ResultMatcher::add(const Update& update) {
   const std::optional<std::size_t> position = identify(update);
-  if (position && position != held_) release();
-  const bool is_wanted = position && open_.contains(*position);
+  if (!position) return add_stranger(update);
+  const bool is_wanted = open_.contains(*position);
   if (!update.outcome) {
-    if (is_wanted) start(*position);
-    return;
+    if (!is_wanted || running_.contains(*position)) return;
+    move_on_to(*position);
+    return start(*position);
   }
-  const bool is_first_result = position && reported_.insert(*position).second;
+  const bool is_first_result = reported_.insert(*position).second;
   if (is_wanted) {
+    move_on_to(*position);
     if (is_shared_clean_up_failure(update)) report_stray_failure(update);
-    gather(*position, update);
-    // Rows that the framework could not list apart come one by one, each under a name of its own.
-    if (update.display_name == catalogue_[*position].display_name) {
-      release();
+    const bool is_row =
+        update.display_name != catalogue_[*position].display_name && may_unfold(*position, update.display_name);
+    if (is_row || folded_.contains(*position)) {
+      Update& row = folded_[*position].emplace_back(update);
+      row.output += raw_output_for(update);
+      stop(*position);
     } else {
-      batch_.ended(open_.at(*position));  // The next row gets the whole time limit.
-      running_.erase(*position);
-      start(*position);
+      close(*position, update);
     }
+    time_next_row();
   } else if (!is_first_result && update.outcome == Outcome::failed) {
     report_stray_failure(update);
   } else if (is_first_result && update.outcome != Outcome::skipped) {
@@ -53,25 +61,80 @@ void ResultMatcher::add(const Update& update) {
 }
 
 std::optional<std::size_t> ResultMatcher::identify(const Update& update) const {
+  const auto first_unreported = [&](const Catalogue::Positions& positions, bool must_look_alike) {
+    const auto found = std::ranges::find_if(positions, [&](std::size_t position) {
+      return !reported_.contains(position) &&
+             (!must_look_alike || catalogue_[position].display_name == update.display_name);
+    });
+    return found != positions.end() ? std::optional(*found) : std::nullopt;
+  };
   const Catalogue::Positions& twins = catalogue_.with_id(update.id);
-  if (twins.empty()) return std::nullopt;
-  const auto unreported = std::ranges::find_if(twins, [&](std::size_t twin) { return !reported_.contains(twin); });
-  const std::size_t position = unreported != twins.end() ? *unreported : twins.back();
-  // VSTest hands the row itself to the host. The platform's ids may only count rows, which the host lists afresh.
-  if (protocol_ == Protocol::vstest || update.display_name == catalogue_[position].display_name ||
-      may_unfold(position, update.display_name)) {
-    return position;
+  if (const auto twin = first_unreported(twins, true)) return twin;
+  if (!twins.empty()) {
+    const std::size_t twin = first_unreported(twins, false).value_or(twins.back());
+    if (terms_.ids_are_exact || may_unfold(twin, update.display_name)) return twin;
   }
-  for (const std::size_t sibling : catalogue_.siblings(position)) {
-    if (catalogue_[sibling].display_name == update.display_name && !reported_.contains(sibling)) return sibling;
-  }
+  // An id may only count rows, which the host has listed afresh, or depend on the assembly's path.
+  const FoundTest test = twins.empty() ? update.describe() : catalogue_[twins.front()];
+  const Catalogue::Positions& alike = catalogue_.rows_shown_as(test, update.display_name);
+  if (const auto row = first_unreported(alike, false)) return row;
+  if (!alike.empty() && !twins.empty()) return alike.back();
+  const Catalogue::Positions& siblings = catalogue_.siblings(test);
+  if (siblings.size() == 1 && may_unfold(siblings.front(), update.display_name)) return siblings.front();
   return std::nullopt;
 }
 
 bool ResultMatcher::may_unfold(std::size_t position, const std::string& row) const {
   const FoundTest& test = catalogue_[position];
+  if (!test.fixture.empty()) return false;  // NUnit lists every row.
   return test.display_name == test.method || test.display_name == test.full_name ||
          (row.starts_with(test.display_name) && trim(row.substr(test.display_name.size())).starts_with('('));
+}
+
+void ResultMatcher::add_stranger(const Update& update) {
+  const Catalogue::Positions& twins = catalogue_.with_id(update.id);
+  FoundTest test = update.describe();
+  if (!twins.empty()) {
+    test.type = catalogue_[twins.front()].type;
+    test.method = catalogue_[twins.front()].method;
+  }
+  if (update.outcome) {
+    if (const auto stand_in = stand_ins_.extract(update.id)) stop(stand_in.mapped());
+    if (is_shared_clean_up_failure(update)) return report_stray_failure(update);
+    batch_.heard_from_host();
+    std::vector<Stranger>& rows = strangers_[method_key(test)];
+    rows.push_back({std::move(test), update});
+    return;
+  }
+  if (stand_ins_.contains(update.id)) return;
+  // Rows mostly run in the order of their listing.
+  const auto earlier = strangers_.find(method_key(test));
+  std::size_t to_pass = earlier != strangers_.end() ? earlier->second.size() : 0;
+  for (const std::size_t row : catalogue_.siblings(test)) {
+    if (!open_.contains(row) || running_.contains(row) || to_pass-- > 0) continue;
+    stand_ins_.emplace(update.id, row);
+    return start(row);
+  }
+}
+
+Catalogue::Positions ResultMatcher::finish(const std::function<bool(std::size_t)>& may_change) {
+  while (!folded_.empty()) close_folded(folded_.begin()->first);
+  Catalogue::Positions changed;
+  for (auto& [method, rows] : strangers_) {
+    std::size_t placed = 0;
+    for (const std::size_t position : catalogue_.siblings(rows.front().test)) {
+      if (placed == rows.size() || reported_.contains(position) || !may_change(position)) continue;
+      Update& update = rows[placed++].update;
+      changed.push_back(position);
+      if (update.outcome != Outcome::passed)
+        update.message = fmt::format("{}: {}", update.display_name, update.message);
+      if (open_.contains(position)) close(position, update);
+    }
+    rows.erase(rows.begin(), rows.begin() + static_cast<std::ptrdiff_t>(placed));
+  }
+  std::erase_if(strangers_, [](const auto& method) { return method.second.empty(); });
+  reported_.insert(changed.begin(), changed.end());
+  return changed;
 }
 
 void ResultMatcher::start(std::size_t position) {
@@ -79,34 +142,53 @@ void ResultMatcher::start(std::size_t position) {
   if (running_.insert(position).second) batch_.started(open_.at(position));
 }
 
-void ResultMatcher::gather(std::size_t position, const Update& update) {
-  const std::size_t index = open_.at(position);
-  batch_.printed(index, update.output);
-  for (const std::string& file : update.attachments) batch_.attach(index, file);
-
-  if (!held_) verdict_ = {.outcome = Outcome::not_run, .duration_s = 0};
-  held_ = position;
-  verdict_.duration_s = verdict_.duration_s.value_or(0) + update.duration_s;
-  const Outcome outcome = update.outcome.value_or(Outcome::failed);
-  if (outweighs(outcome, verdict_.outcome)) verdict_.message.clear();
-  if (!outweighs(verdict_.outcome, outcome) && outcome != Outcome::passed) {
-    const bool is_row = update.display_name != catalogue_[position].display_name;
-    verdict_.message = join_lines(verdict_.message, (is_row ? update.display_name + ": " : "") + update.message);
-  }
-  verdict_.outcome = weightier(verdict_.outcome, outcome);
+void ResultMatcher::stop(std::size_t position) {
+  running_.erase(position);
+  if (open_.contains(position)) batch_.ended(open_.at(position));
 }
 
-void ResultMatcher::release() {
-  if (!held_) return;
-  const std::size_t index = open_.extract(*held_).mapped();
-  running_.erase(*held_);
-  held_.reset();
-  if (verdict_.outcome == Outcome::failed && raw_output_) {
-    if (const std::string output = raw_output_(); !trim(output).empty()) {
-      batch_.printed(index, "The test host printed, during this test or those around it:\n" + output);
-    }
+/// No host says when a folded test has had its last row. That shows only when its class goes on to another test.
+void ResultMatcher::move_on_to(std::size_t position) {
+  for (auto next = folded_.begin(); next != folded_.end();) {
+    const std::size_t other = (next++)->first;
+    if (other == position) continue;
+    if (running_.contains(other)) stop(other);
+    if (!terms_.methods_overlap && catalogue_[other].type == catalogue_[position].type) close_folded(other);
   }
-  batch_.finished(index, std::move(verdict_));
+}
+
+/// Nor do hosts say that its next row has started. If nothing else is running, it is to blame for what happens.
+void ResultMatcher::time_next_row() {
+  if (running_.empty() && folded_.size() == 1) start(folded_.begin()->first);
+}
+
+std::string ResultMatcher::raw_output_for(const Update& update) const {
+  const std::string output = update.outcome == Outcome::failed && terms_.raw_output ? terms_.raw_output() : "";
+  return trim(output).empty() ? "" : "The test host printed, during this test or those around it:\n" + output;
+}
+
+void ResultMatcher::close(std::size_t position, const Update& update) {
+  const std::size_t index = open_.extract(position).mapped();
+  running_.erase(position);
+  batch_.printed(index, update.output + raw_output_for(update));
+  for (const std::string& file : update.attachments) batch_.attach(index, file);
+  batch_.finished(index, update.result());
+}
+
+void ResultMatcher::close_folded(std::size_t position) {
+  const std::size_t index = open_.extract(position).mapped();
+  running_.erase(position);
+  TestResult all{.outcome = Outcome::not_run, .duration_s = 0};
+  const std::vector<Update> rows = std::move(folded_.extract(position).mapped());
+  for (const Update& row : rows) {
+    TestResult result = row.result();
+    for (const std::string& file : row.attachments) batch_.attach(index, file);
+    all.outcome = weightier(all.outcome, result.outcome);
+    all.duration_s = all.duration_s.value_or(0) + row.duration_s;
+    batch_.case_finished(index, {row_suffix(catalogue_[position].display_name, row.display_name), result.outcome,
+                                 row.duration_s, std::move(result.message), row.output});
+  }
+  batch_.finished(index, std::move(all));
 }
 
 void ResultMatcher::report_stray_failure(const Update& update) {

@@ -14,17 +14,30 @@ namespace muster::dotnet {
 /// The tests of a batch that still need a verdict: from position in the catalogue to index in the batch.
 using OpenTests = std::map<std::size_t, std::size_t>;
 
+/// A result that no listed test answers to.
+struct Stranger {
+  FoundTest test;
+  Update update;
+};
+
 /// Turns one host's updates into verdicts, closing the tests that they belong to.
 class ResultMatcher {
  public:
-  /// `raw_output` gives what the host has printed outside its updates, for a test that failed. It may be null.
-  ResultMatcher(const Catalogue& catalogue, Protocol protocol, OpenTests& open, Batch& batch,
-                std::function<std::string()> raw_output);
+  struct Terms {
+    bool ids_are_exact = false;    ///< The host was handed the rows themselves, and did not list them afresh.
+    bool methods_overlap = false;  ///< Those of one class may run side by side.
+
+    /// Gives what the host has printed outside its updates, for a test that failed. It may be null.
+    std::function<std::string()> raw_output;
+  };
+
+  ResultMatcher(const Catalogue& catalogue, OpenTests& open, Batch& batch, Terms terms);
 
   void add(const Update& update);
 
-  /// Call when the host has completed. Until then more rows may come for its last test.
-  void finish() { release(); }
+  /// Call when the host has completed. A row whose values are new in each process then takes the place of a listed one
+  /// that did not report, among those that `may_change`. Returns the positions of the latter.
+  Catalogue::Positions finish(const std::function<bool(std::size_t)>& may_change);
 
   /// Open tests that the host began.
   const std::set<std::size_t>& running() const { return running_; }
@@ -32,27 +45,36 @@ class ResultMatcher {
   /// The tests that ran to a pass or a failure though they had no verdict to get, with the outcome of each.
   const std::map<std::size_t, Outcome>& unasked() const { return unasked_; }
 
-  bool any_result() const { return !reported_.empty(); }
+  /// Those that took no row's place, by method.
+  const std::map<std::string, std::vector<Stranger>>& strangers() const { return strangers_; }
+
+  bool any_result() const { return !reported_.empty() || !strangers_.empty(); }
 
  private:
   std::optional<std::size_t> identify(const Update& update) const;
   bool may_unfold(std::size_t position, const std::string& row) const;
+  void add_stranger(const Update& update);
   void start(std::size_t position);
-  void gather(std::size_t position, const Update& update);
-  void release();
+  void stop(std::size_t position);
+  void move_on_to(std::size_t position);
+  void time_next_row();
+  void close(std::size_t position, const Update& update);
+  void close_folded(std::size_t position);
+  std::string raw_output_for(const Update& update) const;
   void report_stray_failure(const Update& update);
 
   const Catalogue& catalogue_;
-  Protocol protocol_;
   OpenTests& open_;
   Batch& batch_;
-  std::function<std::string()> raw_output_;
+  Terms terms_;
   std::set<std::size_t> running_;
   std::set<std::size_t> reported_;
   std::map<std::size_t, Outcome> unasked_;
   std::set<std::string> stray_failures_;
-  std::optional<std::size_t> held_;
-  TestResult verdict_;  ///< Of `held_`, so far.
+  std::map<std::size_t, std::vector<Update>> folded_;  ///< The rows so far of tests that were listed without them.
+  std::map<std::string, std::vector<Stranger>> strangers_;
+  std::map<std::string, std::size_t>
+      stand_ins_;  ///< For each running stranger's id, the row that bears its time limit.
 };
 
 }  // namespace muster::dotnet

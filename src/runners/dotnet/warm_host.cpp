@@ -26,7 +26,7 @@ bool can_serve_again(const TestModule& module) {
 
 }  // namespace
 
-WarmHost::WarmHost(const TestModule& module) : allowed_(can_serve_again(module)) {}
+WarmHost::WarmHost(const SuiteSetup& setup) : allowed_(setup.spread && can_serve_again(setup.module)) {}
 
 std::unique_ptr<HostSession> WarmHost::take(const Strings& units, Job& job) {
   if (std::ranges::any_of(units, [&](const std::string& unit) { return served_.contains(unit); })) dismiss(job);

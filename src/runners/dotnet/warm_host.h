@@ -13,7 +13,7 @@ namespace muster::dotnet {
 /// and no class comes twice.
 class WarmHost {
  public:
-  explicit WarmHost(const TestModule& module);
+  explicit WarmHost(const SuiteSetup& setup);
 
   bool is_allowed() const { return allowed_; }
 

@@ -1,6 +1,7 @@
 #include "scheduling/queue/backlog.h"
 
 #include <algorithm>
+#include "model/host_lock.h"
 
 namespace muster {
 namespace {
@@ -12,6 +13,12 @@ constexpr int discovery_tier = 5;
 
 // A batch travels as one message.
 constexpr std::size_t most_tests_in_a_batch = 24'000;
+
+// A lease must fit in one message.
+constexpr std::size_t most_tests_in_a_share = 200'000;
+
+// More of a pool's agents may be on their way.
+constexpr Seconds longest_pooled_share_s = 120;
 
 // A batch that fills this much of the time left is its slot's last.
 constexpr double last_batch_share = 0.75;
@@ -39,7 +46,8 @@ LaneId Backlog::lane_for(const LaneTerms& terms) {
   if (is_new) {
     const Pace& source_pace = pace(terms.source);
     const auto shared = source_pace.recallable ? WorkQueue::Order::ranked : WorkQueue::Order::cautious;
-    lanes_.push_back({terms, WorkQueue(source_pace, one_slot_ ? WorkQueue::Order::as_added : shared)});
+    lanes_.push_back(
+        {terms, WorkQueue(source_pace, one_slot_ || has_host_lock(terms.locks) ? WorkQueue::Order::as_added : shared)});
   }
   return found->second;
 }
@@ -207,6 +215,24 @@ std::optional<LaneId> Backlog::choose(AgentId agent, const LockTable& locks,
   return best ? std::optional(best->lane) : std::nullopt;
 }
 
+/// Each host repeats the source's set-up, so an agent takes at once all that it is likely to run.
+Seconds Backlog::share_of(Lane& lane, AgentId agent, Seconds horizon_s) {
+  const auto width = [&](AgentId one) {
+    return static_cast<double>(std::min(lane.terms.slots, fleet_[one].profile.slots));
+  };
+  const bool has_had_one = !lane.served.insert(agent).second;
+  double others = 0;
+  for (const AgentId other : agents_of(lane.terms.requirement_class)) {
+    if (!has_had_one && !lane.terms.pin && !lane.served.contains(other) && is_able(lane, other) &&
+        fleet_[other].paused_because.empty()) {
+      others += width(other) / fleet_[other].slowness;
+    }
+  }
+  const double own = width(agent) / fleet_[agent].slowness;
+  const Seconds share_s = others == 0 ? never : std::max(lane.queue.total_s() * own / (own + others), horizon_s * own);
+  return fleet_[agent].profile.pool.empty() ? share_s : std::min(share_s, longest_pooled_share_s * own);
+}
+
 Backlog::Taken Backlog::take(LaneId lane_id, AgentId agent, Seconds in_flight_s, std::size_t most_tests) {
   Lane& lane = lanes_[lane_id];
   const RequirementClass& requirement_class = classes_[lane.terms.requirement_class];
@@ -221,7 +247,11 @@ Backlog::Taken Backlog::take(LaneId lane_id, AgentId agent, Seconds in_flight_s,
   const double slowness = fleet_[agent].slowness;
   const Seconds budget_s =
       batch_budget(paces_[lane.terms.source], lane.queue.first_group(), horizon, lane.queue.all_known());
-  Taken taken{lane.queue.take({one_slot_ ? never : budget_s / slowness, std::min(most_tests, most_tests_in_a_batch)})};
+  const BatchLimits limits =
+      has_host_lock(lane.terms.locks)
+          ? BatchLimits{share_of(lane, agent, horizon), std::min(most_tests, most_tests_in_a_share)}
+          : BatchLimits{one_slot_ ? never : budget_s / slowness, std::min(most_tests, most_tests_in_a_batch)};
+  Taken taken{lane.queue.take(limits)};
   for (const WorkItem& item : taken.items) taken.expected_s += lane.queue.cost(item) * slowness;
   // A slot that comes back for more pays one more start-up. Without that the last round would leave crumbs.
   if (taken.expected_s < last_batch_share * horizon) taken.expected_s += paces_[lane.terms.source].start_up_s();

@@ -121,6 +121,7 @@ class Backlog {
   struct Lane {
     LaneTerms terms;
     WorkQueue queue;
+    std::set<AgentId> served;  ///< With a host lock, those that have had their share.
     std::optional<Rank> rank;  ///< Set while it is in its requirement class's ranking.
     Seconds total_s = 0;
   };
@@ -158,6 +159,7 @@ class Backlog {
   bool is_able(const Lane& lane, AgentId agent) const;
   std::optional<AgentId> tied_to(const Lane& lane) const;
   bool pin_allows(const Lane& lane, AgentId agent) const;
+  Seconds share_of(Lane& lane, AgentId agent, Seconds horizon_s);
   void match(RequirementClassId requirement_class, AgentId agent);
   void refresh(LaneId id);
   Rank rank_of(const Lane& lane) const;

@@ -7,8 +7,10 @@
 
 #include "base/error.h"
 #include "model/filter.h"
+#include "model/host_lock.h"
+#include "platform/system.h"
 #include "runners/dotnet/arrange/marks.h"
-#include "runners/dotnet/arrange/serial_settings.h"
+#include "runners/dotnet/arrange/nunit_where.h"
 
 namespace muster::dotnet {
 namespace {
@@ -43,8 +45,8 @@ struct TestClass {
 
 class Arranger {
  public:
-  Arranger(const Catalogue& catalogue, const SuiteSetup& setup)
-      : catalogue_(catalogue), setup_(setup), index_(setup.module) {}
+  Arranger(const Catalogue& catalogue, const SuiteSetup& setup, const Parallelism& declared)
+      : catalogue_(catalogue), setup_(setup), declared_(declared), index_(setup.module) {}
 
   /// Why the whole assembly must run in one host, or nothing.
   std::string read_marks() {
@@ -54,7 +56,11 @@ class Arranger {
     if (const std::string scope = setup_.settings.get("MSTest.Parallelize.Scope"); !scope.empty()) {
       assembly_.parallel_methods = equal_ignoring_case(scope, "MethodLevel");
     }
-    std::string obstacle = setting_against_parallelism(setup_);
+    std::string obstacle = declared_.turned_off_by;
+    if (setup_.collector == CoverageCollector::microsoft || setup_.has_argument("--coverage") ||
+        setup_.has_argument("--coverlet")) {
+      obstacle = "the coverage of several hosts could not be merged";
+    }
     if (assembly_.apart || assembly_.serial) obstacle = "an attribute on the assembly turns parallel runs off";
     for (std::size_t position = 0; position < catalogue_.size(); ++position) {
       const FoundTest& test = catalogue_[position];
@@ -67,26 +73,52 @@ class Arranger {
     return obstacle;
   }
 
-  std::vector<TestCase> arrange(bool in_one_host) {
+  Arrangement arrange(const std::string& obstacle, const Slot& slot) {
+    const bool in_one_host = !obstacle.empty();
     tests_.resize(catalogue_.size(), assembly_);
     if (!in_one_host) join_marked_tests();
-    const Filter filter(setup_.settings.get("RunConfiguration.TestCaseFilter"));
-    std::vector<TestCase> tests;
+    const fs::path source = setup_.suite.name;
+    Arrangement result{.obstacle = obstacle};
+    const Filter filter(setup_.own_filter());
+    // As under `dotnet test`, NUnit's own selection gives way to a filter.
+    const bool has_filter = !setup_.own_filter().empty() || !setup_.scope.filter.empty();
+    const bool is_nunit = setup_.module.framework == TestFramework::nunit;
+    const std::string where = is_nunit && !has_filter ? setup_.settings.get("NUnit.Where") : "";
+    const TestPredicate is_wanted = parse_nunit_where(where);
+    const std::shared_ptr<Constraints> placement = std::make_shared<Constraints>(placement_on(slot));
     for (std::size_t position = 0; position < catalogue_.size(); ++position) {
+      if (!is_wanted(catalogue_[position])) continue;
+      result.tests_in_a_plain_run += is_explicit(position) ? 0 : 1;
       TestCase test = catalogue_.describe(position);
-      if (!is_listed(position) || !filter.matches(test, setup_.suite.name)) continue;
-      test.together = in_one_host ? "the assembly" : bonds_.root(bond_of(position));
-      if (!in_one_host) add_locks(test, tests_[position]);
-      if (setup_.threads > 1) test.constrain().slots = setup_.threads;
-      if (catalogue_[position].is_explicit && !setup_.only_explicit) test.constrain().skip_reason = "it is explicit";
+      // Visual Studio's filters know an assembly without its extension.
+      if (source.extension() == ".dll") test.properties.push_back({"Assembly", source.stem().string()});
+      if ((setup_.only_explicit && !is_explicit(position) && !hides_explicit_tests()) ||
+          !filter.matches(test, setup_.suite.name))
+        continue;
+      test.together = in_one_host || setup_.scope.keeps_sources_whole ? "the assembly" : bonds_.root(bond_of(position));
+      const bool has_own = is_explicit(position) || (setup_.spread && (any_apart_ || !tests_[position].locks.empty()));
+      test.constraints = has_own ? std::make_shared<Constraints>(*placement) : placement;
+      if (!in_one_host && setup_.spread) add_locks(test, tests_[position]);
       listed_.push_back(position);
-      tests.push_back(std::move(test));
+      result.tests.push_back(std::move(test));
     }
-    if (setup_.module.framework == TestFramework::tunit) pull_in_dependencies(tests);
-    return tests;
+    if (!setup_.only_explicit) settle_explicit_tests(result.tests, setup_.own_filter() + setup_.scope.filter + where);
+    if (setup_.module.framework == TestFramework::tunit) pull_in_dependencies(result.tests);
+    return result;
   }
 
  private:
+  Constraints placement_on(const Slot& slot) const {
+    if (setup_.spread) return {.slots = setup_.threads.value_or(1)};
+    const unsigned threads = setup_.threads.value_or(assembly_.serial || assembly_.apart ? 1 : declared_.threads);
+    // `dotnet test` starts a solution's assemblies side by side, though each of them would fill the machine.
+    const unsigned cores = platform::usable_cpus();
+    const unsigned share = slot.count < cores ? slot.count : std::max(1U, slot.count / setup_.scope.suites);
+    Constraints placement{.slots = threads == Parallelism::one_for_each_core ? share : threads};
+    placement.locks = {host_lock(setup_.suite.name, threads == 1)};
+    return placement;
+  }
+
   TestClass& class_named(const std::string& name) {
     const auto [entry, is_new] = classes_.try_emplace(name);
     TestClass& found = entry->second;
@@ -122,7 +154,8 @@ class Arranger {
     std::string type = plain_type_name(test.type);
     if (classes_.at(type).whole || setup_.suite.isolation == Isolation::group) return type;
     if (!tests_[position].bonds.empty()) return tests_[position].bonds.front();
-    // Rows with one id can only be asked for together.
+    // Another agent may list other values for a method's rows, and rows with one id can only be asked for together.
+    if (catalogue_.siblings(position).size() > 1 && setup_.suite.isolation != Isolation::test) return method_key(test);
     return catalogue_.with_id(test.id).size() > 1 ? test.id : "";
   }
 
@@ -141,6 +174,14 @@ class Arranger {
     }
   }
 
+  /// One host keeps such tests apart by itself, where locks would need a host for each.
+  void bond_locked_tests() {
+    for (Marks& marks : tests_) {
+      if (marks.apart) marks.bonds.emplace_back("apart from the rest");
+      for (const auto& [resource, exclusive] : marks.locks) marks.bonds.push_back("lock " + resource);
+    }
+  }
+
   void join_classes(const std::string& name, const std::string& bond) {
     classes_.at(name).whole = true;
     bonds_.join(name, bond);
@@ -148,6 +189,8 @@ class Arranger {
 
   void join_marked_tests() {
     apply_collection_definitions();
+    const bool is_isolated = setup_.suite.isolation == Isolation::test || setup_.suite.isolation == Isolation::group;
+    if (!setup_.spread && !is_isolated) bond_locked_tests();
     for (const auto& [name, found] : classes_) {
       // Ordered fixtures run before the others in their namespace, which may rely on that.
       for (const std::string& space : ordered_namespaces_) {
@@ -187,12 +230,48 @@ class Arranger {
     for (const auto& [resource, exclusive] : marks.locks) add(": " + resource, exclusive);
   }
 
-  bool is_listed(std::size_t position) const {
-    const bool is_explicit = catalogue_[position].is_explicit || tests_[position].is_explicit;
-    // This xUnit does not say which tests are explicit, and sorts them out itself.
-    if (setup_.module.framework == TestFramework::xunit && setup_.module.protocol != Protocol::vstest) return true;
-    // TUnit leaves an explicit test out of its results; the others report it as skipped.
-    return setup_.only_explicit ? is_explicit : !tests_[position].is_explicit;
+  bool is_explicit(std::size_t position) const {
+    return catalogue_[position].is_explicit || tests_[position].is_explicit;
+  }
+
+  /// This xUnit does not say which tests are explicit, and sorts them out itself.
+  bool hides_explicit_tests() const {
+    return setup_.module.framework == TestFramework::xunit && setup_.module.protocol != Protocol::vstest;
+  }
+
+  /// NUnit and TUnit run explicit tests if a selection holds no others.
+  bool selects_only_explicit_tests(const std::vector<TestCase>& tests, const std::string& selection) const {
+    const Strings& names = setup_.scope.names;
+    if (setup_.module.framework == TestFramework::xunit || (selection.empty() && names.empty())) return false;
+    const Filter filter(setup_.scope.filter);
+    const std::set<std::string_view> named(names.begin(), names.end());
+    for (std::size_t index = 0; index < tests.size(); ++index) {
+      const bool is_selected =
+          names.empty() ? filter.matches(tests[index], setup_.suite.name) : named.contains(tests[index].name);
+      if (is_selected && !is_explicit(listed_[index])) return false;
+    }
+    return true;
+  }
+
+  void settle_explicit_tests(std::vector<TestCase>& tests, const std::string& selection) {
+    if (selects_only_explicit_tests(tests, selection)) return;
+    // Otherwise TUnit leaves them out of its results, and so does NUnit if it selects by anything but category.
+    const TestFramework framework = setup_.module.framework;
+    const std::string terms = lower(selection);
+    const bool by_category =
+        contains(terms, "category") || contains(terms, "cat ") || contains(terms, "cat=") || contains(terms, "cat!");
+    const bool are_left_out =
+        framework == TestFramework::tunit || (framework == TestFramework::nunit && !terms.empty() && !by_category);
+    std::vector<TestCase> kept;
+    std::vector<std::size_t> positions;
+    for (std::size_t index = 0; index < tests.size(); ++index) {
+      if (is_explicit(listed_[index]) && are_left_out) continue;
+      if (is_explicit(listed_[index])) tests[index].constrain().skip_reason = "it is explicit";
+      kept.push_back(std::move(tests[index]));
+      positions.push_back(listed_[index]);
+    }
+    tests = std::move(kept);
+    listed_ = std::move(positions);
   }
 
   /// TUnit runs what a test depends on even if a filter leaves it out, so those results must count.
@@ -201,6 +280,8 @@ class Arranger {
     for (std::uint32_t index = 0; index < tests.size(); ++index)
       by_class[plain_type_name(tests[index].group)].push_back(index);
     for (std::size_t index = 0; index < tests.size(); ++index) {
+      if (tests_[listed_[index]].dependencies.empty()) continue;
+      tests[index].constraints = std::make_shared<Constraints>(*tests[index].constraints);
       for (const auto& [type, method] : tests_[listed_[index]].dependencies) {
         for (const std::uint32_t other : by_class[type.empty() ? plain_type_name(tests[index].group) : type]) {
           if (method.empty() || method == catalogue_[listed_[other]].method) {
@@ -213,6 +294,7 @@ class Arranger {
 
   const Catalogue& catalogue_;
   const SuiteSetup& setup_;
+  const Parallelism& declared_;
   TypeIndex index_;
   Marks assembly_;
   std::map<std::string, TestClass> classes_;
@@ -225,16 +307,30 @@ class Arranger {
 
 }  // namespace
 
-std::vector<TestCase> arrange(const Catalogue& catalogue, const SuiteSetup& setup, Job& job) {
-  Arranger arranger(catalogue, setup);
+Arrangement arrange(const Catalogue& catalogue, const SuiteSetup& setup, const Parallelism& declared,
+                    const Slot& slot) {
+  Arranger arranger(catalogue, setup, declared);
   std::string obstacle;
   try {
     obstacle = arranger.read_marks();
   } catch (const InputError& error) {
     obstacle = error.what();
   }
-  if (!obstacle.empty()) job.note("its tests run one after another, because " + obstacle);
-  return arranger.arrange(!obstacle.empty());
+  return arranger.arrange(obstacle, slot);
+}
+
+std::optional<unsigned> thread_limit(const SuiteSetup& setup, const Parallelism& declared, const Slot& slot,
+                                     unsigned slots) {
+  // Tests that are given by name may be given in an order.
+  if (!setup.suite.order.empty() || !setup.scope.names.empty()) return 1;
+  // With workers, NUnit 5.0 runs a dependent fixture but does not report it.
+  if (setup.module.assembly.attributes_used.contains("NUnit.Framework.DependsOnFixtureAttribute")) return 1;
+  if (setup.threads || setup.spread) return std::min(setup.threads.value_or(1), slots);
+  // Fewer slots than cores say that the machine is not all Muster's.
+  const unsigned cores = platform::usable_cpus();
+  const unsigned wanted =
+      declared.threads == Parallelism::one_for_each_core ? cores : std::min(declared.threads, cores);
+  return slot.count < wanted ? std::optional(slot.count) : std::nullopt;
 }
 
 }  // namespace muster::dotnet

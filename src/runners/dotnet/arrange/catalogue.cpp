@@ -3,68 +3,86 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 
 namespace muster::dotnet {
 namespace {
 
-/// Older adapters give only a full name, and newer ones add the types of a method's parameters.
-void complete_names(FoundTest& test) {
-  const std::string& full = test.full_name.empty() ? test.display_name : test.full_name;
-  const std::string bare = full.substr(0, full.find('('));
-  const std::size_t dot = bare.rfind('.');
-  if (test.type.empty() && dot != std::string::npos) test.type = bare.substr(0, dot);
-  if (test.method.empty()) test.method = bare.substr(dot + 1);
-  test.method.erase(std::min(test.method.find_first_of("(`"), test.method.size()));
-  if (test.full_name.empty()) test.full_name = test.type.empty() ? test.display_name : test.type + "." + test.method;
+const Catalogue::Positions& positions_in(const std::unordered_map<std::string, Catalogue::Positions>& index,
+                                         const std::string& key) {
+  static const Catalogue::Positions none;
+  const auto found = index.find(key);
+  return found != index.end() ? found->second : none;
 }
 
-std::string method_key(const FoundTest& test) { return test.type + "." + test.method; }
+std::string_view without_values(std::string_view name) { return name.substr(0, name.find('(')); }
 
 }  // namespace
 
-Catalogue::Catalogue(std::vector<FoundTest> tests) : tests_(std::move(tests)) {
+std::string method_key(const FoundTest& test) { return test.type + "." + test.method; }
+
+Catalogue::Catalogue(std::vector<FoundTest> tests, TestFramework framework)
+    : tests_(std::move(tests)), framework_(framework) {
   for (std::size_t position = 0; position < tests_.size(); ++position) {
-    complete_names(tests_[position]);
-    by_id_[tests_[position].id].push_back(position);
-    by_method_[method_key(tests_[position])].push_back(position);
+    const FoundTest& test = tests_[position];
+    const std::string method = method_key(test);
+    by_id_[test.id].push_back(position);
+    by_method_[method].push_back(position);
+    by_row_[method + '\n' + test.display_name].push_back(position);
   }
   std::unordered_map<std::string, std::size_t> uses;
   for (std::size_t position = 0; position < tests_.size(); ++position) {
-    const std::string spelled = spell(position);
+    const std::string spelled = spell(tests_[position]);
     std::string name = spelled;
     while (!by_name_.emplace(name, position).second) name = fmt::format("{} #{}", spelled, ++uses[spelled] + 1);
     names_.push_back(std::move(name));
   }
 }
 
-std::string Catalogue::spell(std::size_t position) const {
-  const FoundTest& test = tests_[position];
+std::string Catalogue::spell(const FoundTest& test) const {
   const std::string& shown = test.display_name;
   if (shown.starts_with(test.full_name)) return shown;               // xUnit
   if (test.full_name.ends_with("." + shown)) return test.full_name;  // NUnit, and any test without rows
   const std::string_view row = std::string_view(shown).substr(std::min(test.method.size(), shown.size()));
   if (shown.starts_with(test.method) && trim(row).starts_with('(')) return test.full_name + std::string(row);
-  return siblings(position).size() == 1 ? test.full_name : fmt::format("{} ({})", test.full_name, shown);
+  return siblings(test).size() == 1 ? test.full_name : fmt::format("{} ({})", test.full_name, shown);
 }
 
-std::optional<std::size_t> Catalogue::find(const std::string& name) const {
-  const auto found = by_name_.find(name);
-  return found != by_name_.end() ? std::optional(found->second) : std::nullopt;
+std::vector<std::optional<std::size_t>> Catalogue::find(const std::vector<std::string_view>& names) const {
+  std::vector<std::optional<std::size_t>> positions;
+  std::vector<bool> is_named(tests_.size());
+  std::map<std::string_view, Positions> unknown;
+  for (const std::string_view name : names) {
+    const auto found = by_name_.find(std::string(name));
+    if (found != by_name_.end()) is_named[found->second] = true;
+    if (found == by_name_.end()) unknown[without_values(name)].push_back(positions.size());
+    positions.push_back(found != by_name_.end() ? std::optional(found->second) : std::nullopt);
+  }
+  std::map<std::string_view, Positions> unnamed;
+  for (std::size_t position = 0; !unknown.empty() && position < tests_.size(); ++position) {
+    if (!is_named[position]) unnamed[without_values(names_[position])].push_back(position);
+  }
+  for (const auto& [method, indexes] : unknown) {
+    // With more rows left over than that, some belong to another batch, and there is no telling which.
+    const Positions& rows = unnamed[method];
+    for (std::size_t row = 0; rows.size() == indexes.size() && row < rows.size(); ++row)
+      positions[indexes[row]] = rows[row];
+  }
+  return positions;
 }
 
-const Catalogue::Positions& Catalogue::with_id(const std::string& id) const {
-  static const Positions none;
-  const auto found = by_id_.find(id);
-  return found != by_id_.end() ? found->second : none;
+const Catalogue::Positions& Catalogue::with_id(const std::string& id) const { return positions_in(by_id_, id); }
+
+const Catalogue::Positions& Catalogue::siblings(const FoundTest& test) const {
+  return positions_in(by_method_, method_key(test));
 }
 
-const Catalogue::Positions& Catalogue::siblings(std::size_t position) const {
-  return by_method_.at(method_key(tests_[position]));
+const Catalogue::Positions& Catalogue::rows_shown_as(const FoundTest& test, const std::string& display_name) const {
+  return positions_in(by_row_, method_key(test) + '\n' + display_name);
 }
 
-TestCase Catalogue::describe(std::size_t position) const {
-  const FoundTest& found = tests_[position];
-  TestCase test{.name = names_[position], .group = found.type, .properties = found.properties};
+TestCase Catalogue::describe(const FoundTest& found, const std::string& name) const {
+  TestCase test{.name = name, .group = found.type, .properties = found.properties};
   // A row answers to its method's name, as it does natively, and to its own.
   const auto add_names = [&](const char* property, const std::string& native, const std::string& own) {
     test.properties.push_back({property, native});
@@ -72,10 +90,14 @@ TestCase Catalogue::describe(std::size_t position) const {
   };
   if (found.full_name != test.name) add_names("FullyQualifiedName", found.full_name, test.name);
   if (found.display_name != test.name) add_names("DisplayName", found.display_name, test.name);
+  const bool qualified = found.display_name.starts_with(found.type + ".");
+  const std::string short_name = found.display_name.substr(qualified ? found.type.size() + 1 : 0);
   if (test.name != method_key(found)) {
-    const bool qualified = found.display_name.starts_with(found.type + ".");
-    add_names("Name", found.method, found.display_name.substr(qualified ? found.type.size() + 1 : 0));
+    add_names("Name", found.method, short_name);
+  } else if (short_name != found.method) {
+    add_names("Name", short_name, framework_ == TestFramework::mstest ? short_name : found.method);
   }
+
   return test;
 }
 

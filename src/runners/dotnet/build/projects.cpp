@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "platform/system.h"
+#include "runners/dotnet/build/runtime.h"
 #include "runners/dotnet/build/test_module.h"
 
 namespace muster::dotnet {
@@ -14,7 +15,9 @@ namespace {
 
 // Added to every project for one call that builds nothing. Each test project writes a file beside this one.
 constexpr std::string_view listing_targets = R"xml(<Project>
-  <Target Name="MusterList">
+  <!-- coverlet.collector defines this anew, to say where it is. -->
+  <Target Name="SetXPlatDataCollectorPath" />
+  <Target Name="MusterList" DependsOnTargets="SetXPlatDataCollectorPath">
     <ItemGroup Condition="'$(TargetFramework)' == ''">
       <MusterFramework Include="$(TargetFrameworks)" />
     </ItemGroup>
@@ -24,7 +27,7 @@ constexpr std::string_view listing_targets = R"xml(<Project>
       Condition="'$(TargetPath)' != '' and '$(IsTestProject)' != 'false' and
                  ('$(IsTestProject)' == 'true' or '$(IsTestingPlatformApplication)' == 'true')"
       File="$(MSBuildThisFileDirectory)$([System.Guid]::NewGuid()).found"
-      Lines="$([MSBuild]::Escape('$(MSBuildProjectFullPath)|$(TargetFramework)|$(TargetPath)|$(RunSettingsFilePath)|'))" />
+      Lines="$([MSBuild]::Escape('$(MSBuildProjectFullPath)%1F$(TargetFramework)%1F$(TargetPath)%1F$(RunSettingsFilePath)%1F$(VSTestSetting)%1F$(VSTestTestCaseFilter)%1F$(VSTestCollect)%1F$(VSTestTestAdapterPath);$(TraceDataCollectorDirectoryPath)%1F$(VSTestCLIRunSettings)%1F$(TestingPlatformCommandLineArguments)%1F'))" />
     <WriteLinesToFile
       Condition="'$(UsingMicrosoftNETSdk)' == 'true' and '$(TargetPath)' != '' and '$(RestoreTool)' == ''"
       File="$(MSBuildThisFileDirectory)$([System.Guid]::NewGuid()).unrestored" Lines="$(MSBuildProjectFile)" />
@@ -69,6 +72,10 @@ void run_msbuild(const Suite& suite, const fs::path& project, Strings arguments,
   arguments.insert(arguments.end(), {project.string(), "-nologo", "-verbosity:quiet", "-nodeReuse:false"});
   if (suite.options.contains("configuration"))
     arguments.push_back("-p:Configuration=" + suite.options.at("configuration"));
+  if (suite.options.contains("properties")) {
+    for (const std::string& property : split(suite.options.at("properties"), '\n'))
+      arguments.push_back("-p:" + property);
+  }
   command.arguments.insert(command.arguments.end(), arguments.begin(), arguments.end());
   const platform::Completed done = platform::run_to_end(command);
   if (done.status.succeeded()) return;
@@ -77,10 +84,40 @@ void run_msbuild(const Suite& suite, const fs::path& project, Strings arguments,
   if (!errors.empty()) throw InputError(fmt::format("{}:\n{}", failure, join(errors, "\n")));
 }
 
+/// As a program gets them from one line of text, where double quotes keep spaces.
+Strings words_of(std::string_view line) {
+  Strings words;
+  bool is_quoted = false;
+  bool in_word = false;
+  for (const char letter : line) {
+    const bool parts_words = !is_quoted && trim({&letter, 1}).empty();
+    if (!parts_words && !in_word) words.emplace_back();
+    in_word = !parts_words;
+    is_quoted = is_quoted != (letter == '"');
+    if (in_word && letter != '"') words.back() += letter;
+  }
+  return words;
+}
+
 ProjectOutput read_output(const fs::path& file) {
-  const Strings fields = split(replace_all(read_file(file), "\\", "/"), '|');
-  ProjectOutput output{.project = fields.at(0), .framework = fields.at(1), .assembly = fields.at(2)};
-  if (!fields.at(3).empty()) output.settings = (output.project.parent_path() / fields[3]).lexically_normal();
+  const Strings fields = split(read_file(file), '\x1F');
+  const auto path_in = [](const std::string& text) {
+    return fs::path(replace_all(std::string(trim(text)), "\\", "/"));
+  };
+  ProjectOutput output{.project = path_in(fields.at(0)),
+                       .framework = fields.at(1),
+                       .assembly = path_in(fields.at(2)),
+                       .filter = std::string(trim(fields.at(5))),
+                       .collect = std::string(trim(fields.at(6))),
+                       .platform_arguments = words_of(fields.at(9))};
+  const fs::path settings = path_in(fields[fields[4].empty() ? 3 : 4]);
+  if (!settings.empty()) output.settings = (output.project.parent_path() / settings).lexically_normal();
+  for (const std::string& folder : split(fields[7], ';')) {
+    if (!trim(folder).empty()) output.collector_folders.push_back(output.project.parent_path() / path_in(folder));
+  }
+  for (const std::string& argument : split(fields[8], ';')) {
+    if (!trim(argument).empty()) output.setting_arguments.emplace_back(trim(argument));
+  }
   return output;
 }
 
@@ -107,6 +144,11 @@ std::vector<ProjectOutput> list_outputs(const Suite& suite, const fs::path& proj
 
 }  // namespace
 
+CommandLineOptions& command_line_options() {
+  static CommandLineOptions options;
+  return options;
+}
+
 bool is_project_or_solution(const fs::path& file) {
   const std::string extension = lower(file.extension().string());
   return is_solution(file) || extension == ".csproj" || extension == ".fsproj" || extension == ".vbproj";
@@ -128,7 +170,13 @@ std::vector<ProjectOutput> build_test_projects(const Suite& suite, const TargetO
   const fs::path project = choose_project(suite.target);
   if (options.build) {
     if (options.tell) options.tell("building " + project.filename().string());
-    run_msbuild(suite, project, {"build"}, project.filename().string() + " did not build");
+    Strings arguments{"build"};
+    if (!command_line_options().restore) arguments.emplace_back("--no-restore");
+
+    // A project's other target frameworks may not build on this machine.
+    if (suite.options.contains("framework") && !is_solution(project))
+      arguments.insert(arguments.end(), {"--framework", suite.options.at("framework")});
+    run_msbuild(suite, project, std::move(arguments), project.filename().string() + " did not build");
   }
   std::vector<ProjectOutput> outputs = list_outputs(suite, project);
   if (outputs.empty()) {
@@ -143,7 +191,7 @@ std::vector<ProjectOutput> build_test_projects(const Suite& suite, const TargetO
   for (const ProjectOutput& output : outputs) {
     if (!fs::exists(output.assembly)) {
       throw InputError(output.assembly.string() + " has not been built",
-                       "leave out --no-build, or set `configuration` in the [[suite]] to the one that was built");
+                       "leave out --no-build, or name the configuration that was built with -c");
     }
   }
   return outputs;

@@ -19,8 +19,22 @@ struct ProjectOutput {
   fs::path project;
   std::string framework;  ///< "net8.0".
   fs::path assembly;
-  fs::path settings;  ///< Its RunSettingsFilePath.
+  fs::path settings;                        ///< Its VSTestSetting or RunSettingsFilePath.
+  std::string filter;                       ///< Its VSTestTestCaseFilter.
+  std::string collect;                      ///< Its VSTestCollect.
+  std::vector<fs::path> collector_folders;  ///< Where its packages keep their data collectors.
+  Strings setting_arguments;                ///< Its VSTestCLIRunSettings.
+  Strings platform_arguments;               ///< Its TestingPlatformCommandLineArguments.
 };
+
+/// What the command line says of every .NET suite.
+struct CommandLineOptions {
+  StringMap suite_options;
+  bool restore = true;
+};
+
+/// The client sets them before it looks at its targets.
+CommandLineOptions& command_line_options();
 
 /// Builds `suite`'s project, solution or folder, unless told not to, and finds its test assemblies. Throws Error.
 std::vector<ProjectOutput> build_test_projects(const Suite& suite, const TargetOptions& options);

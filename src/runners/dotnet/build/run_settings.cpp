@@ -6,6 +6,7 @@
 
 #include <memory>
 
+#include <utility>
 #include "base/error.h"
 #include "formats/xml.h"
 
@@ -29,6 +30,13 @@ xmlNode* element_at(xmlDoc* document, std::string_view path, IfAbsent if_absent 
     node = child != nullptr ? child : add_child(node, name);
   }
   return node;
+}
+
+bool is_enabled(const XmlElement& collector) { return !equal_ignoring_case(collector.attribute("enabled"), "false"); }
+
+std::string collector_name(const XmlElement& collector) {
+  const std::string name = collector.attribute("friendlyName");
+  return name.empty() ? collector.attribute("uri") : name;
 }
 
 std::vector<XmlElement> children_at(xmlDoc* document, std::string_view path) {
@@ -66,6 +74,10 @@ void RunSettings::set(std::string_view path, const std::string& value) {
   xmlNode* node = element_at(document_, path, IfAbsent::create);
   xmlNodeSetContent(node, nullptr);
   xmlNodeAddContent(node, xml_text(value));
+}
+
+void RunSettings::set_attribute(std::string_view path, const std::string& name, const std::string& value) {
+  xmlSetProp(element_at(document_, path, IfAbsent::create), xml_text(name), xml_text(value));
 }
 
 void RunSettings::remove(std::string_view path) {
@@ -122,11 +134,21 @@ Strings RunSettings::sections() const {
 Strings RunSettings::enabled_collectors() const {
   Strings names;
   for (const XmlElement& collector : children_at(document_, "DataCollectionRunSettings.DataCollectors")) {
-    if (equal_ignoring_case(collector.attribute("enabled"), "false")) continue;
-    const std::string name = collector.attribute("friendlyName");
-    names.push_back(name.empty() ? collector.attribute("uri") : name);
+    if (is_enabled(collector)) names.push_back(collector_name(collector));
   }
   return names;
+}
+
+void RunSettings::keep_collectors(const std::function<bool(const std::string&)>& is_wanted) {
+  bool has_one = false;
+  for (xmlNode* next = xmlFirstElementChild(element_at(document_, "DataCollectionRunSettings.DataCollectors"));
+       next != nullptr;) {
+    xmlNode* node = std::exchange(next, xmlNextElementSibling(next));
+    const XmlElement collector(node);
+    if (is_enabled(collector) && is_wanted(collector_name(collector)) && !std::exchange(has_one, true)) continue;
+    xmlUnlinkNode(node);
+    xmlFreeNode(node);
+  }
 }
 
 std::string RunSettings::xml() const {

@@ -3,6 +3,7 @@
 #include <string>
 #include <string_view>
 
+#include <functional>
 #include "base/file.h"
 #include "base/text.h"
 
@@ -25,6 +26,7 @@ class RunSettings {
   /// Empty when absent.
   std::string get(std::string_view path) const;
   void set(std::string_view path, const std::string& value);
+  void set_attribute(std::string_view path, const std::string& name, const std::string& value);
   void remove(std::string_view path);
   void set_parameter(const std::string& name, const std::string& value);
 
@@ -34,6 +36,10 @@ class RunSettings {
   StringMap environment() const;
   Strings sections() const;
   Strings enabled_collectors() const;
+
+  /// Removes the data collectors but for the first that is enabled and `is_wanted` by its friendly name or URI.
+  void keep_collectors(const std::function<bool(const std::string&)>& is_wanted);
+
   std::string xml() const;
 
  private:

@@ -7,7 +7,6 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "runners/dotnet/metadata/assembly.h"
-#include "runners/launcher.h"
 
 namespace muster::dotnet {
 
@@ -32,6 +31,11 @@ struct TestModule {
 
   /// ".NETCoreApp,Version=v8.0". Empty if the assembly does not say.
   std::string target_framework() const;
+
+  bool needs_net_framework() const;
+
+  /// "Shop.Tests.dll (.NETFramework,Version=v4.8)".
+  std::string title() const;
 };
 
 /// Whether VSTest takes a file for a test adapter.
@@ -47,16 +51,6 @@ std::optional<fs::path> assembly_behind(const fs::path& target);
 bool holds_tests(const fs::path& file);
 
 /// Throws InputError unless `file` is a test assembly that Muster can run.
-TestModule open_module(const fs::path& file, bool has_run_settings);
-
-/// The command that runs `program` with the module's runtime and libraries. Throws Error if .NET is not installed.
-Strings command_line(Launcher& launcher, const TestModule& module, const fs::path& program,
-                     const StringMap& environment);
-
-/// Throws Error if `output`, from a program that did not start, says that its version of .NET is not installed.
-void throw_if_runtime_missing(const TestModule& module, std::string_view output);
-
-/// Throws Error, saying that `purpose` needs it, if there is none.
-fs::path find_dotnet(Launcher& launcher, const StringMap& environment, const std::string& purpose);
+TestModule open_module(const fs::path& file, bool prefers_vstest);
 
 }  // namespace muster::dotnet

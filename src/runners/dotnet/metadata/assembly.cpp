@@ -187,7 +187,11 @@ class AssemblyReader {
 
 }  // namespace
 
-Assembly parse_assembly(std::string_view bytes) { return AssemblyReader(bytes).read(); }
+Assembly parse_assembly(std::string_view bytes) {
+  Assembly assembly = AssemblyReader(bytes).read();
+  assembly.architecture = Metadata::architecture(bytes);
+  return assembly;
+}
 
 Assembly read_assembly(const fs::path& file) {
   const std::string bytes = read_file(file);

@@ -44,6 +44,7 @@ struct Assembly {
   Attributes attributes;
   std::map<std::string, Type> types;
   std::set<std::string> attributes_used;  ///< Anywhere, even on a parameter.
+  std::string architecture;               ///< "x86", "x64" or "arm64". Empty if it runs on any.
 };
 
 /// Throws InputError, naming the file, unless it is a sound assembly.

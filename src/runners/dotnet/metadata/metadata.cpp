@@ -99,6 +99,17 @@ std::string_view ByteReader::text_to_zero() {
   return text;
 }
 
+std::string Metadata::architecture(std::string_view file) {
+  constexpr std::uint32_t requires_32_bits = 0x2;
+  constexpr std::uint32_t only_prefers_32_bits = 0x20000;
+  const std::uint32_t machine = ByteReader(file, std::size_t{ByteReader(file, 0x3C).number(4)} + 4).number(2);
+  if (machine == 0x8664) return "x64";
+  if (machine == 0xAA64) return "arm64";
+  const std::uint32_t flags =
+      ByteReader(PortableExecutable(file).directory(PortableExecutable::Directory::dotnet_header), 16).number(4);
+  return (flags & (requires_32_bits | only_prefers_32_bits)) == requires_32_bits ? "x86" : "";
+}
+
 Metadata::Metadata(std::string_view file) {
   const std::string_view root = find_metadata(file);
   require(root.starts_with("BSJB"));

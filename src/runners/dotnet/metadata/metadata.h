@@ -5,6 +5,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -49,6 +50,9 @@ struct Row {
 class Metadata {
  public:
   explicit Metadata(std::string_view file);
+
+  /// "x86", "x64" or "arm64", if the file runs on that alone.
+  static std::string architecture(std::string_view file);
 
   std::uint32_t rows(Table table) const { return tables_.at(static_cast<std::size_t>(table)).rows; }
   std::string_view text(Row row, std::size_t column) const;

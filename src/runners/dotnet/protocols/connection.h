@@ -31,6 +31,17 @@ class Connection {
   /// Waits for the host to dial in. Does nothing if it has gone.
   void send(std::string_view bytes);
 
+  /// For a program that hands the work to a child, which dials in anew. What is sent and received is then the child's.
+  void turn_to_next_caller();
+
+  /// Whether there has been such a turn.
+  bool has_two_callers() const { return first_socket_.has_value(); }
+
+  /// All that the first caller has said since.
+  std::string_view first_callers_words() const { return first_received_; }
+
+  int process_id() const { return process_.id(); }
+
   /// The next message, which lasts until the next call. Nothing once the host has gone and all it said was read.
   std::optional<std::string_view> receive();
 
@@ -53,6 +64,8 @@ class Connection {
   platform::Process process_;
   std::optional<platform::Stream> socket_;
   std::string received_;
+  std::optional<platform::Stream> first_socket_;
+  std::string first_received_;
   std::size_t consumed_ = 0;
   Capture output_;
   bool stopped_ = false;

@@ -1,8 +1,22 @@
 #include "runners/dotnet/protocols/host_session.h"
 
+#include <algorithm>
 #include <unordered_set>
+#include "platform/conventions.h"
 
 namespace muster::dotnet {
+
+// Older adapters give only a full name, and newer ones add the types of a method's parameters.
+void complete_names(FoundTest& test) {
+  const std::string& full = test.full_name.empty() ? test.display_name : test.full_name;
+  const std::string bare = full.substr(0, full.find('('));
+  const std::size_t dot = bare.rfind('.');
+  if (test.type.empty() && dot != std::string::npos) test.type = bare.substr(0, dot);
+  test.method_is_guessed |= test.method.empty();
+  if (test.method.empty()) test.method = bare.substr(dot + 1);
+  test.method.erase(std::min(test.method.find_first_of("(`"), test.method.size()));
+  if (test.full_name.empty()) test.full_name = test.type.empty() ? test.display_name : test.type + "." + test.method;
+}
 
 std::unique_ptr<HostSession> open_session(const Launch& launch, Job& job) {
   return launch.module.protocol == Protocol::vstest ? open_vstest(launch, job) : open_testing_platform(launch, job);
@@ -15,6 +29,18 @@ std::string join_selectors(const std::vector<const FoundTest*>& tests) {
     if (ids.insert(test->id).second) joined.append(joined.empty() ? "" : ",").append(test->selector);
   }
   return joined;
+}
+
+void read_attachment_sets(const Json& sets, Strings& files) {
+  constexpr std::string_view scheme = platform::is_windows ? "file:///" : "file://";
+  for (const Json& set : sets) {
+    for (const Json& attachment : field(set, "Attachments")) {
+      const std::string uri = text_field(attachment, "Uri");
+      // .NET writes the address as it was given, which may or may not have been escaped.
+      const std::string path = uri.starts_with(scheme) ? uri.substr(scheme.size()) : uri;
+      files.push_back(fs::exists(path) ? path : percent_decode(path));
+    }
+  }
 }
 
 std::string join_lines(const std::string& first, const std::string& second) {

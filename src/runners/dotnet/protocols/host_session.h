@@ -9,10 +9,12 @@
 #include <utility>
 #include <vector>
 
+#include <map>
 #include "model/outcome.h"
 #include "model/test_case.h"
 #include "runners/dotnet/launch.h"
 #include "runners/dotnet/protocols/connection.h"
+#include "runners/dotnet/protocols/json_fields.h"
 
 namespace muster::dotnet {
 
@@ -26,6 +28,21 @@ struct FoundTest {
   std::string selector;  ///< The JSON that asks for it.
   std::vector<Property> properties;
   bool is_explicit = false;
+  std::string fixture;  ///< In NUnit only, the full name of its fixture, with any arguments.
+  std::string adapter;  ///< "executor://mstestadapter/v2".
+  bool method_is_guessed = false;
+  bool changes = false;  ///< An earlier run found that it has other values in each process.
+};
+
+/// Works out the names that a host left out.
+void complete_names(FoundTest& test);
+
+/// What a host is asked to run. With nothing in it, that is everything.
+struct Selection {
+  std::vector<const FoundTest*> tests;
+  std::map<std::string, const FoundTest*>
+      suites;         ///< NUnit's fixtures and methods by full name, each with one of its tests.
+  Strings arguments;  ///< The filter options of a Microsoft.Testing.Platform program.
 };
 
 /// The start or the result of a test.
@@ -37,6 +54,15 @@ struct Update {
   std::string message;
   std::string output;
   Strings attachments;
+
+  /// Reads the rest of what the host said of the test. It may be called only while the update is being delivered.
+  std::function<FoundTest()> describe;
+
+  TestResult result() const {
+    return {.outcome = outcome.value_or(Outcome::failed),
+            .duration_s = duration_s,
+            .message = outcome == Outcome::passed ? "" : message};
+  }
 };
 
 /// What a host said besides its tests.
@@ -55,7 +81,9 @@ class HostSession {
   virtual ~HostSession() = default;
 
   virtual std::vector<FoundTest> list() = 0;
-  virtual void run(const std::vector<const FoundTest*>& tests, const OnUpdate& on_update) = 0;
+
+  /// `tests` says how many results to expect.
+  virtual void run(const Selection& selection, std::size_t tests, const OnUpdate& on_update) = 0;
 
   /// Whether every update leaves the host before its next test starts, so that a crash loses none.
   virtual bool reports_at_once() const { return false; }
@@ -68,11 +96,14 @@ class HostSession {
   /// Asks the host to leave. Nothing if it had to be killed.
   std::optional<platform::ExitStatus> end() {
     say_goodbye();
-    return connection_.close();
+    const std::optional<platform::ExitStatus> status = connection_.close();
+    read_last_words();
+    return status;
   }
 
  protected:
   virtual void say_goodbye() = 0;
+  virtual void read_last_words() {}
   Remarks& remarks() { return remarks_; }
 
   HostSession(Launcher& launcher, const std::function<platform::Command(const std::string&)>& command_for,
@@ -91,6 +122,9 @@ std::unique_ptr<HostSession> open_testing_platform(const Launch& launch, Job& jo
 
 /// The selectors of `tests`, each id once, as the inside of a JSON array.
 std::string join_selectors(const std::vector<const FoundTest*>& tests);
+
+/// Adds the files in VSTest's sets of attachments.
+void read_attachment_sets(const Json& sets, Strings& files);
 
 /// Two texts, of which either may be empty, with plain line ends.
 std::string join_lines(const std::string& first, const std::string& second);

@@ -19,7 +19,8 @@ FoundTest read_test(const Json& node) {
                  .type = text_field(node, "location.type"),
                  .method = text_field(node, "location.method"),
                  .display_name = text_field(node, "display-name")};
-  test.selector = Json{{"uid", test.id}, {"display-name", test.display_name}}.dump();
+  // Older versions of the platform take a message's length for a count of characters, so only ASCII arrives whole.
+  test.selector = Json{{"uid", test.id}, {"display-name", test.display_name}}.dump(-1, ' ', true);
   for (const Json& trait : field(node, "traits")) {
     for (const auto& [name, value] : trait.items()) {
       // A category comes as a trait with no value.
@@ -27,11 +28,13 @@ FoundTest read_test(const Json& node) {
       test.properties.push_back(text.empty() ? Property{"TestCategory", name} : Property{name, text});
     }
   }
+  complete_names(test);
   return test;
 }
 
 Update read_update(const Json& node, const std::string& state) {
   Update update{.id = text_field(node, "uid"), .display_name = text_field(node, "display-name")};
+  update.describe = [&node] { return read_test(node); };
   if (state == "in-progress") return update;
   update.outcome = Outcome::failed;
   if (state == "passed") update.outcome = Outcome::passed;
@@ -48,9 +51,7 @@ Update read_update(const Json& node, const std::string& state) {
 }
 
 platform::Command host_command(const Launch& launch, const std::string& port) {
-  Strings arguments{"--server", "--client-host", "127.0.0.1", "--client-port", port, "--no-banner"};
-  arguments.insert(arguments.end(), launch.arguments.begin(), launch.arguments.end());
-  return launch.command(launch.module.file, arguments);
+  return launch.command({"--server", "--client-host", "127.0.0.1", "--client-port", port, "--no-banner"});
 }
 
 class PlatformSession final : public HostSession {
@@ -73,8 +74,10 @@ class PlatformSession final : public HostSession {
     return tests;
   }
 
-  void run(const std::vector<const FoundTest*>& tests, const OnUpdate& on_update) override {
-    serve("testing/runTests", fmt::format(R"({{"runId":"{}","tests":[{}]}})", new_guid(), join_selectors(tests)),
+  void run(const Selection& selection, std::size_t /*tests*/, const OnUpdate& on_update) override {
+    const std::string tests =
+        selection.tests.empty() ? "" : fmt::format(R"(,"tests":[{}])", join_selectors(selection.tests));
+    serve("testing/runTests", fmt::format(R"({{"runId":"{}"{}}})", new_guid(), tests),
           [&](const Json& node, const std::string& state) {
             const bool superseded = field(node, "retry.is-superseded") == true;
             if (state != "discovered" && !superseded) on_update(read_update(node, state));
@@ -89,10 +92,24 @@ class PlatformSession final : public HostSession {
                         {"clientInfo", {{"name", "muster"}, {"version", "1.0.0"}}},
                         {"capabilities", {{"testing", {{"debuggerProvider", false}}}}}};
     remarks().greeted = call("initialize", greeting.dump(), {});
+    // An extension that watches the tests from outside, as coverage does, has them run in a child process.
+    if (remarks().greeted && hands_over_) {
+      connection().turn_to_next_caller();
+      remarks().greeted = call("initialize", greeting.dump(), {});
+    }
     remarks().completed = remarks().greeted && call(method, parameters, on_node);
   }
 
   void say_goodbye() override { connection().send(with_headers(R"({"jsonrpc":"2.0","method":"exit","params":{}})")); }
+
+  void read_last_words() override {
+    std::string_view unread = connection().first_callers_words();
+    while (const auto bytes = take_with_headers(unread)) keep_attachments(field(parse_message(*bytes), "params"));
+  }
+
+  void keep_attachments(const Json& parent) {
+    for (const Json& file : field(parent, "attachments")) remarks().attachments.push_back(text_field(file, "uri"));
+  }
 
   /// False if the host goes before it has answered and, when it sends nodes, has sent the last.
   bool call(std::string_view method, const std::string& parameters, const OnNode& on_node) {
@@ -116,9 +133,9 @@ class PlatformSession final : public HostSession {
         return true;
       } else if (notice.empty() && field(message, "id") == calls_) {
         answered = true;
-        for (const Json& file : field(field(message, "result"), "attachments")) {
-          remarks().attachments.push_back(text_field(file, "uri"));
-        }
+        const Json& result = field(message, "result");
+        hands_over_ = field(field(field(result, "capabilities"), "testing"), "multipleConnectionProvider") == true;
+        keep_attachments(result);
       }
     }
     return true;
@@ -141,6 +158,7 @@ class PlatformSession final : public HostSession {
   }
 
   int calls_ = 0;
+  bool hands_over_ = false;
 };
 
 }  // namespace

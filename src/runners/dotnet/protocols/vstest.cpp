@@ -3,8 +3,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include "base/error.h"
-#include "platform/conventions.h"
 #include "platform/system.h"
 #include "runners/dotnet/protocols/host_session.h"
 #include "runners/dotnet/protocols/json_fields.h"
@@ -37,32 +37,41 @@ void read_property(const std::string& key, const Json& value, FoundTest& test) {
     test.is_explicit = equal_ignoring_case(as_text(value), "true");
   } else if (key.ends_with(".TestCategory")) {
     for (const Json& category : value) test.properties.push_back({"TestCategory", as_text(category)});
+  } else if (key == "WorkItemIds") {
+    for (const Json& item : value) test.properties.push_back({"WorkItem", as_text(item)});
   } else if (key == "TestObject.Traits") {
     for (const Json& trait : value) test.properties.push_back({text_field(trait, "Key"), text_field(trait, "Value")});
   }
+}
+
+/// NUnit's class may be one that the fixture inherits the test from, and a test's own name may hold dots.
+void read_nunit_fixture(FoundTest& test) {
+  if (!test.full_name.ends_with("." + test.display_name)) {
+    complete_names(test);
+    test.fixture = test.type;
+    return;
+  }
+  test.fixture = test.full_name.substr(0, test.full_name.size() - test.display_name.size() - 1);
+  test.type = test.fixture.substr(0, test.fixture.find('('));
+  test.method_is_guessed = test.method.empty();
+  if (test.method.empty()) test.method = test.display_name;
 }
 
 FoundTest read_test(const Json& test_case) {
   FoundTest test{.id = text_field(test_case, "Id"),
                  .full_name = text_field(test_case, "FullyQualifiedName"),
                  .display_name = text_field(test_case, "DisplayName"),
-                 .selector = test_case.dump()};
+                 .selector = test_case.dump(),
+                 .adapter = text_field(test_case, "ExecutorUri")};
   for (const Json& property : field(test_case, "Properties")) {
     read_property(text_field(field(property, "Key"), "Id"), field(property, "Value"), test);
   }
-  return test;
-}
-
-void read_attachments(const Json& sets, Strings& files) {
-  constexpr std::string_view scheme = platform::is_windows ? "file:///" : "file://";
-  for (const Json& set : sets) {
-    for (const Json& attachment : field(set, "Attachments")) {
-      const std::string uri = text_field(attachment, "Uri");
-      // .NET writes the address as it was given, which may or may not have been escaped.
-      const std::string path = uri.starts_with(scheme) ? uri.substr(scheme.size()) : uri;
-      files.push_back(fs::exists(path) ? path : percent_decode(path));
-    }
+  if (contains(lower(test.adapter), "nunit")) {
+    read_nunit_fixture(test);
+    test.is_explicit |= std::ranges::count(test.properties, "Explicit", &Property::name) > 0;
   }
+  complete_names(test);
+  return test;
 }
 
 Outcome read_outcome(const Json& number) {
@@ -78,22 +87,45 @@ Update read_result(const Json& result) {
                 .outcome = read_outcome(field(result, "Outcome")),
                 .duration_s = parse_time_span(text_field(result, "Duration")),
                 .message = join_lines(text_field(result, "ErrorMessage"), text_field(result, "ErrorStackTrace"))};
+  update.describe = [&test_case] { return read_test(test_case); };
   if (update.display_name.empty()) update.display_name = text_field(test_case, "DisplayName");
   for (const Json& message : field(result, "Messages")) update.output += text_field(message, "Text");
-  read_attachments(field(result, "Attachments"), update.attachments);
+  read_attachment_sets(field(result, "Attachments"), update.attachments);
   return update;
 }
 
+/// MSTest 2 reports a test whose rows it could not list, and then each of the rows.
+bool only_sums_up_rows(const Json& result) {
+  return std::ranges::any_of(field(result, "Properties"), [](const Json& property) {
+    return text_field(field(property, "Key"), "Id") == "InnerResultsCount" &&
+           parse_number(text_field(property, "Value")) > 0;
+  });
+}
+
+/// NUnit's adapter selects by full name alone, so it takes a suite's as well as a test's.
+std::string selectors_of(const Selection& selection) {
+  std::string joined = join_selectors(selection.tests);
+  for (const auto& [name, example] : selection.suites) {
+    Json suite = Json::parse(example->selector);
+    suite["FullyQualifiedName"] = name;
+    joined.append(joined.empty() ? "" : ",").append(suite.dump());
+  }
+  return joined;
+}
+
 void read_progress(const Json& progress, const HostSession::OnUpdate& on_update) {
-  for (const Json& result : field(progress, "NewTestResults")) on_update(read_result(result));
+  for (const Json& result : field(progress, "NewTestResults")) {
+    if (!only_sums_up_rows(result)) on_update(read_result(result));
+  }
   for (const Json& active : field(progress, "ActiveTests")) {
-    on_update({.id = text_field(active, "Id"), .display_name = text_field(active, "DisplayName")});
+    on_update({.id = text_field(active, "Id"),
+               .display_name = text_field(active, "DisplayName"),
+               .describe = [&active] { return read_test(active); }});
   }
 }
 
 platform::Command host_command(const Launch& launch, const std::string& port) {
-  return launch.command(launch.module.folder() / "testhost.dll",
-                        {"--port", port, "--endpoint", "127.0.0.1:" + port, "--role", "client", "--parentprocessid",
+  return launch.command({"--port", port, "--endpoint", "127.0.0.1:" + port, "--role", "client", "--parentprocessid",
                          std::to_string(platform::process_id()), "--telemetryoptedin", "false"});
 }
 
@@ -112,7 +144,7 @@ class VsTestSession final : public HostSession {
       for (const Json& test_case : found) tests.push_back(read_test(test_case));
     };
     if (!greet("TestDiscovery.Initialize")) return tests;
-    send("TestDiscovery.Start", Json{{"AdapterSourceMap", {{"_none_", Json::array({module_.file.string()})}}},
+    send("TestDiscovery.Start", Json{{"AdapterSourceMap", source_map()},
                                      {"FrequencyOfDiscoveredTestsEvent", 250},
                                      {"DiscoveredTestEventTimeout", "00:01:00"},
                                      {"RunSettings", settings_xml_}}
@@ -125,18 +157,21 @@ class VsTestSession final : public HostSession {
     return tests;
   }
 
-  void run(const std::vector<const FoundTest*>& tests, const OnUpdate& on_update) override {
+  void run(const Selection& selection, std::size_t tests, const OnUpdate& on_update) override {
     if (!greet("TestExecution.Initialize")) return;
-    unbuffered_ = tests.size() <= most_tests_reported_at_once;
+    unbuffered_ = tests <= most_tests_reported_at_once;
     const Json context{{"FrequencyOfRunStatsChangeEvent", unbuffered_ ? 1 : 250},
                        {"RunStatsChangeEventTimeout", unbuffered_ ? "00:00:01" : "00:00:00.1"}};
-    send("TestExecution.StartWithTests",
-         fmt::format(R"({{"Tests":[{}],"RunSettings":{},"TestExecutionContext":{}}})", join_selectors(tests),
-                     Json(settings_xml_).dump(), context.dump()));
+    const std::string selectors = selectors_of(selection);
+    const std::string what =
+        selectors.empty() ? R"("AdapterSourceMap":)" + source_map().dump() : fmt::format(R"("Tests":[{}])", selectors);
+    send(selectors.empty() ? "TestExecution.StartWithSources" : "TestExecution.StartWithTests",
+         fmt::format(R"({{{},"RunSettings":{},"TestExecutionContext":{}}})", what, Json(settings_xml_).dump(),
+                     context.dump()));
     const auto progress = [&](const Json& change) { read_progress(change, on_update); };
     if (const auto end = receive_until("TestExecution.Completed", "TestExecution.StatsChange", progress)) {
       progress(field(*end, "LastRunTests"));
-      read_attachments(field(*end, "RunAttachments"), remarks().attachments);
+      read_attachment_sets(field(*end, "RunAttachments"), remarks().attachments);
       const Json& summary = field(*end, "TestRunCompleteArgs");
       if (field(summary, "IsAborted") == true || !field(summary, "Error").is_null()) {
         remarks().errors.push_back("the test host gave up the run: " + text_field(summary, "Error"));
@@ -149,6 +184,8 @@ class VsTestSession final : public HostSession {
   bool reports_at_once() const override { return unbuffered_ && module_.framework == TestFramework::mstest; }
 
  private:
+  Json source_map() const { return {{"_none_", Json::array({module_.file.string()})}}; }
+
   void send(std::string_view type, std::string_view payload) {
     const std::string version = version_.empty() ? "" : fmt::format(R"("Version":{},)", version_);
     connection().send(
