@@ -166,7 +166,8 @@ struct Controller::Parts {
     for (; !unannounced.empty(); unannounced.pop_front()) {
       const auto& [event, id] = unannounced.front();
       try {
-        if (const std::optional<RunRecord> run = store.run(id)) hooks.announce(event, *run);
+        const std::optional<RunRecord> run = store.run(id);
+        if (run && !store.plan(id).experiment) hooks.announce(event, *run);
       } catch (const Outage&) {
         announcer.after(pause_for_database_s, [this] { announce_in_order(); });
         return;

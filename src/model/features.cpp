@@ -22,6 +22,11 @@ constexpr std::array feature_table{
     Feature{"load", [](const Plan& plan) { return plan.load != nullptr; }},
     Feature{"scripts",
             [](const Plan& plan) { return names_a_script(plan.agent_scripts) || names_a_script(plan.run_scripts); }},
+    Feature{"experiments",
+            [](const Plan& plan) {
+              return plan.experiment ||
+                     std::ranges::any_of(plan.only, [](const NamedTest& test) { return test.track > 0; });
+            }},
 };
 
 constexpr std::string_view missing_features = "missing_features";

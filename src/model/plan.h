@@ -62,11 +62,15 @@ struct Rule {
 struct NamedTest {
   std::string source;
   StringMap configuration;
-  std::string name;  ///< Empty for all that the filter selects, in every configuration.
+  std::string name;         ///< Empty for all that the filter selects, in every configuration.
+  std::uint32_t track = 0;  ///< In a replay, the tests of a track run in order, beside the other tracks.
+  Seconds delay_s = 0;      ///< In a replay, how long a batch that begins with it waits.
 
   bool is_in(const std::string& suite, const StringMap& values) const {
     return source == suite && (name.empty() || configuration == values);
   }
+
+  bool operator==(const NamedTest&) const = default;
 };
 
 struct Timing {
@@ -137,7 +141,7 @@ struct Plan {
   std::uint32_t minimum_tests = 0;
   bool every_agent = false;
   std::vector<NamedTest> only;                ///< When not empty, selects just these.
-  bool replay = false;                        ///< Runs `only` in one host, in that order.
+  bool replay = false;                        ///< Runs `only` in that order, and in one host if it may.
   Scripts agent_scripts;                      ///< On each agent that runs tests.
   Scripts run_scripts;                        ///< Once, on one agent.
   std::vector<CollectorSettings> collectors;  ///< On each agent that runs tests.
@@ -148,6 +152,7 @@ struct Plan {
   bool virtual_displays = false;         ///< Each slot gets an X display of its own.
   std::shared_ptr<load::LoadPlan> load;  ///< Makes it a load run, whose suites are those that its users call on.
   Strings features;                      ///< What a program must have to carry it out (model/features.h).
+  bool experiment = false;               ///< It adds nothing to history, is in no list of runs, and is soon forgotten.
 };
 
 /// "browser=chrome,os=linux".

@@ -53,6 +53,7 @@ struct TestCase {
   std::vector<Property> properties;
   std::shared_ptr<Constraints> constraints;  ///< Null for most tests, which keeps large suites small.
   std::string case_separator;                ///< Set if it may report cases: what stands between its name and theirs.
+  Seconds delay_s = 0;                       ///< From a replay's NamedTest.
 
   Constraints& constrain() {
     if (!constraints) constraints = std::make_shared<Constraints>();

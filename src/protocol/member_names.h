@@ -24,13 +24,13 @@ MUSTER_MEMBERS(Property, name, value)
 MUSTER_MEMBERS(Lock, name, scope, capacity, amount)
 MUSTER_MEMBERS(Constraints, skip_reason, timeout_s, cost_s, slots, alone, locks, require, colocate, after, needs,
                pulls_in)
-MUSTER_MEMBERS(TestCase, name, selector, group, together, properties, constraints, case_separator)
+MUSTER_MEMBERS(TestCase, name, selector, group, together, properties, constraints, case_separator, delay_s)
 
 MUSTER_MEMBERS(Configuration, values, require)
 MUSTER_MEMBERS(Suite, name, runner, target, directory, arguments, environment, options, files, preinstalled, require,
                configurations, timeout_s, isolation, tests, library_folders, parameters, order, continue_after_failure)
 MUSTER_MEMBERS(Rule, filter, constraints, quarantine)
-MUSTER_MEMBERS(NamedTest, source, configuration, name)
+MUSTER_MEMBERS(NamedTest, source, configuration, name, track, delay_s)
 MUSTER_MEMBERS(Timing, name, duration_s)
 MUSTER_MEMBERS(Shard, index, count)
 MUSTER_MEMBERS(RetryPolicy, retries, budget, fail_on_flaky)
@@ -41,7 +41,8 @@ MUSTER_MEMBERS(Scripts, setup, cleanup, timeout_s)
 MUSTER_MEMBERS(DeploymentItem, source, folder)
 MUSTER_MEMBERS(Plan, project, title, purpose, suites, filter, rules, manifest, shipped_roots, fail_fast, retry, slicing,
                shard, timings, priority, wait_s, repeat, minimum_tests, every_agent, only, replay, agent_scripts,
-               run_scripts, collectors, roles, timeout_s, directory, deployment, virtual_displays, load, features)
+               run_scripts, collectors, roles, timeout_s, directory, deployment, virtual_displays, load, features,
+               experiment)
 
 MUSTER_MEMBERS(CaseAttempt, suffix, outcome, duration_s, message, output, quarantined)
 MUSTER_MEMBERS(Attempt, outcome, duration_s, message, output, agent, slot, started_at, host, setup_s, leaked, cases,

@@ -227,6 +227,17 @@ void Terminal::print_failures() {
   }
 }
 
+void Terminal::print_why_hint() {
+  if (view_.run.id == 0 || view_.exit_code() != ExitCode::failed) return;
+  for (const TestView& test : view_.results()) {
+    if (test.listed.quarantined || !is_failure_or_flaky(test.outcome())) continue;
+    print_labelled(Colour::dim, "why",
+                   printable_line(fmt::format("muster runs why {}{} {}", remote_ ? "--remote " : "", view_.run.id,
+                                              shell_quote(view_.title(test)))));
+    return;
+  }
+}
+
 void Terminal::print_not_run() {
   std::map<std::string, std::vector<const TestView*>> by_reason;
   for (const TestView& test : view_.results()) {
@@ -246,6 +257,7 @@ void Terminal::summarise() {
   const std::vector<Problem> errors = view_.end ? view_.errors() : std::vector<Problem>();
   for (const Problem& error : errors) print_problem(error);
   print_not_run();
+  print_why_hint();
 
   const ExitCode code = view_.exit_code();
   const std::map<ExitCode, Look> endings{{ExitCode::passed, {"Passed", Colour::green}},

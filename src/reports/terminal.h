@@ -38,6 +38,7 @@ class Terminal {
   void print_settled(const TestView& test);
   void print_failures();
   void print_replay_hint(const TestView& test);
+  void print_why_hint();
   void print_not_run();
   std::string counts() const;
   Strings status(const Progress& progress) const;

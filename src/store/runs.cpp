@@ -22,6 +22,12 @@ std::string select_runs(std::string_view conditions) {
          std::string(conditions);
 }
 
+/// Only runs with 0 here are listed, indexed and kept.
+int stored_purpose(const Plan& plan) {
+  constexpr int experiment = -1;
+  return plan.experiment ? experiment : static_cast<int>(plan.purpose);
+}
+
 RunRecord run_from(const Database::Rows& row) {
   RunRecord run{row.integer(0), row.text(1), row.text(2), row.text(3), row.real(4)};
   if (!row.is_null(5)) run.exit_code = static_cast<std::int32_t>(row.integer(5));
@@ -85,8 +91,8 @@ std::optional<RunId> Store::add_run(const SubmitRequest& request, const std::str
   if (Database::Rows added = database_->query(
           "INSERT INTO runs (project, submitter, title, created_at, is_load, purpose, owner, detached, request_key) "
           "VALUES (?, ?, ?, ?, ?, ?, ?, ?, NULLIF(?, '')) ON CONFLICT DO NOTHING RETURNING id",
-          plan.project, user, plan.title, unix_now(), plan.load != nullptr, static_cast<int>(plan.purpose), owner,
-          request.detach, request.key);
+          plan.project, user, plan.title, unix_now(), plan.load != nullptr, stored_purpose(plan), owner, request.detach,
+          request.key);
       added.next()) {
     id = added.integer(0);
   }

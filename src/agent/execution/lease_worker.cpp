@@ -51,6 +51,8 @@ LeaseEnded LeaseWorker::work() {
     const bool is_discovery = lease_.tests.empty();
     const bool may_run = !is_discovery && confirm_listing(*host_slot);
     ended.preparing_s = steady_now() - began;
+    if (may_run && lease_.tests.front().test.delay_s > 0)
+      stop_.wait({}, steady_now() + lease_.tests.front().test.delay_s);
     if (may_run) run_tests(*host_slot, ended);
     if (is_discovery) {
       const std::scoped_lock lock(host_slot->suite.listing_mutex);

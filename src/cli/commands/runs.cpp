@@ -12,6 +12,7 @@
 #include "client/options.h"
 #include "client/report_files.h"
 #include "client/rerun.h"
+#include "client/why/why.h"
 #include "platform/system.h"
 #include "reports/console.h"
 #include "reports/reports.h"
@@ -161,13 +162,26 @@ void add_runs_replay(Command& runs) {
   Command& command = runs.add_command("replay", "Run a test after those that ran before it in its process");
   auto& options = command.own<client::RunOptions>();
   auto& test = command.own<std::string>();
-  auto& alone = command.own<bool>();
+  auto& asked = command.own<client::ReplayOptions>();
   const std::string& run = add_run_argument(command);
-  command.action = [&] { return client::replay(run, test, options, alone); };
+  command.action = [&] { return client::replay(run, test, options, asked); };
   command.option("test", &test, "TEST", "The test's name").required();
-  command.flag("--alone", alone, "Run it by itself instead");
+  command.option("--after", &asked.after, "TEST", "Run it after this test of its suite instead");
+  command.option("--beside", &asked.beside, "TEST", "Run it at the same time as this test instead");
+  command.flag("--alone", asked.alone, "Run it by itself instead").excludes({"--after", "--beside"});
+  command.option("--agent", &asked.agent, "NAME", "Run it on this agent");
   add_place_options(command, options);
   add_output_options(command, options);
+}
+
+void add_runs_why(Command& runs) {
+  Command& command = runs.add_command("why", "Find out by experiment what a test's failure depends on");
+  auto& options = command.own<client::RunOptions>();
+  auto& test = command.own<std::string>();
+  const std::string& run = add_run_argument(command);
+  command.action = [&] { return client::why(run, test, options); };
+  command.option("test", &test, "TEST", "The name of a failed or flaky test").required();
+  add_place_options(command, options);
 }
 
 }  // namespace
@@ -182,6 +196,7 @@ void add_runs_command(Command& muster) {
   add_runs_cancel(runs);
   add_runs_rerun(runs);
   add_runs_replay(runs);
+  add_runs_why(runs);
   runs.add_command("index", "Finish the SQL tables of local runs' results").action = index_runs;
 }
 

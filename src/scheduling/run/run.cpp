@@ -82,7 +82,8 @@ void Run::cancel(const std::string& reason) {
 RunUpdate Run::take_update() {
   Ledger& ledger = state_.ledger;
   if (is_over()) {
-    return {state_.id, ledger.take_events(), state_.discovery.results(), {}, ledger.account().totals()};
+    std::vector<History> results = state_.plan.experiment ? std::vector<History>() : state_.discovery.results();
+    return {state_.id, ledger.take_events(), std::move(results), {}, ledger.account().totals()};
   }
   is_held_up();
   return {state_.id, ledger.take_events(), {}, ledger.take_checkpoints(), ledger.account().totals()};

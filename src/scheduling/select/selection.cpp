@@ -4,15 +4,10 @@
 #include <map>
 #include <string_view>
 #include <unordered_map>
+#include "scheduling/select/replay.h"
 
 namespace muster {
 namespace {
-
-/// Gives the test constraints of its own, since a plan's tests are shared by all its configurations.
-Constraints& own_constraints(TestCase& test) {
-  test.constraints = std::make_shared<Constraints>(test.constraints ? *test.constraints : Constraints{});
-  return *test.constraints;
-}
 
 /// Whether it needs another machine, other company or another turn than the rest of its source.
 bool is_placed_apart(const TestCase& test) {
@@ -52,6 +47,11 @@ void share_requirements(std::vector<SelectedTest>& tests) {
 }
 
 }  // namespace
+
+Constraints& own_constraints(TestCase& test) {
+  test.constraints = std::make_shared<Constraints>(test.constraints ? *test.constraints : Constraints{});
+  return *test.constraints;
+}
 
 void tighten(Constraints& constraints, const Constraints& extra) {
   constraints.slots = std::max(constraints.slots, extra.slots);
@@ -135,11 +135,12 @@ std::vector<SelectedTest> Selector::select(const Suite& suite, const StringMap& 
     if (test.case_separator.empty() || !cases_.has_conditions()) test.properties = {};
     const bool colocated = test.constraints && !test.constraints->colocate.empty();
     const bool shares_a_process = suite.isolation == Isolation::native || suite.isolation == Isolation::source;
-    const bool whole = (plan_.replay && !colocated) || (plan_.slicing.mode == Slicing::assembly && shares_a_process &&
-                                                        suite.tests.empty() && !is_placed_apart(test));
+    const bool whole =
+        plan_.slicing.mode == Slicing::assembly && shares_a_process && suite.tests.empty() && !is_placed_apart(test);
     if (whole) test.together = "whole source";
     if (test.together.empty() && suite.isolation == Isolation::group && !colocated) test.together = test.group;
   }
+  if (plan_.replay) constrain_to_replay(plan_, suite, configuration, tests);
   share_requirements(tests);
   return tests;
 }

@@ -25,6 +25,9 @@ struct SelectedTest {
 /// Adds `extra` to `constraints`, keeping the stricter of each.
 void tighten(Constraints& constraints, const Constraints& extra);
 
+/// Gives the test constraints of its own, since a plan's tests are shared by all its configurations.
+Constraints& own_constraints(TestCase& test);
+
 /// Applies a plan's filter and rules to what discovery found.
 class Selector {
  public:
