@@ -203,15 +203,15 @@ def test_isolate_source_merges_discovered_catch2_and_doctest_cases(muster, frame
     # Their discovery hangs on a target of the project, which here only takes the place of the fixture.
     fixture = program(framework, "scripted")
     muster.write("empty.c", "int main(void) { return 0; }\n")
-    muster.write("build/suite.script", "\nplain\tpass\nwith, comma\tfail\nlast\tpass\n")
+    muster.write("build/suite.script", "\nplain\tpass\nwith, comma\tfail\nlast \tpass\n")
     body = "add_executable(suite empty.c)\n"
     body += f"add_custom_command(TARGET suite POST_BUILD COMMAND cp {fixture} $<TARGET_FILE:suite>)\n{discover}\n"
     build = configure(muster, body, "C", "-G", "Ninja")
     cmake(build, "--build", ".")
     log = muster.folder / "log"
     merged = muster.run(build, "--isolate", "source", env={"CONFORMANCE_LOG": log}).expect(1)
-    assert merged.outcomes == {"plain": "passed", "with, comma": "failed", "last": "passed"}
-    assert sorted(lines_of(log)) == ["last", "plain", "with, comma"]
+    assert merged.outcomes == {"plain": "passed", "with, comma": "failed", "last ": "passed"}
+    assert sorted(lines_of(log)) == ["last ", "plain", "with, comma"]
     assert "scripted.cpp" in merged.tests["with, comma"]["message"]
 
 

@@ -58,7 +58,8 @@ std::optional<Case> case_named_by(const Entry& entry) {
   const std::optional<std::string> name = is_doctest ? unescaped(value, "*?,") : unescaped(words[1], "*[,\"");
   // Discovery names an entry after its case.
   if (!name || name->empty() || !contains(entry.name, *name)) return std::nullopt;
-  return Case{is_doctest ? Kind::doctest : Kind::catch2, *name};
+  // Catch2 reports a name without the spaces around it.
+  return is_doctest ? Case{Kind::doctest, *name} : Case{Kind::catch2, std::string(trim(*name))};
 }
 
 std::optional<Case> case_of(const Entry& entry) {
