@@ -39,7 +39,7 @@ foreach(dll libcrypto-3-x64 libssl-3-x64 sqlite3 libxml2 iconv charset zstd pcre
   configure_file(${conda}/bin/${dll}.dll . COPYONLY NO_SOURCE_PERMISSIONS)
 endforeach()
 
-# These three take seconds to compile.
+# These four take seconds to compile.
 add_library(fmt STATIC ${MUSTER_TOOLS}/source/fmtlib/src/format.cc)
 add_library(fmt::fmt ALIAS fmt)
 add_library(tomlplusplus STATIC packaging/standalone/toml.cpp)
@@ -50,6 +50,10 @@ add_library(nghttp2 STATIC ${nghttp2_sources})
 target_compile_definitions(nghttp2 PUBLIC NGHTTP2_STATICLIB PRIVATE BUILDING_NGHTTP2 HAVE_TIME_H)
 file(CREATE_LINK /usr/include/nghttp2 ${headers}/nghttp2 SYMBOLIC)
 set(NGHTTP2_LIBRARY nghttp2)
+file(GLOB brotli_sources ${MUSTER_TOOLS}/source/brotli/c/common/*.c ${MUSTER_TOOLS}/source/brotli/c/dec/*.c)
+add_library(brotli STATIC ${brotli_sources})
+target_include_directories(brotli SYSTEM PUBLIC ${MUSTER_TOOLS}/source/brotli/c/include)
+set(BROTLI_LIBRARIES brotli)
 
 function(link_for_windows program)
   target_link_libraries(muster_platform PUBLIC ws2_32 mswsock iphlpapi bcrypt)

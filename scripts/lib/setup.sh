@@ -7,7 +7,7 @@ build_packages=(
   g++ cmake ninja-build ccache mold pkg-config
   libboost1.81-dev libssl-dev libsqlite3-dev libzstd-dev libxml2-dev libpcre2-dev libprotozero-dev
   libfmt-dev libspdlog-dev nlohmann-json3-dev libcli11-dev libtomlplusplus-dev
-  libnghttp2-dev zlib1g-dev libpq-dev libicu-dev liblzma-dev
+  libnghttp2-dev libbrotli-dev zlib1g-dev libpq-dev libicu-dev liblzma-dev
   libgtest-dev librapidcheck-dev
 )
 test_packages=(

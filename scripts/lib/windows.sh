@@ -14,6 +14,7 @@ install_windows_libraries() {
   install_for_windows libraries 'openssl=3' 'libxml2=2.13' libsqlite pcre2 zlib zstd
   fetch_debian_source fmtlib
   fetch_debian_source nghttp2
+  fetch_debian_source brotli
 }
 
 install_wine() { install_packages wine wine64 util-linux iproute2; }

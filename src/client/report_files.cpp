@@ -15,8 +15,12 @@ bool is_among(const std::string& file, const Strings& others) {
 }  // namespace
 
 void check_reports(const Strings& reports, const Strings& inputs) {
+  for (const std::string& report : reports) check_report_name(report);
+  check_not_inputs(reports, inputs);
+}
+
+void check_not_inputs(const Strings& reports, const Strings& inputs) {
   for (const std::string& report : reports) {
-    check_report_name(report);
     if (is_among(report, inputs)) {
       throw InputError("the report " + report + " would replace an input of this run", "give the report another name");
     }

@@ -9,6 +9,7 @@ namespace muster::client {
 
 /// Throws InputError for a report that has no format, or is one of `inputs`.
 void check_reports(const Strings& reports, const Strings& inputs = {});
+void check_not_inputs(const Strings& reports, const Strings& inputs);
 
 /// Removes the reports, but for those among `unread`. Throws InputError if one cannot be written.
 void clear_reports(const Strings& reports, const Strings& unread = {});

@@ -11,11 +11,18 @@ namespace muster {
 namespace {
 
 constexpr std::uintmax_t most_bytes = std::uintmax_t{1} << 30;
+constexpr std::size_t most_title_lines = 5;
 
 class CsvReader {
  public:
   explicit CsvReader(const fs::path& file) : file_(file.string()), text_(read_text_file(file, most_bytes)) {
     if (!contains(text_, "\n")) std::ranges::replace(text_, '\r', '\n');
+    const std::string valid = valid_utf8(text_);
+    const auto fault = std::min(std::ranges::mismatch(text_, valid).in1, std::ranges::find(text_, '\0'));
+    if (fault != text_.end()) {
+      throw InputError(fmt::format("{}:{}: the text is not UTF-8", file_, std::count(text_.begin(), fault, '\n') + 1),
+                       "save it as \"CSV UTF-8\"");
+    }
   }
 
   DataTable read() {
@@ -30,6 +37,11 @@ class CsvReader {
         for (const std::string& name : row) table.columns.emplace_back(trim(name));
       } else if (row.size() == table.columns.size()) {
         table.rows.push_back(std::move(row));
+      } else if (table.columns.size() == 1 && table.rows.size() < most_title_lines) {
+        throw InputError(
+            fmt::format("{}:{}: this row has {}, but the first has one, as a title would", file_, line,
+                        counted(row.size(), "value")),
+            fmt::format("remove any title above the header, and quote a value that holds '{}'", separator_));
       } else {
         throw InputError(
             fmt::format("{}:{}: this row has {}, but the header has {}", file_, line, counted(row.size(), "value"),
@@ -75,11 +87,12 @@ class CsvReader {
   Strings read_row() {
     Strings row;
     for (bool more = true; more;) {
+      // Spaces around a value are layout, unless they are within its quotes.
+      while (text_[next_] != separator_ && (text_[next_] == ' ' || text_[next_] == '\t')) ++next_;
       std::string value = text_[next_] == '"' ? read_quoted() : "";
       const std::size_t end = std::min(text_.find_first_of({separator_, '\n'}, next_), text_.size());
       more = text_[end] == separator_;
-      const bool before_return = !more && end > next_ && text_[end - 1] == '\r';
-      row.push_back(value.append(text_, next_, end - next_ - (before_return ? 1 : 0)));
+      row.push_back(value.append(trim(std::string_view(text_).substr(next_, end - next_))));
       next_ = std::min(end + 1, text_.size());
     }
     ++line_;

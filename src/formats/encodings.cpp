@@ -6,6 +6,7 @@
 
 #include <memory>
 
+#include <libxml/xmlerror.h>
 #include "base/error.h"
 #include "base/text.h"
 
@@ -15,19 +16,24 @@ namespace {
 const unsigned char* bytes_of(std::string_view text) { return reinterpret_cast<const unsigned char*>(text.data()); }
 
 std::string convert(std::string_view text, const std::string& charset,
-                    int (*step)(xmlCharEncodingHandler*, xmlBuffer*, xmlBuffer*)) {
+                    int (*step)(xmlCharEncodingHandler*, xmlBuffer*, xmlBuffer*), bool lenient = false) {
   // To .NET, "utf-16" is the little-endian kind.
   const std::string name = equal_ignoring_case(charset, "utf-16") ? "UTF-16LE" : charset;
   const std::unique_ptr<xmlCharEncodingHandler, int (*)(xmlCharEncodingHandler*)> handler(
       xmlFindCharEncodingHandler(name.c_str()), xmlCharEncCloseFunc);
   if (!handler) throw InputError("there is no character set \"" + charset + "\"", "use a name such as windows-1252");
   using Buffer = std::unique_ptr<xmlBuffer, void (*)(xmlBuffer*)>;
+  // libxml2 would otherwise print each byte that it cannot convert.
+  if (lenient) xmlSetStructuredErrorFunc(nullptr, [](void*, auto) {});
   const Buffer in(xmlBufferCreate(), xmlBufferFree);
   const Buffer out(xmlBufferCreate(), xmlBufferFree);
   xmlBufferAdd(in.get(), bytes_of(text), static_cast<int>(text.size()));
   for (int left = xmlBufferLength(in.get()); left > 0; left = xmlBufferLength(in.get())) {
     step(handler.get(), out.get(), in.get());
-    if (xmlBufferLength(in.get()) == left) throw InputError("the text is not valid for " + charset);
+    if (xmlBufferLength(in.get()) < left) continue;
+    if (!lenient) throw InputError("the text is not valid for " + charset);
+    xmlBufferShrink(in.get(), 1);
+    xmlBufferCCat(out.get(), "\xEF\xBF\xBD");
   }
   return {reinterpret_cast<const char*>(xmlBufferContent(out.get())),
           static_cast<std::size_t>(xmlBufferLength(out.get()))};
@@ -59,6 +65,10 @@ std::string to_charset(std::string_view utf8, const std::string& charset) {
 
 std::string from_charset(std::string_view bytes, const std::string& charset) {
   return convert(bytes, charset, xmlCharEncInFunc);
+}
+
+std::string from_charset_leniently(std::string_view bytes, const std::string& charset) {
+  return convert(bytes, charset, xmlCharEncInFunc, true);
 }
 
 }  // namespace muster

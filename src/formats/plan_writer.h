@@ -6,9 +6,6 @@
 
 namespace muster {
 
-/// `text` as a TOML string, with its quotes.
-std::string toml_text(const std::string& text);
-
 /// The text of a muster.toml in `folder` with all that Visual Studio's files can put in a plan.
 std::string plan_file_text(const PlanFile& asked, const fs::path& folder);
 

@@ -103,6 +103,8 @@ std::optional<double> TomlTable::number(const std::string& key, double least, do
 
 bool TomlTable::is_number(const std::string& key) const { return node_->table[key].is_number(); }
 
+bool TomlTable::is_integer(const std::string& key) const { return node_->table[key].is_integer(); }
+
 bool TomlTable::is_list(const std::string& key) const { return node_->table[key].is_array(); }
 
 Strings TomlTable::texts(const std::string& key) const {

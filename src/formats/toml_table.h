@@ -32,6 +32,7 @@ class TomlTable {
   std::optional<std::int32_t> integer(const std::string& key, std::int32_t least, std::int32_t most) const;
   std::optional<double> number(const std::string& key, double least, double most) const;
   bool is_number(const std::string& key) const;
+  bool is_integer(const std::string& key) const;
 
   /// A list, or one value standing for a list of one. Whole numbers and booleans count as their text.
   Strings texts(const std::string& key) const;

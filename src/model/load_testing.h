@@ -1,17 +1,33 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 
 #include "base/time.h"
 
 namespace muster {
 
+namespace load {
+struct Steering;
+}
+
+class RunContext;
 class RunPresenter;
 class ScheduledRun;
 struct Framework;
 struct LabState;
 
+struct PrepareLoad;
 struct Submission;
+
+/// An agent's part in a load run.
+class LoadGenerator {
+ public:
+  virtual ~LoadGenerator() = default;
+
+  /// Passes the controller's word on, and renews the lease.
+  virtual void steer(const load::Steering& steering) = 0;
+};
 
 /// All that the layers below src/load know of load testing, beside its messages.
 class LoadTesting {
@@ -20,6 +36,10 @@ class LoadTesting {
 
   /// The controller's side of a run whose plan has load.
   virtual std::unique_ptr<ScheduledRun> make_run(Submission submission, LabState& lab, Seconds now) const = 0;
+
+  /// `done` is called from another thread, once the load has ended.
+  virtual std::unique_ptr<LoadGenerator> start_generator(PrepareLoad order, RunContext& context,
+                                                         std::function<void()> done) const = 0;
 
   virtual std::unique_ptr<RunPresenter> make_presenter() const = 0;
 

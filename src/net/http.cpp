@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include <charconv>
+#include <boost/url/authority_view.hpp>
 #include <nlohmann/json.hpp>
 
 #include "base/error.h"
@@ -59,20 +59,17 @@ void throw_refusal(const Response& response) {
 }
 
 Address Address::parse(std::string_view text, std::uint16_t default_port) {
-  Address address{.port = default_port};
-  std::string_view host = text;
-  bool is_sound = true;
-  if (const std::size_t colon = text.rfind(':'); colon != std::string_view::npos && !text.ends_with(']')) {
-    host = text.substr(0, colon);
-    const auto [end, error] = std::from_chars(text.data() + colon + 1, text.data() + text.size(), address.port);
-    is_sound = error == std::errc() && end == text.data() + text.size();
-  }
-  if (host.starts_with('[') && host.ends_with(']')) host = host.substr(1, host.size() - 2);
-  if (!is_sound || host.find_first_of("/@ \t\r\n") != std::string_view::npos) {
+  // RFC 3986 has no place for the zone of an IPv6 address, as in [fe80::1%eth0].
+  std::string plain(text);
+  const std::size_t zone_at = text.starts_with('[') && contains(text, "]") ? text.find('%') : std::string::npos;
+  const std::string zone = zone_at < text.find(']') ? plain.substr(zone_at, text.find(']') - zone_at) : "";
+  if (!zone.empty()) plain.erase(zone_at, zone.size());
+  const auto authority = boost::urls::parse_authority(plain);
+  if (!authority || authority->has_userinfo() ||
+      (authority->has_port() && authority->port() != std::to_string(authority->port_number()))) {
     throw InputError(fmt::format("\"{}\" is not an address", text), "write HOST:PORT, such as lab.example:6901");
   }
-  address.host = host;
-  return address;
+  return {authority->host_address() + zone, authority->has_port() ? authority->port_number() : default_port};
 }
 
 std::string Address::text() const {

@@ -38,15 +38,16 @@ MUSTER_ENUMERATORS(EntryKind, file, folder, link)
 
 namespace load {
 
-MUSTER_ENUMERATORS(Source, between, regex, header, json, attribute, field, inner_text, selected_option, tag_count,
+MUSTER_ENUMERATORS(ValueSource, between, regex, header, json, attribute, field, inner_text, selected_option, tag_count,
                    variable, cookie, body, hidden_fields, url, status, time_ms, page_time_ms, outcome, chance)
 MUSTER_ENUMERATORS(Comparison, exists, equals, contains, matches, number, below, at_most, above, at_least)
-MUSTER_ENUMERATORS(StepKind, request, think, set, transaction, loop, branch)
+MUSTER_ENUMERATORS(StepKind, request, think, set, transaction, loop, branch, stream, message)
+MUSTER_ENUMERATORS(StreamKind, none, websocket, events)
 MUSTER_ENUMERATORS(RowOrder, sequential, random, unique, fixed)
 MUSTER_ENUMERATORS(Mix, iterations, users, pace, sequence)
 MUSTER_ENUMERATORS(Connections, per_user, per_iteration, pooled)
 MUSTER_ENUMERATORS(HttpVersion, one, two, negotiated)
-MUSTER_ENUMERATORS(SeriesKind, request, page, transaction, test)
+MUSTER_ENUMERATORS(SeriesKind, request, page, transaction, test, stage)
 MUSTER_ENUMERATORS(LoadVerdict, invalid, failed, passed)
 
 }  // namespace load

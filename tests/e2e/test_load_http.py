@@ -172,7 +172,7 @@ def test_extractions(load, site):
         url = "{site.url}/end"
         body = "{"|".join("{{" + name + "}}" for name in [*"abcdefg", "$HIDDEN1.state"])}"
         """
-    assert load(test).expect(0).causes == {'check failed: body not contains "five"': 1}
+    assert load(test).expect(1).causes == {'check failed: body not contains "five"': 1}
     assert site.seen[2].body.decode() == "t&o|shoes|9|/n?x=1&y=2|2|Café on|five|a<b"
 
 
@@ -204,9 +204,11 @@ def test_loops_conditions_transactions_and_includes(load, muster, site):
 
 def test_a_value_that_was_not_extracted_is_never_sent(load, site):
     test = scenario(site.url, request='extract = [{ header = "X", into = "x" }]')
-    result = load(test + f'[[scenario.request]]\nurl = "{site.url}/{{{{x}}}}"').expect(1)
-    assert site.paths == ["/"]
-    assert result.causes["{{x}} has no value"] == 1
+    result = load(
+        test + f'[[scenario.request]]\nurl = "{site.url}/{{{{x}}}}"\n[[scenario.request]]\nurl = "{site.url}"'
+    ).expect(1)
+    assert site.paths == ["/"] and result.total["requests"] == 1
+    assert result.causes["GET /{{x}}: {{x}} has no value"] == 1
 
 
 @pytest.mark.parametrize(

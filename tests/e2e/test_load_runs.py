@@ -1,6 +1,7 @@
 """The shape of a load, its verdict and its reports, on one machine and on several."""
 
 import json
+import re
 import shutil
 import signal
 import subprocess
@@ -11,6 +12,7 @@ import psutil
 import pytest
 from harness import lines_of, need, wait_until
 from lxml import etree, html
+from test_pools import read
 
 from web import scenario
 
@@ -102,7 +104,7 @@ def worker_of(command):
 
 
 def test_an_agent_that_falls_behind_is_overloaded(load, site):
-    running = load.start(scenario(site.url, 'duration = "1s"\npause = "10ms"'))
+    running = load.start(scenario(site.url, 'users = 10\nramp_up = "1s"\nduration = "1s"\npause = "10ms"'))
     wait_until(lambda: site.seen)
     worker = worker_of(running)
     worker.suspend()
@@ -178,8 +180,8 @@ def test_thresholds_reports_and_comparison(load, muster, site):
     assert 'warning: "count > 100"' in result.text
     assert etree.parse(muster.project / "r.xml").xpath("//testcase[failure]/@name") == ["s: max < 0.0001ms"]
     page = html.parse(str(muster.project / "r.html"))
-    assert len(page.xpath("//svg/path")) >= 6 and not page.xpath("//script | //*[@src or @href]")
-    assert "<script>x</script>" in page.xpath("//td/text()")
+    assert not page.xpath("//*[@src or starts-with(@href, 'http')]")
+    assert json.loads(page.getroot().get_element_by_id("report").text) == result.report
     from_file = load(test, "--compare", "before.json").expect(0)
     befores = [[change["before"] for change in one.report["comparison"]["changes"]] for one in (result, from_file)]
     assert befores[0] == pytest.approx(befores[1], rel=1e-3)
@@ -198,7 +200,7 @@ def test_unit_tests_are_load_without_their_hosts_start_up(load, muster):
     body = "def test_ok():\n  pass\ndef test_bad():\n  assert False\n"
     muster.write("test_it.py", body)
     tests = "".join(f'[[scenario.test]]\ntarget = "test_it.py"\nname = "test_{name}"\n' for name in ("ok", "bad"))
-    result = load(f"[[scenario]]\niterations = 8\n{tests}", env={"PATH": "/usr/bin:/bin"}).expect(0)
+    result = load(f"[[scenario]]\niterations = 8\n{tests}", env={"PATH": "/usr/bin:/bin"}).expect(1)
     assert (result.total["requests"], result.total["errors"]) == (8, 4)
     assert result.total["latency_ms"]["max"] < 700
     assert len(lines_of(muster.project / "starts")) <= 2, "once to list the tests, and once for the user"
@@ -224,7 +226,7 @@ def test_p7_unique_rows_are_used_once_across_agents(load, lab, muster, site):
     muster.write("rows.csv", "id\n" + "".join(f"{row}\n" for row in range(100)))
     lab.add_agents(3, hide=muster.project)
     data = 'data = [{ file = "rows.csv", order = "unique" }]'
-    result = load(scenario(site.url + "/{{rows.id}}", 'users = 7\nduration = "60s"', top=data), "--remote").expect(0)
+    result = load(scenario(site.url + "/{{rows.id}}", "users = 7\niterations = 100", top=data), "--remote").expect(0)
     assert sorted(site.paths) == sorted(f"/{row}" for row in range(100))
     assert all(agent["requests"] > 0 for agent in result.report["agents"])
 
@@ -280,10 +282,20 @@ def test_a_local_load_run_finds_the_software_that_it_requires(load, site):
     load(mix(site.url, "iterations = 1", a=1), "--require", "python").expect(0)
 
 
-@pytest.mark.parametrize(
-    "path", ["$['error']", "$..id", "$.items[-1].id", "$.items[?(@.id==1)]", "a[0:2]", "a.length()", "a[0"]
-)
+@pytest.mark.parametrize("path", ["a.length()", "a[0"])
 def test_an_unsupported_json_path_is_refused_before_the_run(load, site, path):
     request = f'{{ url = "{site.url}/", check = [{{ json = "{path}", not = true }}] }}'
     result = load(f'[[scenario]]\niterations = 1\n[[scenario.test]]\nname = "a"\nrequest = [{request}]\n').expect(2)
-    assert "is not supported" in result.text and not site.paths
+    assert "is not valid" in result.text and not site.paths
+
+
+@pytest.mark.slow
+def test_a_live_run_has_series_on_metrics(load, lab, muster, site):
+    lab.add_agent("only")
+    running = load.start(scenario(site.url, 'rate = 10\nduration = "100s"', "name = 'a \"b\"'"), "--remote")
+    wait_for_samples(muster, 1)
+    text = read(lab, "/metrics")
+    assert 'muster_load_users{run="1"} ' in text
+    assert re.search(r'^muster_load_requests\{run="1",scenario="s",name="a \\"b\\""\} [1-9]', text, re.MULTILINE)
+    running.process.send_signal(signal.SIGINT)
+    running.outcome().expect(130)

@@ -67,12 +67,27 @@ TEST(LoadShares, EveryStageOfARampIsInProportion) {
   }
 }
 
+TEST(LoadUrls, NoReferenceBreaksTheResolver) {
+  std::mt19937 random(1);
+  const Strings pieces{"/", ".", "..", "a", "%", "%2F", "?", ":", " ", "\\", "@", "[", "//", ";"};
+  for (int turn = 0; turn < 5000; ++turn) {
+    std::string reference;
+    for (auto left = random() % 7; left > 0; --left) reference += pieces[random() % pieces.size()];
+    const std::string resolved = resolve_reference("http://a.invalid/b c//d?q", reference);
+    EXPECT_TRUE(resolved.empty() || trim(reference).starts_with("//") || resolved.starts_with("http://a.invalid/"))
+        << reference;
+  }
+}
+
 TEST(LoadUrls, ReferencesResolveAsInABrowser) {
   const std::string base = "http://a.invalid:81/b/c?q";
   EXPECT_EQ(resolve_reference(base, "../d%2Fe?x=[1]#f"), "http://a.invalid:81/d%2Fe?x=[1]");
   EXPECT_EQ(resolve_reference(base, "?y"), "http://a.invalid:81/b/c?y");
   EXPECT_EQ(resolve_reference(base, "//e.invalid/f"), "http://e.invalid/f");
   EXPECT_EQ(resolve_reference(base, "mailto:x"), "");
+  EXPECT_EQ(resolve_reference(base, "/%2e%2e/x//y?%"), "http://a.invalid:81/%2e%2e/x//y?%");
+  EXPECT_EQ(resolve_reference(base, "../../../g"), "http://a.invalid:81/g");
+  EXPECT_EQ(resolve_reference(base, "./h i/%7e/.."), "http://a.invalid:81/b/h i/");
 }
 
 }  // namespace

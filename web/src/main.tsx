@@ -1,6 +1,7 @@
 import { render } from "preact";
 import { type Me, useApi } from "./api";
 import { AgentsPage } from "./pages/agents";
+import { type LoadReport, LoadReportFile } from "./pages/load";
 import { RankingsPage } from "./pages/rankings";
 import { RunPage } from "./pages/run";
 import { RunsPage } from "./pages/runs";
@@ -68,5 +69,7 @@ addEventListener("keydown", (event) => {
 });
 
 const embedded = document.getElementById("report")?.textContent;
-const report: Report | undefined = embedded ? JSON.parse(embedded) : undefined;
-render(report ? <ReportFile run={new Run(report.log.run, report).add(report.log)} /> : <Dashboard />, document.body);
+const report: Report | LoadReport | undefined = embedded ? JSON.parse(embedded) : undefined;
+if (!report) render(<Dashboard />, document.body);
+else if ("kind" in report) render(<LoadReportFile report={report} />, document.body);
+else render(<ReportFile run={new Run(report.log.run, report).add(report.log)} />, document.body);

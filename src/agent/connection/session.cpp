@@ -7,10 +7,10 @@
 
 #include "agent/environment/disks.h"
 #include "agent/execution/lease_worker.h"
-#include "agent/execution/load_worker.h"
 #include "base/log.h"
 #include "base/overloaded.h"
 #include "model/features.h"
+#include "model/load_testing.h"
 #include "platform/system.h"
 #include "platform/upkeep.h"
 #include "protocol/codec.h"
@@ -205,13 +205,13 @@ void Session::start(const RunTask& task) {
 void Session::start(PrepareLoad order) {
   OpenedRun& run = runs_.at(order.run);
   ++run.busy;
-  run.load =
-      std::make_unique<LoadWorker>(order.run, std::move(order.assignment), *run.context, [this, &run, id = order.run] {
-        loop_.post([this, &run, id] {
-          --run.busy;
-          close_when_idle(id);
-        });
-      });
+  const RunId id = order.run;
+  run.load = load_testing().start_generator(std::move(order), *run.context, [this, &run, id] {
+    loop_.post([this, &run, id] {
+      --run.busy;
+      close_when_idle(id);
+    });
+  });
 }
 
 void Session::abort(RunId run) {

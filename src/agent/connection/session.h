@@ -18,7 +18,7 @@
 namespace muster {
 
 class LeaseWorker;
-class LoadWorker;
+class LoadGenerator;
 class RunContext;
 
 /// An agent's work for its controller, over as many connections as it takes. It ends when the agent leaves, or when
@@ -58,7 +58,7 @@ class Session {
     std::size_t busy = 0;  ///< Leases and tasks under way.
     bool closing = false;
     std::map<std::pair<RunTaskKind, std::uint32_t>, RunningTask> tasks;
-    std::unique_ptr<LoadWorker> load;
+    std::unique_ptr<LoadGenerator> load;
     std::jthread closer;
   };
 

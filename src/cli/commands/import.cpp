@@ -7,6 +7,7 @@
 #include "formats/plan_writer.h"
 #include "formats/visual_studio/files.h"
 #include "load/formats/load_file.h"
+#include "load/formats/recordings.h"
 #include "reports/console.h"
 
 namespace muster::cli {
@@ -48,11 +49,36 @@ Imported import_load(const Strings& files, const fs::path& output_folder, bool s
   return {load_file_text(plan, output_folder), plan.notes};
 }
 
+Imported import_har(const Strings& files, const fs::path& output_folder, bool /*skip_custom*/) {
+  if (files.size() > 1) throw InputError("each .har makes a file of its own", "import them apart");
+  const load::LoadPlan plan = load::read_har(files.front());
+  return {load_file_text(plan, output_folder), plan.notes};
+}
+
+bool is_curl_command(const std::string& word) { return word.starts_with("curl "); }
+
+/// The command is one argument, or the text of a file.
+Imported import_curl(const Strings& words, const fs::path& output_folder, bool /*skip_custom*/) {
+  constexpr std::uintmax_t most_bytes = std::uintmax_t{16} << 20U;
+  const std::string& first = words.front();
+  if (words.size() > 1) throw InputError("each curl command makes a file of its own", "import them apart");
+  const load::LoadPlan plan =
+      load::read_curl(load::shell_words(is_curl_command(first) ? first : read_text_file(first, most_bytes)));
+  return {load_file_text(plan, output_folder), plan.notes};
+}
+
+fs::path load_file_beside(const fs::path& file) {
+  return is_curl_command(file.string()) ? "curl.load.toml" : file.stem().concat(".load.toml");
+}
+
 const Importer& importer_for(const fs::path& file) {
   static const std::vector<Importer> importers{
       {visual_studio::file_extensions(), [](const fs::path&) { return fs::path("muster.toml"); }, import_plan},
-      {{".webtest", ".loadtest"}, [](const fs::path& file) { return file.stem().concat(".load.toml"); }, import_load},
+      {{".webtest", ".loadtest"}, load_file_beside, import_load},
+      {{".har"}, load_file_beside, import_har},
+      {{".curl", ".sh", ".txt"}, load_file_beside, import_curl},
   };
+  if (is_curl_command(file.string())) return importers.back();
   Strings known;
   for (const Importer& importer : importers) {
     if (std::ranges::count(importer.extensions, lower(file.extension().string())) > 0) return importer;
@@ -95,12 +121,14 @@ ExitCode import_files(const ImportOptions& options) {
 }  // namespace
 
 void add_import_command(Command& muster) {
-  Command& command = muster.add_command("import", "Write Visual Studio's files as Muster's");
+  Command& command =
+      muster.add_command("import", "Write Visual Studio's files, a HAR file or a curl command as Muster's");
   auto& options = command.own<ImportOptions>();
   command.action = [&] { return import_files(options); };
   command
       .option("files", &options.files, "FILE...",
-              ".testsettings, .runsettings, .playlist, .orderedtest, .webtest or .loadtest")
+              ".testsettings, .runsettings, .playlist, .orderedtest, .webtest, .loadtest, .har, or a curl command in "
+              "quotes")
       .required();
   command.option("-o,--output", &options.output, "FILE", "Where to write (muster.toml); - prints it");
   command.flag("--force", options.force, "Replace the file if it exists");

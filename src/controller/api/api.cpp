@@ -7,6 +7,7 @@
 
 #include "base/log.h"
 #include "controller/pools.h"
+#include "net/url.h"
 #include "protocol/versions.h"
 
 namespace muster {
@@ -70,21 +71,12 @@ bool matches(const std::string& pattern, const Strings& parts, std::string& item
   if (wanted.size() != parts.size()) return false;
   for (std::size_t index = 0; index < parts.size(); ++index) {
     if (wanted[index] == "*") {
-      item = percent_decode(parts[index]);
+      item = parts[index];
     } else if (wanted[index] != parts[index]) {
       return false;
     }
   }
   return true;
-}
-
-StringMap parse_query(std::string_view text) {
-  StringMap query;
-  for (const std::string& pair : split(text, '&')) {
-    const std::size_t equals = pair.find('=');
-    if (equals != std::string::npos) query[pair.substr(0, equals)] = percent_decode(pair.substr(equals + 1));
-  }
-  return query;
 }
 
 const std::vector<Route>& routes() {
@@ -107,10 +99,12 @@ void check_protocols(const Call& call, bool is_agent) {
 
 net::Admission route(Services& services, const net::Request& head, const TokenRecord* trusted) {
   Call call{.caller = trusted != nullptr ? *trusted : authenticate(services, head), .peer = head.peer};
-  const std::size_t question = std::min(head.target.find('?'), head.target.size());
-  const std::string path =
-      head.target.starts_with(prefix) ? head.target.substr(prefix.size(), question - prefix.size()) : "";
-  if (question < head.target.size()) call.query = parse_query(head.target.substr(question + 1));
+  net::Target target = net::Target::parse(head.target);
+  call.query = std::move(target.query);
+  const Strings parts = head.target.starts_with(prefix) && target.segments.size() > 2
+                            ? Strings(target.segments.begin() + 2, target.segments.end())
+                            : Strings();
+  const std::string path = join(parts, "/");
   check_protocols(call, path == "link");
   if (path == "link") {
     authorise(call.caller, {TokenRole::enrolled});
@@ -118,7 +112,7 @@ net::Admission route(Services& services, const net::Request& head, const TokenRe
     return {
         .with_link = [&services, name = call.caller.name](auto link) { services.hub.attach(name, std::move(link)); }};
   }
-  const Strings parts = split(path, '/');
+
   const auto found = std::ranges::find_if(routes(), [&](const Route& candidate) {
     return candidate.method == head.method && matches(candidate.path, parts, call.item);
   });

@@ -15,6 +15,8 @@
 
 namespace muster {
 
+class RunView;
+
 class Indexer;
 class Pools;
 
@@ -90,6 +92,9 @@ std::vector<Route> dashboard_routes();
 
 /// The run that a call's item names. Refuses one of a project that the caller may not see, as if there were none.
 RunRecord run_of(Services& services, const Call& call);
+
+/// Reads all of its stored events.
+RunView view_of(Services& services, const RunRecord& run);
 
 /// A run in JSON, with its progress if it is live.
 std::string summary_of(Services& services, const RunRecord& run);

@@ -9,6 +9,7 @@
 #include "model/stable_id.h"
 #include "protocol/codec.h"
 #include "reports/run_log.h"
+#include "reports/run_presenter.h"
 #include "store/indexer.h"
 
 namespace muster {
@@ -69,6 +70,27 @@ void find_results(Services& services, Call& call) {
   call.respond({200, fmt::format(R"({{"complete":{},"results":[{}]}})", found.complete, join(results, ","))});
 }
 
+/// Prometheus wants all the lines of a name together.
+std::string gauges_of_runs(Services& services, const std::vector<RunRecord>& runs) {
+  StringMap by_name;
+  for (const RunRecord& run : runs) {
+    const RunView view = run.is_load ? view_of(services, run) : RunView();
+    for (const Gauge& gauge : view.presenter ? view.presenter->gauges() : std::vector<Gauge>()) {
+      std::string& text = by_name[gauge.name];
+      if (text.empty()) text = fmt::format("# HELP muster_{0} {1}\n# TYPE muster_{0} gauge\n", gauge.name, gauge.help);
+      text += fmt::format("muster_{}{{run=\"{}\"", gauge.name, run.id);
+      for (const auto& [name, value] : gauge.labels) {
+        text += fmt::format(",{}=\"{}\"", name,
+                            replace_all(replace_all(printable_line(value), "\\", "\\\\"), "\"", "\\\""));
+      }
+      text += fmt::format("}} {}\n", gauge.value);
+    }
+  }
+  std::string all;
+  for (const auto& [name, text] : by_name) all += text;
+  return all;
+}
+
 void read_metrics(Services& services, Call& call) {
   std::map<std::string_view, std::size_t> agents{{"ready", 0}, {"running", 0}, {"offline", 0}, {"disconnected", 0}};
   std::size_t slots = 0;
@@ -108,7 +130,7 @@ void read_metrics(Services& services, Call& call) {
   pool_gauge("pool_agents", "A pool's agents that take work.", &pools::Counts::agents);
   pool_gauge("pool_starting_agents", "A pool's agents that have yet to join.", &pools::Counts::starting);
   pool_gauge("pool_failures", "A pool's failures in a row.", &pools::Counts::failures);
-  call.respond({200, text, "text/plain; version=0.0.4"});
+  call.respond({200, text + gauges_of_runs(services, live), "text/plain; version=0.0.4"});
 }
 
 }  // namespace

@@ -80,13 +80,6 @@ void submit(Services& services, Call& call) {
   call.respond(binary(start_run(services, call, decode<SubmitRequest>(call.body))));
 }
 
-RunView view_of(Services& services, const RunRecord& run) {
-  RunView view;
-  view.run = run;
-  services.reader.for_each_event(run.id, [&](RunEvent event) { view.apply(std::move(event)); });
-  return view;
-}
-
 void rerun(Services& services, Call& call) {
   const RunRecord run = run_of(services, call);
   if (services.private_lab)
@@ -233,6 +226,13 @@ RunRecord run_of(Services& services, const Call& call) {
 std::string summary_of(Services& services, const RunRecord& run) {
   const std::optional<Progress> progress = run.exit_code ? std::nullopt : services.hub.progress(run.id);
   return summary_json(run, progress ? &*progress : nullptr);
+}
+
+RunView view_of(Services& services, const RunRecord& run) {
+  RunView view;
+  view.run = run;
+  services.reader.for_each_event(run.id, [&](RunEvent event) { view.apply(std::move(event)); });
+  return view;
 }
 
 std::vector<Route> run_routes() {

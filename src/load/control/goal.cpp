@@ -1,7 +1,9 @@
 #include "load/control/goal.h"
 
+#include <fmt/core.h>
 #include <algorithm>
 #include <cmath>
+#include "load/model/measures.h"
 
 namespace muster::load {
 
@@ -18,11 +20,22 @@ void GoalSeeker::observe(Sample sample) {
   window_ = Totals(started_);
 }
 
+std::string GoalSeeker::answer() const {
+  const Goal& goal = *scenario_.goal;
+  const std::string range =
+      fmt::format("{} from {} to {}", describe(goal.measure), format_amount(goal.measure.metric, goal.low),
+                  format_amount(goal.measure.metric, goal.high));
+  return met_with_
+             ? fmt::format("{} reached {} with {}", scenario_.name, range, counted(*met_with_, "user"))
+             : fmt::format("{} never reached {}, and ended with {}", scenario_.name, range, counted(users_, "user"));
+}
+
 void GoalSeeker::adjust(double value) {
   const Goal& goal = *scenario_.goal;
   ++readings_;
   if (value >= goal.low && value <= goal.high) {
     settled_ = goal.stop_at_goal;
+    met_with_ = users_;
     return;
   }
   // Taking the figure to be in proportion to the users gives smaller moves near the goal.

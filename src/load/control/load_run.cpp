@@ -6,6 +6,7 @@
 
 #include "load/control/verdict.h"
 #include "load/model/measures.h"
+#include "load/model/schedule.h"
 #include "load/model/shares.h"
 
 namespace muster::load {
@@ -150,6 +151,10 @@ void LoadRun::start(Seconds now) {
   for (const Participant& participant : selection_.participants) {
     if (participant.users > 0 || !participant.role.empty()) started_.participants.push_back(participant);
   }
+  for (const Scenario& scenario : plan_.load->scenarios) {
+    for (Window& window : windows_of(scenario, started_.warm_up_s)) started_.windows.push_back(std::move(window));
+  }
+  if (plan_.load->scenarios.front().search) search_.emplace(*plan_.load, started_);
   ledger_.publish(started_);
   totals_ = Totals(started_);
   for (const Scenario& scenario : plan_.load->scenarios) {
@@ -161,7 +166,8 @@ void LoadRun::start(Seconds now) {
 }
 
 void LoadRun::steer(Seconds now) {
-  Steering steering{.go = true, .stop = stopping_};
+  Steering steering{.go = true, .stop = stopping_, .wind_down = aborted_};
+  if (search_) search_->steer(steering);
   const std::vector<Scenario>& scenarios = plan_.load->scenarios;
   if (!goals_.empty()) steering.users.resize(scenarios.size());
   for (const GoalSeeker& goal : goals_) steering.users[&goal.scenario() - scenarios.data()] = goal.users();
@@ -181,6 +187,8 @@ void LoadRun::hear(AgentId agent, News news) {
     take(*news.sample, participant);
   }
   if (!news.note.empty()) ledger_.report({.severity = Severity::note, .message = news.note, .agent = participant.name});
+  if (!news.shortfall.empty() && shortfalls_.insert(news.shortfall).second)
+    invalidate(news.shortfall, participant.name);
   if (news.ended && news.failure.empty() && !stopping_ &&
       (phase_ != Phase::running || !totals_.agents().at(participant.name).finished)) {
     news.failure = "it stopped early";
@@ -198,6 +206,7 @@ void LoadRun::take(const Sample& sample, const Participant& participant) {
   try {
     alone.add(sample);
     totals_.add(sample);
+    if (search_ && search_->observe(sample)) steer_at_ = 0;
     for (GoalSeeker& goal : goals_) {
       const std::uint32_t before = goal.users();
       goal.observe(sample);
@@ -206,14 +215,11 @@ void LoadRun::take(const Sample& sample, const Participant& participant) {
   } catch (const InputError& error) {
     return invalidate(fmt::format("{} sent a {}", participant.name, error.what()), participant.name);
   }
-  for (const Threshold& threshold : plan_.load->thresholds) {
-    const std::optional<double> value = threshold.only_warns ? value_for(threshold, alone) : std::nullopt;
-    if (!value || holds(*value, threshold.comparison, threshold.limit)) continue;
-    Breach& breach = breaches_.try_emplace(&threshold, Breach{0, *value, sample.from_s}).first->second;
-    ++breach.samples;
-    if (holds(breach.worst, threshold.comparison, *value)) breach.worst = *value;
-  }
   ledger_.publish(sample);
+  const std::optional<std::string> reason = watch_.observe(sample, alone, totals_);
+  if (!reason || std::exchange(aborted_, true)) return;
+  ledger_.report({Severity::failure, "", *reason});
+  steer_at_ = 0;
 }
 
 void LoadRun::release(AgentId agent) {
@@ -252,13 +258,10 @@ void LoadRun::finish(Seconds now) {
     if (goal.was_blind())
       invalidate(fmt::format("no data for the goal \"{}\"", describe(goal.scenario().goal->measure)));
   }
-  for (const auto& [threshold, breach] : breaches_) {
-    ledger_.report({Severity::note, "",
-                    fmt::format("warning: \"{}\" did not hold in {}, from {}; the worst was {}", threshold->text,
-                                counted(breach.samples, "sample"), format_duration(breach.first_at_s),
-                                format_amount(threshold->measure.metric, breach.worst))});
-  }
-  Judgement judgement = judge(*plan_.load, totals_, invalid_);
+  for (Problem& warning : watch_.warnings()) ledger_.report(std::move(warning));
+  const Ending ending = invalid_ ? Ending::invalid : aborted_ ? Ending::aborted : Ending::as_planned;
+  Judgement judgement = search_ ? search_->judgement(ending) : judge(*plan_.load, totals_, ending);
+  for (const GoalSeeker& goal : goals_) judgement.judged.answers.push_back(goal.answer());
   for (Problem& problem : judgement.problems) ledger_.report(std::move(problem));
   const LoadVerdict verdict = judgement.judged.verdict;
   ExitCode code = verdict == LoadVerdict::passed ? ExitCode::passed : ExitCode::failed;

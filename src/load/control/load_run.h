@@ -6,8 +6,11 @@
 #include <utility>
 #include <vector>
 
+#include <set>
 #include "load/control/agent_selection.h"
 #include "load/control/goal.h"
+#include "load/control/rate_search.h"
+#include "load/control/threshold_watch.h"
 #include "model/messages.h"
 #include "scheduling/fleet/demand.h"
 #include "scheduling/fleet/lab_state.h"
@@ -50,12 +53,6 @@ class LoadRun final : public ScheduledRun {
     bool ended = false;
   };
 
-  struct Breach {
-    std::uint32_t samples = 0;
-    double worst = 0;
-    Seconds first_at_s = 0;
-  };
-
   void step(Seconds now);
   void hear(AgentId agent, News news);
   void gone_from(AgentId agent);
@@ -82,7 +79,8 @@ class LoadRun final : public ScheduledRun {
   Started started_;
   Totals totals_;
   std::list<GoalSeeker> goals_;
-  std::map<const Threshold*, Breach> breaches_;
+  std::optional<RateSearcher> search_;
+  ThresholdWatch watch_{plan_.load->thresholds};
   std::string waiting_for_;
   Seconds submitted_at_;
   Seconds started_at_ = 0;
@@ -90,6 +88,8 @@ class LoadRun final : public ScheduledRun {
   bool stopping_ = false;
   bool invalid_ = false;
   bool cancelled_ = false;
+  bool aborted_ = false;
+  std::set<std::string> shortfalls_;
 };
 
 }  // namespace muster::load

@@ -13,14 +13,23 @@ namespace {
 constexpr double most_stalled_share = 0.25;
 constexpr Seconds least_stalled_s = 0.5;
 constexpr double saturated_share = 0.9;
+constexpr double most_error_percent = 1;
+
+bool is_stalled(const AgentTotals& agent) {
+  return agent.stalled_s > std::max(least_stalled_s, most_stalled_share * agent.measured_s);
+}
+
+bool is_saturated(const AgentTotals& agent) {
+  return agent.busy_s > saturated_share * agent.measured_s && agent.measured_s >= 1;
+}
 
 void judge_agent(const std::string& name, const AgentTotals& agent, std::vector<Problem>& problems) {
   if (!agent.participant.role.empty() || agent.measured_s == 0) return;
   const auto add = [&](Severity severity, const std::string& message, const std::string& remedy) {
     problems.push_back({severity, "", fmt::format("{} {}", name, message), remedy, name});
   };
-  const bool stalled = agent.stalled_s > std::max(least_stalled_s, most_stalled_share * agent.measured_s);
-  const bool saturated = agent.busy_s > saturated_share * agent.measured_s && agent.measured_s >= 1;
+  const bool stalled = is_stalled(agent);
+  const bool saturated = is_saturated(agent);
   const std::string more_agents = "add an agent, or lower the weight of " + name;
   if (const Traffic& traffic = agent.traffic; traffic.arrivals_missed > 0) {
     add(Severity::incomplete,
@@ -47,47 +56,62 @@ std::string commonest_cause(const Tallies& tallies, SeriesKind kind) {
   return commonest.second;
 }
 
-void judge_requests(const LoadPlan& plan, const Tallies& tallies, std::vector<Problem>& problems) {
+/// A threshold on all errors takes the place of the usual limit.
+bool judges_all_errors(const Threshold& threshold) {
+  return !threshold.only_warns && threshold.measure.subject.empty() && threshold.measure.metric.starts_with("error");
+}
+
+void judge_requests(const LoadPlan& plan, const Totals& totals, std::vector<Problem>& problems) {
+  const Tallies& tallies = totals.tallies();
   const Series all = tallies.requests();
-  const bool errors_are_judged = std::ranges::any_of(plan.thresholds, [](const Threshold& threshold) {
-    return !threshold.only_warns && threshold.measure.metric.starts_with("error");
-  });
   const std::string cause = commonest_cause(tallies, SeriesKind::request);
-  if (all.count == 0) {
-    problems.push_back({Severity::incomplete, "", "no data: no request was measured"});
+  const std::string broken = commonest_cause(tallies, SeriesKind::test);
+  const double percent = totals.value_of(all, "error_rate").value_or(0);
+  if (all.attempts() == 0) {
+    if (broken.empty()) problems.push_back({Severity::incomplete, "", "no data: no request was measured"});
   } else if (tallies.traffic.answered == 0) {
     problems.push_back({Severity::incomplete, "", "no request was answered: " + cause});
-  } else if (all.errors == all.count && !errors_are_judged) {
-    problems.push_back({Severity::failure, "", "every request failed: " + cause});
-  } else if (all.errors > 0 && !errors_are_judged) {
-    problems.push_back(
-        {Severity::note, "", "some requests failed; a threshold such as \"error_rate < 1%\" makes that fail the run"});
+  } else if (percent > most_error_percent && std::ranges::none_of(plan.thresholds, judges_all_errors)) {
+    problems.push_back({Severity::failure, "",
+                        all.errors == all.attempts()
+                            ? "every request failed: " + cause
+                            : fmt::format("{} of requests failed, which is over {}%: {}",
+                                          format_amount("error_rate", percent), most_error_percent, cause),
+                        "a threshold such as \"error_rate < 5%\" sets another limit"});
   }
-  if (const std::string broken = commonest_cause(tallies, SeriesKind::test); !broken.empty()) {
+  if (!broken.empty()) {
     problems.push_back({Severity::failure, "", "a step could not be carried out: " + broken});
   }
 }
 
 }  // namespace
 
-std::optional<double> value_for(const Threshold& threshold, const Totals& totals) {
-  return totals.value_of(threshold.measure,
-                         threshold.comparison == Comparison::below || threshold.comparison == Comparison::at_most);
+bool is_overloaded(const AgentTotals& agent) {
+  return agent.participant.role.empty() &&
+         (is_stalled(agent) || (is_saturated(agent) && agent.traffic.arrivals_missed > 0));
 }
 
-Judgement judge(const LoadPlan& plan, const Totals& totals, bool invalid) {
+std::optional<double> value_for(const Threshold& threshold, const Totals& totals) {
+  return totals.value_of(threshold.measure, is_upper_limit(threshold));
+}
+
+Judgement judge(const LoadPlan& plan, const Totals& totals, Ending ending) {
+  bool invalid = ending == Ending::invalid;
   Judgement result;
   std::vector<Problem>& problems = result.problems;
   for (const auto& [name, agent] : totals.agents()) judge_agent(name, agent, problems);
-  if (!invalid) judge_requests(plan, totals.tallies(), problems);
-  bool failed = std::ranges::count(problems, Severity::failure, &Problem::severity) > 0;
+  if (!invalid) judge_requests(plan, totals, problems);
+  bool failed = ending == Ending::aborted || std::ranges::count(problems, Severity::failure, &Problem::severity) > 0;
+  const bool has_failed_anyway = failed;
   for (const Threshold& threshold : plan.thresholds) {
     if (threshold.only_warns) continue;
     const std::optional<double> value = value_for(threshold, totals);
     const bool passed = value && holds(*value, threshold.comparison, threshold.limit);
     result.judged.thresholds.push_back({threshold.text, threshold.measure.metric, value, passed});
     failed |= !passed;
-    if (!value && !invalid)
+    // Requests that all failed have no latency, and those after a step that ended the iteration were never sent.
+    const bool all_failed = is_time(threshold.measure.metric) && totals.series_called(threshold.measure.subject);
+    if (!value && !invalid && !all_failed && !has_failed_anyway)
       problems.push_back({Severity::incomplete, "", fmt::format("no data for the threshold \"{}\"", threshold.text)});
   }
   invalid |= std::ranges::count(problems, Severity::incomplete, &Problem::severity) > 0;

@@ -12,9 +12,15 @@ struct Judgement {
   std::vector<Problem> problems;
 };
 
-/// Judges a load run that has ended. `invalid` says that something already reported makes it invalid.
+/// What has already been reported of a run.
+enum class Ending : std::uint8_t { as_planned, aborted, invalid };
+
+/// Whether the agent, and not the server, held the load back.
+bool is_overloaded(const AgentTotals& agent);
+
+/// Judges a load run that has ended.
 /// An invalid run is never called failed: its figures may be the agents' fault.
-Judgement judge(const LoadPlan& plan, const Totals& totals, bool invalid);
+Judgement judge(const LoadPlan& plan, const Totals& totals, Ending ending);
 
 /// The figure that a threshold is about, from the machine where it is worst.
 std::optional<double> value_for(const Threshold& threshold, const Totals& totals);

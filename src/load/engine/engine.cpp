@@ -32,11 +32,11 @@ std::string explain(platform::Shortage shortage) {
 /// One thread, with its event loop and its users.
 class Engine::LoopThread {
  public:
-  explicit LoopThread(Engine& engine)
+  LoopThread(Engine& engine, const Proxy& proxy, std::size_t index)
       : engine_(engine),
         client_{.loop = loop_,
-                .traffic = tallies_.traffic,
-                .origins = Origins(engine.job_.plan.hosts),
+                .tallies = tallies_,
+                .origins = Origins(engine.job_.plan.hosts, proxy, index),
                 .version = engine.job_.plan.http,
                 .tls = [&engine]() -> const TlsContext& { return engine.tls(); },
                 .ran_short = [&engine](platform::Shortage shortage) { engine.fail(explain(shortage)); }},
@@ -45,7 +45,8 @@ class Engine::LoopThread {
                  engine.resources_,
                  engine.framework_tests_,
                  engine.tracer_,
-                 [&engine](const std::string& text) { engine.note(text); },
+                 tokens_,
+                 [&engine](const std::string& cause) { engine.fall_short(cause); },
                  [this] {
                    if (std::ranges::all_of(groups_, &UserGroup::is_finished)) loop_.stop();
                  }} {}
@@ -58,13 +59,22 @@ class Engine::LoopThread {
   bool has_users() const { return !groups_.empty(); }
 
   void start(Seconds origin) {
+    loop_.post([this] {
+      sampler_.set(next_boundary());
+      for (UserGroup& group : groups_) group.start();
+    });
     thread_ = std::jthread([this, origin] { run(origin); });
   }
 
-  void aim_for(const std::vector<std::uint32_t>& users) {
-    loop_.post([this, users] {
+  void steer(const Steering& steering) {
+    loop_.post([this, steering] {
       auto scenario = scenarios_.begin();
-      for (UserGroup& group : groups_) group.aim_for(users.at(*scenario++));
+      for (UserGroup& group : groups_) {
+        if (*scenario < steering.users.size()) group.aim_for(steering.users[*scenario]);
+        if (steering.wind_down) group.stop_early();
+        group.begin_trial(steering.trial, steering.trial_rate);
+        ++scenario;
+      }
     });
   }
 
@@ -79,10 +89,6 @@ class Engine::LoopThread {
  private:
   void run(Seconds origin) {
     try {
-      loop_.post([this] {
-        sampler_.set(next_boundary());
-        for (UserGroup& group : groups_) group.start();
-      });
       loop_.run(origin);
     } catch (const std::exception& error) {
       engine_.fail(error.what());
@@ -105,7 +111,7 @@ class Engine::LoopThread {
                   .busy_s = strain.busy_s,
                   .stalled_s = strain.stalled_s};
     sampled_until_ = until;
-    for (UserGroup& group : groups_) sample.users += group.take_user_count();
+    for (UserGroup& group : groups_) group.add_to(sample);
     tallies_.drain_into(sample);
     sampler_.set(next_boundary());
     const std::scoped_lock lock(engine_.mutex_);
@@ -117,6 +123,7 @@ class Engine::LoopThread {
   Engine& engine_;
   EventLoop loop_;
   Tallies tallies_;
+  std::map<std::string, AccessToken> tokens_;
   Client client_;
   LoopContext context_;
   std::list<UserGroup> groups_;
@@ -136,7 +143,8 @@ Engine::Engine(const WorkerJob& job, Tracer tracer)
   xmlInitParser();
   platform::raise_open_file_limit();
   const std::uint32_t loops = std::max(std::min(job.assignment.cores, job.self().users), 1U);
-  while (loops_.size() < loops) loops_.emplace_back(*this);
+  const Proxy proxy = Proxy::parse(resources_.with_environment(job.plan.proxy));
+  while (loops_.size() < loops) loops_.emplace_back(*this, proxy, loops_.size());
   for (std::size_t scenario = 0; scenario < job.plan.scenarios.size(); ++scenario) place_users(scenario);
 }
 
@@ -172,8 +180,9 @@ void Engine::place_users(std::size_t index) {
 const TlsContext& Engine::tls() {
   std::call_once(tls_made_, [&] {
     const LoadPlan& plan = job_.plan;
-    tls_.emplace(plan.ca_file.empty() ? "" : resources_.paths().locate(plan.ca_file).string(), plan.insecure,
-                 plan.http);
+    tls_.emplace(TlsFiles{resources_.path_of(plan.ca_file), resources_.path_of(plan.client_cert),
+                          resources_.path_of(plan.client_key)},
+                 plan.insecure, plan.http);
   });
   return *tls_;
 }
@@ -187,8 +196,7 @@ void Engine::start() {
 }
 
 void Engine::steer(const Steering& steering) {
-  if (steering.users.size() != job_.plan.scenarios.size()) return;
-  for (LoopThread& loop : loops_) loop.aim_for(steering.users);
+  for (LoopThread& loop : loops_) loop.steer(steering);
 }
 
 void Engine::stop() {
@@ -202,6 +210,11 @@ void Engine::stop() {
 void Engine::note(const std::string& text) {
   const std::scoped_lock lock(mutex_);
   if (noted_.insert(text).second) news_.push_back({.note = text});
+}
+
+void Engine::fall_short(const std::string& cause) {
+  const std::scoped_lock lock(mutex_);
+  if (noted_.insert(cause).second) news_.push_back({.shortfall = cause});
 }
 
 void Engine::fail(const std::string& cause) {
@@ -223,9 +236,16 @@ std::optional<Sample> Engine::take_sample() {
     if (loop.samples.empty()) continue;
     const Sample& part = loop.samples.front();
     if (!whole)
-      whole = Sample{.agent = job_.self().name, .index = part.index, .from_s = part.from_s, .warming = part.warming};
+      whole = Sample{.agent = job_.self().name,
+                     .index = part.index,
+                     .from_s = part.from_s,
+                     .warming = part.warming,
+                     .trials_done = part.trials_done};
     whole->to_s = std::max(whole->to_s, part.to_s);
     whole->users += part.users;
+    whole->trials_done = std::min(whole->trials_done, part.trials_done);
+    for (const auto& [scenario, time] : part.ended_at_s)
+      whole->ended_at_s[scenario] = std::max(whole->ended_at_s[scenario], time);
     whole->busy_s = std::max(whole->busy_s, part.busy_s);
     whole->stalled_s = std::max(whole->stalled_s, part.stalled_s);
     sum.add(part);

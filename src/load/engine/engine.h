@@ -7,9 +7,9 @@
 #include <set>
 #include <vector>
 
-#include "load/engine/fetch.h"
 #include "load/engine/framework_tests.h"
 #include "load/engine/source_addresses.h"
+#include "load/engine/user/fetch.h"
 
 namespace muster::load {
 
@@ -36,7 +36,9 @@ class Engine {
 
   void place_users(std::size_t index);
   const TlsContext& tls();
+  /// Each is told only once.
   void note(const std::string& text);
+  void fall_short(const std::string& cause);
   void fail(const std::string& cause);
   std::optional<Sample> take_sample();
 

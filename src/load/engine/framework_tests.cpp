@@ -69,6 +69,7 @@ class SingleTestBatch final : public Batch {
     Execution execution{began, result_ && result_->duration_s > 0 ? *result_->duration_s : measured_s_};
     if (!stopped_because_.empty() && !result_) {
       execution.error = stopped_because_;
+      execution.timed_out = true;
     } else if (!result_) {
       execution.error = end.orderly ? "the framework gave no result" : first_line("the test's host " + end.how);
     } else if (result_->outcome != Outcome::passed) {

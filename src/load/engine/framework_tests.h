@@ -22,6 +22,7 @@ struct Execution {
   bool started = false;
   Seconds duration_s = 0;  ///< Of the test alone, without its host's start-up.
   std::string error;
+  bool timed_out = false;
 };
 
 class UserHosts;

@@ -4,6 +4,7 @@
 
 #include "load/engine/engine.h"
 #include "load/model/measures.h"
+#include "load/reports/reports.h"
 #include "platform/files.h"
 #include "platform/secrets.h"
 #include "platform/system.h"
@@ -40,11 +41,13 @@ bool run_once(LoadPlan plan, const std::vector<Suite>& suites, const std::functi
     show(fmt::format("{:>4}  {:>3}  {:>8}  {}{}{}", trace.error.empty() ? "ok" : "FAIL",
                      trace.status > 0 ? std::to_string(trace.status) : "", format_amount("mean", trace.time_s),
                      trace.name, trace.error.empty() ? "" : ": ", trace.error));
+    for (const std::string& line : lines_of(trace.detail)) show("        " + line);
   });
   engine.start();
   while (true) {
     for (const News& news : engine.wait(1)) {
       if (!news.failure.empty()) throw Error("this machine could not run the test: " + news.failure);
+      if (!news.shortfall.empty()) throw Error(news.shortfall);
       if (!news.ended) continue;
       show(traces == 0 ? "The test made no request."
                        : fmt::format("{}, {} failed", counted(traces, "request"), failures));

@@ -25,12 +25,14 @@ UserGroup::UserGroup(const LoopContext& context, const Scenario& scenario, const
     : context_(context),
       scenario_(scenario),
       program_(scenario, context.resources, context.tallies),
+      recorder_(scenario, context.resources.job().plan.warm_up_s, context.tallies),
       mix_(WeightedRoundRobin::by_share(scenario.tests)),
       out_of_rows_(scenario.tests.size()),
       arrival_(context.client.loop, [this] { serve_arrivals(); }),
-      end_(context.client.loop, [this] { wind_down(); }),
+      end_(context.client.loop, [this] { reach_end(); }),
       grace_(context.client.loop, [this] { cut_off(); }),
       end_s_(scenario.end_s > 0 ? scenario.end_s : never),
+      arrivals_{scenario.start_s, scenario.search ? 0 : end_s_, scenario.rate, scenario.stages},
       allowed_(scenario.goal ? scenario.initial_users : scenario.users) {
   if (pool_size > 0) pool_.emplace(client(), pool_size, members.front().source);
   for (const UserPlacement& member : members)
@@ -45,6 +47,7 @@ UserGroup::UserGroup(const LoopContext& context, const Scenario& scenario, const
 void UserGroup::start() {
   if (scenario_.rate > 0) {
     for (auto user = users_.rbegin(); user != users_.rend(); ++user) free_.push_back(&*user);
+    if (scenario_.search) return;
     end_.set(end_s_ + catch_up_s);
     return serve_arrivals();
   }
@@ -61,7 +64,47 @@ void UserGroup::aim_for(std::uint32_t users) {
   }
 }
 
-std::uint32_t UserGroup::take_user_count() { return std::exchange(most_active_, active_); }
+void UserGroup::begin_trial(std::uint32_t number, double rate) {
+  if (!scenario_.search || number <= trial_ || winding_down_) return;
+  trial_ = number;
+  const Seconds start_s = now();
+  arrivals_ = {start_s, start_s + scenario_.search->trial_s, rate};
+  started_ = due_ = 0;
+  end_.set(arrivals_.end_s + catch_up_s);
+  serve_arrivals();
+}
+
+void UserGroup::reach_end() {
+  if (!scenario_.search || !has_rows()) {
+    count_missed();
+    return wind_down();
+  }
+  if (trials_ended_ == trial_) return;
+  count_due(never);
+  count_missed();
+  arrivals_.end_s = 0;
+  trials_ended_ = trial_;
+}
+
+void UserGroup::stop_early() {
+  if (winding_down_ || is_finished()) return;
+  end_.cancel();
+  ended_at_ = end_s_ = arrivals_.end_s = std::min(end_s_, now());
+  recorder_.close_window(end_s_);
+  wind_down();
+}
+
+void UserGroup::count_due(Seconds until) {
+  const std::uint64_t due = std::max(own_arrivals_before(until), due_);
+  context_.tallies.traffic.arrivals_due += due - std::exchange(due_, due);
+}
+
+void UserGroup::add_to(Sample& sample) {
+  sample.users += std::exchange(most_active_, active_);
+  if (scenario_.rate > 0) count_due(sample.to_s);
+  if (ended_at_) sample.ended_at_s[scenario_.name] = *std::exchange(ended_at_, std::nullopt);
+  sample.trials_done = active_ == 0 ? trials_ended_ : std::max(trial_, 1U) - 1;
+}
 
 void UserGroup::set_active(User& user, bool active) {
   if (std::exchange(user.active, active) != active) active_ += active ? 1 : -1;
@@ -84,12 +127,18 @@ const PreparedTest* UserGroup::choose_test(const User& user, std::uint32_t tests
 }
 
 void UserGroup::ran_out_of_rows(const PreparedTest& test) {
-  context_.note(fmt::format("the test {} stopped when it had used each of its unique rows", test.test.name));
+  fell_short(test);
   for (std::size_t index = 0; index < program_.tests.size(); ++index) {
     if (&program_.tests[index] != &test) continue;
     out_of_rows_[index] = true;
     mix_.withdraw(index);
   }
+}
+
+void UserGroup::fell_short(const PreparedTest& test) const {
+  context_.shortfall(fmt::format(
+      "the test {} ran out of unique rows before its load was delivered; add rows, or plan fewer iterations",
+      test.test.name));
 }
 
 bool UserGroup::has_rows() const { return std::ranges::count(out_of_rows_, false) > 0; }
@@ -103,15 +152,22 @@ bool UserGroup::has_iterations_left() const {
 }
 
 Seconds UserGroup::next_arrival() const {
-  const Seconds time = scenario_.start_s + static_cast<double>(number_of_iteration(started_)) / scenario_.rate;
-  return time < end_s_ - 1e-9 && has_iterations_left() ? time : never;
+  return has_iterations_left() ? arrivals_.time_of(number_of_iteration(started_)) : never;
+}
+
+std::uint64_t UserGroup::own_arrivals_before(Seconds time) const {
+  if (time == never && arrivals_.end_s == never) time = now();
+  std::uint64_t planned = arrivals_.count_before(time);
+  if (scenario_.iterations > 0) planned = std::min(planned, scenario_.iterations);
+  const auto in_last_round = [&](const User& user) { return user.number() < planned % scenario_.users; };
+  return planned / scenario_.users * users_.size() + std::ranges::count_if(users_, in_last_round);
 }
 
 void UserGroup::serve_arrivals() {
   const Seconds until = now();
   while (!winding_down_) {
     const Seconds planned = next_arrival();
-    if (planned == never) return end_.set(has_iterations_left() ? end_s_ : until);
+    if (planned == never) return end_.set(has_iterations_left() ? arrivals_.end_s : until);
     if (planned > until) return arrival_.set(planned);
     if (free_.empty()) return;
     User& user = *free_.back();
@@ -146,8 +202,19 @@ void UserGroup::iteration_ended(User& user) {
   rested(user);
 }
 
+bool UserGroup::waits_for_stage(User& user) {
+  const Seconds time = now();
+  const Seconds wanted_at = next_active_time(scenario_, user.number(), time);
+  if (wanted_at <= time) return false;
+  set_active(user, false);
+  user.next_start = never;
+  user.rest_until(wanted_at);
+  return true;
+}
+
 void UserGroup::rested(User& user) {
   if (!has_iterations_left()) return stop_idle_users();
+  if (!scenario_.stages.empty() && waits_for_stage(user)) return;
   set_active(user, user.number() < allowed_);
   if (!user.active) {
     user.next_start = never;
@@ -176,17 +243,16 @@ void UserGroup::left(User& user) {
   ++gone_;
   // Once rows have run out, users that the pattern has yet to bring in would only keep the run waiting.
   if (scenario_.rate == 0 && !has_iterations_left()) stop_idle_users();
-  if (is_finished() && !std::exchange(said_finished_, true)) context_.group_finished();
+  if (!is_finished() || std::exchange(said_finished_, true)) return;
+  if (scenario_.rate == 0 && scenario_.iterations > 0) ended_at_ = std::min(now(), end_s_);
+  context_.group_finished();
 }
 
 void UserGroup::count_missed() {
   std::uint64_t& missed = context_.tallies.traffic.arrivals_missed;
-  if (scenario_.rate > 0 && next_arrival() != never) {
-    auto planned = static_cast<std::uint64_t>(std::ceil((end_s_ - scenario_.start_s - 1e-9) * scenario_.rate));
-    if (scenario_.iterations > 0) planned = std::min(planned, scenario_.iterations);
-    const auto in_last_round = [&](const User& user) { return user.number() < planned % scenario_.users; };
-    missed += planned / scenario_.users * users_.size() + std::ranges::count_if(users_, in_last_round) - started_;
-  }
+  if (is_finished()) return;
+  if (scenario_.rate > 0 && next_arrival() != never)
+    missed += std::max(own_arrivals_before(never), started_) - started_;
   if (scenario_.mix != Mix::pace || !has_iterations_left()) return;
   // Being a little behind is part of a varied pace.
   const Seconds allowance = catch_up_s + (scenario_.vary_pace ? 3 * pace_gap() : 0);
@@ -198,7 +264,6 @@ void UserGroup::count_missed() {
 
 void UserGroup::wind_down() {
   if (is_finished()) return;
-  count_missed();
   winding_down_ = true;
   // A scenario that has started all its iterations before its time lets them finish.
   const Seconds cool_down_from = has_iterations_left() ? now() : std::max(now(), end_s_);

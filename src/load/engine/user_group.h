@@ -5,7 +5,8 @@
 #include <optional>
 #include <vector>
 
-#include "load/engine/user.h"
+#include "load/engine/user/user.h"
+#include "load/model/schedule.h"
 #include "load/model/shares.h"
 
 namespace muster::load {
@@ -17,7 +18,8 @@ struct LoopContext {
   Resources& resources;
   FrameworkTests& framework_tests;
   const Tracer& tracer;
-  std::function<void(const std::string&)> note;
+  std::map<std::string, AccessToken>& tokens;
+  std::function<void(const std::string&)> shortfall;
   std::function<void()> group_finished;
 };
 
@@ -41,10 +43,15 @@ class UserGroup {
   /// For a scenario with a goal: only users numbered below `users` work.
   void aim_for(std::uint32_t users);
 
+  void begin_trial(std::uint32_t number, double rate);
+
+  /// Ends the scenario before its time.
+  void stop_early();
+
   bool is_finished() const { return gone_ == users_.size(); }
 
-  /// The most users that were active since the last call.
-  std::uint32_t take_user_count();
+  /// Adds what has happened to the group itself since the last sample.
+  void add_to(Sample& sample);
 
   // For its users:
   Client& client() const { return context_.client; }
@@ -52,12 +59,15 @@ class UserGroup {
   FrameworkTests& framework_tests() const { return context_.framework_tests; }
   const Scenario& scenario() const { return scenario_; }
   const Program& program() const { return program_; }
+  const Recorder& recorder() const { return recorder_; }
+  AccessToken& token_for(const std::string& identity) const { return context_.tokens[identity]; }
   Pool* shared_pool() { return pool_ ? &*pool_ : nullptr; }
   Seconds vary_thought(Seconds think_s) const;
 
   /// Null when the iteration, which has had `tests_done` tests, has no more.
   const PreparedTest* choose_test(const User& user, std::uint32_t tests_done);
   void ran_out_of_rows(const PreparedTest& test);
+  void fell_short(const PreparedTest& test) const;
   void iteration_ended(User& user);
   void rested(User& user);
   void left(User& user);
@@ -76,6 +86,10 @@ class UserGroup {
   void set_active(User& user, bool active);
   void serve_arrivals();
   void stop_idle_users();
+  std::uint64_t own_arrivals_before(Seconds time) const;
+  void count_due(Seconds until);
+  bool waits_for_stage(User& user);
+  void reach_end();
   void count_missed();
   void wind_down();
   void cut_off();
@@ -83,6 +97,7 @@ class UserGroup {
   const LoopContext& context_;
   const Scenario& scenario_;
   Program program_;
+  Recorder recorder_;
   std::optional<Pool> pool_;
   std::deque<User> users_;
   std::vector<User*> free_;
@@ -92,6 +107,11 @@ class UserGroup {
   Alarm end_;
   Alarm grace_;
   Seconds end_s_;
+  Arrivals arrivals_;
+  std::optional<Seconds> ended_at_;  ///< If that was not the planned time.
+  std::uint64_t due_ = 0;
+  std::uint32_t trial_ = 0;
+  std::uint32_t trials_ended_ = 0;
   Seconds over_at_ = never;
   std::uint64_t started_ = 0;
   std::size_t gone_ = 0;

@@ -34,15 +34,16 @@ void generate(const fs::path& folder) {
   }
   Machine machine;
   engine.start();
+  engine.steer(control.steering);
   for (bool stopped = false;;) {
     for (News& news : engine.wait(look_for_orders_every_s)) {
       if (news.ended) return;
       if (news.sample) news.sample->counters = machine.read();
       tell(news);
     }
-    const std::vector<std::uint32_t> users = control.steering.users;
+    const Steering before = control.steering;
     control = read_control(folder);
-    if (control.steering.users != users) engine.steer(control.steering);
+    if (control.steering != before) engine.steer(control.steering);
     if (stopped || (!control.steering.stop && steady_now() < control.lease_until)) continue;
     stopped = true;
     engine.stop();

@@ -6,8 +6,10 @@
 #include <set>
 
 #include "base/error.h"
+#include "formats/plan_file.h"
 #include "load/formats/reading.h"
 #include "load/formats/words.h"
+#include "load/http/url.h"
 #include "load/model/measures.h"
 #include "model/attributes.h"
 
@@ -35,10 +37,18 @@ void add_files(const std::vector<Step>& steps, StringMap& files) {
   }
 }
 
-LoadPlan plan_for(Test test) {
-  LoadPlan plan{.name = test.name};
-  plan.scenarios.push_back({.place = test.place, .name = test.name});
-  plan.scenarios.front().tests.push_back(std::move(test));
+LoadPlan plan_for_url(const std::string& url, const Overrides& overrides) {
+  constexpr std::uint32_t users = 10;
+  constexpr Seconds duration_s = 10;
+  if (!Url::parse(url))
+    throw InputError("that is no valid URL, or has a user in it",
+                     "write http://HOST:PORT/PATH, or use a load file with `auth`");
+  const std::string name = url.substr(0, url.find('?'));
+  LoadPlan plan = plan_for({.place = name, .name = name, .steps = {{.place = name, .request = Request{.url = url}}}});
+  Scenario& scenario = plan.scenarios.front();
+  scenario.users = scenario.initial_users =
+      static_cast<std::uint32_t>(std::min<std::uint64_t>(users, overrides.iterations.value_or(users)));
+  scenario.end_s = duration_s;
   return plan;
 }
 
@@ -49,6 +59,8 @@ void override_pattern(Scenario& scenario, const Overrides& overrides) {
   scenario.users = scenario.initial_users = overrides.users.value_or(scenario.users);
   scenario.step_users = 0;
   scenario.goal.reset();
+  scenario.stages.clear();
+  scenario.search.reset();
 }
 
 void override_times(LoadPlan& plan, const Overrides& overrides) {
@@ -56,6 +68,13 @@ void override_times(LoadPlan& plan, const Overrides& overrides) {
   if (overrides.warm_up) plan.warm_up_s = parse_duration(*overrides.warm_up);
   if (overrides.iterations && !overrides.warm_up && !overrides.duration) plan.warm_up_s = 0;
   for (Scenario& scenario : plan.scenarios) {
+    const bool has_own_times = (!scenario.stages.empty() || scenario.search) && !overrides.users && !overrides.rate;
+    if (has_own_times && (overrides.duration || overrides.iterations)) {
+      throw InputError(
+          fmt::format("{}: the stages or search of the scenario {} set its length", scenario.place, scenario.name),
+          "add --users or --rate for a constant load");
+    }
+    if (has_own_times) continue;
     Seconds duration_s = scenario.end_s > 0 ? scenario.end_s - std::max(scenario.start_s, written_warm_up_s) : 0;
     if (overrides.duration || overrides.iterations) {
       duration_s = overrides.duration ? parse_duration(*overrides.duration) : 0;
@@ -73,7 +92,7 @@ void apply(const Overrides& overrides, LoadPlan& plan) {
     scenario.thinks &= !overrides.no_think;
     for (const std::string& text : overrides.parameters) {
       const auto assignment = assignment_in(text, "--param", "NAME=VALUE");
-      for_each_test(scenario, [&](Test& test) { test.parameters[assignment.first] = assignment.second; });
+      for_each_test(scenario, [&](Test& test) { set_parameter(test, assignment.first, assignment.second); });
     }
   }
   for (const std::string& text : overrides.hosts) {
@@ -89,6 +108,10 @@ void apply(const Overrides& overrides, LoadPlan& plan) {
   if (overrides.http) plan.http = choice_named<HttpVersion>(*overrides.http);
   if (!overrides.ca_file.empty()) plan.ca_file = fs::absolute(overrides.ca_file).lexically_normal().string();
   plan.insecure |= overrides.insecure;
+  if (!overrides.client_cert.empty()) plan.client_cert = path_or_variable(fs::current_path(), overrides.client_cert);
+  if (!overrides.client_key.empty()) plan.client_key = path_or_variable(fs::current_path(), overrides.client_key);
+  if (!overrides.proxy.empty()) plan.proxy = overrides.proxy;
+  if (overrides.abort) abort_on_thresholds(plan, parse_duration(*overrides.abort));
 }
 
 void check(const LoadPlan& plan, const fs::path& file) {
@@ -96,13 +119,24 @@ void check(const LoadPlan& plan, const fs::path& file) {
     throw InputError(file.string() + " has no scenario to run",
                      plan.notes.empty() ? "add a [[scenario]] with a [[scenario.request]]" : plan.notes.front());
   }
+  if (plan.client_cert.empty() && !plan.client_key.empty()) throw InputError("a client_key needs a client_cert");
   std::set<std::string> names;
   for (const Scenario& scenario : plan.scenarios) {
     const auto refuse = [&](const std::string& message, const std::string& hint) {
       throw InputError(fmt::format("{}: the scenario {} {}", scenario.place, scenario.name, message), hint);
     };
     if (!names.insert(scenario.name).second) refuse("has the name of another", "rename one");
-    if (scenario.end_s == 0 && scenario.iterations == 0)
+    if (scenario.search) {
+      if (plan.scenarios.size() > 1 || plan.warm_up_s > 0)
+        refuse("searches, so it must run alone", "remove the other scenarios and the warm-up");
+      if (std::ranges::all_of(plan.thresholds, &Threshold::only_warns))
+        refuse("searches, but has no threshold", R"(add thresholds = ["p95 < 200ms"])");
+      if (std::ranges::any_of(plan.thresholds, [](const Threshold& one) { return one.abort_after_s.has_value(); }))
+        refuse("searches, so it cannot abort", "remove abort");
+    }
+    if (!scenario.stages.empty() && scenario.end_s <= plan.warm_up_s)
+      refuse("ends within the warm-up", "make its stages longer");
+    if (scenario.end_s == 0 && scenario.iterations == 0 && !scenario.search)
       refuse("would never end", R"(give it duration = "60s" or iterations = 100)");
     if (scenario.rate > 0 && scenario.mix == Mix::pace) refuse("has both a rate and a pace", "remove one");
     if (scenario.goal && scenario.end_s == 0) refuse("has a goal but no duration", "give it one");
@@ -111,8 +145,25 @@ void check(const LoadPlan& plan, const fs::path& file) {
 
 }  // namespace
 
+bool is_url(const std::string& name) { return Url::split(name).has_value(); }
+
+void abort_on_thresholds(LoadPlan& plan, Seconds after_s) {
+  if (std::ranges::none_of(plan.thresholds, can_abort))
+    throw InputError("there is no threshold to abort on", R"(add one such as "error_rate < 5%")");
+  for (Threshold& threshold : plan.thresholds) {
+    if (can_abort(threshold) && !threshold.abort_after_s) threshold.abort_after_s = after_s;
+  }
+}
+
+std::string path_or_variable(const fs::path& folder, const std::string& written) {
+  return contains(written, "{{") ? written : resolve_path(folder, written);
+}
+
 StringMap files_of(const LoadPlan& plan) {
   StringMap files{{plan.ca_file, "ca_file"}};
+  for (const std::string& file : {plan.client_cert, plan.client_key}) {
+    if (!contains(file, "{{")) files.emplace(file, "the client's certificate");
+  }
   for (const Scenario& scenario : plan.scenarios) {
     for_each_test(scenario, [&](const Test& test) {
       for (const Table& table : test.tables) files.emplace(table.file, table.place);
@@ -124,14 +175,16 @@ StringMap files_of(const LoadPlan& plan) {
 }
 
 LoadFile read_load_file(const fs::path& file, const Overrides& overrides) {
-  if (!fs::is_regular_file(file))
-    throw InputError("there is no file " + file.string(), "name a .toml, .loadtest or .webtest file");
+  if (!is_url(file.string()) && !fs::is_regular_file(file))
+    throw InputError("there is no file " + file.string(), "name a .toml, .loadtest or .webtest file, or a URL");
   const std::string extension = lower(file.extension().string());
   if (!overrides.run_settings.empty() && extension != ".loadtest")
     throw InputError("--run-settings is for a .loadtest");
   Reading reading(overrides);
   LoadFile read;
-  if (extension == ".webtest") {
+  if (is_url(file.string())) {
+    read.plan = plan_for_url(file.string(), overrides);
+  } else if (extension == ".webtest") {
     read.plan = plan_for(read_webtest(file.string(), file.string(), reading));
     read.plan.scenarios.front().iterations = overrides.users.value_or(1);
   } else if (extension == ".loadtest") {
@@ -142,6 +195,7 @@ LoadFile read_load_file(const fs::path& file, const Overrides& overrides) {
   LoadPlan& plan = read.plan;
   if (plan.name.empty()) plan.name = file.filename().string();
   plan.notes = reading.notes;
+  if (plan.proxy.empty()) plan.proxy = reading.proxy;
   apply(overrides, plan);
   for (const auto& [needed, place] : files_of(plan)) reading.has_file(place, needed);
   reading.throw_refusals();

@@ -26,6 +26,10 @@ struct Overrides {
   std::optional<std::string> warm_up;
   std::optional<std::string> http;
   std::string ca_file;
+  std::string client_cert;
+  std::string client_key;
+  std::string proxy;
+  std::optional<std::string> abort;
   std::string run_settings;
   bool insecure = false;
   bool no_think = false;
@@ -39,7 +43,9 @@ struct LoadFile {
   Strings used;   ///< Every file that it names.
 };
 
-/// A TOML scenario, a .loadtest or a .webtest.
+bool is_url(const std::string& name);
+
+/// A TOML scenario, a .loadtest, a .webtest, or a URL to get again and again.
 LoadFile read_load_file(const fs::path& file, const Overrides& overrides);
 
 /// The data, uploads and certificates that a plan's users read, each with the place that names it.

@@ -172,7 +172,7 @@ class LoadTestReader {
     test.name = profile.required("Name");
     test.share = amount_in(profile, "Percentage");
     for (const auto& [name, value] : pairs_in(settings_, "ContextParameters/ContextParameter"))
-      test.parameters[name] = value;
+      set_parameter(test, name, value);
     return test;
   }
 

@@ -4,16 +4,26 @@
 
 #include <algorithm>
 
+#include <utility>
 #include "base/error.h"
 
 namespace muster::load {
-namespace {
-
 void add_once(Strings& lines, const std::string& line) {
   if (std::ranges::count(lines, line) == 0) lines.push_back(line);
 }
 
-}  // namespace
+LoadPlan plan_for(Test test) {
+  LoadPlan plan{.name = test.name};
+  plan.scenarios.push_back({.place = test.place, .name = test.name});
+  plan.scenarios.front().tests.push_back(std::move(test));
+  return plan;
+}
+
+void set_parameter(Test& test, const std::string& name, const std::string& value) {
+  if (test.visual_studio)
+    std::erase_if(test.parameters, [&](const auto& entry) { return equal_ignoring_case(entry.first, name); });
+  test.parameters[name] = value;
+}
 
 void Reading::refuse_custom(const std::string& place, const std::string& what) {
   if (overrides.skip_custom) return add_once(notes, fmt::format("{}: skipped {}", place, what));
@@ -46,7 +56,9 @@ std::uint32_t usual_users(double rate) {
 }
 
 void include(Test included, Test& test, std::vector<Step>& steps) {
-  test.parameters.merge(included.parameters);
+  test.visual_studio |= included.visual_studio;
+  for (const auto& [name, value] : std::exchange(test.parameters, std::move(included.parameters)))
+    set_parameter(test, name, value);
   for (Table& table : included.tables) {
     const auto same = std::ranges::find(test.tables, table.name, &Table::name);
     if (same == test.tables.end()) {
@@ -69,7 +81,8 @@ std::string NetRule::name() const {
 }
 
 std::string NetRule::text(const std::string& parameter) const {
-  const auto found = parameters_.find(parameter);
+  const auto found =
+      std::ranges::find(parameters_, lower(parameter), [](const auto& entry) { return lower(entry.first); });
   return found == parameters_.end() ? "" : found->second;
 }
 

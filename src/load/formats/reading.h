@@ -31,6 +31,7 @@ class Reading {
   ValidationLevel level = ValidationLevel::high;
   Strings notes;
   Strings used;
+  std::string proxy;  ///< That of its web tests.
 
  private:
   Strings refusals_;
@@ -38,8 +39,22 @@ class Reading {
   bool met_custom_ = false;
 };
 
+void add_once(Strings& lines, const std::string& line);
+
+/// With one scenario.
+LoadPlan plan_for(Test test);
+
+/// Replaces any of the same name.
+void set_parameter(Test& test, const std::string& name, const std::string& value);
+
 /// The cap on users when a scenario gives none.
 std::uint32_t usual_users(double rate);
+
+/// Has every threshold abort the run, but for those that say so themselves or cannot.
+void abort_on_thresholds(LoadPlan& plan, Seconds after_s);
+
+/// An absolute path, unless it holds an {{env.NAME}} and so is one on the agent.
+std::string path_or_variable(const fs::path& folder, const std::string& written);
 
 LoadFile read_toml(const fs::path& file, Reading& reading);
 LoadPlan read_loadtest(const fs::path& file, Reading& reading);

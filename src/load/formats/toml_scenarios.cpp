@@ -55,7 +55,71 @@ Goal read_goal(const TomlTable& table, Scenario& scenario) {
   return goal;
 }
 
+void refuse_beside(const TomlTable& table, const std::string& pattern, const Strings& keys) {
+  for (const std::string& key : keys) {
+    if (table.has(key)) table.fail(key, fmt::format("{} does not go with {}", key, pattern), "remove one of them");
+  }
+}
+
+void read_stages(const TomlTable& table, Scenario& scenario) {
+  const std::vector<TomlTable> stages = table.tables("stages");
+  const bool by_rate = !stages.empty() && stages.front().has("rate");
+  refuse_beside(table, "stages",
+                {"rate", "duration", "ramp_up", "increase", "goal", "search", by_rate ? "pause" : "users"});
+  double highest = 0;
+  scenario.end_s = scenario.start_s;
+  for (const TomlTable& stage : stages) {
+    stage.allow({"over", "rate", "users"});
+    stage.require("over");
+    if (stage.has("rate") != by_rate || stage.has("users") == by_rate)
+      stage.fail({}, "the stages must all have a rate, or all have users");
+    scenario.stages.push_back(
+        {*stage.duration("over"), by_rate ? *stage.number("rate", 0, 1e9) : *stage.integer("users", 0, most_users)});
+    highest = std::max(highest, scenario.stages.back().target);
+    scenario.end_s += scenario.stages.back().over_s;
+  }
+  if (highest == 0 || scenario.end_s == scenario.start_s)
+    table.fail("stages", "the stages have no load", R"(write stages = [{ over = "30s", rate = 100 }])");
+  scenario.rate = by_rate ? highest : 0;
+  scenario.users = scenario.initial_users = by_rate
+                                                ? table.integer("users", 1, most_users).value_or(usual_users(highest))
+                                                : static_cast<std::uint32_t>(highest);
+}
+
+void read_search(const TomlTable& table, Scenario& scenario) {
+  refuse_beside(table, "a search",
+                {"rate", "duration", "iterations", "start_after", "ramp_up", "increase", "goal", "pause"});
+  const TomlTable written = *table.table("search");
+  written.allow({"from", "to", "trial", "within_percent"});
+  for (const char* key : {"from", "to"}) written.require(key);
+  RateSearch search{.from = *written.number("from", 1e-6, 1e9)};
+  search.trial_s = written.duration("trial").value_or(search.trial_s);
+  if (search.trial_s <= 0) written.fail("trial", "a trial needs some time");
+  search.within_percent = written.number("within_percent", 0.1, 100).value_or(search.within_percent);
+  scenario.search = search;
+  scenario.rate = *written.number("to", search.from, 1e9);
+  scenario.users = scenario.initial_users = table.integer("users", 1, most_users).value_or(usual_users(scenario.rate));
+}
+
+/// A text, or a table that also says when to abort.
+Threshold read_threshold(const TomlTable& root, const std::variant<std::string, TomlTable>& entry) {
+  const TomlTable* table = std::get_if<TomlTable>(&entry);
+  if (table != nullptr) {
+    table->allow({"threshold", "abort"});
+    table->require("threshold");
+  }
+  const std::string text = table != nullptr ? *table->text("threshold") : std::get<std::string>(entry);
+  Threshold threshold;
+  root.at("thresholds", [&] { threshold = parse_threshold(text); });
+  if (table != nullptr) threshold.abort_after_s = table->duration("abort");
+  if (threshold.abort_after_s && !can_abort(threshold))
+    table->fail("abort", fmt::format("\"{}\" is broken at the start of any run", text), "remove abort");
+  return threshold;
+}
+
 void read_pattern(const TomlTable& table, Scenario& scenario) {
+  if (table.has("stages")) return read_stages(table, scenario);
+  if (table.has("search")) return read_search(table, scenario);
   scenario.rate = table.number("rate", 1e-6, 1e9).value_or(0);
   scenario.users = scenario.initial_users = table.integer("users", 1, most_users).value_or(usual_users(scenario.rate));
   scenario.ramp_s = table.duration("ramp_up").value_or(0);
@@ -158,7 +222,9 @@ Scenario read_scenario(const TomlTable& table, const LoadPlan& plan, const Test&
                                "network",
                                "test",
                                "setup",
-                               "teardown"});
+                               "teardown",
+                               "stages",
+                               "search"});
   Scenario scenario{.place = table.place(),
                     .name = table.text("name").value_or(fmt::format("scenario {}", plan.scenarios.size() + 1)),
                     .start_s = table.duration("start_after").value_or(0),
@@ -186,8 +252,9 @@ Strings requirements_in(const TomlTable& table) {
 
 LoadFile read_toml(const fs::path& file, Reading& reading) {
   const TomlTable root = TomlTable::load(file);
-  root.allow({"name", "scenario", "warm_up", "cool_down", "thresholds", "warnings", "parameters", "data", "require",
-              "agents", "role", "hosts", "http", "insecure", "ca_file", "files"});
+  root.allow({"name",    "scenario", "warm_up", "cool_down",   "thresholds", "warnings", "parameters",
+              "data",    "require",  "agents",  "role",        "hosts",      "http",     "insecure",
+              "ca_file", "files",    "proxy",   "client_cert", "client_key", "abort"});
   const fs::path folder = fs::absolute(file).parent_path();
   LoadFile read;
   LoadPlan& plan = read.plan;
@@ -201,11 +268,15 @@ LoadFile read_toml(const fs::path& file, Reading& reading) {
   plan.insecure = root.flag("insecure").value_or(false);
   if (root.has("ca_file")) plan.ca_file = resolve_path(folder, *root.text("ca_file"));
   for (const std::string& pattern : root.texts("files")) read.files.push_back(resolve_path(folder, pattern));
-  for (const std::string key : {"thresholds", "warnings"}) {
-    for (const std::string& text : root.texts(key)) {
-      root.at(key, [&] { plan.thresholds.emplace_back(parse_threshold(text)).only_warns = key == "warnings"; });
-    }
+  plan.proxy = root.text("proxy").value_or("");
+  if (root.has("client_cert")) plan.client_cert = path_or_variable(folder, *root.text("client_cert"));
+  if (root.has("client_key")) plan.client_key = path_or_variable(folder, *root.text("client_key"));
+  for (const auto& entry : root.names_or_tables("thresholds")) plan.thresholds.push_back(read_threshold(root, entry));
+  for (const std::string& text : root.texts("warnings")) {
+    root.at("warnings", [&] { plan.thresholds.emplace_back(parse_threshold(text)).only_warns = true; });
   }
+  if (const std::optional<Seconds> after_s = root.duration("abort"))
+    root.at("abort", [&] { abort_on_thresholds(plan, *after_s); });
   for (const TomlTable& role : root.tables("role")) {
     role.allow({"name", "require", "collect"});
     role.require("name");

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include <map>
 #include "base/error.h"
 #include "formats/encodings.h"
 #include "formats/plan_file.h"
@@ -33,28 +34,66 @@ std::optional<std::string> one_of(const TomlTable& table, const Strings& keys) {
 
 std::string scalar(const TomlTable& table, const std::string& key) {
   if (table.is_list(key)) table.fail(key, key + " must have one value");
-  return table.is_number(key) ? fmt::format("{}", *table.number(key, -1e300, 1e300)) : table.texts(key).front();
+  return table.texts(key).front();
 }
 
-Probe read_probe(const TomlTable& table, const Strings& more_keys) {
-  const Strings& words = words_for(Source{});
-  Strings sources(words.begin(), words.begin() + static_cast<int>(Source::body));
+/// TOML keeps no text for such a number, so that 1.50 cannot be told from 1.5.
+bool is_fraction(const TomlTable& table, const std::string& key) {
+  return table.is_number(key) && !table.is_integer(key);
+}
+
+void refuse_idle_keys(const TomlTable& table, const Probe& probe) {
+  const ValueSource source = probe.source;
+  const bool is_raw_text = source == ValueSource::inner_text && probe.visual_studio;
+  const std::map<std::string, bool> applies{
+      {"where", source >= ValueSource::attribute && source <= ValueSource::tag_count},
+      {"patterns", source == ValueSource::between},
+      {"in_headers", source <= ValueSource::regex},
+      {"whole_match", source == ValueSource::regex},
+      {"page", source == ValueSource::cookie},
+      {"keep_tags", is_raw_text},
+      {"keep_spaces", is_raw_text},
+      {"unclosed", is_raw_text}};
+  for (const auto& [key, has_effect] : applies) {
+    if (table.has(key) && !has_effect)
+      table.fail(key, fmt::format("{} has no effect with {}", key, name_of(source)), "remove it");
+  }
+}
+
+/// "2s", or a range as in "1s..3s".
+Step read_think(const TomlTable& table) {
+  const std::string text = join(table.texts("think"), "..");
+  const std::size_t dots = text.find("..");
+  Step step{.kind = StepKind::think};
+  table.at("think", [&] {
+    step.think_s = parse_duration(trim(text.substr(0, dots)));
+    if (dots != std::string::npos) step.think_up_to_s = parse_duration(trim(text.substr(dots + 2)));
+  });
+  if (dots != std::string::npos && step.think_up_to_s < step.think_s)
+    table.fail("think", "the range ends before it begins", R"(write think = "1s..3s")");
+  return step;
+}
+
+Probe read_probe(const TomlTable& table, const Strings& more_keys, bool visual_studio) {
+  const Strings& words = words_for(ValueSource{});
+  Strings sources(words.begin(), words.begin() + static_cast<int>(ValueSource::body));
   sources.emplace_back("response");
-  table.allow(joined(joined(sources, more_keys), {"before", "attribute", "where", "index", "ignore_case", "patterns",
-                                                  "html_decode", "in_headers", "whole_match"}));
-  Probe probe;
+  table.allow(joined(joined(sources, more_keys),
+                     {"before", "attribute", "where", "index", "ignore_case", "patterns", "html_decode", "in_headers",
+                      "whole_match", "page", "keep_tags", "keep_spaces", "unclosed"}));
+  Probe probe{.visual_studio = visual_studio};
   if (const std::optional<std::string> key = one_of(table, sources); key == "response") {
-    const Strings facts(words.begin() + static_cast<int>(Source::body), words.end());
+    const Strings facts(words.begin() + static_cast<int>(ValueSource::body), words.end());
     const std::string fact = *table.text(*key);
-    table.at(*key, [&] { probe.source = choice_named<Source>(facts[position_of(fact, facts)]); });
+    table.at(*key, [&] { probe.source = choice_named<ValueSource>(facts[position_of(fact, facts)]); });
   } else if (key) {
-    probe.source = choice_named<Source>(*key);
+    probe.source = choice_named<ValueSource>(*key);
     probe.subject = *table.text(*key);
   }
-  if (table.has("before") && probe.source != Source::between) table.fail("before", "before goes with after");
-  if (table.has("attribute") != (probe.source == Source::attribute))
+  if (table.has("before") && probe.source != ValueSource::between) table.fail("before", "before goes with after");
+  if (table.has("attribute") != (probe.source == ValueSource::attribute))
     table.fail("attribute", "tag and attribute go together");
-  probe.detail = table.text("before").value_or(table.text("attribute").value_or(""));
+  probe.detail = table.text("before").value_or(table.text("attribute").value_or(table.text("page").value_or("")));
   const StringMap where = table.text_table("where");
   if (where.size() > 1) table.fail("where", "where takes one attribute");
   if (!where.empty()) std::tie(probe.where_attribute, probe.where_value) = *where.begin();
@@ -67,29 +106,36 @@ Probe read_probe(const TomlTable& table, const Strings& more_keys) {
   probe.html_decode = table.flag("html_decode").value_or(false);
   probe.in_headers = table.flag("in_headers").value_or(false);
   probe.whole_match = table.flag("whole_match").value_or(false);
+  probe.keep_tags = table.flag("keep_tags").value_or(false);
+  probe.keep_spaces = table.flag("keep_spaces").value_or(false);
+  probe.unclosed = table.flag("unclosed").value_or(false);
+  refuse_idle_keys(table, probe);
   return probe;
 }
 
-Check read_check(const TomlTable& table) {
+Check read_check(const TomlTable& table, bool visual_studio) {
   const Strings& comparisons = words_for(Comparison{});
-  Check check{.probe = read_probe(table, joined(comparisons, {"not"})), .negated = table.flag("not").value_or(false)};
+  Check check{.probe = read_probe(table, joined(comparisons, {"not"}), visual_studio),
+              .negated = table.flag("not").value_or(false)};
   if (const std::optional<std::string> key = one_of(table, comparisons); key == "exists") {
     check.negated ^= !*table.flag(*key);
   } else if (key) {
     check.comparison = choice_named<Comparison>(*key);
-    check.value = scalar(table, *key);
+    const bool as_number = is_fraction(table, *key) && (key == "equals" || check.comparison >= Comparison::number);
+    if (as_number && key == "equals") check.comparison = Comparison::number;
+    check.value = as_number ? fmt::format("{}", *table.number(*key, -1e300, 1e300)) : scalar(table, *key);
   }
-  if (check.comparison == Comparison::exists && check.probe.source >= Source::body) {
+  if (check.comparison == Comparison::exists && check.probe.source >= ValueSource::body) {
     table.fail({}, "this check compares nothing",
                R"(write { contains = "Welcome" } or { json = "ok", equals = true })");
   }
-  if (check.probe.source == Source::hidden_fields)
+  if (check.probe.source == ValueSource::hidden_fields)
     table.fail("response", "hidden fields can only be extracted", "check a `field`");
   return check;
 }
 
-Check read_condition(const TomlTable& step, const std::string& key) {
-  Check check = read_check(*step.table(key));
+Check read_condition(const TomlTable& step, const std::string& key, bool visual_studio) {
+  Check check = read_check(*step.table(key), visual_studio);
   if (reads_body(check.probe.source)) {
     step.fail(key, "a condition cannot look into a response's body", "extract the value, and compare the variable");
   }
@@ -97,10 +143,20 @@ Check read_condition(const TomlTable& step, const std::string& key) {
 }
 
 Credentials read_credentials(const TomlTable& table) {
-  table.allow({"user", "password", "bearer", "when_challenged"});
-  if (!one_of(table, {"user", "bearer"})) table.fail({}, "auth needs a user or a bearer");
+  if (table.has("token_url") || table.has("client_id")) {
+    table.allow({"token_url", "client_id", "client_secret", "scope", "audience", "in_body"});
+    for (const char* key : {"token_url", "client_id", "client_secret"}) table.require(key);
+    return {.user = *table.text("client_id"),
+            .password = *table.text("client_secret"),
+            .token_url = *table.text("token_url"),
+            .scope = join(table.texts("scope"), " "),
+            .audience = table.text("audience").value_or(""),
+            .in_body = table.flag("in_body").value_or(false)};
+  }
+  table.allow({"user", "password", "bearer", "when_challenged", "preauthenticate"});
+  if (!one_of(table, {"user", "bearer"})) table.fail({}, "auth needs a user, a bearer or a token_url");
   return {table.text("user").value_or(""), table.text("password").value_or(""), table.text("bearer").value_or(""),
-          table.flag("when_challenged").value_or(false)};
+          table.flag("when_challenged").value_or(false), table.flag("preauthenticate").value_or(false)};
 }
 
 /// What a test says of all its requests, and a request of itself.
@@ -117,7 +173,10 @@ void read_request_defaults(const TomlTable& table, Request& request, const fs::p
 class StepReader {
  public:
   StepReader(Test& test, Request defaults, const fs::path& folder, Reading& reading)
-      : test_(test), defaults_(std::move(defaults)), folder_(folder), reading_(reading) {}
+      : test_(test), defaults_(std::move(defaults)), folder_(folder), reading_(reading) {
+    for (Field& header : defaults_.headers) header.inherited = true;
+    defaults_.credentials.inherited = true;
+  }
 
   std::vector<Step> steps_in(const TomlTable& table) {
     return steps_at(table, one_of(table, {"request", "step"}).value_or("step"));
@@ -132,7 +191,8 @@ class StepReader {
 
   void add_step(const TomlTable& table, std::vector<Step>& steps) {
     const bool loops = table.has("repeat") || table.has("while");
-    const std::optional<std::string> kind = one_of(table, {"url", "transaction", "if", "set", "include"});
+    const std::optional<std::string> kind =
+        one_of(table, {"url", "transaction", "if", "set", "include", "websocket", "events"});
     if (loops) {
       steps.push_back(read_loop(table));
     } else if (kind == "transaction") {
@@ -145,7 +205,7 @@ class StepReader {
       table.allow({"if", "step", "request", "else", "think"});
       steps.push_back({.kind = StepKind::branch,
                        .place = table.place(),
-                       .condition = read_condition(table, "if"),
+                       .condition = read_condition(table, "if", defaults_.visual_studio),
                        .steps = steps_in(table),
                        .otherwise = steps_at(table, "else")});
     } else if (kind == "set") {
@@ -156,11 +216,68 @@ class StepReader {
     } else if (kind == "include") {
       table.allow({"include", "think"});
       include(read_included(table, "include"), test_, steps);
+    } else if (kind == "websocket" || kind == "events") {
+      steps.push_back(read_stream(table, *kind));
+    } else if (!kind && (table.has("send") || table.has("send_base64") || table.has("receive"))) {
+      steps.push_back(read_message(table));
     } else if (table.keys() != Strings{"think"}) {
       steps.push_back({.place = table.place(), .request = read_request(table, false)});
     }
-    if (const std::optional<Seconds> think_s = table.duration("think"))
-      steps.push_back({.kind = StepKind::think, .think_s = *think_s});
+    if (table.has("think")) steps.push_back(read_think(table));
+  }
+
+  Step read_stream(const TomlTable& table, const std::string& key) {
+    if (stream_ != StreamKind::none) table.fail(key, "a stream cannot be opened within another");
+    Step step{.kind = StepKind::stream, .place = table.place(), .request = read_request(table, false, key)};
+    stream_ = step.request->stream = key == "websocket" ? StreamKind::websocket : StreamKind::events;
+    std::vector<Field>& headers = step.request->headers;
+    for (const Field& usual : {Field{"Accept", "text/event-stream"}, Field{"Accept-Encoding", "identity"}}) {
+      if (key == "events" && std::ranges::none_of(headers, [&](const Field& header) {
+            return equal_ignoring_case(header.name, usual.name);
+          }))
+        headers.push_back(usual);
+    }
+    message_timeout_s_ = step.request->timeout_s;
+    step.steps = steps_in(table);
+    stream_ = StreamKind::none;
+    return step;
+  }
+
+  Step read_message(const TomlTable& table) const {
+    table.allow({"send", "send_base64", "receive", "until", "name", "timeout", "check", "extract", "think"});
+    const std::optional<std::string> sends = one_of(table, {"send", "send_base64"});
+    if (stream_ == StreamKind::none)
+      table.fail({}, "a message needs a stream", "put it among the steps of a websocket or events step");
+    if (sends && stream_ == StreamKind::events) table.fail(*sends, "only a WebSocket can send");
+    Request message{.place = table.place(),
+                    .name = table.text("name").value_or(""),
+                    .body = table.text("send"),
+                    .timeout_s = table.duration("timeout").value_or(message_timeout_s_)};
+    if (const std::optional<std::string> text = table.text("send_base64"))
+      table.at(*sends, [&] { message.body_bytes = from_base64(*text); });
+    if (sends == "send_base64" && message.body_bytes.empty()) table.fail(*sends, "the message is empty");
+    if (message.body &&
+        (message.body->starts_with('[') || (message.body->starts_with('{') && !message.body->starts_with("{{"))))
+      message.content_type = "application/json";
+    read_rules(table, message);
+    Step step{.kind = StepKind::message,
+              .place = table.place(),
+              .request = message,
+              .receives = table.flag("receive").value_or(true)};
+    if (const std::optional<TomlTable> until = table.table("until")) step.condition = read_check(*until, false);
+    if (!step.receives && (!sends || step.condition || !message.checks.empty() || !message.extractions.empty()))
+      table.fail("receive", "with receive = false, a step can only send");
+    return step;
+  }
+
+  static void read_rules(const TomlTable& table, Request& request) {
+    for (const TomlTable& extract : table.tables("extract")) {
+      const Probe probe = read_probe(extract, {"into", "required"}, request.visual_studio);
+      extract.require("into");
+      request.extractions.push_back({*extract.text("into"), probe, extract.flag("required").value_or(true)});
+    }
+    for (const TomlTable& check : table.tables("check"))
+      request.checks.push_back(read_check(check, request.visual_studio));
   }
 
   Step read_loop(const TomlTable& table) {
@@ -168,7 +285,8 @@ class StepReader {
     return {.kind = StepKind::loop,
             .place = table.place(),
             .name = table.text("counter").value_or(""),
-            .condition = table.has("while") ? std::optional(read_condition(table, "while")) : std::nullopt,
+            .condition = table.has("while") ? std::optional(read_condition(table, "while", defaults_.visual_studio))
+                                            : std::nullopt,
             .most_passes = table.integer("repeat", 0, largest),
             .count_from = table.number("from", -largest, largest).value_or(1),
             .count_by = table.number("by", -largest, largest).value_or(1),
@@ -205,20 +323,25 @@ class StepReader {
     }
   }
 
-  Request read_request(const TomlTable& table, bool is_dependent) const {
+  Request read_request(const TomlTable& table, bool is_dependent, const std::string& url_key = "url") const {
     const Strings keys{
-        "url",    "name",     "method",    "query",       "headers",      "auth",    "timeout",          "body",
+        url_key,  "name",     "method",    "query",       "headers",      "auth",    "timeout",          "body",
         "json",   "form",     "body_file", "body_base64", "content_type", "charset", "follow_redirects", "cache",
         "record", "http_1_0", "status",    "extract",     "check"};
-    table.allow(is_dependent ? keys : joined(keys, {"think", "dependents", "dependent"}));
-    table.require("url");
+    table.allow(is_dependent ? keys
+                             : joined(keys, url_key == "url" ? Strings{"think", "dependents", "dependent"}
+                                                             : Strings{"think", "step"}));
+    table.require(url_key);
     Request request = defaults_;
     request.place = table.place();
     request.name = table.text("name").value_or("");
-    request.url = *table.text("url");
-    if (request.url.empty()) table.fail("url", "the url is empty");
+    request.url = *table.text(url_key);
+    if (request.url.empty()) table.fail(url_key, "the url is empty");
     request.query = read_fields(table, "query", folder_);
     read_request_defaults(table, request, folder_);
+    if (is_dependent && !request.credentials.inherited && !request.credentials.token_url.empty())
+      table.fail("auth", "a dependent cannot get a token of its own", "make it a step");
+    request.credentials.inherited |= request.visual_studio;
     read_body(table, request);
     request.follow_redirects = table.flag("follow_redirects").value_or(true);
     request.parse_dependents = table.flag("dependents").value_or(false);
@@ -233,17 +356,14 @@ class StepReader {
         table.fail("status", "\"" + status + "\" is not a status", R"(write 200, [200, 404] or "any")");
       request.statuses.push_back(static_cast<std::uint32_t>(number));
     }
-    for (const TomlTable& extract : table.tables("extract")) {
-      const Probe probe = read_probe(extract, {"into", "required"});
-      extract.require("into");
-      request.extractions.push_back({*extract.text("into"), probe, extract.flag("required").value_or(true)});
-    }
-    for (const TomlTable& check : table.tables("check")) request.checks.push_back(read_check(check));
+    read_rules(table, request);
     for (const TomlTable& dependent : table.tables("dependent"))
       request.dependents.push_back(read_request(dependent, true));
     return request;
   }
 
+  StreamKind stream_ = StreamKind::none;
+  Seconds message_timeout_s_ = 0;
   Test& test_;
   Request defaults_;
   const fs::path& folder_;
@@ -287,8 +407,8 @@ std::vector<Table> read_tables(const TomlTable& table, const fs::path& folder) {
 }
 
 const Strings& test_keys() {
-  static const Strings keys{"request", "step", "file",    "target",        "parameters",     "data",
-                            "headers", "auth", "timeout", "stop_on_error", "fresh_variables"};
+  static const Strings keys{"request", "step", "file",    "target",        "parameters",      "data",
+                            "headers", "auth", "timeout", "stop_on_error", "fresh_variables", "visual_studio"};
   return keys;
 }
 
@@ -296,7 +416,8 @@ Test read_test(const TomlTable& table, Test test, const fs::path& folder, Readin
   const std::optional<std::string> kind = one_of(table, {"request", "step", "file", "target"});
   if (!kind) table.fail({}, "this has nothing to run", "add [[scenario.request]] with a url");
   test.place = table.place();
-  for (const auto& [name, value] : table.text_table("parameters")) test.parameters[name] = value;
+  test.visual_studio = table.flag("visual_studio").value_or(kind == "file");
+  for (const auto& [name, value] : table.text_table("parameters")) set_parameter(test, name, value);
   const std::vector<Table> own = read_tables(table, folder);
   test.tables.insert(test.tables.begin(), own.begin(), own.end());
   for (const std::string key : {"headers", "auth", "timeout"}) {
@@ -314,7 +435,7 @@ Test read_test(const TomlTable& table, Test test, const fs::path& folder, Readin
     if (!table.has("name")) test.name = web.name;
     include(std::move(web), test, test.steps);
   } else {
-    Request defaults;
+    Request defaults{.visual_studio = test.visual_studio};
     read_request_defaults(table, defaults, folder);
     test.steps = StepReader(test, defaults, folder, reading).steps_in(table);
   }

@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "formats/encodings.h"
-#include "formats/plan_writer.h"
+#include "formats/toml_writer.h"
 #include "load/formats/load_file.h"
 #include "load/formats/words.h"
 #include "load/model/measures.h"
@@ -11,66 +11,29 @@
 namespace muster::load {
 namespace {
 
-/// The keys of one table. Those that have their usual value are left out.
-class Keys {
- public:
-  Keys& raw(std::string_view key, const std::string& value) {
-    pairs_.push_back(fmt::format("{} = {}", key, value));
-    return *this;
-  }
-  Keys& text(std::string_view key, std::string_view value, std::string_view usual = {}) {
-    return value == usual ? *this : raw(key, toml_text(std::string(value)));
-  }
-  Keys& number(std::string_view key, double value, double usual = 0) {
-    return value == usual ? *this : raw(key, fmt::format("{:.15g}", value));
-  }
-  Keys& flag(std::string_view key, bool value, bool usual = false) {
-    return value == usual ? *this : raw(key, value ? "true" : "false");
-  }
-  Keys& duration(std::string_view key, Seconds value, Seconds usual = 0) {
-    return value == usual ? *this : text(key, fmt::format("{:.15g}s", value));
-  }
-  template <class Choice>
-  Keys& choice(std::string_view key, Choice value) {
-    return text(key, name_of(value), name_of(Choice{}));
-  }
-  Keys& table(std::string_view key, const Keys& inner) {
-    return inner.pairs_.empty() ? *this : raw(key, inner.in_line());
-  }
-  Keys& table(std::string_view key, const StringMap& values) {
-    Keys inner;
-    for (const auto& [name, value] : values) inner.raw(toml_text(name), toml_text(value));
-    return table(key, inner);
-  }
-  template <class Item, class Write>
-  Keys& list(std::string_view key, const std::vector<Item>& items, Write write) {
-    Strings written;
-    for (const Item& item : items) written.push_back(write(item));
-    if (written.size() <= 1) return written.empty() ? *this : raw(key, "[" + written.front() + "]");
-    return raw(key, "[\n  " + join(written, ",\n  ") + ",\n]");
-  }
+template <class Choice>
+std::string_view unless_usual(Choice choice) {
+  return choice == Choice{} ? "" : name_of(choice);
+}
 
-  std::string in_line() const { return "{ " + join(pairs_, ", ") + " }"; }
-  std::string in_lines() const { return pairs_.empty() ? "" : join(pairs_, "\n") + "\n"; }
-
- private:
-  Strings pairs_;
-};
-
-Keys keys_of(const Probe& probe) {
-  Keys keys;
-  if (probe.source < Source::body) keys.raw(name_of(probe.source), toml_text(probe.subject));
-  if (probe.source > Source::body) keys.text("response", name_of(probe.source));
-  keys.text(probe.source == Source::between ? "before" : "attribute", probe.detail);
+TomlWriter keys_of(const Probe& probe) {
+  TomlWriter keys;
+  if (probe.source < ValueSource::body) keys.raw(name_of(probe.source), toml_text(probe.subject));
+  if (probe.source > ValueSource::body) keys.text("response", name_of(probe.source));
+  keys.text(probe.source == ValueSource::between  ? "before"
+            : probe.source == ValueSource::cookie ? "page"
+                                                  : "attribute",
+            probe.detail);
   if (!probe.where_attribute.empty()) keys.table("where", StringMap{{probe.where_attribute, probe.where_value}});
   if (probe.index < 0) keys.text("index", probe.index == any_match ? "any" : "random");
   if (probe.index > 0) keys.number("index", probe.index);
   keys.flag("ignore_case", probe.ignore_case).flag("patterns", probe.patterns).flag("html_decode", probe.html_decode);
+  keys.flag("keep_tags", probe.keep_tags).flag("keep_spaces", probe.keep_spaces).flag("unclosed", probe.unclosed);
   return keys.flag("in_headers", probe.in_headers).flag("whole_match", probe.whole_match);
 }
 
 std::string check_text(const Check& check) {
-  Keys keys = keys_of(check.probe);
+  TomlWriter keys = keys_of(check.probe);
   if (check.comparison != Comparison::exists) keys.raw(name_of(check.comparison), toml_text(check.value));
   return keys.flag("not", check.negated).in_line();
 }
@@ -82,8 +45,11 @@ class Writer {
   std::string write(const LoadPlan& plan) {
     for (const std::string& note : plan.notes) text_ += "# " + printable_line(note) + "\n";
     text_ +=
-        Keys()
+        TomlWriter()
             .text("name", plan.name)
+            .text("proxy", plan.proxy)
+            .flag("insecure", plan.insecure)
+            .text("http", unless_usual(plan.http))
             .duration("warm_up", plan.warm_up_s)
             .duration("cool_down", plan.cool_down_s, LoadPlan().cool_down_s)
             .list("warnings", plan.thresholds, [](const Threshold& threshold) { return toml_text(threshold.text); })
@@ -96,11 +62,13 @@ class Writer {
   std::string relative(const std::string& path) const {
     return path.empty() ? "" : fs::path(path).lexically_proximate(folder_).generic_string();
   }
-  void entry(const std::string& path, const Keys& keys) { text_ += fmt::format("\n[[{}]]\n{}", path, keys.in_lines()); }
+  void entry(const std::string& path, const TomlWriter& keys) {
+    text_ += fmt::format("\n[[{}]]\n{}", path, keys.in_lines());
+  }
 
-  Keys& fields(Keys& keys, std::string_view key, const std::vector<Field>& items) const {
+  TomlWriter& fields(TomlWriter& keys, std::string_view key, const std::vector<Field>& items) const {
     return keys.list(key, items, [&](const Field& field) {
-      Keys one;
+      TomlWriter one;
       one.raw("name", toml_text(field.name)).text("value", field.value).flag("encode", field.encode, true);
       return one.text("file", relative(field.file))
           .text("content_type", field.content_type)
@@ -109,10 +77,10 @@ class Writer {
     });
   }
 
-  static void add_pattern(Keys& keys, const Scenario& scenario) {
+  static void add_pattern(TomlWriter& keys, const Scenario& scenario) {
     keys.number("users", scenario.users).duration("ramp_up", scenario.ramp_s);
     if (scenario.step_users > 0) {
-      keys.table("increase", Keys()
+      keys.table("increase", TomlWriter()
                                  .number("from", scenario.initial_users, -1)
                                  .number("by", scenario.step_users)
                                  .duration("every", scenario.step_s, -1)
@@ -120,7 +88,7 @@ class Writer {
     }
     if (!scenario.goal) return;
     const Goal& goal = *scenario.goal;
-    keys.table("goal", Keys()
+    keys.table("goal", TomlWriter()
                            .text("metric", describe(goal.measure))
                            .text("low", exact_amount(goal.measure, goal.low))
                            .text("high", exact_amount(goal.measure, goal.high))
@@ -134,28 +102,28 @@ class Writer {
   }
 
   void write(const Scenario& scenario, Seconds warm_up_s) {
-    Keys keys;
+    TomlWriter keys;
     add_pattern(keys.text("name", scenario.name), scenario);
     if (scenario.end_s > 0) keys.duration("duration", scenario.end_s - std::max(scenario.start_s, warm_up_s));
     keys.number("iterations", static_cast<double>(scenario.iterations)).duration("start_after", scenario.start_s);
     keys.duration("pause", scenario.pause_s)
-        .choice("mix", scenario.mix)
+        .text("mix", unless_usual(scenario.mix))
         .flag("vary_pace", scenario.vary_pace && scenario.mix == Mix::pace);
     keys.flag("think_times", scenario.thinks, true).number("think_deviation_percent", scenario.think_deviation * 100);
-    keys.number("new_users_percent", scenario.new_users_percent).list("agents", scenario.agents, toml_text);
+    keys.number("new_users_percent", scenario.new_users_percent).texts("agents", scenario.agents);
     if (scenario.ip_switching) keys.flag("ip_switching", *scenario.ip_switching, !*scenario.ip_switching);
-    keys.choice("connections", scenario.connections);
+    keys.text("connections", unless_usual(scenario.connections));
     if (scenario.connections == Connections::pooled) keys.number("pool_size", scenario.pool_size);
     entry("scenario", keys);
     for (const Browser& browser : scenario.browsers) {
       if (browser.share == 0) continue;
-      Keys own;
+      TomlWriter own;
       own.text("name", browser.name).number("share", browser.share).number("connections", browser.connections);
       entry("scenario.browser", fields(own, "headers", browser.headers));
     }
     for (const Network& network : scenario.networks) {
       if (network.share == 0) continue;
-      entry("scenario.network", Keys()
+      entry("scenario.network", TomlWriter()
                                     .text("name", network.name)
                                     .number("share", network.share)
                                     .number("down_kbps", network.down_kbps)
@@ -169,18 +137,20 @@ class Writer {
   }
 
   void write(const std::string& path, const Test& test, double share) {
-    Keys keys;
+    TomlWriter keys;
     keys.text("name", test.name)
         .number("share", share)
         .text("target", relative(test.target))
         .table("parameters", test.parameters);
-    keys.flag("stop_on_error", test.stop_on_error).flag("fresh_variables", test.fresh_variables);
+    keys.flag("stop_on_error", test.stop_on_error)
+        .flag("fresh_variables", test.fresh_variables)
+        .flag("visual_studio", test.visual_studio);
     keys.list("data", test.tables, [&](const Table& table) {
-      return Keys()
+      return TomlWriter()
           .text("name", table.name)
           .text("file", relative(table.file))
           .text("element", table.element)
-          .choice("order", table.order)
+          .text("order", unless_usual(table.order))
           .in_line();
     });
     if (test.steps.empty() && test.target.empty()) keys.raw("step", "[]");
@@ -191,7 +161,7 @@ class Writer {
   void write(const std::string& path, const std::vector<Step>& steps) {
     for (auto step = steps.begin(); step != steps.end(); ++step) {
       const Step& own = *step;
-      Keys keys = own.request ? keys_of(*own.request) : keys_of(own);
+      TomlWriter keys = own.request ? keys_of(*own.request) : keys_of(own);
       if (own.request && step + 1 != steps.end() && (step + 1)->kind == StepKind::think)
         keys.duration("think", (++step)->think_s);
       entry(path, keys);
@@ -203,8 +173,8 @@ class Writer {
     }
   }
 
-  static Keys keys_of(const Step& step) {
-    Keys keys;
+  static TomlWriter keys_of(const Step& step) {
+    TomlWriter keys;
     if (step.kind == StepKind::think) keys.duration("think", step.think_s, -1);
     if (step.kind == StepKind::set) keys.table("set", StringMap{{step.name, step.value}});
     if (step.kind == StepKind::transaction) keys.text("transaction", step.name);
@@ -217,20 +187,21 @@ class Writer {
         .flag("advance_data", step.advance_data);
   }
 
-  Keys keys_of(const Request& request) const {
+  TomlWriter keys_of(const Request& request) const {
     const bool has_body = request.body || !request.form.empty() || !request.body_bytes.empty();
     const Credentials& credentials = request.credentials;
-    Keys keys;
+    TomlWriter keys;
     keys.text("name", request.name).text("method", request.method, has_body ? "" : "GET").text("url", request.url);
     fields(fields(fields(keys, "query", request.query), "headers", request.headers), "form", request.form);
     if (request.body) keys.raw("body", toml_text(*request.body));
     keys.text("body_base64", to_base64(request.body_bytes))
         .text("content_type", request.content_type)
         .text("charset", request.charset);
-    keys.table("auth", Keys()
+    keys.table("auth", TomlWriter()
                            .text("user", credentials.user)
                            .text("password", credentials.password)
-                           .flag("when_challenged", credentials.when_challenged));
+                           .flag("when_challenged", credentials.when_challenged)
+                           .flag("preauthenticate", credentials.preauthenticate));
     keys.duration("timeout", request.timeout_s, Request().timeout_s)
         .flag("follow_redirects", request.follow_redirects, true);
     keys.flag("dependents", request.parse_dependents)

@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include <cctype>
 #include "base/error.h"
 #include "formats/encodings.h"
 #include "load/formats/reading.h"
@@ -36,6 +37,28 @@ RowOrder order_of(const Setting& table) {
   return found->second;
 }
 
+/// Visual Studio saves a password as base64 of whole blocks of eight bytes.
+bool is_encrypted(const std::string& password) {
+  constexpr std::size_t block_bytes = 8;
+  const std::size_t digits = password.find_last_not_of('=') + 1;
+  const auto is_digit = [](unsigned char c) { return std::isalnum(c) != 0 || c == '+' || c == '/'; };
+  return digits > 0 && password.size() % 4 == 0 && digits * 3 / 4 % block_bytes == 0 &&
+         std::ranges::all_of(password.substr(0, digits), is_digit);
+}
+
+std::string password_of(const Setting& root, const Overrides& overrides) {
+  const auto gives_it = [](const std::string& parameter) {
+    return lower(parameter).starts_with("credentialpassword=");
+  };
+  if (std::ranges::any_of(overrides.parameters, gives_it)) return "{{CredentialPassword}}";
+  std::string stored = root.verbatim("CredentialPassword");
+  if (is_encrypted(stored)) {
+    root.fail("the CredentialPassword is encrypted, and Muster cannot read it",
+              "write {{env.PASSWORD}} in its place, or pass --param 'CredentialPassword={{env.PASSWORD}}'");
+  }
+  return stored;
+}
+
 class WebTestReader {
  public:
   /// An included test may inherit the credentials and rules of `parent`.
@@ -45,14 +68,18 @@ class WebTestReader {
              .name = root_.text("Name").empty() ? fs::path(path).stem().string() : root_.text("Name"),
              .parameters = pairs_in(root_, "ContextParameters/ContextParameter"),
              .stop_on_error = root_.flag("StopOnError").value_or(false),
-             .fresh_variables = true};
-    credentials_ = {.user = root_.verbatim("CredentialUserName"),
-                    .password = root_.verbatim("CredentialPassword"),
-                    .when_challenged = !root_.flag("PreAuthenticate").value_or(true)};
-    if (credentials_.user.empty()) credentials_ = {};
+             .fresh_variables = true,
+             .visual_studio = true};
     if (parent != nullptr) {
-      if (!parent->credentials_.user.empty()) credentials_ = parent->credentials_;
+      credentials_ = parent->credentials_;
       rules_ = parent->rules_;
+    }
+    if (credentials_.user.empty() && !root_.verbatim("CredentialUserName").empty()) {
+      credentials_ = {.user = root_.verbatim("CredentialUserName"),
+                      .password = password_of(root_, reading.overrides),
+                      .when_challenged = true,
+                      .preauthenticate = root_.flag("PreAuthenticate").value_or(true),
+                      .inherited = true};
     }
     for (const Setting& rule : root_.all("ValidationRules/ValidationRule")) rules_.push_back(rule);
   }
@@ -67,9 +94,12 @@ class WebTestReader {
 
  private:
   Test read() {
-    const std::string proxy = lower(root_.text("Proxy"));
-    if (!proxy.empty() && proxy != "default")
-      root_.fail("Muster sends no load through a Proxy", "remove the attribute");
+    if (const std::string proxy = root_.text("Proxy");
+        !proxy.empty() && lower(proxy) != "default" && reading_.overrides.proxy.empty()) {
+      if (!reading_.proxy.empty() && reading_.proxy != proxy)
+        root_.fail("another web test has another Proxy", "choose one for all with --proxy");
+      reading_.proxy = proxy;
+    }
     for (const Setting& source : root_.all("DataSources/DataSource")) read_data(source);
     std::vector<Step> steps;
     for (const Setting& plugin : root_.all("WebTestPlugins/WebTestPlugin")) add_plugin(plugin, steps);
@@ -171,7 +201,8 @@ class WebTestReader {
                     .cache = element.flag("Cache").value_or(false),
                     .record = element.flag("RecordResult").value_or(true),
                     .http_1_0 = element.text("Version") == "1.0",
-                    .any_status = element.flag("IgnoreHttpStatusCode").value_or(false)};
+                    .any_status = element.flag("IgnoreHttpStatusCode").value_or(false),
+                    .visual_studio = true};
     if (request.timeout_s == 0) request.timeout_s = usual_timeout_s;
     if (const std::uint32_t status = element.count("ExpectedHttpStatusCode").value_or(0)) request.statuses = {status};
     read_body(element, request);

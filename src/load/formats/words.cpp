@@ -6,7 +6,7 @@
 
 namespace muster::load {
 
-const Strings& words_for(Source /*kind*/) {
+const Strings& words_for(ValueSource /*kind*/) {
   static const Strings words{"after",    "regex",      "header",       "json",    "tag",   "field",         "text_of",
                              "selected", "count_tags", "variable",     "cookie",  "body",  "hidden_fields", "url",
                              "status",   "time_ms",    "page_time_ms", "outcome", "chance"};
@@ -45,9 +45,9 @@ std::size_t position_of(const std::string& word, const Strings& words) {
   return found - words.begin();
 }
 
-bool reads_body(Source source) {
-  return source <= Source::hidden_fields && source != Source::header && source != Source::variable &&
-         source != Source::cookie;
+bool reads_body(ValueSource source) {
+  return source <= ValueSource::hidden_fields && source != ValueSource::header && source != ValueSource::variable &&
+         source != ValueSource::cookie;
 }
 
 }  // namespace muster::load

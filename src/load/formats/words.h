@@ -8,7 +8,7 @@
 
 namespace muster::load {
 
-const Strings& words_for(Source);
+const Strings& words_for(ValueSource);
 const Strings& words_for(Comparison);
 const Strings& words_for(RowOrder);
 const Strings& words_for(Mix);
@@ -28,6 +28,6 @@ Choice choice_named(const std::string& word) {
   return static_cast<Choice>(position_of(word, words_for(Choice{})));
 }
 
-bool reads_body(Source source);
+bool reads_body(ValueSource source);
 
 }  // namespace muster::load

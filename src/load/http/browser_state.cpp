@@ -82,23 +82,28 @@ void CookieJar::store(const Url& url, std::string_view line, Seconds now) {
   cookies_.insert(place, std::move(cookie));
 }
 
-void CookieJar::append_header(std::string& out, const Url& url, Seconds now) const {
-  bool any = false;
+bool CookieJar::Cookie::is_for(const Url& url) const {
+  const bool for_host = host_only ? equal_ignoring_case(url.host, domain) : is_in_domain(url.host, domain);
+  return for_host && (!secure || url.secure) && is_under(url.path(), path);
+}
+
+void CookieJar::append_header(std::string& out, const Url& url, std::string_view own, Seconds now) const {
+  bool any = !own.empty();
+  const Strings given = any ? split(own, ';') : Strings();
+  if (any) out.append("Cookie: ").append(own);
   for (const Cookie& cookie : cookies_) {
-    const bool for_host =
-        cookie.host_only ? equal_ignoring_case(url.host, cookie.domain) : is_in_domain(url.host, cookie.domain);
-    if (!for_host || cookie.expires <= now || (cookie.secure && !url.secure) || !is_under(url.path(), cookie.path)) {
-      continue;
-    }
+    const auto replaces = [&](const std::string& pair) { return name_and_value(pair).first == cookie.name; };
+    if (cookie.expires <= now || !cookie.is_for(url) || std::ranges::any_of(given, replaces)) continue;
     out.append(any ? "; " : "Cookie: ").append(cookie.name).append("=").append(cookie.value);
     any = true;
   }
   if (any) out += "\r\n";
 }
 
-std::optional<std::string_view> CookieJar::value_of(std::string_view name, Seconds now) const {
+std::optional<std::string_view> CookieJar::value_of(std::string_view name, const std::optional<Url>& url,
+                                                    Seconds now) const {
   for (const Cookie& cookie : cookies_) {
-    if (cookie.name == name && cookie.expires > now) return cookie.value;
+    if (cookie.name == name && cookie.expires > now && (!url || cookie.is_for(*url))) return cookie.value;
   }
   return std::nullopt;
 }

@@ -17,9 +17,12 @@ class CookieJar {
  public:
   void store(const Url& url, const Response& response, Seconds now);
 
-  /// Appends a Cookie line, if any cookie is for `url`.
-  void append_header(std::string& out, const Url& url, Seconds now) const;
-  std::optional<std::string_view> value_of(std::string_view name, Seconds now) const;
+  /// Appends the one Cookie line, if there is any cookie for `url`. Those in `own`, which the request itself gives,
+  /// replace any of the same name.
+  void append_header(std::string& out, const Url& url, std::string_view own, Seconds now) const;
+
+  /// With `url`, only of a cookie that would be sent there.
+  std::optional<std::string_view> value_of(std::string_view name, const std::optional<Url>& url, Seconds now) const;
 
  private:
   struct Cookie {
@@ -30,6 +33,8 @@ class CookieJar {
     Seconds expires = never;
     bool host_only = true;
     bool secure = false;
+
+    bool is_for(const Url& url) const;
   };
 
   void store(const Url& url, std::string_view line, Seconds now);

@@ -1,17 +1,21 @@
 #include "load/http/connection.h"
 
+#include <fmt/core.h>
 #include <utility>
 
 namespace muster::load {
 
-Connection::Connection(Pool& pool, Origin& origin)
-    : pool_(pool), client_(pool.client_), origin_(origin), address_(origin.preferred) {}
+Connection::Connection(Pool& pool, Origin& origin) : pool_(pool), client_(pool.client_), origin_(origin) {}
 
 void Connection::send(Exchange& exchange) {
   exchange.connection = this;
+  exchange.was_sent = protocol_ != nullptr;
   if (protocol_) return protocol_->send(exchange);
   first_ = &exchange;
-  if (origin_.addresses.empty()) return close("the host's name was not found");
+  if (origin_.addresses.empty())
+    return close(origin_.proxy_target.empty() ? "the host's name was not found" : "the proxy's name was not found");
+  step_began_at_ = now();
+  address_ = origin_.next_address(step_began_at_);
   connect();
 }
 
@@ -22,28 +26,53 @@ void Connection::connect() {
 }
 
 void Connection::connect_failed(int error) {
+  origin_.address_failed(address_, now());
   if (++addresses_tried_ < origin_.addresses.size()) {
     address_ = (address_ + 1) % origin_.addresses.size();
     return connect();
   }
   const platform::Shortage shortage = platform::shortage_behind(error);
   if (shortage != platform::Shortage::none) return client_.ran_short(shortage);
-  close("cannot connect: " + platform::describe_socket_error(error));
+  close((origin_.proxy_target.empty() ? "cannot connect: " : "cannot connect to the proxy: ") +
+        platform::describe_socket_error(error));
 }
 
 void Connection::connected() {
   state_ = State::open;
-  origin_.preferred = address_;
+  origin_.working = address_;
+  client_.tallies.connect.record(now() - step_began_at_);
+  if (origin_.proxy_target.empty() || !pool_.tunnels_to(origin_)) return start_tls();
+  proxy_reply_.emplace();
+  write(fmt::format("CONNECT {0} HTTP/1.1\r\nHost: {0}\r\n{1}\r\n", origin_.proxy_target,
+                    client_.origins.proxy_authorization()));
+}
+
+void Connection::read_tunnel(std::string_view bytes) {
+  const std::size_t end = end_of_head(proxy_reply_->append(bytes));
+  if (end == 0 && proxy_reply_->size() < client_.received.size()) return;
+  const std::string reply = *std::exchange(proxy_reply_, std::nullopt);
+  const std::string status = reply.substr(reply.find(' ') + 1, 3);
+  if (end == 0 || !status.starts_with('2'))
+    return close("the proxy refused a tunnel with status " + printable_line(status));
+  start_tls();
+  if (protocol_ && end < reply.size()) protocol_->receive(std::string_view(reply).substr(end));
+}
+
+void Connection::start_tls() {
   if (!origin_.secure) return start_protocol();
-  tls_ = std::make_unique<TlsSession>(client_.tls(), origin_.host, outgoing_);
+  step_began_at_ = now();
+  tls_ = std::make_unique<TlsSession>(client_.tls(), origin_.host, outgoing_, pool_.tickets_[&origin_]);
+  if (pool_.use_ == Pool::Use::stream) tls_->offer_only_http1();
   decrypt({});
 }
 
 void Connection::start_protocol() {
-  const bool wants_http2 = client_.version == HttpVersion::two;
+  if (tls_) client_.tallies.tls.record(now() - step_began_at_);
+  const bool wants_http2 = client_.version == HttpVersion::two && pool_.use_ == Pool::Use::requests;
   const bool http2 = tls_ ? tls_->chose_http2() : wants_http2;
   if (wants_http2 && !http2) return close("the server does not offer HTTP/2");
   protocol_ = http2 ? speak_http2(*this) : speak_http1(*this);
+  first_->was_sent = true;
   protocol_->send(*std::exchange(first_, nullptr));
   pool_.serve_waiting();
 }
@@ -63,10 +92,12 @@ void Connection::read(bool to_the_end) {
     if (got.ended) return close("the server closed the connection", true);
     if (got.error != 0) return close("the connection broke: " + platform::describe_socket_error(got.error));
     if (got.bytes == 0) return;
-    client_.traffic.bytes_received += got.bytes;
+    client_.tallies.traffic.bytes_received += got.bytes;
     const std::string_view bytes(client_.received.data(), got.bytes);
     if (tls_) {
       decrypt(bytes);
+    } else if (proxy_reply_) {
+      read_tunnel(bytes);
     } else {
       protocol_->receive(bytes);
     }
@@ -93,7 +124,7 @@ void Connection::decrypt(std::string_view bytes) {
 std::size_t Connection::send_some(std::string_view bytes) {
   // An error shows again as the socket's end, after whatever the server had time to answer.
   const std::size_t sent = socket_.send(bytes).bytes;
-  client_.traffic.bytes_sent += sent;
+  client_.tallies.traffic.bytes_sent += sent;
   return sent;
 }
 
@@ -131,6 +162,7 @@ void Connection::fail(Exchange& exchange, const std::string& cause, Exchange::Re
 void Connection::abandon(Exchange& exchange) {
   exchange.connection = nullptr;
   if (protocol_) return protocol_->abandon(exchange);
+  if (state_ == State::connecting) origin_.address_failed(address_, now());
   first_ = nullptr;
   close();
 }

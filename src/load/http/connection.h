@@ -8,18 +8,19 @@
 #include <string>
 #include <vector>
 
+#include <map>
 #include "load/engine/event_loop.h"
 #include "load/http/exchange.h"
 #include "load/http/origins.h"
 #include "load/http/tls.h"
-#include "model/load/events.h"
+#include "load/model/totals.h"
 
 namespace muster::load {
 
 /// What all the connections of one event loop share.
 struct Client {
   EventLoop& loop;
-  Traffic& traffic;
+  Tallies& tallies;
   Origins origins;
   HttpVersion version = HttpVersion::one;
   std::function<const TlsContext&()> tls;
@@ -67,6 +68,7 @@ class Connection final : public Watcher {
   void close(const std::string& cause = "the connection was closed", bool orderly = false);
 
   // For its protocol:
+  Seconds now() const { return client_.loop.now(); }
   void write(std::string_view bytes);
   void deliver(Exchange& exchange);
   void fail(Exchange& exchange, const std::string& cause, Exchange::Retry retry);
@@ -78,6 +80,8 @@ class Connection final : public Watcher {
   void connect();
   void connect_failed(int error);
   void connected();
+  void read_tunnel(std::string_view bytes);
+  void start_tls();
   void start_protocol();
   void read(bool to_the_end);
   void decrypt(std::string_view bytes);
@@ -89,7 +93,9 @@ class Connection final : public Watcher {
   Origin& origin_;
   platform::Socket socket_;
   State state_ = State::connecting;
-  std::uint32_t address_;
+  Seconds step_began_at_ = 0;
+  std::optional<std::string> proxy_reply_;  ///< While it waits for a tunnel.
+  std::size_t address_ = 0;
   std::uint32_t addresses_tried_ = 0;
   Exchange* first_ = nullptr;  ///< Waits here until the protocol is known.
   std::string outgoing_;
@@ -101,12 +107,23 @@ class Connection final : public Watcher {
 /// The connections of one user, or those that users share.
 class Pool {
  public:
-  Pool(Client& client, std::uint32_t most_for_each_origin, platform::SocketSource source)
-      : client_(client), limit_(most_for_each_origin), source_(source) {}
+  /// A stream needs HTTP/1.1, and a connection that a proxy leaves alone.
+  enum class Use : std::uint8_t { requests, stream };
+
+  Pool(Client& client, std::uint32_t most_for_each_origin, platform::SocketSource source, Use use = Use::requests)
+      : client_(client), limit_(most_for_each_origin), source_(source), use_(use) {}
+
+  platform::SocketSource source() const { return source_; }
+
+  /// Whether a proxy is asked for a tunnel to the origin, and not for each request.
+  bool tunnels_to(const Origin& origin) const {
+    return origin.secure || client_.version == HttpVersion::two || use_ == Use::stream;
+  }
 
   void submit(Exchange& exchange);
   void abandon(Exchange& exchange);
   void close_idle();
+  void forget_tls_sessions();
 
  private:
   friend class Connection;
@@ -118,7 +135,9 @@ class Pool {
   Client& client_;
   std::uint32_t limit_;
   platform::SocketSource source_;
+  Use use_;
   bool serving_ = false;
+  std::map<const Origin*, TlsTicket> tickets_;
   std::vector<std::unique_ptr<Connection>> connections_;
   std::list<Exchange*> waiting_;
 };

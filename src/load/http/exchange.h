@@ -21,6 +21,12 @@ void for_each_header(std::string_view lines, Visit visit) {
   }
 }
 
+/// The size of the head that `bytes` start with, however its lines end, or 0 if it is not yet whole.
+std::size_t end_of_head(std::string_view bytes);
+
+/// Whether it can be a method, or the name of a header.
+bool is_token(std::string_view word);
+
 struct Response {
   static constexpr std::size_t most_kept_bytes = std::size_t{64} << 20U;
 
@@ -30,15 +36,23 @@ struct Response {
   std::size_t size = 0;  ///< Of the body as it was sent, whether or not it is kept.
   bool keeps_body = false;
   bool sets_cookies = false;
+  bool is_decoded = false;
 
   void clear();
   void drop_body();
   void add_header(std::string_view name, std::string_view value);
   void add_body(std::string_view bytes);
   std::optional<std::string_view> header(std::string_view name) const;
+};
 
-  /// Undoes the body's Content-Encoding. Returns what is wrong, or nothing.
-  std::string decode();
+/// Takes what follows the head of a response that opens a stream.
+class StreamSink {
+ public:
+  virtual ~StreamSink() = default;
+  virtual bool accepts(const Response& response) const = 0;
+  virtual void opened(Connection& connection) = 0;
+  virtual void receive(std::string_view bytes) = 0;
+  virtual void closed(const std::string& cause) = 0;
 };
 
 /// One request on its way, and its response.
@@ -58,6 +72,9 @@ class Exchange {
   std::size_t head_size = 0;
   Response response;
   Connection* connection = nullptr;
+  StreamSink* sink = nullptr;
+  bool was_sent = false;                ///< A server may have it.
+  std::optional<double> first_byte_at;  ///< Only if the response did not come all at once.
 };
 
 }  // namespace muster::load

@@ -129,6 +129,8 @@ class Http2 final : public Protocol {
     if (text_of(name, name_size) == ":status") {
       response.clear();
       std::from_chars(text.begin(), text.end(), response.status);
+      if ((frame->hd.flags & NGHTTP2_FLAG_END_STREAM) == 0)
+        stream->exchange->first_byte_at = static_cast<Http2*>(self)->connection_.now();
     } else {
       response.add_header(text_of(name, name_size), text);
     }

@@ -66,6 +66,10 @@ void Pool::close_idle() {
   for (Connection* connection : idle) connection->close();
 }
 
+void Pool::forget_tls_sessions() {
+  for (auto& [origin, ticket] : tickets_) ticket.reset();
+}
+
 void Pool::remove(Connection& connection) {
   const auto found = std::ranges::find(connections_, &connection, &std::unique_ptr<Connection>::get);
   client_.loop.retire(std::move(*found));

@@ -7,9 +7,41 @@
 
 namespace muster::load {
 
-TlsContext::TlsContext(const std::string& ca_file, bool insecure, HttpVersion version)
+namespace {
+
+int keep_ticket(SSL* ssl, SSL_SESSION* session) {
+  *static_cast<TlsTicket*>(SSL_get_app_data(ssl)) = TlsTicket(session, SSL_SESSION_free);
+  return 1;
+}
+
+/// OpenSSL will not resume a session whose connection it did not see closed in good order.
+void free_resumable(SSL* ssl) {
+  SSL_set_shutdown(ssl, SSL_SENT_SHUTDOWN);
+  SSL_free(ssl);
+}
+
+void use_client_certificate(SSL_CTX* context, const TlsFiles& files) {
+  const std::string& key = files.key.empty() ? files.certificate : files.key;
+  // It would otherwise ask for a passphrase at the terminal.
+  SSL_CTX_set_default_passwd_cb(context, [](char*, int, int, void*) { return 0; });
+  if (SSL_CTX_use_certificate_chain_file(context, files.certificate.c_str()) != 1)
+    throw InputError("cannot read a certificate from " + files.certificate, "name a PEM file");
+  if (SSL_CTX_use_PrivateKey_file(context, key.c_str(), SSL_FILETYPE_PEM) != 1 ||
+      SSL_CTX_check_private_key(context) != 1) {
+    throw InputError("cannot read the key of the client's certificate from " + key,
+                     "name a PEM file with no passphrase as client_key");
+  }
+}
+
+}  // namespace
+
+TlsContext::TlsContext(const TlsFiles& files, bool insecure, HttpVersion version)
     : context_(SSL_CTX_new(TLS_client_method()), SSL_CTX_free) {
   if (!context_) throw Error("cannot set up TLS");
+  const std::string& ca_file = files.authorities;
+  if (!files.certificate.empty()) use_client_certificate(get(), files);
+  SSL_CTX_set_session_cache_mode(get(), SSL_SESS_CACHE_CLIENT | SSL_SESS_CACHE_NO_INTERNAL);
+  SSL_CTX_sess_set_new_cb(get(), keep_ticket);
   SSL_CTX_set_verify(get(), insecure ? SSL_VERIFY_NONE : SSL_VERIFY_PEER, nullptr);
   if (ca_file.empty() && !insecure) SSL_CTX_set_default_verify_paths(get());
   if (!ca_file.empty() && SSL_CTX_load_verify_file(get(), ca_file.c_str()) != 1) {
@@ -50,19 +82,26 @@ struct TlsSession::Buffers {
   }
 };
 
-TlsSession::TlsSession(const TlsContext& context, const std::string& host, std::string& outgoing)
-    : ssl_(SSL_new(context.get()), SSL_free), outgoing_(outgoing) {
+TlsSession::TlsSession(const TlsContext& context, const std::string& host, std::string& outgoing, TlsTicket& ticket)
+    : ssl_(SSL_new(context.get()), free_resumable), outgoing_(outgoing) {
   static const BIO_METHOD* const method = Buffers::make_method();
   BIO* bio = ssl_ ? BIO_new(method) : nullptr;
   if (bio == nullptr) throw std::bad_alloc();
   BIO_set_data(bio, this);
   SSL_set_bio(ssl_.get(), bio, bio);
   SSL_set_connect_state(ssl_.get());
+  SSL_set_app_data(ssl_.get(), &ticket);
+  if (ticket) SSL_set_session(ssl_.get(), ticket.get());
   if (X509_VERIFY_PARAM_set1_ip_asc(SSL_get0_param(ssl_.get()), host.c_str()) != 1) {
     SSL_set_tlsext_host_name(ssl_.get(), host.c_str());
     SSL_set1_host(ssl_.get(), host.c_str());
   }
   ERR_clear_error();
+}
+
+void TlsSession::offer_only_http1() {
+  constexpr std::string_view offered = "\x08http/1.1";
+  SSL_set_alpn_protos(ssl_.get(), reinterpret_cast<const unsigned char*>(offered.data()), offered.size());
 }
 
 void TlsSession::note_failure(int result) {

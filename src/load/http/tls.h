@@ -10,13 +10,24 @@
 
 struct ssl_ctx_st;
 struct ssl_st;
+struct ssl_session_st;
 
 namespace muster::load {
 
+/// PEM files, each of which may be absent.
+struct TlsFiles {
+  std::string authorities;  ///< Trusted in place of the system's.
+  std::string certificate;
+  std::string key;  ///< By default it is in the certificate's file.
+};
+
+/// What lets a later connection to the same server resume a session.
+using TlsTicket = std::shared_ptr<ssl_session_st>;
+
 class TlsContext {
  public:
-  /// Trusts `ca_file` if there is one, and otherwise the system's authorities. Throws InputError.
-  TlsContext(const std::string& ca_file, bool insecure, HttpVersion version);
+  /// Throws InputError.
+  TlsContext(const TlsFiles& files, bool insecure, HttpVersion version);
 
   ssl_ctx_st* get() const { return context_.get(); }
 
@@ -29,8 +40,11 @@ class TlsSession {
  public:
   enum class State : std::uint8_t { handshaking, open, ended, broken };
 
-  /// What must be sent is appended to `outgoing`.
-  TlsSession(const TlsContext& context, const std::string& host, std::string& outgoing);
+  /// What must be sent is appended to `outgoing`. `ticket` is used, and replaced by any that the server gives.
+  TlsSession(const TlsContext& context, const std::string& host, std::string& outgoing, TlsTicket& ticket);
+
+  /// Before the handshake.
+  void offer_only_http1();
 
   /// `bytes` must last until `read` returns nothing.
   void feed(std::string_view bytes) { incoming_ = bytes; }

@@ -1,11 +1,8 @@
 #include "load/http/url.h"
 
-#include <libxml/uri.h>
-#include <libxml/xmlmemory.h>
-
 #include <algorithm>
-#include <charconv>
-#include <memory>
+#include <boost/url/parse.hpp>
+#include <boost/url/url.hpp>
 
 #include "base/text.h"
 
@@ -17,7 +14,7 @@ bool is_unsendable(char c) {
          c == '>';
 }
 
-/// libxml2 refuses characters that browsers let through, and rewrites escapes. Escaping every "%" prevents both.
+/// Boost.URL refuses characters that browsers let through, and rewrites escapes. Escaping every "%" prevents both.
 std::string shielded(std::string_view text) {
   std::string out;
   for (const char c : text) {
@@ -29,7 +26,7 @@ std::string shielded(std::string_view text) {
 
 }  // namespace
 
-std::optional<Url> Url::parse(std::string_view text) {
+std::optional<Url> Url::split(std::string_view text) {
   Url url;
   const std::size_t colon = text.find(':');
   if (colon == std::string_view::npos || !text.substr(colon).starts_with("://")) return std::nullopt;
@@ -37,25 +34,31 @@ std::optional<Url> Url::parse(std::string_view text) {
   if (!equal_ignoring_case(text.substr(0, colon), url.secure ? "https" : "http")) return std::nullopt;
   text = text.substr(0, text.find('#'));
   std::size_t end = colon + 3;
-  for (; end < text.size() && text[end] != '/' && text[end] != '?'; ++end) {
-    if (text[end] == '@' || is_unsendable(text[end])) return std::nullopt;
-  }
+  while (end < text.size() && text[end] != '/' && text[end] != '?') ++end;
   url.origin = text.substr(0, end);
   url.host = url.authority = url.origin.substr(colon + 3);
   url.target = text.substr(end);
-  url.port = url.secure ? 443 : 80;
-  if (const std::size_t mark = url.host.rfind(':'); mark != std::string_view::npos && !url.host.ends_with(']')) {
-    const auto [stop, error] = std::from_chars(url.host.begin() + mark + 1, url.host.end(), url.port);
-    if (error != std::errc() || stop != url.host.end()) return std::nullopt;
-    url.host = url.host.substr(0, mark);
-  }
-  if (url.host.starts_with('[') && url.host.ends_with(']')) url.host = url.host.substr(1, url.host.size() - 2);
-  return url.host.empty() ? std::nullopt : std::optional(url);
+  url.host =
+      url.host.starts_with('[') ? url.host.substr(1, url.host.find(']') - 1) : url.host.substr(0, url.host.find(':'));
+  return url;
+}
+
+std::optional<Url> Url::parse(std::string_view text) {
+  std::optional<Url> url = split(text);
+  if (!url) return std::nullopt;
+  const auto authority = boost::urls::parse_authority(url->authority);
+  if (!authority || authority->has_userinfo() || url->host.empty()) return std::nullopt;
+  url->port = !authority->has_port() ? (url->secure ? 443 : 80) : authority->port_number();
+  return url->port == 0 ? std::nullopt : url;
 }
 
 std::string_view Url::path() const {
   const std::string_view path = target.substr(0, target.find('?'));
   return path.empty() ? "/" : path;
+}
+
+void as_http_url(std::string& url) {
+  if (url.starts_with("ws://") || url.starts_with("wss://")) url.replace(0, 2, "http");
 }
 
 void append_sendable(std::string& out, std::string_view text) {
@@ -73,15 +76,17 @@ std::string resolve_reference(std::string_view base, std::string_view reference)
   const std::optional<Url> from = Url::parse(base);
   if (!from || Url::parse(reference)) return std::string(reference);
   if (reference.starts_with("//")) return (from->secure ? "https:" : "http:") + std::string(reference);
-  const std::string stand_in = "http://h";
-  const std::string path = stand_in + shielded(from->path());
+  constexpr std::string_view stand_in = "http://h";
+  const std::string path = std::string(stand_in) + shielded(from->path());
   const std::string relative = shielded(reference);
-  const std::unique_ptr<xmlChar, xmlFreeFunc> built(
-      xmlBuildURI(reinterpret_cast<const xmlChar*>(relative.c_str()), reinterpret_cast<const xmlChar*>(path.c_str())),
-      xmlFree);
-  const std::string_view resolved = built ? reinterpret_cast<const char*>(built.get()) : "";
-  if (!resolved.starts_with(stand_in + "/")) return {};
-  return std::string(from->origin) + percent_decode(resolved.substr(stand_in.size()));
+  const auto start = boost::urls::parse_uri(path);
+  const auto link = boost::urls::parse_relative_ref(relative);
+  boost::urls::url resolved;
+  if (!start || !link || !boost::urls::resolve(*start, *link, resolved)) return {};
+  std::string target = percent_decode(std::string_view(resolved.buffer()).substr(stand_in.size()));
+  // Boost.URL keeps the steps that lead above the root, and browsers drop them.
+  while (target.starts_with("/../") || target == "/..") target.erase(0, 3);
+  return std::string(from->origin) + (target.empty() ? "/" : target);
 }
 
 }  // namespace muster::load

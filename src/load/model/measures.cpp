@@ -22,6 +22,21 @@ const Strings& counters() {
 
 bool is_share(std::string_view metric) { return metric == "error_rate" || metric.ends_with("_percent"); }
 
+constexpr std::string_view baseline_word = "baseline";
+
+/// The percent of a share are points, since a tenth more than no errors would be no margin.
+Margin parse_margin(const Measure& measure, std::string_view text) {
+  if (text.empty()) return {};
+  if (text.front() != '+' && text.front() != '-')
+    throw InputError("a baseline takes a margin with + or -", "write baseline + 10%");
+  const double sign = text.front() == '+' ? 1 : -1;
+  text = trim(text.substr(1));
+  if (is_share(measure.metric) || !text.ends_with('%')) return {.amount = sign * parse_amount(measure, text)};
+  const std::optional<double> percent = parse_number(trim(text.substr(0, text.size() - 1)));
+  if (!percent) throw InputError(fmt::format("\"{}\" is not a percentage", text));
+  return {.percent = sign * *percent};
+}
+
 }  // namespace
 
 std::optional<double> percentile_in(std::string_view metric) {
@@ -74,8 +89,22 @@ Threshold parse_threshold(std::string_view text) {
   } else {
     threshold.comparison = or_equal ? Comparison::at_least : Comparison::above;
   }
-  threshold.limit = parse_amount(threshold.measure, text.substr(sign + (or_equal ? 2 : 1)));
+  const std::string_view amount = trim(text.substr(sign + (or_equal ? 2 : 1)));
+  if (amount.starts_with(baseline_word)) {
+    threshold.margin = parse_margin(threshold.measure, trim(amount.substr(baseline_word.size())));
+  } else {
+    threshold.limit = parse_amount(threshold.measure, amount);
+  }
   return threshold;
+}
+
+bool is_upper_limit(const Threshold& threshold) {
+  return threshold.comparison == Comparison::below || threshold.comparison == Comparison::at_most;
+}
+
+bool can_abort(const Threshold& threshold) {
+  const std::string& metric = threshold.measure.metric;
+  return !threshold.only_warns && (is_upper_limit(threshold) || (metric != "count" && metric != "errors"));
 }
 
 std::string describe(const Measure& measure) {

@@ -26,6 +26,11 @@ Measure parse_measure(std::string_view text);
 double parse_amount(const Measure& measure, std::string_view text);
 Threshold parse_threshold(std::string_view text);
 
+bool is_upper_limit(const Threshold& threshold);
+
+/// False for one such as "count > 100", which is broken at the start of any run.
+bool can_abort(const Threshold& threshold);
+
 std::string describe(const Measure& measure);
 
 /// As `parse_amount` reads it.

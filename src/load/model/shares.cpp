@@ -1,6 +1,7 @@
 #include "load/model/shares.h"
 
 #include <algorithm>
+#include "load/model/schedule.h"
 
 namespace muster::load {
 
@@ -35,6 +36,7 @@ std::vector<std::uint32_t> owners_of_users(const Scenario& scenario, const std::
 }
 
 Seconds entry_time(const Scenario& scenario, std::uint32_t user) {
+  if (!scenario.stages.empty()) return next_active_time(scenario, user, 0);
   if (user < scenario.initial_users) return scenario.start_s + scenario.ramp_s * user / scenario.initial_users;
   if (scenario.step_users == 0) return never;
   const std::uint32_t step = (user - scenario.initial_users) / scenario.step_users + 1;

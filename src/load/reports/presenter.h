@@ -10,6 +10,7 @@ class Presenter final : public RunPresenter {
   void apply(const RunEvent& event) override;
   void show_progress(const RunView& run, const std::optional<Progress>& progress, Screen& screen) override;
   void show_summary(const RunView& run, Screen& screen) const override;
+  std::vector<Gauge> gauges() const override;
   void write_json(const RunView& run, std::ostream& out) const override;
   void write_report(const RunView& run, const fs::path& file) const override;
 

@@ -4,7 +4,9 @@
 
 #include <algorithm>
 
+#include <sstream>
 #include "load/model/measures.h"
+#include "reports/page.h"
 
 namespace muster::load {
 namespace {
@@ -18,19 +20,35 @@ Writer writer_for(const fs::path& file) {
   if (extension == ".json") return write_json;
   if (extension == ".xml") return write_junit;
   if (extension == ".html") return write_html;
+  if (extension == ".csv") return write_csv;
   throw InputError("a load run has no report format for " + file.string(),
-                   "end its name with .json, .xml (JUnit) or .html");
+                   "end its name with .json, .xml (JUnit), .html or .csv");
 }
 
 std::string shown(const Figures& figures, const std::string& metric) {
   return format_amount(metric, figure(figures, metric));
 }
 
+bool has_several_scenarios(const View& view) {
+  const auto& all = view.totals.tallies().series;
+  return std::ranges::any_of(all,
+                             [&](const auto& entry) { return entry.first.scenario != all.begin()->first.scenario; });
+}
+
+Grid trials_grid(const View& view) {
+  Grid grid{"Search", 2, {{"Rate", "Result", "Errors", "p95"}}};
+  if (!view.judged) return grid;
+  for (const Trial& trial : view.judged->trials) {
+    grid.rows.push_back({format_amount("rps", trial.rate) + "/s", trial.fault.empty() ? "held" : trial.fault,
+                         format_amount("error_rate", trial.error_percent), format_amount("p95", trial.p95_s)});
+  }
+  return grid;
+}
+
 Grid series_grid(const View& view) {
   Grid grid{"Results", 2, {{"Name", "Kind", "Count", "Errors", "Per second", "p50", "p95", "p99", "Max"}}};
   const std::vector<Row> rows = view.rows();
-  const bool several = std::ranges::any_of(
-      rows, [&](const Row& row) { return row.key && row.key->scenario != rows.back().key->scenario; });
+  const bool several = has_several_scenarios(view);
   for (const Row& row : rows) {
     if (!row.key) continue;
     Strings& cells = grid.rows.emplace_back(
@@ -43,9 +61,10 @@ Grid series_grid(const View& view) {
 
 Grid causes_grid(const View& view) {
   std::multimap<std::uint64_t, Strings, std::greater<>> by_count;
+  const bool several = has_several_scenarios(view);
   for (const auto& [key, series] : view.totals.tallies().series) {
     for (const auto& [cause, times] : series.causes)
-      by_count.emplace(times, Strings{key.name, cause, with_commas(times)});
+      by_count.emplace(times, Strings{(several ? key.scenario + ": " : "") + key.name, cause, with_commas(times)});
   }
   Grid grid{"Errors", 2, {{"Name", "Error", "Count"}}};
   for (const auto& [times, cells] : by_count) {
@@ -60,7 +79,7 @@ Grid agents_grid(const View& view) {
     const auto cpu = agent.counters.find("cpu_percent");
     const auto memory = agent.counters.find("memory_available_mb");
     grid.rows.push_back(
-        {name, agent.participant.role.empty() ? "load" : agent.participant.role, with_commas(agent.participant.users),
+        {name, agent.participant.role.empty() ? "load" : agent.participant.role, with_commas(agent.most_users),
          with_commas(agent.requests), with_commas(agent.errors),
          cpu == agent.counters.end() ? "no data" : format_amount(cpu->first, cpu->second.mean()),
          memory == agent.counters.end() ? "no data" : format_amount(memory->first, memory->second.least) + " MB"});
@@ -90,6 +109,22 @@ Grid thresholds_grid(const View& view) {
 
 }  // namespace
 
+void write_html(const RunView& run, const View& view, std::ostream& out) {
+  std::ostringstream report;
+  write_json(run, view, report);
+  out << dashboard_page(std::move(report).str());
+}
+
+Strings lines_of(const ErrorSample& sample) {
+  Strings lines;
+  for (const auto& [mark, text] : {std::pair("> ", &sample.request), std::pair("< ", &sample.response)}) {
+    for (const std::string& line : text->empty() ? Strings() : split(*text, '\n')) lines.push_back(mark + line);
+  }
+  for (const auto& [name, value] : sample.variables)
+    lines.push_back(fmt::format("{{{{{}}}}} = {}", name, printable_line(value)));
+  return lines;
+}
+
 void check_report_name(const fs::path& file) { writer_for(file); }
 
 void write_report(const RunView& run, const View& view, const fs::path& file) {
@@ -100,20 +135,22 @@ void write_report(const RunView& run, const View& view, const fs::path& file) {
 }
 
 std::vector<Grid> grids_of(const View& view) {
-  std::vector<Grid> grids{series_grid(view), causes_grid(view), agents_grid(view), changes_grid(view),
-                          thresholds_grid(view)};
+  std::vector<Grid> grids{series_grid(view),  causes_grid(view), agents_grid(view),
+                          changes_grid(view), trials_grid(view), thresholds_grid(view)};
   std::erase_if(grids, [](const Grid& grid) { return grid.rows.size() < 2; });
   return grids;
 }
 
 std::string headline(const View& view) {
   const Series all = view.totals.tallies().requests();
-  if (all.count == 0) return "no data";
+  if (all.attempts() == 0) return "no data";
+  const std::string unconnected =
+      all.failed_connections > 0 ? fmt::format(", {} of them to connect", with_commas(all.failed_connections)) : "";
   const std::string p95 = format_amount("p95", all.latency.percentile(95));
   const std::string service = format_amount("p95", all.service.percentile(95));
-  return fmt::format("{} {} in {}, {}/s; {} failed; p95 {}{}", with_commas(all.count),
+  return fmt::format("{} {} in {}, {}/s; {} failed{}; p95 {}{}", with_commas(all.count),
                      all.count == 1 ? "request" : "requests", format_duration(view.totals.measured_s()),
-                     format_amount("rps", view.totals.per_second(all)), with_commas(all.errors), p95,
+                     format_amount("rps", view.totals.per_second(all)), with_commas(all.errors), unconnected, p95,
                      service == p95 ? "" : " from the planned start, " + service + " in service");
 }
 

@@ -72,6 +72,9 @@ void Presenter::show_summary(const RunView& run, Screen& screen) const {
   }
   for (const Gap& gap : view.gaps())
     screen.print(screen.paint(Colour::yellow, "gap: ") + printable_line(describe(gap)));
+  if (view.judged) {
+    for (const std::string& answer : view.judged->answers) screen.print("answer: " + printable_line(answer));
+  }
   const Colour colour = view.verdict() == "passed"   ? Colour::green
                         : view.verdict() == "failed" ? Colour::red
                                                      : Colour::yellow;

@@ -13,6 +13,13 @@ constexpr std::size_t most_points = 600;
 
 // A rate over the few moments in which a run ends means nothing.
 constexpr Seconds shortest_point_s = 0.5;
+constexpr std::uint32_t most_seconds = 14 * 24 * 3600;
+
+void add_packed(PackedHistogram& to, const PackedHistogram& more) {
+  Histogram sum = unpacked(to);
+  sum.add(more);
+  to = sum.pack();
+}
 
 Figures figures_of(const Series& series, const Totals& totals) {
   Figures figures{{"count", series.count}, {"errors", series.errors}};
@@ -29,7 +36,7 @@ std::optional<double> figure(const Figures& figures, const std::string& metric) 
 }
 
 std::string_view name_of(SeriesKind kind) {
-  constexpr std::array<std::string_view, 4> names{"request", "page", "transaction", "test"};
+  constexpr std::array<std::string_view, 5> names{"request", "page", "transaction", "test", "stage"};
   return names.at(static_cast<std::size_t>(kind));
 }
 
@@ -37,10 +44,10 @@ std::optional<double> Change::percent() const {
   return before && now && *before != 0 ? std::optional(100 * (*now - *before) / *before) : std::nullopt;
 }
 
-Histogram Point::histogram() const {
-  Histogram unpacked;
-  unpacked.add(latency);
-  return unpacked;
+Histogram unpacked(const PackedHistogram& packed) {
+  Histogram histogram;
+  histogram.add(packed);
+  return histogram;
 }
 
 void Point::add(const Point& other) {
@@ -49,9 +56,17 @@ void Point::add(const Point& other) {
   warming |= other.warming;
   requests += other.requests;
   errors += other.errors;
-  Histogram sum = histogram();
-  sum.add(other.latency);
-  latency = sum.pack();
+  failed_connections += other.failed_connections;
+  arrivals_due += other.arrivals_due;
+  arrivals_sent += other.arrivals_sent;
+  for (const auto times : {&Point::latency, &Point::connect, &Point::tls, &Point::first_byte})
+    add_packed(this->*times, other.*times);
+  for (const auto& [key, more] : other.by_request) {
+    RequestPoint& sum = by_request[key];
+    sum.count += more.count;
+    sum.errors += more.errors;
+    add_packed(sum.latency, more.latency);
+  }
   for (const auto& [agent, users] : other.users_by_agent)
     users_by_agent[agent] = std::max(users_by_agent[agent], users);
   for (const auto& [agent, counters] : other.counters_by_agent) {
@@ -87,7 +102,22 @@ void View::add(const Sample& sample) {
               all.count,
               all.errors,
               all.latency.pack(),
-              {{sample.agent, sample.users}}};
+              {{sample.agent, sample.users}},
+              {},
+              all.failed_connections,
+              sample.traffic.arrivals_due,
+              sample.traffic.arrivals_sent,
+              sample.connect,
+              sample.tls,
+              sample.first_byte};
+  if (sample.index < most_seconds) {
+    if (sample.index >= seconds_.size()) seconds_.resize(sample.index + 1);
+    seconds_[sample.index].add(point);
+  }
+  for (const SeriesSample& series : sample.series) {
+    if (series.key.kind == SeriesKind::request)
+      point.by_request[series.key] = {series.count, series.errors, series.latency};
+  }
   for (const auto& [name, value] : sample.counters)
     point.counters_by_agent[sample.agent][name] = {value, value, value, 1};
   const std::size_t position = sample.index / samples_in_point_;

@@ -12,6 +12,8 @@ namespace muster::load {
 /// The headline numbers of a series, by the names that thresholds use. One with no data is absent.
 using Figures = std::map<std::string, double>;
 
+Histogram unpacked(const PackedHistogram& packed);
+
 struct Row {
   std::optional<SeriesKey> key;  ///< Nothing for all requests together.
   Figures figures;
@@ -22,6 +24,7 @@ struct Baseline {
   std::string label;
   std::string verdict;
   std::vector<Row> rows;
+  Figures measures;  ///< By the words of thresholds, such as "checkout: p95".
 };
 
 struct Change {
@@ -40,6 +43,12 @@ struct Gap {
   Seconds to_s = 0;
 };
 
+struct RequestPoint {
+  std::uint64_t count = 0;
+  std::uint64_t errors = 0;
+  PackedHistogram latency;
+};
+
 /// One or more seconds of the run, over all its agents.
 struct Point {
   Seconds from_s = never;
@@ -50,16 +59,23 @@ struct Point {
   PackedHistogram latency;
   std::map<std::string, std::uint32_t> users_by_agent;
   std::map<std::string, std::map<std::string, CounterSummary>> counters_by_agent;
+  std::uint64_t failed_connections = 0;
+  std::uint64_t arrivals_due = 0;
+  std::uint64_t arrivals_sent = 0;
+  PackedHistogram connect;
+  PackedHistogram tls;
+  PackedHistogram first_byte;
+  std::map<SeriesKey, RequestPoint> by_request;
 
   void add(const Point& other);
   std::uint32_t users() const;
   double per_second(std::uint64_t count) const {
     return to_s > from_s ? static_cast<double>(count) / (to_s - from_s) : 0;
   }
-  Histogram histogram() const;
+  Histogram histogram() const { return unpacked(latency); }
 };
 
-/// A load run as its events have told it so far. Its memory does not grow with the run's length.
+/// A load run as its events have told it so far.
 class View {
  public:
   void start(Started event);
@@ -68,6 +84,9 @@ class View {
   std::string_view verdict() const;
   std::vector<ThresholdResult> thresholds() const { return judged.value_or(Judged()).thresholds; }
   std::vector<Point> timeline() const;
+
+  /// Never joined, and without counters and single requests.
+  const std::vector<Point>& seconds() const { return seconds_; }
 
   /// The latest point that every agent still heard from has finished, if any.
   const Point* latest() const;
@@ -82,6 +101,7 @@ class View {
 
  private:
   std::vector<Point> points_;
+  std::vector<Point> seconds_;
   std::uint32_t samples_in_point_ = 1;
 };
 

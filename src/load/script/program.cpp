@@ -9,14 +9,10 @@
 #include "base/error.h"
 #include "base/version.h"
 #include "formats/encodings.h"
-#include "load/http/origins.h"
-#include "load/http/tls.h"
-#include "load/model/measures.h"
+#include "load/script/secrets.h"
 
 namespace muster::load {
 namespace {
-
-using Escape = Template::Escape;
 
 template <class Action>
 void at(const std::string& place, Action action) {
@@ -40,10 +36,7 @@ std::string name_for(const Request& request) {
 }
 
 void check_token(const std::string& word, std::string_view what) {
-  const auto is_allowed = [](char c) {
-    return std::isalnum(static_cast<unsigned char>(c)) != 0 || contains("!#$%&'*+-.^_`|~", {&c, 1});
-  };
-  if (word.empty() || !std::ranges::all_of(word, is_allowed)) {
+  if (!is_token(word)) {
     throw InputError(fmt::format("\"{}\" cannot be {}", printable_line(word), what), "use letters, digits and -");
   }
 }
@@ -53,10 +46,10 @@ const Field* header_named(const std::vector<Field>& headers, std::string_view na
   return found == headers.end() ? nullptr : &*found;
 }
 
-void add_header(Names& names, Template& to, const std::string& name, std::string_view value) {
+void add_line(Names& names, Template& to, const std::string& name, std::string_view value) {
   check_token(name, "the name of a header");
   to.add_text(name + ": ");
-  names.append(to, value, Escape::header);
+  names.append(to, value, {Escape::header});
   to.add_text("\r\n");
 }
 
@@ -64,9 +57,9 @@ void add_pairs(Names& names, Template& to, const std::vector<Field>& fields, Esc
                const std::string& charset) {
   for (const Field& field : fields) {
     if (&field != &fields.front()) to.add_text("&");
-    names.append(to, field.name, field.encode ? escape : Escape::none, charset);
+    names.append(to, field.name, {field.encode ? escape : Escape::none, charset});
     if (!field.name.empty()) to.add_text("=");
-    names.append(to, field.value, field.encode ? escape : Escape::none, charset);
+    names.append(to, field.value, {field.encode ? escape : Escape::none, charset});
   }
 }
 
@@ -99,21 +92,34 @@ PreparedTest Program::prepare(const Test& test) {
       if (names.is_written(name)) prepared.first_values.emplace_back(names.slot_of(name), names.compile(value));
     }
   });
-  prepared.tables.assign(names.tables_of_test().begin(), names.tables_of_test().end());
+  prepared.tables = tables_used_since(0);
   return prepared;
+}
+
+std::vector<std::uint32_t> Program::tables_used_since(std::size_t uses) const {
+  const std::set<std::uint32_t> tables(names.table_uses().begin() + static_cast<std::ptrdiff_t>(uses),
+                                       names.table_uses().end());
+  return {tables.begin(), tables.end()};
+}
+
+std::string Program::name_for_step(const Step& step) const {
+  return step.kind == StepKind::message && step.request->name.empty() ? stream_name_ + " (messages)"
+                                                                      : name_for(*step.request);
 }
 
 std::vector<Node> Program::prepare(const std::vector<Step>& steps) {
   std::vector<Node> nodes;
   for (const Step& step : steps) {
+    const std::size_t uses = names.table_uses().size();
+    if (step.kind == StepKind::stream) stream_name_ = name_for_step(step);
     Node& node =
         nodes.emplace_back(Node{.step = step, .steps = prepare(step.steps), .otherwise = prepare(step.otherwise)});
     at(step.place, [&] {
-      if (step.request)
-        node.request = std::make_unique<PreparedRequest>(prepare(*step.request, name_for(*step.request)));
+      if (step.request) node.request = std::make_unique<PreparedRequest>(prepare(*step.request, name_for_step(step)));
       if (step.condition) node.condition.emplace(*step.condition, names);
       node.value = names.compile(step.value);
     });
+    if (step.advance_data) node.tables = tables_used_since(uses);
     if (step.kind == StepKind::transaction) {
       node.series = series(SeriesKind::transaction, step.name);
     } else if (!step.name.empty()) {
@@ -134,7 +140,7 @@ PreparedRequest Program::prepare(const Request& request, const std::string& name
     prepared.needs_body |= prepared.extractions.emplace_back(extraction, names).probe.needs_body();
   }
   for (const Check& check : request.checks) {
-    auto& checks = check.probe.source == Source::page_time_ms ? prepared.page_checks : prepared.checks;
+    auto& checks = check.probe.source == ValueSource::page_time_ms ? prepared.page_checks : prepared.checks;
     prepared.needs_body |= checks.emplace_back(check, names).probe.needs_body();
   }
   prepared.series = series(SeriesKind::request, name);
@@ -142,8 +148,11 @@ PreparedRequest Program::prepare(const Request& request, const std::string& name
   for (const Request& dependent : request.dependents)
     prepared.dependents.push_back(prepare(dependent, name_for(dependent)));
   if (request.parse_dependents) {
-    made_up_.push_back(std::make_unique<Request>(Request{
-        .credentials = request.credentials, .timeout_s = request.timeout_s, .cache = true, .record = request.record}));
+    made_up_.push_back(std::make_unique<Request>(Request{.credentials = request.credentials,
+                                                         .timeout_s = request.timeout_s,
+                                                         .cache = true,
+                                                         .record = request.record,
+                                                         .visual_studio = request.visual_studio}));
     prepared.found_dependent = std::make_unique<PreparedRequest>(prepare(*made_up_.back(), name + " (dependents)"));
   }
   if (request.parse_dependents || !request.dependents.empty()) prepared.page = series(SeriesKind::page, name);
@@ -153,8 +162,11 @@ PreparedRequest Program::prepare(const Request& request, const std::string& name
 void Program::prepare_url(PreparedRequest& prepared) {
   const Request& request = prepared.request;
   if (request.url.empty()) return;
-  names.append(prepared.url, request.url);
-  const std::string start(prepared.url.constant_start());
+
+  names.append(prepared.url, request.url,
+               {.syntax = Syntax(request.visual_studio ? Syntax::Kind::plain : Syntax::Kind::url)});
+  std::string start(prepared.url.constant_start());
+  if (request.stream == StreamKind::websocket) as_http_url(start);
   const std::optional<Url> url = Url::parse(start);
   const std::size_t scheme = start.find("://");
   const bool has_origin =
@@ -170,105 +182,140 @@ void Program::prepare_url(PreparedRequest& prepared) {
   if (has_origin) origins.emplace_back(url->origin);
   if (request.query.empty()) return;
   prepared.url.add_text(contains(request.url, "?") ? "&" : "?");
-  add_pairs(names, prepared.url, request.query, Escape::query, request.charset);
+  add_pairs(names, prepared.url, request.query, Escape::url, request.charset);
+}
+
+void Program::add_header(PreparedHeaders& to, const Field& header) {
+  const std::string name = lower(header.name);
+  if (is_secret_name(name)) names.note_secret(header.value);
+  if (name == "cookie") {
+    if (!to.cookies.empty()) to.cookies.add_text("; ");
+    to.cookies_are_inherited = header.inherited;
+    return names.append(to.cookies, header.value, {Escape::header});
+  }
+  const bool is_secret = is_secret_name(name) || names.compile(header.value).may_be_secret;
+  add_line(names,
+           name == "host"     ? to.home_only
+           : !is_secret       ? to.open
+           : header.inherited ? to.page_only
+                              : to.home_only,
+           header.name, header.value);
+}
+
+PreparedToken Program::prepare_token(const Request& request) {
+  const Credentials& credentials = request.credentials;
+  Request& ask =
+      *made_up_.emplace_back(std::make_unique<Request>(Request{.method = "POST",
+                                                               .url = credentials.token_url,
+                                                               .headers = {{"Accept", "application/json"}},
+                                                               .form = {{"grant_type", "client_credentials"}},
+                                                               .timeout_s = request.timeout_s,
+                                                               .follow_redirects = false}));
+  if (!credentials.scope.empty()) ask.form.push_back({"scope", credentials.scope});
+  if (!credentials.audience.empty()) ask.form.push_back({"audience", credentials.audience});
+  if (credentials.in_body) {
+    ask.form.insert(ask.form.end(), {{"client_id", credentials.user}, {"client_secret", credentials.password}});
+  } else {
+    ask.credentials = {credentials.user, credentials.password};
+  }
+  ask.extractions = {{"$access_token", {ValueSource::json, "access_token"}},
+                     {"$expires_in", {ValueSource::json, "expires_in"}, false}};
+  return {std::make_unique<PreparedRequest>(prepare(ask, "OAuth token")),
+          names.compile(join({credentials.token_url, credentials.user, credentials.scope, credentials.audience}, "\n")),
+          names.slot_of("$access_token"), names.slot_of("$expires_in")};
+}
+
+void Program::prepare_credentials(PreparedRequest& prepared, PreparedHeaders& headers) {
+  const Credentials& credentials = prepared.request.credentials;
+  names.note_secret(credentials.password);
+  if (!credentials.bearer.empty()) {
+    names.note_secret(credentials.bearer);
+    add_header(headers,
+               {.name = "Authorization", .value = "Bearer " + credentials.bearer, .inherited = credentials.inherited});
+  } else if (!credentials.token_url.empty()) {
+    prepared.token = prepare_token(prepared.request);
+    Template& to = credentials.inherited ? headers.page_only : headers.home_only;
+    to.add_text("Authorization: Bearer ");
+    to.add({.kind = Template::Kind::variable,
+            .text = "$access_token",
+            .slot = prepared.token->token_slot,
+            .escape = Escape::header});
+    to.add_text("\r\n");
+  } else if (!credentials.user.empty()) {
+    prepared.basic_credentials = names.compile(credentials.user + ":" + credentials.password);
+  }
 }
 
 void Program::prepare_headers(PreparedRequest& prepared) {
   const Request& request = prepared.request;
-  Template own;
+  PreparedHeaders own;
   for (const Field& header : request.headers) {
     const std::string name = lower(header.name);
     if (name == "transfer-encoding") throw InputError("a request cannot set Transfer-Encoding", "remove the header");
     if (name == "content-length" || (name == "content-type" && prepared.body)) continue;
     prepared.names_host |= name == "host";
-    const bool is_private = name == "host" || name == "authorization" || name == "cookie";
-    add_header(names, is_private ? prepared.private_headers : own, header.name, header.value);
+    add_header(own, header);
   }
-  const Credentials& credentials = request.credentials;
-  if (header_named(request.headers, "authorization") == nullptr) {
-    if (!credentials.bearer.empty()) {
-      add_header(names, prepared.private_headers, "Authorization", "Bearer " + credentials.bearer);
-    } else if (!credentials.user.empty()) {
-      prepared.basic_credentials = names.compile(credentials.user + ":" + credentials.password);
-    }
-  }
+  if (header_named(request.headers, "authorization") == nullptr) prepare_credentials(prepared, own);
   const std::vector<Browser> usual{
-      {.headers = {{"User-Agent", "muster/" + version()}, {"Accept", "*/*"}, {"Accept-Encoding", "gzip, deflate"}}}};
+      {.headers = {
+           {"User-Agent", "muster/" + version()}, {"Accept", "*/*"}, {"Accept-Encoding", "gzip, deflate, br"}}}};
   for (const Browser& browser : scenario_.browsers.empty() ? usual : scenario_.browsers) {
-    Template& headers = prepared.headers.emplace_back(own);
-    for (const Field& header : browser.headers) {
-      if (header_named(request.headers, header.name) == nullptr) add_header(names, headers, header.name, header.value);
+    PreparedHeaders& headers = prepared.headers.emplace_back(own);
+    for (Field header : browser.headers) {
+      header.inherited = true;
+      if (header_named(request.headers, header.name) == nullptr) add_header(headers, header);
     }
   }
 }
 
 void Program::prepare_body(PreparedRequest& prepared) {
   const Request& request = prepared.request;
-  if (std::ranges::any_of(request.form, [](const Field& field) { return !field.file.empty(); })) {
+  if ((!request.form.empty() && request.content_type == "multipart/form-data") ||
+      std::ranges::any_of(request.form, [](const Field& field) { return !field.file.empty(); })) {
     return prepare_multipart(prepared);
   }
-  std::string type = request.content_type;
+  const Field* header = header_named(request.headers, "content-type");
+  std::string type = header != nullptr ? header->value : request.content_type;
   if (!request.form.empty()) {
     add_pairs(names, prepared.body.emplace(), request.form, Escape::form, request.charset);
     if (type.empty()) type = "application/x-www-form-urlencoded";
   } else if (request.body) {
-    names.append(prepared.body.emplace(), *request.body, Escape::none, request.charset);
+    names.append(prepared.body.emplace(), *request.body,
+                 {Escape::none, request.charset, request.visual_studio ? Syntax() : Syntax::of_content_type(type)});
   } else if (!request.body_file.empty()) {
     prepared.body.emplace().add_text(resources_.file(request.body_file));
   } else if (!request.body_bytes.empty()) {
     prepared.body.emplace().add_text(request.body_bytes);
   }
-  if (const Field* header = header_named(request.headers, "content-type")) type = header->value;
-  if (prepared.body && !type.empty()) add_header(names, prepared.content_type, "Content-Type", type);
+
+  if (prepared.body && !type.empty()) add_line(names, prepared.content_type, "Content-Type", type);
 }
 
 void Program::prepare_multipart(PreparedRequest& prepared) {
   const std::string boundary = "muster" + random_hex(16);
-  add_header(names, prepared.content_type, "Content-Type", "multipart/form-data; boundary=" + boundary);
+  add_line(names, prepared.content_type, "Content-Type", "multipart/form-data; boundary=" + boundary);
   Template& body = prepared.body.emplace();
   const auto add_quoted = [&](const std::string& text) {
-    names.append(body, '"' + replace_all(text, "\"", "%22") + '"', Escape::header);
+    names.append(body, '"' + replace_all(text, "\"", "%22") + '"', {Escape::header});
   };
   for (const Field& field : prepared.request.form) {
     body.add_text("--" + boundary + "\r\nContent-Disposition: form-data; name=");
     add_quoted(field.name);
     if (field.file.empty()) {
       body.add_text("\r\n\r\n");
-      names.append(body, field.value, Escape::none, prepared.request.charset);
+      names.append(body, field.value, {Escape::none, prepared.request.charset});
     } else {
       body.add_text("; filename=");
       add_quoted((field.unique_name ? "{{$guid(N)}}-" : "") + field.value);
       body.add_text("\r\n");
-      add_header(names, body, "Content-Type",
-                 field.content_type.empty() ? "application/octet-stream" : field.content_type);
+      add_line(names, body, "Content-Type",
+               field.content_type.empty() ? "application/octet-stream" : field.content_type);
       body.add_text("\r\n" + resources_.file(field.file));
     }
     body.add_text("\r\n");
   }
   body.add_text("--" + boundary + "--\r\n");
-}
-
-void check_plan(const LoadPlan& plan) {
-  for (const auto& [from, to] : plan.hosts) check_host_mapping(from, to);
-  if (!plan.ca_file.empty()) TlsContext(plan.ca_file, plan.insecure, plan.http);
-  const WorkerJob job{.assignment = {.participants = {{.name = "agent", .weight = 1}}}};
-  Resources resources(job, std::nullopt);
-  Tallies tallies;
-  Strings subjects{std::string(all_pages)};
-  std::vector<const Measure*> measures;
-  for (const Scenario& scenario : plan.scenarios) {
-    const Program program(scenario, resources, tallies);
-    subjects.push_back(scenario.name);
-    if (scenario.goal) measures.push_back(&scenario.goal->measure);
-  }
-  for (const auto& [key, series] : tallies.series) subjects.push_back(key.name);
-  for (const Threshold& threshold : plan.thresholds) measures.push_back(&threshold.measure);
-  for (const Measure* measure : measures) {
-    if (measure->subject.empty() || is_counter(measure->metric) || std::ranges::count(subjects, measure->subject) > 0)
-      continue;
-    throw InputError(fmt::format("no scenario, test, transaction or request is called \"{}\"", measure->subject),
-                     suggestion(measure->subject, subjects));
-  }
 }
 
 }  // namespace muster::load

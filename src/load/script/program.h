@@ -8,17 +8,36 @@
 #include <vector>
 
 #include "load/model/totals.h"
-#include "load/script/inspection.h"
+#include "load/script/responses/inspection.h"
 
 namespace muster::load {
+
+struct PreparedRequest;
+
+/// Header lines, by who may have them.
+struct PreparedHeaders {
+  Template open;
+  Template home_only;  ///< For the request's own server, and not one that it redirects to.
+  Template page_only;  ///< The test's secrets, which a dependent takes only to the server of its page.
+  Template cookies;    ///< For its own server, in one line with the user's.
+  bool cookies_are_inherited = false;
+};
+
+/// OAuth's client credentials.
+struct PreparedToken {
+  std::unique_ptr<PreparedRequest> request;
+  Template identity;  ///< Users for whom it is the same share a token.
+  std::uint32_t token_slot = 0;
+  std::uint32_t lifetime_slot = 0;
+};
 
 struct PreparedRequest {
   const Request& request;
   Template url;
-  std::vector<Template> headers;  ///< For each browser, with the browser's own.
-  Template private_headers;       ///< Those that a redirect must not take to another server.
+  std::vector<PreparedHeaders> headers;  ///< For each browser, with the browser's own.
   bool names_host = false;
   Template basic_credentials;
+  std::optional<PreparedToken> token;
   Template content_type;
   std::optional<Template> body;
   std::vector<PreparedExtraction> extractions;
@@ -42,6 +61,7 @@ struct Node {
   Series* series = nullptr;
   std::vector<Node> steps;
   std::vector<Node> otherwise;
+  std::vector<std::uint32_t> tables;  ///< Those that a loop uses.
 };
 
 struct PreparedTest {
@@ -69,20 +89,23 @@ class Program {
  private:
   PreparedTest prepare(const Test& test);
   std::vector<Node> prepare(const std::vector<Step>& steps);
+  std::vector<std::uint32_t> tables_used_since(std::size_t uses) const;
   PreparedRequest prepare(const Request& request, const std::string& name);
   void prepare_url(PreparedRequest& prepared);
   void prepare_headers(PreparedRequest& prepared);
+  void prepare_credentials(PreparedRequest& prepared, PreparedHeaders& headers);
+  PreparedToken prepare_token(const Request& request);
+  void add_header(PreparedHeaders& to, const Field& header);
   void prepare_body(PreparedRequest& prepared);
   void prepare_multipart(PreparedRequest& prepared);
   Series* series(SeriesKind kind, const std::string& name);
+  std::string name_for_step(const Step& step) const;
 
   const Scenario& scenario_;
   Resources& resources_;
   Tallies& tallies_;
   std::vector<std::unique_ptr<Request>> made_up_;
+  std::string stream_name_;  ///< Of the stream whose steps are being prepared.
 };
-
-/// Finds the mistakes that need no agent to find. Throws InputError.
-void check_plan(const LoadPlan& plan);
 
 }  // namespace muster::load

@@ -41,11 +41,29 @@ const std::string& Resources::file(const std::string& client_path) {
   return files_.at(client_path);
 }
 
+std::string Resources::with_environment(std::string text) const {
+  for (std::size_t open = 0; (open = text.find("{{", open)) != std::string::npos;) {
+    const std::size_t close = text.find("}}", open);
+    const std::string name(trim(text.substr(open + 2, close - open - 2)));
+    if (close == std::string::npos || !name.starts_with("env."))
+      throw InputError("only {{env.NAME}} can stand in a proxy or a client's certificate");
+    const std::string value = knows_environment() ? constant(name).value() : "";
+    text.replace(open, close + 2 - open, value);
+    open += value.size();
+  }
+  return text;
+}
+
+std::string Resources::path_of(const std::string& written) const {
+  return written.empty() || contains(written, "{{") ? with_environment(written) : paths_.locate(written).string();
+}
+
 std::optional<std::string> Resources::constant(const std::string& name) const {
-  if (name == "$IEAcceptLanguage") return "en-US";
-  if (name == "$agent" || name == "$AgentName") return job_.self().name;
-  if (name == "$AgentId") return std::to_string(job_.assignment.position + 1);
-  if (name == "$AgentCount") {
+  const auto is = [&](std::string_view known) { return equal_ignoring_case(name, known); };
+  if (is("$IEAcceptLanguage")) return "en-US";
+  if (is("$agent") || is("$AgentName")) return job_.self().name;
+  if (is("$AgentId")) return std::to_string(job_.assignment.position + 1);
+  if (is("$AgentCount")) {
     return std::to_string(std::ranges::count(job_.assignment.participants, "", &Participant::role));
   }
   if (!name.starts_with("env.")) return std::nullopt;

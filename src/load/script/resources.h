@@ -43,6 +43,10 @@ class Resources {
   /// These throw InputError.
   Rows& rows(const Table& table, const Scenario& scenario);
   const std::string& file(const std::string& client_path);
+  std::string with_environment(std::string text) const;
+
+  /// Of a shipped file, or of one of this machine's that an {{env.NAME}} names.
+  std::string path_of(const std::string& written) const;
 
   bool knows_environment() const { return environment_.has_value(); }
 

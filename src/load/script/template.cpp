@@ -23,30 +23,23 @@ std::string new_guid(const std::string& format) {
   return format == "P" ? "(" + guid + ")" : guid;
 }
 
-void append_url_encoded(std::string& out, std::string_view value, bool plus_for_space) {
-  for (const char c : value) {
-    if (std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '-' || c == '.' || c == '_' || c == '~') {
-      out += c;
-    } else {
-      out += c == ' ' && plus_for_space ? "+" : percent_encode({&c, 1});
-    }
-  }
-}
-
-void append_escaped(std::string& out, const Part& part, std::string_view value) {
-  std::string converted;
+void append_value(std::string& out, const Part& part, std::string_view value) {
+  if (part.charset.empty()) return append_escaped(out, value, part.escape);
   try {
-    if (!part.charset.empty()) value = converted = to_charset(value, part.charset);
+    // JSON escapes characters, and a URL bytes.
+    const bool is_json = part.escape == Escape::json;
+    std::string text;
+    append_escaped(text, value, is_json ? Escape::json : Escape::none);
+    append_escaped(out, to_charset(text, part.charset), is_json ? Escape::none : part.escape);
   } catch (const InputError& error) {
     throw StepError(error.what());
   }
-  if (part.escape == Template::Escape::query || part.escape == Template::Escape::form) {
-    return append_url_encoded(out, value, part.escape == Template::Escape::form);
-  }
-  if (part.escape == Template::Escape::header && value.find_first_of("\r\n") != std::string_view::npos) {
-    throw StepError("a header's value holds a line break");
-  }
-  out += value;
+}
+
+std::string filtered(const Part& part, const Scope& scope) {
+  std::string value = part.unfiltered->fill(scope);
+  for (const ValueFilter& filter : part.filters) value = filter(value);
+  return value;
 }
 
 std::string generate(const Part& part, const Scope& scope) {
@@ -57,6 +50,8 @@ std::string generate(const Part& part, const Scope& scope) {
       return std::to_string(scope.iteration);
     case Template::Kind::is_new:
       return scope.is_new ? "True" : "False";
+    case Template::Kind::filtered:
+      return filtered(part, scope);
     case Template::Kind::guid:
       return new_guid(part.text);
     case Template::Kind::random:
@@ -80,10 +75,16 @@ std::mt19937_64& randomness() {
 double random_fraction() { return std::uniform_real_distribution()(randomness()); }
 
 void Template::add(Part part) {
+  may_be_secret |= part.kind == Kind::variable || part.kind == Kind::column;
+  if (part.kind == Kind::filtered) {
+    may_be_secret |= part.unfiltered->may_be_secret;
+    if (part.unfiltered->is_constant())
+      part = {.text = filtered(part, {}), .escape = part.escape, .charset = part.charset};
+  }
   if (part.kind != Kind::text) return parts_.push_back(std::move(part));
   if (part.text.empty()) return;
   if (empty() || parts_.back().kind != Kind::text) parts_.emplace_back();
-  append_escaped(parts_.back().text, part, part.text);
+  append_value(parts_.back().text, part, part.text);
 }
 
 void Template::append_to(std::string& out, const Scope& scope) const {
@@ -91,11 +92,11 @@ void Template::append_to(std::string& out, const Scope& scope) const {
     if (part.kind == Kind::text) {
       out += part.text;
     } else if (part.kind == Kind::column) {
-      append_escaped(out, part, part.table->rows[scope.rows[part.slot]][part.column]);
+      append_value(out, part, part.table->rows[scope.rows[part.slot]][part.column]);
     } else if (part.kind != Kind::variable) {
-      append_escaped(out, part, generate(part, scope));
+      append_value(out, part, generate(part, scope));
     } else if (const std::optional<std::string>& value = scope.variables[part.slot]) {
-      append_escaped(out, part, *value);
+      append_value(out, part, *value);
     } else {
       throw StepError("{{" + part.text + "}} has no value");
     }

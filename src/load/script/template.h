@@ -7,7 +7,10 @@
 #include <string>
 #include <vector>
 
+#include <memory>
 #include "formats/data_table.h"
+#include "load/script/escaping.h"
+#include "load/script/filters.h"
 
 namespace muster::load {
 
@@ -35,8 +38,7 @@ double random_fraction();
 /// Text with {{names}} in it, cut into parts once so that filling it in is cheap.
 class Template {
  public:
-  enum class Escape : std::uint8_t { none, query, form, header };
-  enum class Kind : std::uint8_t { text, variable, column, user, iteration, is_new, guid, random, now };
+  enum class Kind : std::uint8_t { text, variable, column, user, iteration, is_new, guid, random, now, filtered };
 
   struct Part {
     Kind kind = Kind::text;
@@ -48,6 +50,8 @@ class Template {
     std::int64_t most = 0;
     Escape escape = Escape::none;
     std::string charset;
+    std::shared_ptr<const Template> unfiltered;
+    std::vector<ValueFilter> filters;
   };
 
   /// These throw StepError.
@@ -61,6 +65,9 @@ class Template {
 
   /// All that comes before its first changing part.
   std::string_view constant_start() const;
+
+  /// Whether any of it comes from the environment, a response or a data file, and so may be a secret.
+  bool may_be_secret = false;
 
  private:
   std::vector<Part> parts_;

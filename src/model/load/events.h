@@ -20,7 +20,7 @@ struct PackedHistogram {
   Seconds max_s = 0;
 };
 
-enum class SeriesKind : std::uint8_t { request, page, transaction, test };
+enum class SeriesKind : std::uint8_t { request, page, transaction, test, stage };
 
 struct SeriesKey {
   SeriesKind kind = SeriesKind::request;
@@ -30,6 +30,14 @@ struct SeriesKey {
   auto operator<=>(const SeriesKey&) const = default;
 };
 
+/// One failed request, cut short and with its secrets masked.
+struct ErrorSample {
+  std::string cause;
+  std::string request;
+  std::string response;
+  StringMap variables;
+};
+
 struct SeriesSample {
   SeriesKey key;
   std::uint64_t count = 0;
@@ -37,6 +45,9 @@ struct SeriesSample {
   PackedHistogram latency;
   std::optional<PackedHistogram> service;  ///< Only under an arrival rate; otherwise it equals the latency.
   std::map<std::string, std::uint64_t> causes;
+  std::uint64_t failed_connections = 0;  ///< Errors that reached no server, and so are no part of `count`.
+  std::uint64_t outside_window = 0;      ///< The part of `count` that began before or after its Window.
+  std::vector<ErrorSample> error_samples;
 };
 
 struct Traffic {
@@ -45,6 +56,7 @@ struct Traffic {
   std::uint64_t bytes_received = 0;
   std::uint64_t arrivals_sent = 0;  ///< Iterations that had a planned start, and started.
   std::uint64_t arrivals_missed = 0;
+  std::uint64_t arrivals_due = 0;  ///< Iterations whose planned start came, whether or not they started.
 };
 
 /// About one second on one agent. Times count from the start of the run.
@@ -61,6 +73,11 @@ struct Sample {
   Seconds busy_s = 0;     ///< Of its busiest event loop.
   Seconds stalled_s = 0;  ///< Time in which that loop was far behind its sockets and timers.
   std::map<std::string, double> counters;
+  std::map<std::string, double> ended_at_s;  ///< Scenarios that have ended by a count of iterations, or by an order.
+  std::uint32_t trials_done = 0;
+  PackedHistogram connect;
+  PackedHistogram tls;
+  PackedHistogram first_byte;
 };
 
 struct Participant {
@@ -70,11 +87,20 @@ struct Participant {
   std::uint32_t users = 0;
 };
 
+/// The time in which a scenario, or one of its stages, is planned to run and is measured.
+struct Window {
+  std::string scenario;
+  std::string stage;
+  Seconds from_s = 0;
+  Seconds to_s = 0;  ///< 0 when it ends by a count of iterations.
+};
+
 struct Started {
   std::string name;
   std::vector<Participant> participants;
   Seconds warm_up_s = 0;
   Seconds end_s = 0;  ///< 0 when it ends by a count of iterations.
+  std::vector<Window> windows;
 };
 
 enum class LoadVerdict : std::uint8_t { invalid, failed, passed };
@@ -86,9 +112,19 @@ struct ThresholdResult {
   bool passed = false;
 };
 
+/// One rate that a search tried.
+struct Trial {
+  double rate = 0;
+  std::string fault;  ///< Empty if the thresholds held.
+  std::optional<Seconds> p95_s;
+  std::optional<double> error_percent;
+};
+
 struct Judged {
   LoadVerdict verdict = LoadVerdict::invalid;
   std::vector<ThresholdResult> thresholds;
+  Strings answers;  ///< What its goals and its search found.
+  std::vector<Trial> trials;
 };
 
 /// One agent's part in a run.
@@ -106,6 +142,11 @@ struct Steering {
   bool go = false;
   bool stop = false;
   std::vector<std::uint32_t> users;  ///< For each scenario that has a goal, in the whole run.
+  bool wind_down = false;            ///< Start no more iterations, and let the running ones finish.
+  std::uint32_t trial = 0;           ///< Of a search, from 1.
+  double trial_rate = 0;
+
+  bool operator==(const Steering&) const = default;
 };
 
 /// From a worker, by way of its agent.
@@ -115,6 +156,7 @@ struct News {
   std::string note;
   std::string failure;  ///< Why the agent cannot go on.
   bool ended = false;
+  std::string shortfall;  ///< Why it delivers less load than was planned.
 };
 
 }  // namespace muster::load

@@ -9,6 +9,10 @@ void validate(const LoadPlan& plan) {
   std::uint64_t users = 0;
   for (const Scenario& scenario : plan.scenarios) {
     users += scenario.users;
+    if (scenario.search && (plan.scenarios.size() > 1 || scenario.rate <= 0 || scenario.search->from <= 0 ||
+                            scenario.search->trial_s <= 0 || scenario.search->within_percent <= 0)) {
+      throw InputError("a search needs a range of rates, and must be the only scenario");
+    }
     if (scenario.users == 0 || scenario.tests.empty() || scenario.pool_size == 0) {
       throw InputError("the scenario " + scenario.name + " has no users, tests or connections");
     }

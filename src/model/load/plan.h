@@ -17,7 +17,7 @@ namespace muster::load {
 inline constexpr std::int32_t most_users = 1'000'000;
 
 /// Where a value is looked for. Those from `body` on need no subject.
-enum class Source : std::uint8_t {
+enum class ValueSource : std::uint8_t {
   between,
   regex,
   header,
@@ -43,9 +43,9 @@ inline constexpr std::int32_t any_match = -1;
 inline constexpr std::int32_t random_match = -2;
 
 struct Probe {
-  Source source = Source::body;
+  ValueSource source = ValueSource::body;
   std::string subject;  ///< The pattern, path, tag or name; for `between`, the text before the value.
-  std::string detail;   ///< The attribute to read; for `between`, the text after the value.
+  std::string detail;   ///< The attribute to read; for `between`, the text after the value; for a cookie, a URL.
   std::string where_attribute;
   std::string where_value;
   std::int32_t index = 0;  ///< Which match, from 0.
@@ -53,7 +53,11 @@ struct Probe {
   bool patterns = false;  ///< The two texts of `between` are regular expressions.
   bool html_decode = false;
   bool in_headers = false;
-  bool whole_match = false;  ///< A regex yields all that it matched, although it has a group.
+  bool whole_match = false;    ///< A regex yields all that it matched, although it has a group.
+  bool visual_studio = false;  ///< It reads a response as Visual Studio's rules do.
+  bool keep_tags = false;      ///< In inner text.
+  bool keep_spaces = false;
+  bool unclosed = false;  ///< Inner text ends at the next tag.
 };
 
 struct Extraction {
@@ -80,6 +84,7 @@ struct Field {
   std::string file;
   std::string content_type;
   bool unique_name = false;
+  bool inherited = false;  ///< A header that the test gives to all its requests.
 };
 
 struct Credentials {
@@ -87,7 +92,15 @@ struct Credentials {
   std::string password;
   std::string bearer;
   bool when_challenged = false;
+  bool preauthenticate = false;  ///< A server that has challenged gets them at once from then on.
+  bool inherited = false;
+  std::string token_url;  ///< For OAuth's client credentials, which are then `user` and `password`.
+  std::string scope;
+  std::string audience;
+  bool in_body = false;  ///< They go to `token_url` as form fields.
 };
+
+enum class StreamKind : std::uint8_t { none, websocket, events };
 
 struct Request {
   std::string place;
@@ -114,9 +127,11 @@ struct Request {
   std::vector<Extraction> extractions;
   std::vector<Check> checks;
   std::vector<Request> dependents;
+  bool visual_studio = false;  ///< Only `encode` escapes values, and its dependents are those of a web test.
+  StreamKind stream = StreamKind::none;
 };
 
-enum class StepKind : std::uint8_t { request, think, set, transaction, loop, branch };
+enum class StepKind : std::uint8_t { request, think, set, transaction, loop, branch, stream, message };
 
 struct Step {
   StepKind kind = StepKind::request;
@@ -125,13 +140,15 @@ struct Step {
   std::string value;  ///< What is set.
   std::optional<Request> request;
   Seconds think_s = 0;
-  std::optional<Check> condition;
+  std::optional<Check> condition;  ///< For a message, which one to wait for.
   std::optional<std::uint32_t> most_passes;
   double count_from = 1;
   double count_by = 1;
   bool advance_data = false;
   std::vector<Step> steps;
   std::vector<Step> otherwise;
+  Seconds think_up_to_s = 0;  ///< If above `think_s`, the time is drawn from between them.
+  bool receives = true;       ///< A message step waits for one.
 };
 
 enum class RowOrder : std::uint8_t { sequential, random, unique, fixed };
@@ -156,6 +173,7 @@ struct Test {
   bool fresh_variables = false;       ///< It sees nothing that the user's earlier tests extracted.
   std::string target;                 ///< The program, assembly or project that holds the test called `name`.
   std::vector<std::uint32_t> suites;  ///< The plan's suites that `target` turned out to be.
+  bool visual_studio = false;         ///< Its names ignore case.
 };
 
 struct Browser {
@@ -180,12 +198,33 @@ struct Measure {
   std::string metric;
 };
 
+/// How far from the baseline's figure a limit lies.
+struct Margin {
+  double percent = 0;
+  double amount = 0;
+};
+
 struct Threshold {
   std::string text;
   Measure measure;
   Comparison comparison = Comparison::below;
   double limit = 0;
-  bool only_warns = false;  ///< Judged on each sample, and never fails the run.
+  bool only_warns = false;       ///< Judged on each sample, and never fails the run.
+  std::optional<Margin> margin;  ///< The client works `limit` out from it.
+  std::optional<Seconds> abort_after_s;
+};
+
+/// Load moves in a straight line to `target`: a rate if the scenario has one, and otherwise users.
+struct Stage {
+  Seconds over_s = 0;
+  double target = 0;
+};
+
+/// For the highest rate, up to the scenario's own, at which the thresholds hold.
+struct RateSearch {
+  double from = 1;
+  Seconds trial_s = 10;
+  double within_percent = 5;
 };
 
 struct Goal {
@@ -233,6 +272,8 @@ struct Scenario {
   std::vector<Test> tests;
   std::optional<Test> setup;
   std::optional<Test> teardown;
+  std::vector<Stage> stages;  ///< `rate` or `users` is their highest target.
+  std::optional<RateSearch> search;
 };
 
 enum class HttpVersion : std::uint8_t { one, two, negotiated };
@@ -250,6 +291,10 @@ struct LoadPlan {
   bool insecure = false;
   std::string ca_file;
   Strings notes;  ///< What the file asks for that has no effect.
+  // These three may hold {{env.NAME}}.
+  std::string proxy;
+  std::string client_cert;
+  std::string client_key;
 };
 
 /// Throws InputError for a plan that no file could have given, since a controller takes plans from any client.

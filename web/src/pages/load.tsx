@@ -2,7 +2,7 @@ import type { ComponentChildren } from "preact";
 import { query, type RunSummary, useApi } from "../api";
 import { Chart, type Series } from "../chart";
 import { moment, number } from "../format";
-import { Await, Badge, Empty, Figure, Some, Table, Trouble } from "../parts";
+import { Await, Badge, Empty, Figure, Some, Table, Text, Title, Trouble } from "../parts";
 import { amend } from "../route";
 import { ProblemCard } from "../run/tests";
 import { RunHeading } from "../run/view";
@@ -16,18 +16,44 @@ interface Figures {
 }
 
 interface Point extends Figures {
+  from_s: number;
   to_s: number;
   users: number;
+  iterations_planned: number;
+  iterations_sent: number;
+  connect_p95_ms: number | null;
+  tls_p95_ms: number | null;
+  first_byte_p95_ms: number | null;
   counters: Record<string, Record<string, number | null>>;
 }
 
+interface Row extends Figures {
+  kind: string;
+  scenario: string;
+  name: string;
+  count: number;
+  causes: Record<string, number>;
+  error_samples: { cause: string; request: string; response: string; variables: Record<string, string> }[];
+  timeline?: Record<"count" | "p95_ms", (number | null)[]>;
+}
+
 /** The part of the JSON report of `muster load` that is shown here. */
-interface LoadReport {
+export interface LoadReport {
+  kind: "load";
+  name: string;
+  run: number;
+  created_at: string;
   verdict: string;
+  answers: string[];
   total: Figures & { requests: number };
   thresholds: { threshold: string; value: number | null; passed: boolean }[];
   errors: { message: string; hint: string; agent: string }[];
-  series: (Figures & { kind: string; scenario: string; name: string; count: number })[];
+  notes: { message: string }[];
+  gaps: { agent: string; from_s: number }[];
+  agents: { name: string; role: string; users: number; requests: number; errors: number }[];
+  search?: { trials: { rate: number; fault: string; p95_ms: number | null; error_rate: number | null }[] };
+  comparison?: { with: string; changes: { name: string; metric: string; before: number | null; now: number | null }[] };
+  series: Row[];
   timeline: Point[];
 }
 
@@ -62,6 +88,8 @@ function Charts({ report, other, otherId }: { report: LoadReport; other?: LoadRe
       ? [{ label: `${label}, run ${otherId}`, colour, values: sample(other.timeline, read), style: "dashed" as const }]
       : []),
   ];
+  const planned = report.timeline.some((point) => point.iterations_planned > 0);
+  const perSecond = (count: number, point: Point) => count / (point.to_s - point.from_s || 1);
   const machines = [...new Set(report.timeline.flatMap((point) => Object.keys(point.counters)))];
   const counters = new Set(report.timeline.flatMap((point) => Object.values(point.counters).flatMap(Object.keys)));
   const charts: [string, Series[]][] = [
@@ -73,6 +101,23 @@ function Charts({ report, other, otherId }: { report: LoadReport; other?: LoadRe
       ),
     ],
     ["Users", line("Users", "link", (point) => point.users)],
+    [
+      "Iterations a second",
+      planned
+        ? [
+            ...line("Planned", "last", (point) => perSecond(point.iterations_planned, point)),
+            ...line("Sent", "link", (point) => perSecond(point.iterations_sent, point)),
+          ]
+        : [],
+    ],
+    [
+      "Connecting and first byte, p95, ms",
+      [
+        ...line("Connect", "good", (point) => point.connect_p95_ms),
+        ...line("TLS", "warn", (point) => point.tls_p95_ms),
+        ...line("First byte", "link", (point) => point.first_byte_p95_ms),
+      ],
+    ],
     ["Errors", line("Errors", "bad", (point) => point.errors)],
     ...[...counters].map((counter): [string, Series[]] => [
       counter,
@@ -84,12 +129,78 @@ function Charts({ report, other, otherId }: { report: LoadReport; other?: LoadRe
   if (x.length === 0) return <Empty title="No samples">The charts begin when load does.</Empty>;
   return (
     <div class="charts">
-      {charts.map(([title, series]) => (
-        <Chart key={title} title={title} xLabel="Second" x={x} series={series} format={shown} />
-      ))}
+      {charts
+        .filter(([, series]) => series.length > 0)
+        .map(([title, series]) => (
+          <Chart key={title} title={title} xLabel="Second" x={x} series={series} format={shown} />
+        ))}
     </div>
   );
 }
+
+function RequestCharts({ report }: { report: LoadReport }) {
+  const x = report.timeline.map((point) => point.to_s);
+  const chart = ({ scenario, name, timeline }: Row) => {
+    const rates = report.timeline.map((point, at) => (timeline?.count[at] ?? 0) / (point.to_s - point.from_s || 1));
+    const series = [
+      { label: "p95, ms", colour: "good", values: timeline?.p95_ms ?? [] },
+      { label: "A second", colour: "link", values: rates },
+    ];
+    return (
+      <Chart
+        key={`${scenario}: ${name}`}
+        title={`${scenario}: ${name}`}
+        xLabel="Second"
+        x={x}
+        series={series}
+        format={shown}
+      />
+    );
+  };
+  return (
+    <Some of={report.series.filter((row) => row.timeline)} step={6}>
+      {(rows) => <div class="charts">{rows.map(chart)}</div>}
+    </Some>
+  );
+}
+
+const Errors = ({ series }: { series: Row[] }) => (
+  <>
+    {series.flatMap(({ scenario, name, causes, error_samples }) =>
+      Object.entries(causes).map(([cause, count]) => (
+        <details class="card" key={`${scenario} ${name} ${cause}`}>
+          <summary>{`${scenario}: ${name}: ${cause} (${number(count)})`}</summary>
+          {error_samples
+            .filter((sample) => sample.cause === cause)
+            .map(({ request, response, variables }) => (
+              <Text>
+                {[
+                  request,
+                  response,
+                  Object.entries(variables)
+                    .map(([key, value]) => `{{${key}}} = ${value}`)
+                    .join("\n"),
+                ]
+                  .filter(Boolean)
+                  .join("\n\n")}
+              </Text>
+            ))}
+        </details>
+      )),
+    )}
+  </>
+);
+
+const Grid = ({ headings, rows = [] }: { headings: string[]; rows?: (string | number | null)[][] }) =>
+  rows.length === 0 ? null : (
+    <Table headings={headings}>
+      {rows.map((row) => (
+        <tr>
+          {row.map((cell) => (typeof cell === "string" ? <td>{cell}</td> : <td class="number">{shown(cell)}</td>))}
+        </tr>
+      ))}
+    </Table>
+  );
 
 const latencies = ["p50", "p95", "p99", "max"] as const;
 
@@ -116,6 +227,19 @@ function Results({ report, other, otherId }: { report: LoadReport; other?: LoadR
             </Figure>
           ))}
         </dl>
+        {report.answers.map((answer) => (
+          <p>
+            <strong>Answer:</strong> {answer}
+          </p>
+        ))}
+        {report.notes.map(({ message }) => (
+          <p class="dim">Note: {message}</p>
+        ))}
+        {report.gaps.map(({ agent, from_s }) => (
+          <p class="trouble">
+            There is no data from {agent} after {shown(from_s)} s.
+          </p>
+        ))}
         {report.thresholds.map(({ threshold, value, passed }) => (
           <p>
             <Badge of={passed ? "passed" : "failed"} /> {threshold} <span class="dim">(is {shown(value)})</span>
@@ -125,7 +249,9 @@ function Results({ report, other, otherId }: { report: LoadReport; other?: LoadR
       <Charts report={report} other={other} otherId={otherId} />
       <Some of={report.series} step={50}>
         {(rows) => (
-          <Table headings={["Name", "Kind", "#Count", "#Errors", ...latencies.map((name) => `#${name}, ms`)]}>
+          <Table
+            headings={["Name", "Kind", "#Count", "#Errors", "#A second", ...latencies.map((name) => `#${name}, ms`)]}
+          >
             {rows.map((row) => {
               const before = other?.series.find(
                 (old) => old.name === row.name && old.kind === row.kind && old.scenario === row.scenario,
@@ -138,6 +264,7 @@ function Results({ report, other, otherId }: { report: LoadReport; other?: LoadR
                   <td>{row.kind}</td>
                   <td class="number">{number(row.count)}</td>
                   <td class="number">{number(row.errors)}</td>
+                  <td class="number">{shown(row.per_second)}</td>
                   {latencies.map((name) => (
                     <td class="number">
                       <Change now={row.latency_ms[name]} before={before?.latency_ms[name]} />
@@ -149,9 +276,39 @@ function Results({ report, other, otherId }: { report: LoadReport; other?: LoadR
           </Table>
         )}
       </Some>
+      <Errors series={report.series} />
+      <Grid
+        headings={["#Rate tried", "Result", "#Errors, %", "#p95, ms"]}
+        rows={report.search?.trials.map((trial) => [trial.rate, trial.fault || "held", trial.error_rate, trial.p95_ms])}
+      />
+      <Grid
+        headings={["Name", "Metric", `#${report.comparison?.with}`, "#Now"]}
+        rows={report.comparison?.changes.map(({ name, metric, before, now }) => [name, metric, before, now])}
+      />
+      <Grid
+        headings={["Agent", "Role", "#Users", "#Requests", "#Errors"]}
+        rows={report.agents.map(({ name, role, users, requests, errors }) => [
+          name,
+          role || "load",
+          users,
+          requests,
+          errors,
+        ])}
+      />
+      <RequestCharts report={report} />
     </>
   );
 }
+
+/** The page that `--report load.html` writes. */
+export const LoadReportFile = ({ report }: { report: LoadReport }) => (
+  <main>
+    <Title text={report.name}>
+      <span class="dim">{`Load run ${report.run}, ${moment(report.created_at)}`}</span>
+    </Title>
+    <Results report={report} otherId="" />
+  </main>
+);
 
 export function LoadPage(props: { run: RunSummary; params: Record<string, string>; children: ComponentChildren }) {
   const { run, params } = props;

@@ -107,7 +107,9 @@ export class Run {
       for (const [name, repetition, quarantined] of tests) {
         const id = this.listed.length;
         const searchText = `${name} ${source} ${configuration}`.toLowerCase();
-        this.listed.push({ id, key: String(id),
+        this.listed.push({
+          id,
+          key: String(id),
           name,
           source,
           configuration,
@@ -119,7 +121,8 @@ export class Run {
         });
       }
     }
-    for (const [id, outcome, duration, agent, slot, start, host, setUp, message, outputKey, cases] of page.attempts) { const test = this.listed[id];
+    for (const [id, outcome, duration, agent, slot, start, host, setUp, message, outputKey, cases] of page.attempts) {
+      const test = this.listed[id];
       const process = `${host} ${agent}`;
       const previous = this.lastInProcess.get(process);
       const attempt = { test, outcome, duration, agent, slot, start, setUp, startUp: 0, message, outputKey, previous };

@@ -1,0 +1,10 @@
+# Up to 1.82 Boost.URL can be compiled from its headers, which suits mingw-w64 and the standalone program alike.
+if(WIN32 OR Boost_VERSION VERSION_LESS 1.83)
+  file(CONFIGURE OUTPUT boost_url.cpp CONTENT "#include <boost/url/src.hpp>\n")
+  add_library(boost_url STATIC ${PROJECT_BINARY_DIR}/boost_url.cpp)
+  target_compile_definitions(boost_url PUBLIC BOOST_URL_NO_LIB)
+  target_link_libraries(boost_url PUBLIC Boost::headers)
+  add_library(Boost::url ALIAS boost_url)
+else()
+  find_package(Boost REQUIRED COMPONENTS url)
+endif()

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "base/text.h"
+
+namespace muster::load {
+
+/// Whether a header, field or variable of that name usually holds a secret.
+bool is_secret_name(std::string_view name);
+
+/// Hides `secrets`, however they are escaped, and the values of headers and fields that have a secret's name.
+std::string masked(std::string text, const Strings& secrets);
+
+inline constexpr std::string_view mask = "***";
+
+}  // namespace muster::load

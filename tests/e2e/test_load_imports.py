@@ -1,0 +1,45 @@
+"""Load from a URL, a curl command or a browser's recording."""
+
+import json
+
+
+def test_a_url_needs_no_file(muster, site):
+    muster("load", site.url + "/x?a=1", "--iterations", 3).expect(0)
+    assert site.paths == ["/x?a=1"] * 3
+
+
+def test_a_curl_command(load, muster, site):
+    command = (
+        f"""curl -sL '{site.url}/a?b=1' \\\n -XPUT -H 'X-A: 1' -H "X-Api-Key: hidden" --data-raw $'it\\'s\\n\\u00e9'"""
+    )
+    assert "set it as the variable X_API_KEY" in muster("import", command).expect(0).text
+    file = muster.project / "curl.load.toml"
+    assert "hidden" not in file.read_text()
+    load(file, env={"X_API_KEY": "k"}).expect(0)
+    (seen,) = site.seen
+    assert (seen.method, seen.path, seen.body.decode()) == ("PUT", "/a?b=1", "it's\né")
+    assert (seen.headers["X-A"], seen.headers["X-Api-Key"]) == ("1", "k")
+    assert "curl's --ntlm" in muster("import", f"curl --ntlm {site.url}", "-o", "-").expect(2).text
+
+
+def test_a_har_file(load, muster, site):
+    def entry(second, url, status, **request):
+        headers = [{"name": name, "value": "v"} for name in (":path", "Cookie", "X-A")]
+        request = {"method": "GET", "url": url, "headers": headers, **request}
+        started = f"2027-01-02T10:00:{second}Z"
+        return {"startedDateTime": started, "time": 100, "request": request, "response": {"status": status}}
+
+    site.routes.update({"/in": (302, {"Location": "/gone", "Set-Cookie": "id=1"}, ""), "/gone": (404, {}, "")})
+    post = {"method": "POST", "postData": {"mimeType": "application/json", "text": '{"a": "{{b}}"}'}}
+    entries = [
+        entry("01.0", site.url + "/in", 302, **post),
+        entry("01.1", "data:,", 200),
+        entry("03.1", site.url + "/gone", 404),
+    ]
+    muster("import", muster.write("shop.har", json.dumps({"log": {"entries": entries}}))).expect(0)
+    file = muster.project / "shop.load.toml"
+    assert 'think = "2s"' in file.read_text()
+    load(file, "--no-think").expect(0)
+    sent = [(seen.method, seen.path, seen.body, seen.headers["Cookie"], seen.headers["X-A"]) for seen in site.seen]
+    assert sent == [("POST", "/in", b'{"a": "{{b}}"}', None, "v"), ("GET", "/gone", b"", "id=1", "v")]
+    assert "is not a HAR file" in muster("import", muster.write("bad.har", "{}")).expect(2).text

@@ -1,0 +1,126 @@
+"""Values arrive as they were, and secrets only where they belong."""
+
+import base64
+import hashlib
+import json
+from urllib.parse import parse_qs, unquote
+
+import pytest
+
+from web import scenario
+
+AWKWARD = 'a "b" \\ & c+d/e #1?\né'
+
+
+def steps(*requests, settings="iterations = 1", top=""):
+    return f"{top}\n[[scenario]]\n{settings}\n" + "".join(f"[[scenario.step]]\n{request}\n" for request in requests)
+
+
+def test_values_are_escaped_where_they_stand(load, site):
+    site.routes["/"] = json.dumps({"v": AWKWARD, "next": site.url + "/a/b?c=1"})[:-1] + ', "n": [1.10, 1e3, -0]}'
+    extract = ", ".join(f'{{ json = "{name}", into = "{name}" }}' for name in ("v", "n", "next"))
+    test = steps(
+        f'url = "{site.url}/"\nextract = [{extract}]',
+        'url = "{{base}}/{{v}}?q={{v}}"\njson = \'{"s": "\\"{{v}}", "n": {{n}}, "p": "{{quote}}"}\'',
+        'url = "{{next}}"',
+        'url = "{{base}}/{{path | raw}}"',
+    )
+    load(test, "--param", f"base={site.url}", "--param", 'quote="', "--param", "path=x/y?z").expect(0)
+    path, query = site.paths[1].split("?")
+    assert [unquote(part) for part in path.split("/")] == ["", AWKWARD] and parse_qs(query) == {"q": [AWKWARD]}
+    assert json.loads(site.seen[1].body)["s"] == '"' + AWKWARD
+    assert site.seen[1].body.endswith(b'"n": [1.10,1e3,-0], "p": "\\""}')
+    assert site.paths[2:] == ["/a/b?c=1", "/x/y?z"]
+
+
+def test_filters_and_a_range_of_think_times(load, site):
+    body = "{{p | base64}} {{p | sha256 | upper}} {{t | plus(24h) | date(%Y-%m-%d)}} {{t | date}} {{$user | md5}}"
+    test = steps('think = "100ms..150ms"', f'url = "{site.url}"\nbody = "{body}"')
+    assert load(test, "--param", "p=é", "--param", "t=1500").expect(0).report["measured_s"] >= 0.1
+    digests = hashlib.sha256("é".encode()).hexdigest().upper(), hashlib.md5(b"1").hexdigest()
+    assert site.seen[0].body.decode() == "w6k= {} 1970-01-02 1970-01-01T00:00:01.500Z {}".format(*digests)
+
+
+@pytest.mark.parametrize(
+    ("request_keys", "message"),
+    [
+        ('body = "{{$now | rot13}}"', 'no filter "rot13"'),
+        ('check = [{ json = "a", below = "soon" }]', "compared as a number"),
+        ('check = [{ variable = "typo", equals = "1", not = true }]', "nothing gives the variable typo"),
+        ('check = [{ count_tags = "div.error", number = 0 }]', "not the name of a tag"),
+        ('check = [{ json = "a", where = { id = "x" } }]', "where has no effect"),
+        ('check = [{ json = "$.a[?@.* == 1]", not = true }]', "only a single value"),
+    ],
+    ids=range(6),
+)
+def test_what_is_not_understood_is_refused(load, site, request_keys, message):
+    assert message in load(scenario(site.url, request=request_keys)).expect(2).text and site.seen == []
+
+
+@pytest.mark.parametrize(
+    ("content_type", "body"),
+    [
+        ("text/plain; charset=windows-1252", "système €".encode("cp1252") + b"\x81"),
+        ("text/html", b'<meta charset="iso-8859-15">' + "système €".encode("iso-8859-15")),
+        ("text/xml; charset=utf-16", "système €".encode("utf-16")),
+    ],
+    ids=["header", "meta", "mark"],
+)
+def test_a_body_is_decoded_by_its_charset(load, site, content_type, body):
+    site.routes["/"] = (200, {"Content-Type": content_type}, body)
+    load(scenario(site.url, request='check = [{ contains = "système €" }]')).expect(0)
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ('id, name\n1, "é, b" \n'.encode(), None),
+        ("id;name\n1;é\n".encode("cp1252"), "rows.csv:2: the text is not UTF-8"),
+        ("id,name\n1,b\n".encode("utf-16-le"), "not UTF-8"),
+        (b"Accounts\n\nid,name\n1,b\n", "title"),
+        (b"Accounts\nid;name\n1;b\n", "title"),
+        (b"Accounts,2027\nid,name\n1,b\n", "title"),
+    ],
+    ids=range(6),
+)
+def test_a_data_file_is_read_right_or_refused(load, muster, site, content, message):
+    (muster.project / "rows.csv").write_bytes(content)
+    result = load(scenario(site.url, request='body = "[{{rows.name}}]"', top='data = [{ file = "rows.csv" }]'))
+    assert (message or "") in result.expect(2 if message else 0).text
+    assert [seen.body.decode() for seen in site.seen] == ([] if message else ["[é, b]"])
+
+
+def test_secrets_go_only_to_their_own_origin(load, site):
+    site.routes["/"] = (302, {"Location": "http://other.invalid/end"}, "")
+    site.routes["/page"] = '<img src="http://other.invalid/found">'
+    test = steps(
+        'url = "http://shop.invalid/"',
+        'url = "http://shop.invalid/page"\ndependents = true\ndependent = [{ url = "http://other.invalid/named" }]',
+        settings='iterations = 1\nheaders = { X-A = "{{env.A}}", X-Plain = "p" }\n'
+        'auth = { user = "u", password = "p" }\n'
+        'browser = [{ headers = { X-B = "{{env.A | base64}}" } }]',
+    )
+    load(test, "--map-host", f"*={site.url}", env={"A": "secret"}).expect(0)
+    secrets = {seen.path: sum(name in seen.headers for name in ("X-A", "X-B", "Authorization")) for seen in site.seen}
+    assert secrets == {"/": 3, "/end": 0, "/page": 3, "/found": 0, "/named": 0}
+    assert site.seen[1].headers["X-Plain"] == "p"
+
+
+def test_own_cookies_and_the_servers_share_one_line(load, site):
+    site.routes["/"] = (302, {"Location": "/next", "Set-Cookie": "visit=1", "set-cookie": "consent=no"}, "")
+    load(scenario(site.url, request='headers = { Cookie = "consent=yes" }')).expect(0)
+    assert site.seen[1].headers.get_all("Cookie") == ["consent=yes; visit=1"]
+
+
+def test_an_oauth_token_is_shared_and_renewed(load, site):
+    site.routes["/token"] = lambda _: json.dumps({"access_token": f"t{site.paths.count('/token')}", "expires_in": 0.4})
+    auth = f'auth = {{ token_url = "{site.url}/token", client_id = "id", client_secret = "s", scope = ["a", "b"] }}'
+    test = scenario(site.url + "/api", 'users = 4\nduration = "800ms"\npause = "20ms"', auth)
+    assert load(test, "-j", 1).expect(0).total["requests"] == len(site.seen)
+    asked = [seen for seen in site.seen if seen.path == "/token"]
+    assert 2 <= len(asked) <= 4 and asked[0].body == b"grant_type=client_credentials&scope=a+b"
+    assert asked[0].headers["Authorization"] == "Basic " + base64.b64encode(b"id:s").decode()
+    used = {seen.headers["Authorization"] for seen in site.seen if seen.path == "/api"}
+    assert {"Bearer t1", "Bearer t2"} <= used <= {f"Bearer t{number + 1}" for number in range(len(asked))}
+    site.routes["/token"] = (401, {}, "")
+    assert "there is no OAuth token: status 401" in load(scenario(site.url + "/api", request=auth)).expect(1).text
