@@ -29,7 +29,7 @@ struct Backoff {
 
 /// Calls `attempt` until it returns. An Error is thrown on if it is not `transient`, or when the backoff gives up.
 template <class Attempt, class Predicate>
-auto retry(const Backoff& backoff, Predicate transient, Attempt attempt) {
+auto retry(const Backoff& backoff, Predicate transient, const Attempt& attempt) {
   std::optional<Seconds> deadline;
   for (Seconds pause_s = backoff.first_pause_s;; pause_s = std::min(2 * pause_s, backoff.longest_pause_s)) {
     try {

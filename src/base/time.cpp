@@ -5,6 +5,7 @@
 #include <chrono>
 #include <cmath>
 
+#include <algorithm>
 #include "base/error.h"
 #include "base/text.h"
 
@@ -58,6 +59,18 @@ std::string format_utc(Seconds unix_time) {
 
 std::string format_timestamp(Seconds unix_time) {
   return fmt::format("{}.{:03}Z", format_utc(unix_time), static_cast<int>(std::fmod(unix_time, 1) * 1000));
+}
+
+std::optional<Seconds> parse_time_span(const std::string& written) {
+  const Strings parts = split(written, ':');
+  if (parts.size() != 3) return std::nullopt;
+  const Strings days_and_hours = split(parts[0], '.');
+  const std::optional<double> days = days_and_hours.size() == 2 ? parse_number(days_and_hours.front()) : 0;
+  const std::optional<double> hours = parse_number(days_and_hours.back());
+  const std::optional<double> minutes = parse_number(parts[1]);
+  const std::optional<double> seconds = parse_number(parts[2]);
+  if (!days || !hours || !minutes || !seconds) return std::nullopt;
+  return std::max(((*days * 24 + *hours) * 60 + *minutes) * 60 + *seconds, 0.0);
 }
 
 }  // namespace muster

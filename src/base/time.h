@@ -1,6 +1,7 @@
 #pragma once
 
 #include <limits>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -28,5 +29,8 @@ std::string format_utc(Seconds unix_time);
 
 /// "2027-01-02T08:30:00.125Z".
 std::string format_timestamp(Seconds unix_time);
+
+/// Reads .NET's "[d.]hh:mm:ss[.fffffff]".
+std::optional<Seconds> parse_time_span(const std::string& written);
 
 }  // namespace muster

@@ -7,7 +7,7 @@
 #include "controller/failover/leadership.h"
 #include "controller/settings_file.h"
 #include "controller/storage/backup.h"
-#include "model/labels.h"
+#include "model/plan/labels.h"
 #include "platform/system.h"
 #include "reports/console.h"
 

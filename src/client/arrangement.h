@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "model/plan.h"
+#include "model/plan/plan.h"
 #include "reports/run_view.h"
 
 namespace muster::client {

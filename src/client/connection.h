@@ -8,7 +8,7 @@
 #include "base/file.h"
 #include "client/desk/unshipped_files.h"
 #include "client/options.h"
-#include "model/plan.h"
+#include "model/plan/plan.h"
 #include "net/controllers.h"
 #include "protocol/token.h"
 #include "store/location.h"

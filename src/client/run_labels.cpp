@@ -6,7 +6,7 @@
 #include "base/error.h"
 #include "client/repository.h"
 #include "files/shipping/git.h"
-#include "model/labels.h"
+#include "model/plan/labels.h"
 #include "platform/system.h"
 
 namespace muster::client {
@@ -46,7 +46,7 @@ std::string with_variables(std::string_view text) {
 }
 
 /// Empty for another kind of reference, such as a tag.
-std::string branch_named_by(std::string reference) {
+std::string branch_named_by(const std::string& reference) {
   for (const std::string_view prefix : {"refs/heads/", "refs/remotes/origin/", "origin/"}) {
     if (reference.starts_with(prefix)) return reference.substr(prefix.size());
   }

@@ -11,7 +11,7 @@
 #include "files/manifest.h"
 #include "files/path_map.h"
 #include "files/transfer.h"
-#include "model/features.h"
+#include "model/plan/features.h"
 #include "platform/files.h"
 #include "platform/system.h"
 #include "protocol/codec.h"
@@ -53,6 +53,9 @@ Upload::Upload(Project& project) {
     if (const auto ship = framework_named(suite.runner).ship) ship(suite, shipment);
     for (const std::string& pattern : suite.files) shipment.add_matches(pattern);
     suite.library_folders = shipment.add_libraries();
+    if (const Strings paths = shipment.take_left_out(suite.directory); !paths.empty()) {
+      suite.options[left_out_option] = join(paths, "\n");
+    }
   }
   if (!plan.load) ship_repositories(plan, shipment);
   for (Suite& suite : plan.suites) {

@@ -7,7 +7,7 @@
 #include "client/plan/plan_builder.h"
 #include "client/submit.h"
 #include "files/shipping/outgoing_files.h"
-#include "model/events.h"
+#include "model/run/events.h"
 
 namespace muster::client {
 

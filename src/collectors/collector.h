@@ -8,8 +8,8 @@
 
 #include "base/error.h"
 #include "files/path_map.h"
-#include "model/collector_settings.h"
-#include "model/outcome.h"
+#include "model/plan/collector_settings.h"
+#include "model/run/outcome.h"
 #include "platform/process.h"
 
 namespace muster::collectors {

@@ -4,7 +4,7 @@
 
 #include "files/path_map.h"
 #include "files/shipping/shipment.h"
-#include "model/plan.h"
+#include "model/plan/plan.h"
 
 namespace muster::collectors {
 

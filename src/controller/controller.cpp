@@ -14,7 +14,7 @@
 #include "platform/files.h"
 #include "platform/system.h"
 #include "platform/upkeep.h"
-#include "store/indexer.h"
+#include "store/tables/indexer.h"
 
 namespace muster {
 namespace {

@@ -8,9 +8,9 @@
 #include "base/error.h"
 #include "formats/toml_table.h"
 #include "formats/visual_studio/files.h"
-#include "model/attributes.h"
-#include "model/collector_settings.h"
-#include "model/filter.h"
+#include "model/plan/attributes.h"
+#include "model/plan/collector_settings.h"
+#include "model/plan/filter.h"
 
 namespace muster {
 namespace {

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "base/file.h"
-#include "model/matrix.h"
+#include "model/plan/matrix.h"
 
 namespace muster {
 

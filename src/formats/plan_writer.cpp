@@ -1,7 +1,7 @@
 #include "formats/plan_writer.h"
 
 #include "formats/toml_writer.h"
-#include "model/collector_settings.h"
+#include "model/plan/collector_settings.h"
 
 namespace muster {
 namespace {
@@ -35,7 +35,7 @@ TomlWriter run_keys(const PlanFile& asked, const fs::path& folder) {
   TomlWriter keys;
   keys.text("title", plan.title);
   keys.flag("remote", asked.remote);
-  keys.text("controller", asked.controller);
+
   keys.text("settings", path_from(folder, asked.run_settings));
   keys.text("filter", asked.filter_with(plan.filter));
   keys.texts("require", asked.defaults.suite.require);

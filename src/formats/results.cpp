@@ -101,19 +101,6 @@ void read_junit_suite(const XmlElement& suite, const std::string& outer_file, Re
   }
 }
 
-/// "[d.]hh:mm:ss[.fffffff]".
-std::optional<Seconds> trx_time(const std::string& written) {
-  const Strings parts = split(written, ':');
-  if (parts.size() != 3) return std::nullopt;
-  const Strings days_and_hours = split(parts[0], '.');
-  const std::optional<double> days = days_and_hours.size() == 2 ? parse_number(days_and_hours.front()) : 0;
-  const std::optional<double> hours = parse_number(days_and_hours.back());
-  const std::optional<double> minutes = parse_number(parts[1]);
-  const std::optional<double> seconds = parse_number(parts[2]);
-  if (!days || !hours || !minutes || !seconds) return std::nullopt;
-  return std::max(((*days * 24 + *hours) * 60 + *minutes) * 60 + *seconds, 0.0);
-}
-
 std::vector<XmlElement> children_of(const XmlElement& parent, std::string_view list) {
   const std::optional<XmlElement> found = parent.child(list);
   return found ? found->children() : std::vector<XmlElement>();
@@ -151,7 +138,8 @@ class TrxReader {
   }
 
   ReportedResult read_one(const XmlElement& element) const {
-    ReportedResult result{.name = element.attribute("testName"), .duration_s = trx_time(element.attribute("duration"))};
+    ReportedResult result{.name = element.attribute("testName"),
+                          .duration_s = parse_time_span(element.attribute("duration"))};
     if (const auto test = tests_.find(lower(element.attribute("testId"))); test != tests_.end()) {
       result.name = either(result.name, test->second.attribute("name"));
       result.file = test->second.attribute("storage");

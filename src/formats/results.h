@@ -6,7 +6,7 @@
 
 #include "base/file.h"
 #include "base/time.h"
-#include "model/outcome.h"
+#include "model/run/outcome.h"
 
 namespace muster {
 

@@ -8,9 +8,9 @@
 #include <variant>
 #include <vector>
 
-#include "model/events.h"
 #include "model/lease_times.h"
-#include "model/plan.h"
+#include "model/plan/plan.h"
+#include "model/run/events.h"
 
 namespace muster {
 

@@ -2,7 +2,7 @@
 
 #include <string_view>
 
-#include "model/plan.h"
+#include "model/plan/plan.h"
 
 namespace muster {
 

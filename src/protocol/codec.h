@@ -5,7 +5,7 @@
 // locks that, and `scripts/schema` brings it up to date.
 //
 // A reader skips the members and alternatives that it does not know, and absent members keep their defaults. So an
-// addition to a plan that changes what a run does needs a feature as well (model/features.h).
+// addition to a plan that changes what a run does needs a feature as well (model/plan/features.h).
 
 #include <string>
 #include <string_view>

@@ -7,7 +7,7 @@
 
 #include "model/load/events.h"
 #include "model/load/plan.h"
-#include "model/plan.h"
+#include "model/plan/plan.h"
 
 namespace muster::load {
 

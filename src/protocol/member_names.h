@@ -28,7 +28,8 @@ MUSTER_MEMBERS(TestCase, name, selector, group, together, properties, constraint
 
 MUSTER_MEMBERS(Configuration, values, require)
 MUSTER_MEMBERS(Suite, name, runner, target, directory, arguments, environment, options, files, preinstalled, require,
-               configurations, timeout_s, isolation, tests, library_folders, parameters, order, continue_after_failure)
+               configurations, timeout_s, isolation, tests, library_folders, parameters, order, continue_after_failure,
+               found_in, expects_tests)
 MUSTER_MEMBERS(Rule, filter, constraints, quarantine)
 MUSTER_MEMBERS(NamedTest, source, configuration, name, track, delay_s)
 MUSTER_MEMBERS(Timing, name, duration_s)
@@ -42,7 +43,7 @@ MUSTER_MEMBERS(DeploymentItem, source, folder)
 MUSTER_MEMBERS(Plan, project, title, purpose, suites, filter, rules, manifest, shipped_roots, fail_fast, retry, slicing,
                shard, timings, priority, wait_s, repeat, minimum_tests, every_agent, only, replay, agent_scripts,
                run_scripts, collectors, roles, timeout_s, directory, deployment, virtual_displays, load, features,
-               experiment)
+               experiment, required_tests)
 
 MUSTER_MEMBERS(CaseAttempt, suffix, outcome, duration_s, message, output, quarantined)
 MUSTER_MEMBERS(Attempt, outcome, duration_s, message, output, agent, slot, started_at, host, setup_s, leaked, cases,
@@ -127,41 +128,51 @@ MUSTER_MEMBERS(RunPage, run, batches, progress)
 namespace load {
 
 MUSTER_MEMBERS(Probe, source, subject, detail, where_attribute, where_value, index, ignore_case, patterns, html_decode,
-               in_headers, whole_match)
+               in_headers, whole_match, visual_studio, keep_tags, keep_spaces, unclosed)
 MUSTER_MEMBERS(Extraction, variable, probe, required)
 MUSTER_MEMBERS(Check, probe, comparison, value, negated)
-MUSTER_MEMBERS(Field, name, value, encode, file, content_type, unique_name)
-MUSTER_MEMBERS(Credentials, user, password, bearer, when_challenged)
+MUSTER_MEMBERS(Field, name, value, encode, file, content_type, unique_name, inherited)
+MUSTER_MEMBERS(Credentials, user, password, bearer, when_challenged, preauthenticate, inherited, token_url, scope,
+               audience, in_body)
 MUSTER_MEMBERS(Request, place, name, method, url, query, headers, form, body, body_file, body_bytes, content_type,
                charset, credentials, timeout_s, follow_redirects, parse_dependents, cache, record, http_1_0, any_status,
-               statuses, extractions, checks, dependents)
+               statuses, extractions, checks, dependents, visual_studio, stream)
 MUSTER_MEMBERS(Step, kind, place, name, value, request, think_s, condition, most_passes, count_from, count_by,
-               advance_data, steps, otherwise)
+               advance_data, steps, otherwise, think_up_to_s, receives)
 MUSTER_MEMBERS(Table, place, name, file, element, order)
-MUSTER_MEMBERS(Test, place, name, share, steps, parameters, tables, stop_on_error, fresh_variables, target, suites)
+MUSTER_MEMBERS(Test, place, name, share, steps, parameters, tables, stop_on_error, fresh_variables, target, suites,
+               visual_studio)
 MUSTER_MEMBERS(Browser, name, share, connections, headers)
 MUSTER_MEMBERS(Network, name, share, down_kbps, up_kbps, round_trip_s)
 MUSTER_MEMBERS(Measure, subject, metric)
-MUSTER_MEMBERS(Threshold, text, measure, comparison, limit, only_warns)
+MUSTER_MEMBERS(Margin, percent, amount)
+MUSTER_MEMBERS(Threshold, text, measure, comparison, limit, only_warns, margin, abort_after_s)
+MUSTER_MEMBERS(Stage, over_s, target)
+MUSTER_MEMBERS(RateSearch, from, trial_s, within_percent)
 MUSTER_MEMBERS(Goal, measure, low, high, least_users, most_added, most_removed, every_s, falls_with_load, stop_at_goal)
 MUSTER_MEMBERS(Scenario, place, name, users, initial_users, ramp_s, step_users, step_s, step_ramp_s, rate, goal,
                start_s, end_s, iterations, pause_s, mix, vary_pace, thinks, think_deviation, new_users_percent,
-               browsers, networks, agents, ip_switching, connections, pool_size, tests, setup, teardown)
+               browsers, networks, agents, ip_switching, connections, pool_size, tests, setup, teardown, stages, search)
 MUSTER_MEMBERS(LoadPlan, name, scenarios, warm_up_s, cool_down_s, thresholds, require, agents, hosts, http, insecure,
-               ca_file, notes)
+               ca_file, notes, proxy, client_cert, client_key)
 
 MUSTER_MEMBERS(PackedHistogram, buckets, sum_s, max_s)
 MUSTER_MEMBERS(SeriesKey, kind, scenario, name)
-MUSTER_MEMBERS(SeriesSample, key, count, errors, latency, service, causes)
-MUSTER_MEMBERS(Traffic, answered, bytes_sent, bytes_received, arrivals_sent, arrivals_missed)
-MUSTER_MEMBERS(Sample, agent, index, from_s, to_s, warming, last, users, series, traffic, busy_s, stalled_s, counters)
+MUSTER_MEMBERS(ErrorSample, cause, request, response, variables)
+MUSTER_MEMBERS(SeriesSample, key, count, errors, latency, service, causes, failed_connections, outside_window,
+               error_samples)
+MUSTER_MEMBERS(Traffic, answered, bytes_sent, bytes_received, arrivals_sent, arrivals_missed, arrivals_due)
+MUSTER_MEMBERS(Sample, agent, index, from_s, to_s, warming, last, users, series, traffic, busy_s, stalled_s, counters,
+               ended_at_s, trials_done, connect, tls, first_byte)
 MUSTER_MEMBERS(Participant, name, role, weight, users)
-MUSTER_MEMBERS(Started, name, participants, warm_up_s, end_s)
+MUSTER_MEMBERS(Window, scenario, stage, from_s, to_s)
+MUSTER_MEMBERS(Started, name, participants, warm_up_s, end_s, windows)
 MUSTER_MEMBERS(ThresholdResult, text, metric, value, passed)
-MUSTER_MEMBERS(Judged, verdict, thresholds)
+MUSTER_MEMBERS(Trial, rate, fault, p95_s, error_percent)
+MUSTER_MEMBERS(Judged, verdict, thresholds, answers, trials)
 MUSTER_MEMBERS(Assignment, participants, position, cores, ip_range, ip_adapter, source_ports)
-MUSTER_MEMBERS(Steering, go, stop, users)
-MUSTER_MEMBERS(News, ready, sample, note, failure, ended)
+MUSTER_MEMBERS(Steering, go, stop, users, wind_down, trial, trial_rate)
+MUSTER_MEMBERS(News, ready, sample, note, failure, ended, shortfall)
 
 MUSTER_MEMBERS(LocalSuite, suite, environment)
 MUSTER_MEMBERS(WorkerJob, plan, assignment, workspace, shipped_roots, suites, cache, scratch)

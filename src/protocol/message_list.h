@@ -2,7 +2,7 @@
 
 // The types that are encoded whole. The schema is all that these hold. Add to the end only.
 
-#include "model/script_order.h"
+#include "model/plan/script_order.h"
 #include "protocol/content.h"
 #include "protocol/load_job.h"
 #include "protocol/wire.h"

@@ -1,6 +1,6 @@
 #pragma once
 
-// Which programs can work together. Additions need no new version: see codec.h and model/features.h.
+// Which programs can work together. Additions need no new version: see codec.h and model/plan/features.h.
 
 #include <cstdint>
 #include <optional>

@@ -7,9 +7,9 @@
 #include <string>
 #include <vector>
 
-#include "model/attributes.h"
-#include "model/checkpoints.h"
-#include "model/history.h"
+#include "model/plan/attributes.h"
+#include "model/run/checkpoints.h"
+#include "model/run/history.h"
 
 namespace muster {
 

@@ -139,7 +139,8 @@ const Strings& RunView::artifacts_of(const TestView& test) const {
 }
 
 void RunView::cut_short(const std::string& reason) {
-  for (RunEvent& event : account_.cut_short(reason, unix_now() - run.created_at)) apply(std::move(event));
+  for (RunEvent& event : account_.cut_short(reason, run.id != 0 ? unix_now() - run.created_at : 0))
+    apply(std::move(event));
 }
 
 Attempt RunView::attempt_in_full(AttemptId id) const {

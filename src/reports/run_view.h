@@ -11,7 +11,7 @@
 
 #include <functional>
 #include "base/error.h"
-#include "model/run_account.h"
+#include "model/run/run_account.h"
 #include "protocol/wire.h"
 
 namespace muster {

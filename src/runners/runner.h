@@ -14,8 +14,8 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "files/path_map.h"
-#include "model/events.h"
-#include "model/plan.h"
+#include "model/plan/plan.h"
+#include "model/run/events.h"
 #include "platform/process.h"
 #include "runners/launcher.h"
 

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "model/attributes.h"
+#include "model/plan/attributes.h"
 
 namespace muster {
 

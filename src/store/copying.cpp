@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/text.h"
-#include "store/bulk_insert.h"
+#include "store/sql/bulk_insert.h"
 
 namespace muster {
 namespace {

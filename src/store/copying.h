@@ -3,7 +3,7 @@
 #include <cstdint>
 
 #include "store/postgresql/connection.h"
-#include "store/sqlite.h"
+#include "store/sql/sqlite.h"
 
 namespace muster {
 

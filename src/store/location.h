@@ -8,8 +8,8 @@
 #include <string>
 
 #include "base/file.h"
-#include "store/database.h"
 #include "store/postgresql/url.h"
+#include "store/sql/database.h"
 
 namespace muster {
 

@@ -5,7 +5,7 @@
 #include <array>
 
 #include "base/text.h"
-#include "store/sqlite.h"
+#include "store/sql/sqlite.h"
 
 namespace muster {
 namespace {

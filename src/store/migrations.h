@@ -1,6 +1,6 @@
 #pragma once
 
-#include "store/database.h"
+#include "store/sql/database.h"
 
 namespace muster {
 

@@ -5,8 +5,8 @@
 
 #include "base/error.h"
 #include "protocol/codec.h"
-#include "store/event_table.h"
 #include "store/store.h"
+#include "store/tables/event_table.h"
 
 namespace muster {
 namespace {

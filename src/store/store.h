@@ -8,13 +8,13 @@
 #include <string>
 #include <vector>
 
-#include "model/run_update.h"
+#include "model/run/run_update.h"
 #include "protocol/token.h"
 #include "protocol/wire.h"
-#include "store/connection_pool.h"
-#include "store/history_table.h"
 #include "store/location.h"
-#include "store/result_tables.h"
+#include "store/sql/connection_pool.h"
+#include "store/tables/history_table.h"
+#include "store/tables/result_tables.h"
 
 namespace muster {
 

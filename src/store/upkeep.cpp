@@ -2,9 +2,9 @@
 
 #include "platform/files.h"
 #include "store/copying.h"
-#include "store/event_table.h"
 #include "store/migrations.h"
 #include "store/store.h"
+#include "store/tables/event_table.h"
 
 namespace muster {
 namespace {

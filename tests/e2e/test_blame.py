@@ -101,7 +101,7 @@ def test_a_forked_test_is_not_blamed_for_what_it_was_forked_from(lab, muster, vi
     supervisor = [process.name() for process in line].index("test-supervisor")
     line[supervisor if victim == "supervisor" else supervisor - 1].terminate()
     if victim == "pytest":
-        wait_until(lambda: not psutil.pid_exists(test.pid))
+        wait_until(lambda: not line[supervisor - 1].is_running())  # The fork itself lives on.
         agent.stop().expect(0)
         lab.add_agent("second")
     assert run.finish().expect(0).count("passed") == 1

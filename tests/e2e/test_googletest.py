@@ -113,6 +113,7 @@ def test_googletests_own_programs_give_their_own_outcomes(place, muster, source)
     unit = muster.write("all.cpp", "".join(f'#include "{SOURCES / name}"\n' for name in [source, *PROGRAMS[source]]))
     program = compile_cpp(unit, muster.project / "program", f"-I{SOURCES}", "-lgtest_main", "-lgtest")
     expected = direct_outcomes(program, muster.project)
-    result = place.run(program, slots=3).expect(1 if "failed" in expected.values() else 0)
+    slots = 1 if "filepath" in source else 3  # Its tests create and remove one and the same folder.
+    result = place.run(program, slots=slots).expect(1 if "failed" in expected.values() else 0)
     assert result.outcomes == expected
     assert expected

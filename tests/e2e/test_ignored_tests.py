@@ -39,3 +39,31 @@ def test_a_file_that_is_only_named_like_a_doctest_stays_here(muster, far_lab):
     muster.write("test_login.txt", "password")
     write(muster, "test_a.py", "def test_a(): assert not os.path.exists('test_login.txt')")
     far_lab.run().expect(0)
+
+
+@pytest.mark.parametrize(
+    ("ignored", "search"),
+    [
+        ("data", "glob.glob('data/*.json')"),
+        ("b.json", "pathlib.Path(__file__).parent.rglob('*.json')"),
+        ("b.json", "[f'data/{name}' for name in os.listdir('data')]"),
+    ],
+)
+def test_cases_over_ignored_data_are_not_lost(muster, far_lab, ignored, search):
+    muster.write(".gitignore", ignored)
+    muster.write("data/a.json", "good")
+    muster.write("data/b.json", "bad")
+    test = f"@pytest.mark.parametrize('file', sorted({search}))\ndef test_b(file): assert open(file).read() == 'good'"
+    write(muster, "test_b.py", f"import glob, pathlib\n{test}")
+    assert "git ignores that" in far_lab.run().expect(1).text
+    shipped = far_lab.run("--files", "data").expect(1)
+    assert shipped.count("failed") == 1 and shipped.errors == []
+
+
+def test_ignored_files_that_no_search_would_find_do_not_matter(muster, far_lab):
+    muster.write(".gitignore", "*.log\nbuild")
+    for name in ("data/a.json", "data/a.log", "run.log", "build/b.json"):
+        muster.write(name, "")
+    searches = "glob.glob('data/*.json'), list(pathlib.Path('data').glob('*.json')), list(metadata.distributions())"
+    write(muster, "test_b.py", f"import glob, pathlib\nfrom importlib import metadata\n{searches}")
+    far_lab.run().expect(0)

@@ -49,21 +49,21 @@ def test_each_path_of_one_pytest_session_must_give_tests(muster, version):
     write(muster, "api/test_d.py", "def check_d(): assert False")
     muster.run("--", "unit", "slow/test_b.py::test_b", "optional", "-k", "test_a").expect(0)
     assert "no tests in api" in muster.run("--", "unit", "api").expect(1).text
-    assert "--last-failed" in muster.run("--", "--lf").expect(1).text
+    assert muster.run("--", "--lf").expect(0).count("passed") == 2, "with no failure to repeat, pytest runs all"
 
 
-def test_an_agent_runs_the_shipped_tests_and_code_or_says_why_not(muster, lab):
+def test_an_agent_runs_the_shipped_tests_and_code_not_an_installed_copy(muster, lab):
     use_pytest(muster)
     muster.write("pyproject.toml", "[project]\nname = 'shop'\n")
     muster.write("src/shop/__init__.py", "PRICE = 1\n")
-    write(muster, "tests/test_a.py", "def test_a(): import shop\ndef test_b(): pass")
+    write(muster, "tests/test_a.py", "import shop\ndef test_a(): assert shop.PRICE == 1\ndef test_b(): pass")
     installed = muster.folder / "site" / "shop" / "__init__.py"
     installed.parent.mkdir(parents=True)
     installed.write_text("PRICE = 1\n")
     lab.add_agent("own", env={"PYTHONPATH": installed.parents[1], "PYTEST_ADDOPTS": "-k test_a"})
     assert lab.run().expect(0).count("passed") == 2
     installed.write_text("PRICE = 2\n")
-    assert "differs from the shipped src folder" in lab.run().expect(1).text
+    assert lab.run().expect(0).count("passed") == 2
 
 
 @pytest.mark.parametrize("options", [[], ["--", "-R", "present"]])
@@ -111,7 +111,7 @@ def test_pytests_own_filter_may_empty_a_target_that_has_tests(muster):
     write(muster, "api/test_b.py", "def test_other(): assert False")
     write(muster, "empty/test_c.py", "")
     muster.run("unit", "api", "--", "-k", "wanted").expect(0)
-    muster.run("unit", "empty", "--", "-k", "wanted").expect(4)
+    assert "pytest found no tests in" in muster.run("unit", "empty", "--", "-k", "wanted").expect(1).text
 
 
 def test_googletests_own_filter_may_empty_a_program_that_has_tests(muster, scripted):
@@ -130,3 +130,33 @@ def test_a_frameworks_own_filter_may_empty_a_program_that_has_tests(muster, fram
     for script, code in [("\nother\tfail\n", 0), ("\n", 4)]:
         muster.write("two.script", script)
         muster.run("one", "two", "--", option).expect(code)
+
+
+def test_a_junit_suite_finds_the_files_of_a_linked_folder(muster):
+    muster.write("unit/a.case", "")
+    muster.write("shared/b.case", "")
+    (muster.project / "unit" / "more").symlink_to("../shared")
+    muster.write("muster.toml", plan(tests=["unit/**/*.case"]))
+    assert muster("list").expect(0).out.split() == ["unit/a.case", "unit/more/b.case"]
+
+
+def test_each_test_that_a_playlist_names_must_exist(muster, scripted):
+    suite = scripted({"S.A": "", "S.B": ""})
+    muster.write("a.playlist", '<Playlist><Add Test="S.A"/><Add Test="S.B"/></Playlist>')
+    muster.run(*suite, "a.playlist", "--filter", "Name=A").expect(0)
+    assert "S.B" in json.dumps(muster.run(*scripted({"S.A": ""}), "a.playlist").expect(4).errors)
+
+
+def test_a_tool_in_a_folder_may_link_a_framework_and_have_no_tests(muster, scripted):
+    tool = shutil.copy(scripted({"S.T": ""})[0], muster.project / "tool")
+    scripted({}, tool)
+    assert muster.run().expect(0).outcomes == {"S.T": "passed"}
+    muster.run("suite", "tool").expect(4)
+    scripted({}, shutil.copy(tool, muster.project / "unit_tests"))
+    muster.run().expect(4)
+
+
+def test_a_folder_of_programs_must_have_some_tests(muster, scripted):
+    (muster.project / "bin").mkdir()
+    scripted({}, shutil.copy(scripted({"S.T": ""})[0], muster.project / "bin" / "tool"))
+    muster.run("suite", "bin").expect(4)

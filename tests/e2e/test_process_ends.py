@@ -84,21 +84,25 @@ def test_ctest_forgives_neither_a_sanitizer_nor_a_clean_up(muster):
     ]
 
 
+FLAKY_CASE = {"a.case > t": "flaky"}
+FLAKY_FILE = {"a.case": "flaky", "a.case > t": "passed"}
+
+
 @pytest.mark.parametrize(
-    ("first_report", "first_end", "code"),
+    ("first_report", "first_end", "code", "outcomes"),
     [
-        ("<testsuite><testcase name='t'><failure/></testcase></testsuite>", "exit 1", 0),
-        ("<testsuite><testcase name='t'><failure/></testcase></testsuite>", "kill -ABRT $$", 1),
-        ("<testsuite><testcase name='t'/></testsuite>", "exit 1", 1),
-        ("<testsuite><testcase name='t'/><error message='afterAll'/></testsuite>", "exit 1", 1),
+        ("<testsuite><testcase name='t'><failure/></testcase></testsuite>", "exit 1", 0, FLAKY_CASE),
+        ("<testsuite><testcase name='t'><failure/></testcase></testsuite>", "kill -ABRT $$", 1, FLAKY_CASE),
+        ("<testsuite><testcase name='t'/></testsuite>", "exit 1", 1, FLAKY_FILE),
+        ("<testsuite><testcase name='t'/><error message='afterAll'/></testsuite>", "exit 1", 1, FLAKY_FILE),
     ],
 )
-def test_a_retried_file_is_forgiven_only_for_its_tests(muster, first_report, first_end, code):
+def test_a_retried_file_is_forgiven_only_for_its_tests(muster, first_report, first_end, code, outcomes):
     muster.write("a.case", "")
     first = f'echo "{first_report}" > {{report}}; {first_end}'
     later = "echo \"<testsuite><testcase name='t'/></testsuite>\" > {report}"
     muster.write("muster.toml", plan(f": {{file}}; if [ $MUSTER_ATTEMPT = 1 ]; then {first}; fi; {later}", "*.case"))
-    assert muster.run("--retries", 1).expect(code).outcomes == {"a.case": "flaky"}
+    assert muster.run("--retries", 1).expect(code).outcomes == outcomes
 
 
 @pytest.mark.parametrize(

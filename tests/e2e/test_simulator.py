@@ -13,7 +13,7 @@ BUGS = {
     ),
     "a lock was held twice": ("protocol/lease_state.cpp", "holds_locks ? times_", "false ? times_"),
     "tests were lost or doubled": ("scheduling/fleet/agent_sessions.cpp", "batch.number <= session.received", "false"),
-    "a run passed only because of a fault": ("model/run_account.cpp", "rules_ && host_went_on", "false"),
+    "a run passed only because of a fault": ("model/run/run_account.cpp", "rules_ && host_went_on", "false"),
     "an agent ran tests although it lists others": ("scheduling/run/leases.cpp", "lease.listing = source.digest;", ""),
 }
 

@@ -7,7 +7,7 @@ import tomllib
 from diagnosing import commands, files_of, install_shop
 from harness import CORPUS
 
-corpus = pytest.mark.skipif(not CORPUS.exists(), reason="there is no corpus")
+corpus = pytest.mark.usefixtures("corpus")
 
 
 def imported(muster, *files):

@@ -1,6 +1,6 @@
-// Sources: model/filter
+// Sources: model/plan/filter
 
-#include "model/filter.h"
+#include "model/plan/filter.h"
 
 #include "fuzz.h"
 

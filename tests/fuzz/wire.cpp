@@ -1,5 +1,5 @@
 // Every message that crosses the network, and the checks that a controller makes of it.
-// Sources: protocol/codec model/plan model/features model/load/plan model/filter model/attributes
+// Sources: protocol/codec model/plan/plan model/plan/features model/load/plan model/plan/filter model/plan/attributes
 
 #include "protocol/wire.h"
 

@@ -1,9 +1,9 @@
 // The parsers of single words: requirements, attributes, tokens, addresses, durations and escapes.
-// Sources: model/attributes protocol/token net/http
+// Sources: model/plan/attributes protocol/token net/http
 
 #include "base/time.h"
 #include "fuzz.h"
-#include "model/attributes.h"
+#include "model/plan/attributes.h"
 #include "net/http.h"
 #include "protocol/token.h"
 

@@ -1,4 +1,4 @@
-#include "store/connection_pool.h"
+#include "store/sql/connection_pool.h"
 
 #include <gtest/gtest.h>
 
@@ -6,7 +6,7 @@
 #include <future>
 
 #include "platform/files.h"
-#include "store/sqlite.h"
+#include "store/sql/sqlite.h"
 
 namespace muster {
 namespace {
@@ -33,10 +33,10 @@ TEST_F(Pooling, SharesWhenTheServerIsFull) {
   room_ = 1;
   auto held = pool_.take();
   const Database* only = held.get();
-  auto waiter = std::async(std::launch::async, [this] { return pool_.take().get(); });
+  auto waiter = std::async(std::launch::async, [this, only] { return pool_.take().get() == only; });
   while (room_ == 0) std::this_thread::yield();
   held.reset();
-  EXPECT_EQ(waiter.get(), only);
+  EXPECT_TRUE(waiter.get());
 }
 
 TEST_F(Pooling, ARefusalIsAnOutageAndNotTheCallersMistake) {

@@ -1,4 +1,4 @@
-#include "model/run_account.h"
+#include "model/run/run_account.h"
 
 #include <gtest/gtest.h>
 

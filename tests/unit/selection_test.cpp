@@ -7,7 +7,7 @@
 #include <random>
 
 #include "base/error.h"
-#include "model/matrix.h"
+#include "model/plan/matrix.h"
 #include "scheduling/select/slice_assignment.h"
 #include "scheduling/select/slicing.h"
 

@@ -6,7 +6,7 @@
 #include <map>
 #include <stdexcept>
 
-#include "model/run_account.h"
+#include "model/run/run_account.h"
 
 namespace muster {
 namespace {

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "base/error.h"
-#include "model/checkpoints.h"
+#include "model/run/checkpoints.h"
 #include "scheduling/fleet/fleet.h"
 
 namespace muster {

@@ -11,9 +11,9 @@
 #include "platform/files.h"
 #include "platform/system.h"
 #include "protocol/codec.h"
-#include "store/indexer.h"
 #include "store/postgresql/leader_row.h"
-#include "store/sqlite.h"
+#include "store/sql/sqlite.h"
+#include "store/tables/indexer.h"
 
 namespace muster {
 namespace {

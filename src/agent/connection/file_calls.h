@@ -5,7 +5,7 @@
 #include "agent/agent_context.h"
 #include "agent/stop_signal.h"
 #include "files/transfer.h"
-#include "model/events.h"
+#include "model/run/events.h"
 
 namespace muster {
 

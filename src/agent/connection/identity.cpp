@@ -5,7 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "files/eviction.h"
-#include "model/attributes.h"
+#include "model/plan/attributes.h"
 #include "platform/files.h"
 #include "platform/system.h"
 #include "protocol/wire.h"

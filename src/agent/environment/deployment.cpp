@@ -27,7 +27,8 @@ platform::Handle wait_for_turn() {
   for (; steady_now() < deadline; std::this_thread::sleep_for(std::chrono::milliseconds(10))) {
     if (std::optional<platform::Handle> turn = platform::try_lock(records_folder() / "turn")) return std::move(*turn);
   }
-  throw Error("another run has been copying its deployment items for over " + format_duration(deployment_patience_s));
+  throw DeploymentConflict("another run has been copying its deployment items for over " +
+                           format_duration(deployment_patience_s));
 }
 
 std::set<fs::path> paths_in_record(const fs::path& record) {
@@ -137,7 +138,7 @@ void Deployment::add_file(const fs::path& source, const fs::path& target, bool i
       return;
     }
     if (of_others.contains(target)) {
-      throw Error("another run has deployed a different " + target.string(), "wait for that run to end");
+      throw DeploymentConflict("another run has deployed a different " + target.string(), "wait for that run to end");
     }
     if (!is_copy && !added_.contains(target)) {
       throw Error("a deployment item would replace " + target.string(), "remove that file, or choose another folder");

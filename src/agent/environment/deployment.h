@@ -2,10 +2,17 @@
 
 #include <set>
 
+#include "base/error.h"
 #include "base/file.h"
 #include "platform/io.h"
 
 namespace muster {
+
+/// Another run is in the way, which is no fault of this one's tests.
+class DeploymentConflict : public Error {
+ public:
+  using Error::Error;
+};
 
 /// Copies deployment items to where tests run, and takes away at its end whatever it added. Runs in place may
 /// overlap, so each keeps a record of the copies that it uses, and the last to need one removes it.

@@ -110,7 +110,7 @@ std::string DiskWatch::excuse_on_full(const Disk& disk, const Failure& failure) 
   const bool holds_caches =
       platform::room_for(agent_context_.folder).value_or(platform::DiskRoom()).disk == disk.before.disk;
   const bool was_cramped = holds_caches && AgentCache(agent_context_.folder).trim(0, {}) > written / 10;
-  const std::string filled = "a test filled " + disk_of(disk.folder);
+  std::string filled = "a test filled " + disk_of(disk.folder);
   platform::record_mishap(platform::Mishap::filled_disk, filled);
   remove_bulk(std::move(disposable));
   if (!was_alone) {

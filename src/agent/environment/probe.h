@@ -1,7 +1,7 @@
 #pragma once
 
 #include "base/text.h"
-#include "model/attributes.h"
+#include "model/plan/attributes.h"
 #include "platform/secrets.h"
 
 namespace muster {

@@ -5,8 +5,8 @@
 
 #include "agent/agent_context.h"
 #include "agent/stop_signal.h"
-#include "model/events.h"
-#include "model/script_order.h"
+#include "model/plan/script_order.h"
+#include "model/run/events.h"
 #include "platform/helpers.h"
 
 namespace muster {

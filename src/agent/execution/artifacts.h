@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "files/transfer.h"
-#include "model/events.h"
+#include "model/run/events.h"
 
 namespace muster {
 

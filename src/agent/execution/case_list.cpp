@@ -21,7 +21,7 @@ std::string both_ends_of(std::string_view text) {
 
 }  // namespace
 
-void CaseList::add(const TestCase& test, CaseResult result) {
+void CaseList::add(const TestCase& test, const CaseResult& result) {
   outcome_ = weightier(outcome_, result.outcome);
   has_overflowed_ |= cases_.size() == most_cases_in_a_test;
   if (has_overflowed_) return;

@@ -15,7 +15,7 @@ inline constexpr std::size_t most_cases_in_a_test = 200'000;
 /// Gathers the cases that one attempt at a test reports, and gives each a name of its own.
 class CaseList {
  public:
-  void add(const TestCase& test, CaseResult result);
+  void add(const TestCase& test, const CaseResult& result);
 
   bool has_overflowed() const { return has_overflowed_; }
 

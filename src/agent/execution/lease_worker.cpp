@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include "agent/environment/deployment.h"
 #include "agent/execution/test_recorder.h"
 #include "agent/run/side_job.h"
 #include "model/listing_comparison.h"
@@ -68,6 +69,10 @@ LeaseEnded LeaseWorker::work() {
     }
     if (const auto* failure = dynamic_cast<const HostFailure*>(&error)) ended.output = capped(failure->output());
     if (host_slot) run_.hosts().close(*host_slot, false);
+    if (dynamic_cast<const DeploymentConflict*>(&error) != nullptr) {
+      given_up_because_ = ended.unable;
+      stop();
+    }
   }
   if (!ended.unable.empty()) is_excused({0, true, ended.unable, ended.output});
   ended.handed_back = stop_.is_raised() || run_.is_aborted();

@@ -5,7 +5,7 @@
 #include "agent/run/variables.h"
 #include "base/error.h"
 #include "files/agent_cache.h"
-#include "model/matrix.h"
+#include "model/plan/matrix.h"
 #include "platform/conventions.h"
 #include "runners/framework.h"
 #include "runners/host_variables.h"

@@ -7,7 +7,7 @@
 #include "cli/shared_options.h"
 #include "client/connection.h"
 #include "controller/hub/agent_record.h"
-#include "model/attributes.h"
+#include "model/plan/attributes.h"
 #include "reports/console.h"
 
 namespace muster::cli {

@@ -38,7 +38,7 @@ Imported import_plan(const Strings& files, const fs::path& output_folder, bool /
   for (const std::string& file : files) visual_studio::apply_file(file, plan);
   // Importing runs nothing, and is the way to take over such a file without those settings.
   for (const std::string& refusal : plan.refusals) plan.notes.push_back(refusal + "; without it, results may differ");
-  if (!std::exchange(plan.controller, {}).empty())
+  if (!plan.controller.empty())
     plan.notes.emplace_back("RemoteController is left out, as the run goes to your token's");
   return {plan_file_text(plan, output_folder), plan.notes, !plan.refusals.empty()};
 }

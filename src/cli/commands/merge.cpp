@@ -6,7 +6,7 @@
 #include <set>
 #include <tuple>
 #include "cli/commands/commands.h"
-#include "model/labels.h"
+#include "model/plan/labels.h"
 #include "reports/json_reader.h"
 #include "reports/reports.h"
 #include "reports/terminal.h"

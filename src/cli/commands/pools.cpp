@@ -6,7 +6,7 @@
 #include "cli/commands/commands.h"
 #include "cli/shared_options.h"
 #include "client/connection.h"
-#include "model/attributes.h"
+#include "model/plan/attributes.h"
 #include "reports/console.h"
 
 namespace muster::cli {

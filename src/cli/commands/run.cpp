@@ -9,8 +9,8 @@
 #include "client/report_files.h"
 #include "client/run_labels.h"
 #include "client/submit.h"
-#include "model/collector_settings.h"
-#include "model/labels.h"
+#include "model/plan/collector_settings.h"
+#include "model/plan/labels.h"
 #include "reports/console.h"
 
 namespace muster::cli {

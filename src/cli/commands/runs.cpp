@@ -16,7 +16,7 @@
 #include "platform/system.h"
 #include "reports/console.h"
 #include "reports/reports.h"
-#include "store/indexer.h"
+#include "store/tables/indexer.h"
 
 namespace muster::cli {
 namespace {

@@ -8,7 +8,7 @@
 #include "cli/shared_options.h"
 #include "controller/settings_file.h"
 #include "files/eviction.h"
-#include "model/attributes.h"
+#include "model/plan/attributes.h"
 #include "platform/conventions.h"
 #include "platform/files.h"
 #include "platform/services.h"

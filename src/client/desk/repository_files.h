@@ -1,7 +1,7 @@
 #pragma once
 
 #include "files/shipping/shipment.h"
-#include "model/plan.h"
+#include "model/plan/plan.h"
 
 namespace muster::client {
 

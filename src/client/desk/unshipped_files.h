@@ -3,7 +3,7 @@
 #include <string>
 
 #include "base/file.h"
-#include "model/events.h"
+#include "model/run/events.h"
 #include "protocol/content.h"
 
 namespace muster::client {

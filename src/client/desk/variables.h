@@ -2,7 +2,7 @@
 
 // Which of the client's variables reach the tests.
 
-#include "model/plan.h"
+#include "model/plan/plan.h"
 
 namespace muster::client {
 

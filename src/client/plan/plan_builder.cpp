@@ -9,7 +9,7 @@
 #include "client/plan/sharding.h"
 #include "client/plan/targets.h"
 #include "formats/visual_studio/command_line.h"
-#include "model/collector_settings.h"
+#include "model/plan/collector_settings.h"
 #include "reports/console.h"
 
 namespace muster::client {

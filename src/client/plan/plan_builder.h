@@ -2,7 +2,7 @@
 
 #include "base/file.h"
 #include "client/options.h"
-#include "model/plan.h"
+#include "model/plan/plan.h"
 
 namespace muster::client {
 

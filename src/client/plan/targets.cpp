@@ -9,7 +9,7 @@
 #include <span>
 #include "files/glob.h"
 #include "files/shipping/programs.h"
-#include "model/matrix.h"
+#include "model/plan/matrix.h"
 #include "runners/folders.h"
 
 namespace muster::client {
@@ -169,6 +169,11 @@ class Resolver {
       part.target = tests.target.string();
       // History is kept under a suite's name, so those that come of one folder cannot share it.
       if (contents.found.size() > 1) part.name.clear();
+      // A tool may link a framework and have no tests.
+      if (tests.target != suite.target) {
+        part.found_in = name_for(suite.target, project_);
+        part.expects_tests = is_named_like_tests(tests.target);
+      }
       add_as(std::move(part), *tests.framework, true);
     }
   }

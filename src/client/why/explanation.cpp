@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "model/filter.h"
+#include "model/plan/filter.h"
 
 namespace muster::client {
 namespace {

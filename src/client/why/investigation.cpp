@@ -78,7 +78,7 @@ class Investigation {
   std::optional<Arrangement> search_predecessors(const Company& tests) {
     const Arrangement all = after(tests);
     if (tests.empty() || !is_steady_alone() || evidence_of(all).runs() > 0 || !differs(all)) return std::nullopt;
-    const Arrangement one = after({halve(tests, [&](const Company& half) { return differs(after(half)); })});
+    Arrangement one = after({halve(tests, [&](const Company& half) { return differs(after(half)); })});
     if (confirm(one)) return one;
     if (!confirm(all)) return std::nullopt;
     const std::optional<Arrangement> several = search_joint_culprits(tests);
@@ -114,7 +114,7 @@ class Investigation {
     };
     const Company& tests = suspects_.neighbours;
     if (tests.empty() || !is_steady_alone() || !loses_a_race(tests)) return std::nullopt;
-    const Arrangement one = beside({halve(tests, loses_a_race)});
+    Arrangement one = beside({halve(tests, loses_a_race)});
     if (confirm(one)) return one;
     return tests.size() > 1 && confirm(beside(tests)) ? std::optional(beside(tests)) : std::nullopt;
   }

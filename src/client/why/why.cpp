@@ -9,7 +9,7 @@
 #include "client/submit.h"
 #include "client/why/experiments.h"
 #include "client/why/explanation.h"
-#include "model/attributes.h"
+#include "model/plan/attributes.h"
 #include "reports/console.h"
 #include "reports/rerun.h"
 

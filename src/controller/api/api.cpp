@@ -151,7 +151,7 @@ std::string Call::project(const std::string& asked) const {
 }
 
 std::string Call::project_to_run_in(const std::string& asked) const {
-  const std::string chosen = project(asked);
+  std::string chosen = project(asked);
   if (!chosen.empty()) return chosen;
   const auto repository = query.find("repository");
   return repository == query.end() || repository->second.empty() ? default_project : repository->second;

@@ -10,7 +10,7 @@
 #include "protocol/codec.h"
 #include "reports/run_log.h"
 #include "reports/run_presenter.h"
-#include "store/indexer.h"
+#include "store/tables/indexer.h"
 
 namespace muster {
 namespace {

@@ -7,7 +7,7 @@
 #include "controller/api/json.h"
 #include "controller/controller.h"
 #include "controller/pools.h"
-#include "model/features.h"
+#include "model/plan/features.h"
 #include "platform/system.h"
 #include "protocol/versions.h"
 

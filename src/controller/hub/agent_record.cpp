@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "base/error.h"
-#include "model/features.h"
+#include "model/plan/features.h"
 
 namespace muster {
 namespace {

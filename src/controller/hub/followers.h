@@ -5,7 +5,7 @@
 #include <map>
 #include <optional>
 #include <vector>
-#include "model/events.h"
+#include "model/run/events.h"
 
 namespace muster {
 

@@ -4,8 +4,8 @@
 #include "base/error.h"
 
 #include "files/eviction.h"
-#include "model/features.h"
-#include "model/run_account.h"
+#include "model/plan/features.h"
+#include "model/run/run_account.h"
 #include "platform/files.h"
 #include "protocol/codec.h"
 

@@ -193,6 +193,31 @@ void Shipment::add_program(const fs::path& path) {
   programs_.push_back(path);
 }
 
+void Shipment::watch_for_left_out(const fs::path& folder, PathTest is_unwanted) {
+  watched_.emplace(fs::weakly_canonical(folder), std::move(is_unwanted));
+}
+
+Strings Shipment::take_left_out(const fs::path& base) {
+  std::set<std::string> paths;
+  const fs::path real_base = fs::weakly_canonical(base);
+  for (const auto& watched : std::exchange(watched_, {})) {
+    for (std::vector folders{watched.first}; !folders.empty();) {
+      const fs::path folder = std::move(folders.back());
+      folders.pop_back();
+      platform::list_folder(folder.string(), [&](std::string_view name, const FileStamp& stamp) {
+        const fs::path path = folder / name;
+        if (name.starts_with('.') || stamp.kind == FileKind::other) return;
+        if (entries_.contains(path.string())) {
+          if (stamp.kind == FileKind::folder) folders.push_back(path);
+        } else if (stamp.kind == FileKind::file || !watched.second(path)) {
+          paths.insert(path.lexically_relative(real_base).generic_string() + (stamp.kind == FileKind::file ? "" : "/"));
+        }
+      });
+    }
+  }
+  return {paths.begin(), paths.end()};
+}
+
 Strings Shipment::add_libraries() {
   std::set<std::string> folders;
   std::vector<fs::path> libraries = platform::private_libraries(programs_);

@@ -13,6 +13,9 @@
 
 namespace muster {
 
+/// The option of a suite in which its runner gets the paths of `Shipment::take_left_out`, one a line.
+inline constexpr const char* left_out_option = "left_out";
+
 /// The files that a remote run needs. All paths are absolute.
 class Shipment {
  public:
@@ -46,6 +49,12 @@ class Shipment {
   /// Adds the libraries of the programs added since the last call, and returns their folders.
   Strings add_libraries();
 
+  /// Has `take_left_out` tell what stays behind in a folder, apart from what is hidden or `is_unwanted`.
+  void watch_for_left_out(const fs::path& folder, PathTest is_unwanted);
+
+  /// The outermost paths that stay behind in the folders watched since the last call, relative to `base`.
+  Strings take_left_out(const fs::path& base);
+
   /// Call once all is added. Throws InputError for a link whose target the tests would have here but not on an agent.
   void check_links();
 
@@ -76,6 +85,7 @@ class Shipment {
   std::set<std::pair<std::string, Reason>> walked_;
   std::map<std::string, std::string> real_folders_;
   std::vector<fs::path> programs_;
+  std::map<fs::path, PathTest> watched_;
 };
 
 }  // namespace muster

@@ -7,7 +7,7 @@
 
 #include "base/error.h"
 #include "formats/visual_studio/files.h"
-#include "model/filter.h"
+#include "model/plan/filter.h"
 
 namespace muster {
 namespace {

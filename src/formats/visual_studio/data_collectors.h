@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "formats/visual_studio/setting.h"
-#include "model/collector_settings.h"
+#include "model/plan/collector_settings.h"
 
 namespace muster::visual_studio {
 

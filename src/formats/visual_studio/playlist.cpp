@@ -4,7 +4,7 @@
 
 #include "formats/visual_studio/files.h"
 #include "formats/visual_studio/setting.h"
-#include "model/filter.h"
+#include "model/plan/filter.h"
 
 namespace muster::visual_studio {
 namespace {
@@ -70,12 +70,27 @@ std::string term_for(const Setting& node, bool negated, Strings& assemblies) {
   return combine(std::move(terms), (match == "all") != negated ? Joint::all : Joint::any);
 }
 
+/// The tests, classes and namespaces that are asked for by name must exist. A row's name may be known only once it
+/// runs.
+void add_required(const Setting& node, Strings& required) {
+  if (node.name() == "Rule") {
+    if (lower(node.text("Match")) == "not") return;
+    for (const Setting& child : node.all()) add_required(child, required);
+    return;
+  }
+  const std::string name = node.name() == "Add" ? "Test" : node.text("Name");
+  if (!name.starts_with("Test") && name != "Class" && name != "Namespace") return;
+  Strings assemblies;
+  required.push_back(term_for(node, false, assemblies));
+}
+
 }  // namespace
 
 void apply_playlist(const fs::path& file, PlanFile& plan) {
   const SettingsFile playlist(file, {"Playlist"}, plan.notes);
   Strings terms;
   for (const Setting& node : playlist.root().all()) terms.push_back(term_for(node, false, plan.playlist_projects));
+  for (const Setting& node : playlist.root().all()) add_required(node, plan.plan.required_tests);
   plan.playlists.push_back(combine(std::move(terms), Joint::any));
 }
 

@@ -19,7 +19,7 @@
 #include "load/reports/presenter.h"
 #include "load/reports/reports.h"
 #include "load/script/check_plan.h"
-#include "model/labels.h"
+#include "model/plan/labels.h"
 #include "platform/conventions.h"
 #include "reports/console.h"
 #include "reports/reports.h"

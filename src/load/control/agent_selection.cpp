@@ -7,7 +7,7 @@
 
 #include "load/model/measures.h"
 #include "load/model/shares.h"
-#include "model/features.h"
+#include "model/plan/features.h"
 
 namespace muster::load {
 namespace {

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "model/load/events.h"
-#include "model/plan.h"
+#include "model/plan/plan.h"
 #include "scheduling/fleet/fleet.h"
 
 namespace muster::load {

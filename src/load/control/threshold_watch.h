@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "load/model/totals.h"
-#include "model/events.h"
+#include "model/run/events.h"
 
 namespace muster::load {
 

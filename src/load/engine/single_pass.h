@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "model/load/plan.h"
-#include "model/plan.h"
+#include "model/plan/plan.h"
 
 namespace muster::load {
 

@@ -27,9 +27,10 @@ std::string take_c_escape(std::string_view& rest) {
     }
   }
   unsigned char byte = kind == 'n' ? '\n' : kind == 'r' ? '\r' : kind == 't' ? '\t' : kind;
-  if (kind == 'x')
-    rest.remove_prefix(std::from_chars(rest.data(), rest.data() + std::min<std::size_t>(rest.size(), 2), byte, 16).ptr -
-                       rest.data());
+  if (kind == 'x') {
+    const std::string_view digits = rest.substr(0, 2);
+    rest.remove_prefix(std::from_chars(digits.data(), digits.data() + digits.size(), byte, 16).ptr - digits.data());
+  }
   return {static_cast<char>(byte)};
 }
 

@@ -11,7 +11,7 @@
 #include "load/formats/words.h"
 #include "load/http/url.h"
 #include "load/model/measures.h"
-#include "model/attributes.h"
+#include "model/plan/attributes.h"
 
 namespace muster::load {
 namespace {

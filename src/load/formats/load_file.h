@@ -8,7 +8,7 @@
 
 #include "base/file.h"
 #include "model/load/plan.h"
-#include "model/plan.h"
+#include "model/plan/plan.h"
 
 namespace muster::load {
 

@@ -10,7 +10,7 @@
 #include "load/formats/reading.h"
 #include "load/formats/words.h"
 #include "load/model/measures.h"
-#include "model/attributes.h"
+#include "model/plan/attributes.h"
 
 namespace muster::load {
 namespace {

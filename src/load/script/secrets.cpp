@@ -27,7 +27,8 @@ std::string mask_matches(const Search& search, std::string_view text) {
   std::string out;
   std::size_t from = 0;
   while (const std::optional<Match> match = find(search, text, from)) {
-    out.append(text.data() + from, match->value.data()).append(mask);
+    const auto start = static_cast<std::size_t>(match->value.data() - text.data());
+    out.append(text.substr(from, start - from)).append(mask);
     from = match->end;
   }
   return out.append(text.substr(from));

@@ -1,7 +1,7 @@
 #include "model/load/plan.h"
 
 #include "base/error.h"
-#include "model/attributes.h"
+#include "model/plan/attributes.h"
 
 namespace muster::load {
 

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "base/file.h"
-#include "model/plan.h"
+#include "model/plan/plan.h"
 
 namespace muster::ctest {
 

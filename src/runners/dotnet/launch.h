@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "model/plan.h"
+#include "model/plan/plan.h"
 #include "platform/process.h"
 #include "runners/dotnet/build/coverage_settings.h"
 #include "runners/dotnet/build/run_settings.h"

@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/error.h"
-#include "model/filter.h"
+#include "model/plan/filter.h"
 #include "runners/dotnet/arrange/nunit_where.h"
 
 namespace muster::dotnet {

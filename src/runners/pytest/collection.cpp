@@ -7,33 +7,13 @@
 #include <map>
 
 #include "base/crypto.h"
+#include "base/disjoint_names.h"
 
 namespace muster::pytest {
 namespace {
 
 /// Marks that configure a test and do not classify it.
 constexpr std::array<std::string_view, 4> plumbing_marks{"", "parametrize", "usefixtures", "filterwarnings"};
-
-/// Merges keys that some test has both of.
-class Ties {
- public:
-  void merge(const Strings& keys) {
-    for (const std::string& key : keys) {
-      const std::string kept = root(keys.front());
-      if (const std::string merged = root(key); merged != kept) merged_into_[merged] = kept;
-    }
-  }
-
-  std::string root(std::string key) const {
-    for (auto next = merged_into_.find(key); next != merged_into_.end(); next = merged_into_.find(key)) {
-      key = next->second;
-    }
-    return key;
-  }
-
- private:
-  std::map<std::string, std::string> merged_into_;
-};
 
 /// Not a CRC, whose sums are often equal for sets of names that differ only in their digits.
 std::uint64_t hash_of(const std::string& name) { return std::stoull(sha256(name).substr(0, 16), nullptr, 16); }
@@ -75,8 +55,10 @@ void Collection::add_item(const Message& message) {
 }
 
 std::vector<TestCase> Collection::tests() const {
-  Ties ties;
-  for (const Item& item : items_) ties.merge(item.ties);
+  DisjointNames ties;
+  for (const Item& item : items_) {
+    for (const std::string& key : item.ties) ties.join(key, item.ties.front());
+  }
 
   const std::string selector = fingerprint();
   std::vector<TestCase> tests;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "model/plan.h"
+#include "model/plan/plan.h"
 #include "runners/launcher.h"
 
 namespace muster::pytest {

@@ -5,6 +5,7 @@
 #include <chrono>
 
 #include "base/error.h"
+#include "files/shipping/shipment.h"
 #include "platform/conventions.h"
 #include "runners/pytest/interpreter.h"
 #include "runners/pytest/shim.h"
@@ -130,6 +131,7 @@ void Lead::close(Job& job) {
 
 /// With one slot at the desk, nothing calls for a second process or for xdist's ways.
 bool Lead::is_plain_pytest(const Slot& slot) const {
+  if (value_in(context_.suite.options, "spread") == "true") return false;  // Load starts a host many times.
   const Isolation isolation = context_.suite.isolation;
   return slot.count == 1 && context_.paths.in_place() && isolation != Isolation::test && isolation != Isolation::group;
 }
@@ -151,6 +153,9 @@ Started Lead::collect(const std::string& role, std::shared_ptr<PythonProcess> pr
   // Paths come first, or a trailing `--cov` would take one.
   for (std::string& path : path_arguments(suite, context_.paths)) command.arguments.push_back(std::move(path));
   command.arguments.insert(command.arguments.end(), suite.arguments.begin(), suite.arguments.end());
+  if (const auto paths = suite.options.find(left_out_option); paths != suite.options.end()) {
+    write_file(process->folder() / "left-out", paths->second);
+  }
   process->spawn(std::move(command));
   process->send({"start", role, process->folder().string(), (context_.cache / "pytest-modules").string(),
                  context_.paths.in_place() ? "local" : "agent", std::to_string(slot.count),

@@ -6,7 +6,7 @@
 
 #include "base/file.h"
 #include "files/shipping/shipment.h"
-#include "model/plan.h"
+#include "model/plan/plan.h"
 
 namespace muster::pytest {
 

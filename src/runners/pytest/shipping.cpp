@@ -93,7 +93,10 @@ void ship(const Suite& suite, Shipment& shipment) {
   for (const fs::path& folder : folders) {
     if (!fs::is_directory(folder)) continue;
     shipment.add_root(folder);
-    if (may_ship_whole(folder, suite.files)) shipment.add_project(folder, is_generated);
+    if (!may_ship_whole(folder, suite.files)) continue;
+    shipment.add_project(folder, is_generated);
+    shipment.watch_for_left_out(
+        folder, [](const fs::path& path) { return is_generated(path) || path.filename() == "muster-results"; });
   }
   const SearchSettings settings(suite, root.value_or(top));
   if (settings.named_file() && fs::is_regular_file(*settings.named_file())) shipment.add_tests(*settings.named_file());

@@ -3,7 +3,7 @@
 // The paths and node ids of one pytest session.
 
 #include "files/path_map.h"
-#include "model/plan.h"
+#include "model/plan/plan.h"
 
 namespace muster::pytest {
 

@@ -25,7 +25,7 @@ std::set<std::string> test_files(const Suite& suite) {
   std::set<std::string> files;
   for (const std::string& pattern : split(patterns->second, '\n')) {
     const bool excludes = pattern.starts_with('!');
-    const auto matches = glob(resolve_path(suite.directory, pattern.substr(excludes ? 1 : 0)));
+    const auto matches = glob_through_links(resolve_path(suite.directory, pattern.substr(excludes ? 1 : 0)));
     // A pattern that starts with "**" is one of several ways to name files. Any other names a place that has tests.
     if (matches.empty() && !excludes && !pattern.starts_with("**")) refuse_pattern(suite, pattern);
     for (const fs::path& match : matches) {

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "model/features.h"
+#include "model/plan/features.h"
 
 namespace muster {
 namespace {

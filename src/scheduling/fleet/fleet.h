@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "base/time.h"
-#include "model/attributes.h"
+#include "model/plan/attributes.h"
 
 namespace muster {
 

@@ -6,7 +6,7 @@
 #include <tuple>
 #include <vector>
 
-#include "model/events.h"
+#include "model/run/events.h"
 #include "model/test_case.h"
 #include "scheduling/fleet/fleet.h"
 

@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 #include <algorithm>
 
-#include "model/features.h"
+#include "model/plan/features.h"
 
 namespace muster {
 

@@ -71,7 +71,8 @@ std::optional<Lease> Leases::grant(LeaseId id, LaneId lane, AgentId agent, Secon
 }
 
 bool Leases::adopt(const HeldLease& lease, AgentId agent, Seconds now) {
-  if (!run_.units.is_paused()) return false;
+  // A result that is sent again could not be told from that of a test which has since been reopened.
+  if (!run_.units.is_paused() || run_.ledger.account().times_reopened() > 0) return false;
   std::vector<TestId> claimed = lease.tests;
   std::erase_if(claimed, [&](TestId test) {
     return test >= run_.ledger.size() || run_.ledger[test].settled || run_.ledger[test].lease != 0 ||
@@ -253,8 +254,7 @@ void Leases::receive(const LeaseEnded& ended, Seconds now) {
     run_.ledger.report(problem);
     agent_wait_.exclude(terms.source, held.agent, problem);
     requeue(ended.lease, held);
-  } else if (held.adopted && ended.unable.empty()) {
-    requeue(ended.lease, held);  // It may have reported on a test before that was reopened.
+
   } else if (!ended.unable.empty() || held.unfinished > 0) {
     const std::string& agent = run_.lab.fleet[held.agent].profile.name;
     const std::string why = ended.unable.empty() ? "it ended a lease without reporting every test" : ended.unable;
@@ -274,7 +274,7 @@ void Leases::receive(const LeaseEnded& ended, Seconds now) {
                            .filtered = held.found.filtered});
     // Listing starts a host too, so it is a first measure of that cost.
     pace.add_lease(std::max(idle_s, held.found.start_up_s), 0);
-  } else {
+  } else if (!held.adopted) {
     pace.add_lease(idle_s, held.units.size());
     if (pace.keeps_order && !held.units.empty()) {
       UnitId& furthest = furthest_[{terms.source, held.agent}];

@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "base/error.h"
-#include "model/checkpoints.h"
-#include "model/run_account.h"
+#include "model/run/checkpoints.h"
+#include "model/run/run_account.h"
 #include "scheduling/queue/backlog.h"
 
 namespace muster {

@@ -7,8 +7,8 @@
 #include <set>
 #include <string>
 
-#include "model/events.h"
-#include "model/plan.h"
+#include "model/plan/plan.h"
+#include "model/run/events.h"
 #include "scheduling/fleet/fleet.h"
 
 namespace muster {

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 #include "model/messages.h"
-#include "model/run_update.h"
+#include "model/run/run_update.h"
 #include "scheduling/fleet/demand.h"
 
 namespace muster {

@@ -3,8 +3,8 @@
 #include <string>
 #include <vector>
 
-#include "model/checkpoints.h"
-#include "model/history.h"
+#include "model/run/checkpoints.h"
+#include "model/run/history.h"
 #include "scheduling/fleet/fleet.h"
 
 namespace muster {

@@ -3,9 +3,9 @@
 #include <string_view>
 #include <vector>
 
-#include "model/events.h"
-#include "model/filter.h"
-#include "model/plan.h"
+#include "model/plan/filter.h"
+#include "model/plan/plan.h"
+#include "model/run/events.h"
 
 namespace muster {
 

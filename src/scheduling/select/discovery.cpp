@@ -6,8 +6,8 @@
 #include <set>
 #include <unordered_map>
 
-#include "model/features.h"
 #include "model/native_order.h"
+#include "model/plan/features.h"
 
 namespace muster {
 
@@ -38,7 +38,9 @@ TestDiscovery::TestDiscovery(const Plan& plan, std::vector<History> history, con
   begin_account();
   for (SourceId id = 0; id < sources_.size() && !refused_; ++id) {
     const std::vector<TestCase>& tests = plan.suites[sources_[id].suite].tests;
-    if (!tests.empty()) accept(id, tests, true);
+    if (tests.empty()) continue;
+    expectations_.add_listing(plan.suites[sources_[id].suite], sources_[id].configuration, tests, true);
+    accept(id, tests, true);
   }
 }
 
@@ -111,12 +113,16 @@ void TestDiscovery::check_listing(const SourceListed& listed) {
   source.listed_by = listed.agent;
   if (!lab_.is_private) source.sketch = ListingSketch(listed.tests);
 
+  const Suite& suite = plan_.suites[source.suite];
+  const bool has_tests = !listed.tests.empty() || listed.filtered;
+  expectations_.add_listing(suite, source.configuration, listed.tests, has_tests);
+  const bool may_be_empty = !suite.found_in.empty() && !suite.expects_tests;
   // A listing that failed has said why it is empty.
-  if (listed.tests.empty() && !listed.filtered && !ledger_.account().has_failed()) {
+  if (!has_tests && !may_be_empty && !ledger_.account().has_failed()) {
     ledger_.report({Severity::no_tests, source.title, "it has no tests",
                     "hint: check that the framework finds its tests, or leave this target out"});
   }
-  const Strings missing = selector_.missing(plan_.suites[source.suite], source.configuration, listed.tests);
+  const Strings missing = selector_.missing(suite, source.configuration, listed.tests);
   if (!missing.empty()) {
     ledger_.report({Severity::incomplete, source.title,
                     fmt::format("it no longer has {} that this run was to repeat", counted(missing.size(), "test")),
@@ -170,6 +176,10 @@ void TestDiscovery::accept(SourceId source, std::vector<TestCase> found, bool on
 
   history_.clear();
   found_for_siblings_.clear();
+  // A rerun lists only some sources, and a listing that failed has said why it lacks tests.
+  if (plan_.only.empty() && unreachable_.empty() && !ledger_.account().has_failed()) {
+    for (const Problem& problem : expectations_.unmet()) ledger_.report(problem);
+  }
   for (const std::string& property : selector_.unseen_properties()) {
     ledger_.report({Severity::note, "", fmt::format("the filter names \"{}\", a property that no test has", property)});
   }

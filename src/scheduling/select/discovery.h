@@ -5,10 +5,11 @@
 #include <optional>
 #include <vector>
 
-#include "model/history.h"
 #include "model/listing_comparison.h"
+#include "model/run/history.h"
 #include "scheduling/fleet/lab_state.h"
 #include "scheduling/queue/units.h"
+#include "scheduling/select/expectations.h"
 #include "scheduling/select/slice_assignment.h"
 
 namespace muster {
@@ -82,6 +83,7 @@ class TestDiscovery {
   Backlog& backlog_;
   Units& units_;
   Selector selector_;
+  Expectations expectations_{plan_};
   std::map<std::pair<std::string, std::string>, std::vector<TestHistory>> history_;
   std::vector<Source> sources_;
   std::vector<Listing> listings_;

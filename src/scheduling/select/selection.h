@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "model/filter.h"
-#include "model/plan.h"
+#include "model/plan/filter.h"
+#include "model/plan/plan.h"
 #include "scheduling/select/case_selection.h"
 
 namespace muster {

@@ -6,7 +6,7 @@
 #include <optional>
 #include <vector>
 
-#include "model/events.h"
+#include "model/run/events.h"
 #include "scheduling/fleet/fleet.h"
 #include "scheduling/select/selection.h"
 

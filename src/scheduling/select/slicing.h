@@ -6,7 +6,7 @@
 #include <optional>
 #include <vector>
 
-#include "model/plan.h"
+#include "model/plan/plan.h"
 
 namespace muster {
 

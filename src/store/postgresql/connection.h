@@ -4,8 +4,8 @@
 #include <optional>
 
 #include "base/time.h"
-#include "store/database.h"
 #include "store/postgresql/url.h"
+#include "store/sql/database.h"
 
 struct pg_conn;
 struct pg_result;

@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "store/database.h"
 #include "store/postgresql/libpq.h"
+#include "store/sql/database.h"
 
 namespace muster {
 

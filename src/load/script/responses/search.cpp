@@ -30,8 +30,8 @@ std::string with_hyphens_escaped(std::string_view pattern) {
   std::string out;
   for (std::size_t at = 0; at < pattern.size(); ++at) {
     out += pattern[at];
-    if (pattern[at] != '\\' || ++at == pattern.size()) continue;
-    out += pattern[at];
+    if (pattern[at] != '\\' || at + 1 == pattern.size()) continue;
+    out += pattern[++at];
     if (contains("wWdDsS", pattern.substr(at, 1)) && pattern.substr(at + 1).starts_with('-')) out += '\\';
   }
   return out;

@@ -5,9 +5,10 @@
 #include <algorithm>
 #include <set>
 
+#include "base/disjoint_names.h"
 #include "base/error.h"
-#include "model/filter.h"
 #include "model/host_lock.h"
+#include "model/plan/filter.h"
 #include "platform/system.h"
 #include "runners/dotnet/arrange/marks.h"
 #include "runners/dotnet/arrange/nunit_where.h"
@@ -17,23 +18,6 @@ namespace {
 
 /// A lock with this capacity never holds back those who take one share. Taking them all shuts everyone out.
 constexpr std::uint32_t all_shares = 1'000'000;
-
-/// Names that stand for one set of tests once they are joined.
-class Bonds {
- public:
-  void join(const std::string& one, const std::string& other) {
-    const std::string first = root(one);
-    if (const std::string second = root(other); first != second) parents_[first] = second;
-  }
-
-  std::string root(std::string name) const {
-    for (auto next = parents_.find(name); next != parents_.end(); next = parents_.find(name)) name = next->second;
-    return name;
-  }
-
- private:
-  std::map<std::string, std::string> parents_;
-};
 
 std::string namespace_of(const std::string& type) { return type.substr(0, type.rfind('.') + 1); }
 
@@ -301,7 +285,7 @@ class Arranger {
   std::vector<Marks> tests_;         ///< By position in the catalogue.
   std::vector<std::size_t> listed_;  ///< The position of each test that goes to the scheduler.
   std::set<std::string> ordered_namespaces_;
-  Bonds bonds_;
+  DisjointNames bonds_;
   bool any_apart_ = false;
 };
 

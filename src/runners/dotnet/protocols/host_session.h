@@ -10,7 +10,7 @@
 #include <vector>
 
 #include <map>
-#include "model/outcome.h"
+#include "model/run/outcome.h"
 #include "model/test_case.h"
 #include "runners/dotnet/launch.h"
 #include "runners/dotnet/protocols/connection.h"

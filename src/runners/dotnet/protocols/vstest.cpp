@@ -18,15 +18,6 @@ constexpr int newest_protocol = 7;
 constexpr std::size_t most_tests_reported_at_once = 500;
 
 /// Reads "00:00:01.5000000", with an optional "days." before it.
-Seconds parse_time_span(const std::string& text) {
-  const Strings parts = split(text, ':');
-  if (parts.size() != 3) return 0;
-  const auto number = [](std::string_view digits) { return parse_number(digits).value_or(0); };
-  const Strings days_and_hours = split(parts[0], '.');
-  const double days = days_and_hours.size() > 1 ? number(days_and_hours.front()) : 0;
-  const double hours = (days * 24) + (days_and_hours.empty() ? 0 : number(days_and_hours.back()));
-  return (hours * 3600) + (number(parts[1]) * 60) + number(parts[2]);
-}
 
 void read_property(const std::string& key, const Json& value, FoundTest& test) {
   if (key == "TestCase.ManagedType" || key == "NUnit.ClassName" || key == "MSTestDiscoverer.TestClassName") {
@@ -85,7 +76,7 @@ Update read_result(const Json& result) {
   Update update{.id = text_field(test_case, "Id"),
                 .display_name = text_field(result, "DisplayName"),
                 .outcome = read_outcome(field(result, "Outcome")),
-                .duration_s = parse_time_span(text_field(result, "Duration")),
+                .duration_s = parse_time_span(text_field(result, "Duration")).value_or(0),
                 .message = join_lines(text_field(result, "ErrorMessage"), text_field(result, "ErrorStackTrace"))};
   update.describe = [&test_case] { return read_test(test_case); };
   if (update.display_name.empty()) update.display_name = text_field(test_case, "DisplayName");

@@ -114,7 +114,7 @@ class Draws:
             random.setstate(self._shared_state)
         for generator in list(self._unseeded):
             generator.seed()
-        numpy = sys.modules.get("numpy.random")
+        numpy: Any = sys.modules.get("numpy.random")
         # Seeding NumPy's shared generator discards the sequence that it began with.
         if hasattr(numpy, "get_bit_generator") and getattr(numpy.get_bit_generator(), "_seed_seq", None):
             numpy.seed()

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import pytest
 
 
@@ -32,4 +34,5 @@ def mark_when_explained(session: pytest.Session, failures_reported: int) -> None
         by_tests = status == pytest.ExitCode.TESTS_FAILED and session.testsfailed == failures_reported
         owner.exitstatus = Explained(status) if by_tests or status == pytest.ExitCode.NO_TESTS_COLLECTED else status
 
-    type(session).exitstatus = property(lambda owner: vars(owner)["exitstatus"], assign)
+    session_class: Any = type(session)
+    session_class.exitstatus = property(lambda owner: vars(owner)["exitstatus"], assign)

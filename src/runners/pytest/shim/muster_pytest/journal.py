@@ -120,8 +120,6 @@ def replay(session: pytest.Session, folder: Path, node: Any) -> None:
 
 def report_loss(session: pytest.Session, item: pytest.Item, how: str) -> None:
     """For a test that its worker did not survive."""
-    for when, outcome, text in (
-        ("call", "failed", f"the process {how} during this test"),
-        ("teardown", "passed", None),
-    ):
-        _announce(session, pytest.TestReport(item.nodeid, item.location, {}, outcome, text, when))
+    text = f"the process {how} during this test"
+    _announce(session, pytest.TestReport(item.nodeid, item.location, {}, "failed", text, "call"))
+    _announce(session, pytest.TestReport(item.nodeid, item.location, {}, "passed", None, "teardown"))
