@@ -159,17 +159,20 @@ def test_a_cloned_agent_is_refused_and_the_first_keeps_its_work(lab, muster, scr
     assert "lost the controller" not in first.text
 
 
+@pytest.mark.slow  # Keeps it from the sanitizers, which need descriptors and memory of their own.
 def test_tests_get_the_original_limit_on_open_files(muster):
     one_test(muster, "test $(ulimit -Sn) = 30 && test $(ulimit -Hn) = 1000")
     muster.run(prefix=["prlimit", "--nofile=30:1000"]).expect(0)
 
 
+@pytest.mark.slow  # Keeps it from the sanitizers, which need descriptors and memory of their own.
 def test_few_descriptors_mean_fewer_slots(muster, scripted):
     result = muster.run(*scripted(numbered(40)), "--isolate", "test", "-j16", prefix=["prlimit", "--nofile=64"])
     assert result.expect(0).count("passed") == 40
     assert "3 of its 16 slots" in result.text
 
 
+@pytest.mark.slow  # Keeps it from the sanitizers, which need descriptors and memory of their own.
 @pytest.mark.parametrize("limit", [8, 12, 16, 20, 30, 47])
 def test_too_few_descriptors_end_with_a_message(muster, limit):
     one_test(muster, "true")
@@ -177,6 +180,7 @@ def test_too_few_descriptors_end_with_a_message(muster, limit):
     assert "open" in result.err
 
 
+@pytest.mark.slow  # Keeps it from the sanitizers, which need descriptors and memory of their own.
 @pytest.mark.parametrize("limit", [4, 10, 12, 18])
 def test_a_low_limit_on_processes_blames_no_test(muster, limit):
     need(os.geteuid() == 0, "run as root, to have a user whose processes are all the run's")
@@ -189,6 +193,7 @@ def test_a_low_limit_on_processes_blames_no_test(muster, limit):
     assert set(result.outcomes.values()) <= {"passed", "not_run"}
 
 
+@pytest.mark.slow  # Keeps it from the sanitizers, which need descriptors and memory of their own.
 def test_an_agent_whose_descriptors_run_out_narrows_its_work(lab, muster):
     agent = psutil.Process(lab.add_agent("a", slots=16).process.pid)
     agent.rlimit(psutil.RLIMIT_NOFILE, (agent.num_fds() + 24,) * 2)
