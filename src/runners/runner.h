@@ -189,6 +189,7 @@ struct Discovery {
   bool one_at_a_time = false;  ///< Hosts call `take_next` only when they are ready to start a test.
   Seconds start_up_s = 0;      ///< What starting a host costs, for a listing that came from a cache and started none.
   bool filtered = false;       ///< The user's options for the framework left tests out, so having none is no error.
+  Strings empty_paths = {};    ///< Of several paths that the user named, those that gave no tests.
 };
 
 /// Lives from an agent's first lease of a suite to the end of the run. Several slots call it at once.

@@ -48,7 +48,7 @@ def test_each_path_of_one_pytest_session_must_give_tests(muster, version):
     write(muster, "optional/test_c.py", "pytest.importorskip('absent')")
     write(muster, "api/test_d.py", "def check_d(): assert False")
     muster.run("--", "unit", "slow/test_b.py::test_b", "optional", "-k", "test_a").expect(0)
-    assert "no tests in api" in muster.run("--", "unit", "api").expect(1).text
+    assert "no tests in api" in muster.run("--", "unit", "api").expect(4).text
     assert muster.run("--", "--lf").expect(0).count("passed") == 2, "with no failure to repeat, pytest runs all"
 
 
@@ -111,7 +111,7 @@ def test_pytests_own_filter_may_empty_a_target_that_has_tests(muster):
     write(muster, "api/test_b.py", "def test_other(): assert False")
     write(muster, "empty/test_c.py", "")
     muster.run("unit", "api", "--", "-k", "wanted").expect(0)
-    assert "pytest found no tests in" in muster.run("unit", "empty", "--", "-k", "wanted").expect(1).text
+    assert "no tests in" in muster.run("unit", "empty", "--", "-k", "wanted").expect(4).text
 
 
 def test_googletests_own_filter_may_empty_a_program_that_has_tests(muster, scripted):

@@ -114,6 +114,9 @@ Discovery LeaseWorker::list_tests(HostSlot& host_slot) {
 }
 
 void LeaseWorker::send_listing(Discovery discovery, const std::string& digest) {
+  for (const std::string& path : discovery.empty_paths) {
+    run_.reporter().report_of_host({Severity::no_tests, "", "there are no tests in " + path});
+  }
   auto next = discovery.tests.begin();
   do {
     const auto first = next;

@@ -4,7 +4,8 @@
 // says what it is. Within a field, `%`, tab and line feed are percent-encoded.
 //
 // To a new interpreter   start ROLE FOLDER CACHE PLACE SLOTS SEED first|again
-// While it collects      test ID SCOPE MARKERS TIE..., skipped ID REASON, broken ID TEXT, filtered, unable WHY
+// While it collects      test ID SCOPE MARKERS TIE..., skipped ID REASON, broken ID TEXT, filtered, empty PATH,
+//                        unable WHY
 //   and from the lead    hazard WHY held|shared|drawn, read VARIABLE READER, measured
 //   and at the end       ready
 // To the lead            prepare SLOT FOLDER, fork FOLDER KEEPER WORKER VARIABLE..., rest, gather FOLDER...,

@@ -29,6 +29,8 @@ bool Collection::add(const Message& message) {
     add_item(message);
   } else if (message.is("filtered")) {
     filtered_ = true;
+  } else if (message.is("empty")) {
+    empty_paths_.push_back(paths_.restore(message.text(0)));
   } else if (message.is("measured")) {
     measured_ = true;
   } else if (message.is("skipped") || message.is("broken")) {

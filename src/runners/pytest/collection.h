@@ -33,6 +33,7 @@ class Collection {
 
   /// Whether there were tests for the user's options, such as -k, to choose among.
   bool is_filtered() const { return filtered_; }
+  const Strings& empty_paths() const { return empty_paths_; }
 
   /// The test's place among pytest's items.
   std::optional<std::size_t> position_of(const std::string& name) const;
@@ -58,6 +59,7 @@ class Collection {
   std::vector<Gap> broken_;
   std::uint64_t sum_of_hashes_ = 0;
   bool filtered_ = false;
+  Strings empty_paths_;
   bool measured_ = false;  ///< Coverage is measured on an agent.
 };
 

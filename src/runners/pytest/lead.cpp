@@ -52,7 +52,10 @@ Discovery Lead::discover(const Slot& slot, Job& job) {
     // The scheduler does this itself only for tests that any agent may run.
     if (context_.suite.isolation == Isolation::group && test.together.empty()) test.together = test.group;
   }
-  return {.tests = std::move(tests), .one_at_a_time = true, .filtered = lead_.collection->is_filtered()};
+  return {.tests = std::move(tests),
+          .one_at_a_time = true,
+          .filtered = lead_.collection->is_filtered(),
+          .empty_paths = lead_.collection->empty_paths()};
 }
 
 Started Lead::start_worker(const Slot& slot, Job& job) {

@@ -34,7 +34,7 @@ def queue_empty_paths(channel: Channel, config: pytest.Config, fruitful: set[Pat
     covered = {place for path in fruitful for place in (path.resolve(), *path.parents, *path.resolve().parents)}
     for argument in named:
         if (config.invocation_params.dir / argument.partition("::")[0]).resolve() not in covered:
-            channel.queue("error", f"pytest found no tests in {argument}", "")
+            channel.queue("empty", argument)
 
 
 def queue_tests(channel: Channel, items: list[pytest.Item], distribution: str, snapshot_folders: set[Path]) -> None:
