@@ -9,7 +9,7 @@
 
 #include "collectors/line_coverage.h"
 #include "files/transfer.h"
-#include "model/plan/collector_settings.h"
+#include "formats/collector_settings.h"
 #include "platform/files.h"
 #include "platform/upkeep.h"
 

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "model/plan/collector_settings.h"
+#include "formats/collector_settings.h"
 #include "platform/conventions.h"
 #include "platform/files.h"
 

@@ -8,7 +8,7 @@
 
 #include "base/error.h"
 #include "files/path_map.h"
-#include "model/plan/collector_settings.h"
+#include "formats/collector_settings.h"
 #include "model/run/outcome.h"
 #include "platform/process.h"
 

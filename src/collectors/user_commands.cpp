@@ -1,6 +1,6 @@
 #include "collectors/user_commands.h"
 
-#include "model/plan/collector_settings.h"
+#include "formats/collector_settings.h"
 
 namespace muster::collectors {
 namespace {

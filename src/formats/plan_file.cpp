@@ -6,10 +6,10 @@
 #include <set>
 
 #include "base/error.h"
+#include "formats/collector_settings.h"
 #include "formats/toml_table.h"
 #include "formats/visual_studio/files.h"
 #include "model/plan/attributes.h"
-#include "model/plan/collector_settings.h"
 #include "model/plan/filter.h"
 
 namespace muster {

@@ -1,7 +1,7 @@
 #include "formats/plan_writer.h"
 
+#include "formats/collector_settings.h"
 #include "formats/toml_writer.h"
-#include "model/plan/collector_settings.h"
 
 namespace muster {
 namespace {

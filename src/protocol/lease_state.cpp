@@ -41,14 +41,14 @@ void LeaseState::open_run(RunId run) {
 
 std::shared_ptr<ReportBatch> LeaseState::seal(std::vector<Report> reports, std::string paused_because, Seconds now) {
   const std::uint64_t number = reports.empty() ? 0 : ++sealed_;
-  for (const Report& report : reports) note(report, number);
+  for (const Report& report : reports) track(report, number);
   auto report_batch =
       std::make_shared<ReportBatch>(ReportBatch{number, now, std::move(paused_because), std::move(reports)});
   if (number > 0) unacknowledged_.push_back(report_batch);
   return report_batch;
 }
 
-void LeaseState::note(const Report& report, std::uint64_t number) {
+void LeaseState::track(const Report& report, std::uint64_t number) {
   if (const auto* returned = std::get_if<TestsReturned>(&report);
       returned != nullptr && leases_.contains(returned->lease)) {
     const std::set<TestId> gone(returned->tests.begin(), returned->tests.end());

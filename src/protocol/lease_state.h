@@ -33,7 +33,7 @@ class LeaseState {
 
  private:
   void open_run(RunId run);
-  void note(const Report& report, std::uint64_t number);
+  void track(const Report& report, std::uint64_t number);
   void forget_through(std::uint64_t number);
 
   std::uint64_t session_;

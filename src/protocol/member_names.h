@@ -29,7 +29,7 @@ MUSTER_MEMBERS(TestCase, name, selector, group, together, properties, constraint
 MUSTER_MEMBERS(Configuration, values, require)
 MUSTER_MEMBERS(Suite, name, runner, target, directory, arguments, environment, options, files, preinstalled, require,
                configurations, timeout_s, isolation, tests, library_folders, parameters, order, continue_after_failure,
-               found_in, expects_tests)
+               found_in, expects_tests, keeps_order, needs_selection)
 MUSTER_MEMBERS(Rule, filter, constraints, quarantine)
 MUSTER_MEMBERS(NamedTest, source, configuration, name, track, delay_s)
 MUSTER_MEMBERS(Timing, name, duration_s)

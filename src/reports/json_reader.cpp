@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "formats/nesting.h"
@@ -47,7 +48,18 @@ void add_test(const json& test, RunView& view) {
   view.tests.back().parent = test.value("parent", "");
 }
 
+/// A kind that a later version added is left out.
+void add_phase(const json& phase, RunView& view) {
+  const auto* const name = std::ranges::find(phase_names, phase.at("kind").get<std::string>());
+  if (name == phase_names.end()) return;
+  const json& slot = phase.at("slot");
+  view.apply(Phase{static_cast<PhaseKind>(name - phase_names.begin()), phase.at("agent"),
+                   slot.is_null() ? std::nullopt : std::optional(slot.get<std::uint32_t>()), phase.at("source"),
+                   phase.at("started_at"), phase.at("duration_s")});
+}
+
 ReportedRun add_report(const json& report, RunView& view) {
+  for (const json& phase : report.value("phases", json::array())) add_phase(phase, view);
   for (const json& test : report.at("tests")) add_test(test, view);
   for (const char* list : {"errors", "notes"}) {
     for (const json& problem : report.value(list, json::array())) {

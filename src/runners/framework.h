@@ -10,6 +10,7 @@
 #include <cstdint>
 #include <optional>
 #include "files/shipping/shipment.h"
+#include "model/plan/attributes.h"
 #include "runners/runner.h"
 
 namespace muster {
@@ -81,6 +82,13 @@ struct Framework {
 
   /// Adds the target of `other`, which may differ in its options too, to `suite`, if one session can run both.
   bool (*join)(Suite& suite, const Suite& other) = nullptr;
+
+  /// These are copied to each of its suites.
+  bool keeps_order = false;
+  bool needs_selection = false;
+
+  /// Adds what the machine offers this framework, beyond the versions of well-known programs.
+  void (*probe)(Launcher& launcher, const StringMap& environment, Attributes& attributes) = nullptr;
 };
 
 /// In the order in which they are offered a target.

@@ -77,6 +77,15 @@ def test_fixtures_and_their_users_share_an_agent(muster, place):
     assert chosen.outcomes == dict.fromkeys(["set up", "use3", "clean"], "passed")
 
 
+def test_one_slot_runs_the_users_of_a_fixture_in_their_order(muster):
+    users = [f"use{n}" for n in range(5)]
+    body = shell_test("set up", "true", "FIXTURES_SETUP db")
+    body += "".join(shell_test(name, f"echo {name} >> order", "FIXTURES_REQUIRED db") for name in users)
+    build = configure(muster, body)
+    muster.run(build, "-j1").expect(0)
+    assert (build / "order").read_text().split() == users
+
+
 def test_a_failed_set_up_blocks_its_users_but_not_the_clean_up(muster):
     body = shell_test("set up", "false", "FIXTURES_SETUP db") + shell_test("use", "true", "FIXTURES_REQUIRED db")
     result = muster.run(configure(muster, body + shell_test("clean", "true", "FIXTURES_CLEANUP db"))).expect(1)

@@ -1,12 +1,14 @@
 """A command loses no input, no clean-up and no run, whatever is done to it."""
 
 import json
+import os
+import pty
 import signal
 import subprocess
 
 import pytest
 from diagnosing import commands
-from harness import PROGRAM, wait_until
+from harness import PATIENCE_S, PROGRAM, wait_until
 
 
 def test_a_report_may_replace_the_timings_once_they_are_read(muster):
@@ -57,6 +59,30 @@ def test_artifacts_that_cannot_be_saved_leave_the_run_incomplete(muster):
     result = muster.run("--artifacts", "a-file/below").expect(3)
     assert result.report["exit_code"] == 3 and "were not saved" in result.errors[0]["message"]
     muster("runs", "show", "--artifacts", "a-file/below").expect(3)
+
+
+def test_a_closed_terminal_cancels_the_run_in_good_order(muster):
+    started, cleaned, report = (muster.project / name for name in ("started", "cleaned", "report.json"))
+    muster.write("muster.toml", f"[run]\ncleanup = 'touch {cleaned}'\n" + commands(a=f"touch {started}; sleep 600"))
+    window, terminal = pty.openpty()
+    streams = dict.fromkeys(["stdin", "stdout", "stderr"], terminal)
+    command = ["env", "--default-signal=HUP", "setsid", "--ctty", PROGRAM, "run", "--report", report]
+    run = subprocess.Popen(command, cwd=muster.project, env=muster.env, **streams)
+    os.close(terminal)
+    wait_until(started.exists)
+    os.close(window)
+    assert run.wait(PATIENCE_S) == 130
+    assert json.loads(report.read_text())["exit_code"] == 130 and cleaned.exists()
+
+
+def test_a_run_under_nohup_outlives_its_terminal(muster):
+    started, released = muster.project / "started", muster.project / "released"
+    muster.write("muster.toml", commands(a=f"touch {started}; until test -e {released}; do sleep 0.01; done"))
+    run = muster.start_run(prefix=["nohup"])
+    wait_until(started.exists)
+    run.process.send_signal(signal.SIGHUP)
+    released.touch()
+    assert run.finish().expect(0).outcomes == {"a": "passed"}
 
 
 def test_two_signals_in_quick_succession_are_one(muster):

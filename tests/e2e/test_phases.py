@@ -111,6 +111,15 @@ def test_queueing_and_shipping_are_stored(muster, lab):
     assert stored["phases"] == report["phases"]
 
 
+def test_a_merged_report_has_the_phases_of_every_shard(muster):
+    tests = "".join(f'[[test]]\nname = "t{n}"\ncommand = ["true"]\n' for n in range(2))
+    muster.write("muster.toml", '[run]\nsetup = "sleep 0.01"\n' + tests)
+    shards = [muster.run("--shard", f"{n}/2", "--report", f"{n}.json").expect(0).report for n in (1, 2)]
+    muster("merge", "1.json", "2.json", "--report", "all.json").expect(0)
+    merged = json.loads((muster.project / "all.json").read_text())
+    assert longest(merged, "set_up", "") and merged["phases"] == shards[0]["phases"] + shards[1]["phases"]
+
+
 def test_quick_processes_leave_few_phases(muster):
     muster.write("muster.toml", "".join(f'[[test]]\nname = "t{n}"\ncommand = ["true"]\n' for n in range(300)))
     assert len(muster.run("-j1").expect(0).report["phases"]) < 30

@@ -9,7 +9,6 @@
 #include "platform/conventions.h"
 #include "platform/process.h"
 #include "platform/system.h"
-#include "runners/dotnet/build/runtime.h"
 #include "runners/framework.h"
 
 namespace muster {
@@ -92,9 +91,8 @@ void add_installed_software(Attributes& attributes) {
       if (known_software.at(index).is_browser) add_attribute(attributes, "browser=" + name);
     }
   }
-  if (const std::string runtime = dotnet::net_framework_runtime(direct_launcher(), environment_for_tests());
-      !runtime.empty()) {
-    add_attribute(attributes, "dotnet_framework=" + runtime);
+  for (const Framework& framework : frameworks()) {
+    if (framework.probe != nullptr) framework.probe(direct_launcher(), environment_for_tests(), attributes);
   }
   platform::dismiss_idle_supervisors();
 }

@@ -9,7 +9,7 @@
 #include "client/report_files.h"
 #include "client/run_labels.h"
 #include "client/submit.h"
-#include "model/plan/collector_settings.h"
+#include "formats/collector_settings.h"
 #include "model/plan/labels.h"
 #include "reports/console.h"
 

@@ -8,8 +8,8 @@
 #include <span>
 #include "client/plan/sharding.h"
 #include "client/plan/targets.h"
+#include "formats/collector_settings.h"
 #include "formats/visual_studio/command_line.h"
-#include "model/plan/collector_settings.h"
 #include "reports/console.h"
 
 namespace muster::client {

@@ -181,6 +181,8 @@ class Resolver {
   void add_as(Suite suite, const Framework& framework, bool is_here) {
     check_options(suite, framework);
     suite.runner = framework.name;
+    suite.keeps_order = framework.keeps_order;
+    suite.needs_selection = framework.needs_selection;
     const std::size_t before = suites.size();
     for (Suite& part : is_here&& framework.expand != nullptr ? framework.expand(suite, options_) : std::vector{suite}) {
       if (part.name.empty()) part.name = name_for(part.target, project_);

@@ -2,8 +2,8 @@
 
 #include <vector>
 
+#include "formats/collector_settings.h"
 #include "formats/visual_studio/setting.h"
-#include "model/plan/collector_settings.h"
 
 namespace muster::visual_studio {
 

@@ -50,8 +50,10 @@ struct Suite {
   StringMap parameters;                 ///< What .NET tests find in their TestContext.
   Strings order;                        ///< When not empty, just these tests run, as one unit in this order.
   bool continue_after_failure = false;  ///< For `order`.
-  std::string found_in;        ///< The folder that was searched to find it. Some suite from there must have tests.
-  bool expects_tests = false;  ///< This one must too, although it was only found.
+  std::string found_in;          ///< The folder that was searched to find it. Some suite from there must have tests.
+  bool expects_tests = false;    ///< This one must too, although it was only found.
+  bool keeps_order = false;      ///< Its hosts last from batch to batch, and run tests in the order of the listing.
+  bool needs_selection = false;  ///< Its runner must know which tests `Plan::only` names.
 };
 
 /// Constraints for the tests that a filter selects.

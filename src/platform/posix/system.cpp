@@ -121,10 +121,13 @@ void prepare_process() {
     static_cast<void>(std::signal(signal, SIG_DFL));
     sigaddset(&handled, signal);
   }
+  // A closed terminal ends a run in good order too, unless `nohup` asked for it to go on.
+  struct sigaction on_hang_up{};
+  if (sigaction(SIGHUP, nullptr, &on_hang_up) == 0 && on_hang_up.sa_handler != SIG_IGN) sigaddset(&handled, SIGHUP);
   pthread_sigmask(SIG_BLOCK, &handled, nullptr);
   std::thread([handled] {
     for (int signal = 0; sigwait(&handled, &signal) == 0;) {
-      if (signal == SIGTERM) record_mishap(Mishap::termination, "it got SIGTERM");
+      if (signal != SIGINT) record_mishap(Mishap::termination, "it was told to end");
       const std::scoped_lock lock(interrupts().mutex);
       if (!interrupts().handler) _exit(static_cast<int>(ExitCode::cancelled));
       interrupts().handler();

@@ -1,7 +1,7 @@
 #include "runners/dotnet/coverage_files.h"
 
 #include "base/crypto.h"
-#include "model/plan/collector_settings.h"
+#include "formats/collector_settings.h"
 
 namespace muster::dotnet {
 

@@ -9,6 +9,7 @@
 #include "formats/plan_file.h"
 #include "runners/dotnet/assembly_runner.h"
 #include "runners/dotnet/build/projects.h"
+#include "runners/dotnet/build/runtime.h"
 #include "runners/dotnet/launch.h"
 #include "runners/dotnet/protocols/host_session.h"
 #include "runners/dotnet/settings_check.h"
@@ -111,6 +112,11 @@ void ship(const Suite& suite, Shipment& shipment) {
   if (suite.options.contains("collector_folder")) shipment.add_tree(suite.options.at("collector_folder"));
 }
 
+void probe_net_framework(Launcher& launcher, const StringMap& environment, Attributes& attributes) {
+  const std::string runtime = dotnet::net_framework_runtime(launcher, environment);
+  if (!runtime.empty()) add_attribute(attributes, "dotnet_framework=" + runtime);
+}
+
 }  // namespace
 
 Framework dotnet_framework() {
@@ -120,7 +126,10 @@ Framework dotnet_framework() {
           .expand = expand,
           .ship = ship,
           .make_runner = make_assembly_runner,
-          .targets_are_assemblies = true};
+          .targets_are_assemblies = true,
+          // Which tests are explicit, or left out by their settings, depends on what else is selected.
+          .needs_selection = true,
+          .probe = probe_net_framework};
 }
 
 }  // namespace muster

@@ -63,7 +63,8 @@ Framework pytest_framework() {
           .folder_claim = claim_python_folder,
           .adopts = pytest::may_collect,
           .select_within = pytest::select_node,
-          .join = pytest::join_sessions};
+          .join = pytest::join_sessions,
+          .keeps_order = true};
 }
 
 }  // namespace muster

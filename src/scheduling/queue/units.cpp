@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <map>
+#include <ranges>
 #include "model/native_order.h"
 
 namespace muster {
@@ -235,7 +236,8 @@ void Units::release_dependents(TestId settled) {
     pending.pop_back();
     if (!waiting) continue;
     const bool succeeded = !is_failure(earlier.outcome) && earlier.outcome != Outcome::not_run;
-    for (const Dependent& dependent : waiting.mapped()) {
+    // What is put back last is taken first.
+    for (const Dependent& dependent : waiting.mapped() | std::views::reverse) {
       Unit& unit = units_[dependent.unit];
       if (dependent.needs_success && !succeeded) {
         for (const TestId test : std::exchange(unit.tests, {})) {

@@ -17,11 +17,7 @@ Plan for_agents(Plan plan) {
   for (Suite& suite : plan.suites) suite.tests = std::vector<TestCase>();
   plan.rules = std::vector<Rule>();
   plan.timings = std::vector<Timing>();
-  // Which .NET tests are explicit, or left out by their settings, depends on what else is selected.
-  if (std::ranges::count(plan.suites, "dotnet", &Suite::runner) == 0) {
-    plan.only = std::vector<NamedTest>();
-    plan.filter.clear();
-  }
+  if (std::ranges::none_of(plan.suites, &Suite::needs_selection)) plan.only = std::vector<NamedTest>();
   if (plan.purpose == Purpose::run) return plan;
   plan.run_scripts = {};
   plan.collectors.clear();

@@ -1,4 +1,4 @@
-#include "model/plan/collector_settings.h"
+#include "formats/collector_settings.h"
 
 #include <fmt/core.h>
 
