@@ -112,7 +112,7 @@ void ship(const Suite& suite, Shipment& shipment) {
   if (suite.options.contains("collector_folder")) shipment.add_tree(suite.options.at("collector_folder"));
 }
 
-void probe_net_framework(Launcher& launcher, const StringMap& environment, Attributes& attributes) {
+void probe_net_framework(Launcher& launcher, const StringMap& environment, muster::Attributes& attributes) {
   const std::string runtime = dotnet::net_framework_runtime(launcher, environment);
   if (!runtime.empty()) add_attribute(attributes, "dotnet_framework=" + runtime);
 }
