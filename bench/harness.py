@@ -17,6 +17,9 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 MUSTER = Path(os.environ.get("MUSTER_PROGRAM", ROOT / "build" / "release" / "muster"))
+TOOLS = Path(os.environ.get("MUSTER_TOOLS", Path.home() / ".cache" / "muster-tools"))
+# Outside the repository, which a remote run would otherwise ship.
+WORK = TOOLS / "bench"
 
 Command = Sequence[object]
 

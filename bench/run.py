@@ -8,7 +8,7 @@ import importlib
 import sys
 from pathlib import Path
 
-from harness import ROOT
+from harness import WORK
 
 
 def main() -> None:
@@ -18,7 +18,7 @@ def main() -> None:
             title = f"{file.stem}.{name}"
             if not name.startswith("bench_") or not any(part in title for part in sys.argv[1:] or [""]):
                 continue
-            folder = ROOT / "build" / "bench" / title
+            folder = WORK / title
             folder.mkdir(parents=True, exist_ok=True)
             for row in benchmark(folder):
                 cells = [row.workload, row.muster, row.beside, row.ratio, row.target, "yes" if row.met else "NO"]

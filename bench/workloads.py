@@ -6,7 +6,7 @@ import shutil
 import subprocess
 from pathlib import Path
 
-from harness import MUSTER, ROOT, timed
+from harness import MUSTER, ROOT, WORK, timed
 
 SLEEPING = """
 #include <gtest/gtest.h>
@@ -56,7 +56,7 @@ int main(int argc, char** argv) {
 
 
 def built(name: str, source: str) -> Path:
-    program = ROOT / "build" / "bench" / "programs" / name
+    program = WORK / "programs" / name
     if not program.exists():
         program.parent.mkdir(parents=True, exist_ok=True)
         command = ["g++", "-x", "c++", "-", "-o", str(program), "-lgtest_main", "-lgtest", "-pthread"]

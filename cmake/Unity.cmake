@@ -2,7 +2,12 @@
 # Two that define the same name in their anonymous namespaces are kept apart. That is worked out when CMake runs, so
 # after an edit that makes such a clash, rename one of the two or run CMake again.
 
-set(largest_unity_group 10)
+option(MUSTER_WHOLE_LAYERS "Join files across a layer's folders, which is quicker from cold and slower after an edit" OFF)
+if(MUSTER_WHOLE_LAYERS)
+  set(largest_unity_group 40)
+else()
+  set(largest_unity_group 10)
+endif()
 
 function(private_names_of source result)
   file(READ ${source} text)
@@ -27,8 +32,11 @@ endfunction()
 function(compile_in_groups target)
   set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
   foreach(source IN LISTS ARGN)
-    get_filename_component(folder ${source} DIRECTORY)
-    get_filename_component(folder ${folder} NAME)
+    set(folder ${target})
+    if(NOT MUSTER_WHOLE_LAYERS)
+      get_filename_component(folder ${source} DIRECTORY)
+      get_filename_component(folder ${folder} NAME)
+    endif()
     private_names_of(${source} names)
     foreach(number RANGE 1 99)
       set(group ${folder}_${number})
