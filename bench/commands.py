@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import time
 from collections.abc import Iterator
 from functools import partial
@@ -39,13 +38,11 @@ REMOTE = [
     "audit",
     "doctor",
 ]
-HISTORY = "results?source=suite&name=Suite0.Test7"
 API = [
     "runs?limit=50",
     "runs/LARGE",
     "runs/LARGE/log",
     "runs/LARGE/plan",
-    HISTORY,
     "tests/slow",
     "agents",
     "agents/a0",
@@ -83,15 +80,13 @@ def time_everything(folder: Path, scale: int) -> dict[str, float]:
             )
 
         api = far.api()
-        while not json.loads(api(HISTORY))["complete"]:
-            time.sleep(0.1)
 
         def call(path: str) -> float:
             began = time.perf_counter()
             api(path.replace("LARGE", large))
             return time.perf_counter() - began
 
-        for path in API:
+        for path in [*API, far.history_path("Suite0.Test7")]:
             (times[f"`GET {path.partition('?')[0]}`"],) = medians(partial(call, path))
     return times
 

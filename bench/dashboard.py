@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import gzip
-import json
 import shutil
 import statistics
 import subprocess
@@ -46,9 +45,7 @@ def bench_api(folder: Path) -> Iterator[Figure]:
             get(path)
             return time.perf_counter() - began
 
-        history = "results?source=suite&name=Suite42.Test4242"
-        while not json.loads(get(history))["complete"]:
-            time.sleep(0.5)
+        history = remote.history_path("Suite42.Test4242")
         (here / "muster.toml").write_text('[[test]]\nname = "tick"\ncommand = ["sleep", "0.01"]')
         timed([MUSTER, "run", "--remote", "--detach", "--repeat", "20000"], here, remote.env)
         paths = [

@@ -14,6 +14,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from urllib.parse import urlencode
 
 ROOT = Path(__file__).resolve().parents[1]
 MUSTER = Path(os.environ.get("MUSTER_PROGRAM", ROOT / "build" / "release" / "muster"))
@@ -125,6 +126,17 @@ class Lab:
             return reply.read()
 
         return get
+
+    def history_path(self, name: str) -> str:
+        """The API's path for the past results of a test of the latest run, once they are all there."""
+        get = self.api()
+        project = json.loads(get("runs/last"))["project"]
+        path = "results?" + urlencode({"project": project, "source": "suite", "name": name})
+        while not (found := json.loads(get(path)))["complete"]:
+            time.sleep(0.1)
+        if not found["results"]:
+            raise RuntimeError(f"{name} has no results")
+        return path
 
     def add_agents(self, count: int, token: str, slots: int = 1) -> None:
         for name in (f"a{number}" for number in range(count)):

@@ -12,7 +12,7 @@ import psutil
 import pytest
 from harness import lines_of, need, wait_until
 from lxml import etree, html
-from test_pools import read
+from raw_api import Api
 
 from web import scenario
 
@@ -294,7 +294,7 @@ def test_a_live_run_has_series_on_metrics(load, lab, muster, site):
     lab.add_agent("only")
     running = load.start(scenario(site.url, 'rate = 10\nduration = "100s"', "name = 'a \"b\"'"), "--remote")
     wait_for_samples(muster, 1)
-    text = read(lab, "/metrics")
+    text = Api(lab, lab.muster.env["MUSTER_TOKEN"])("GET", "metrics")[1].decode()
     assert 'muster_load_users{run="1"} ' in text
     assert re.search(r'^muster_load_requests\{run="1",scenario="s",name="a \\"b\\""\} [1-9]', text, re.MULTILINE)
     running.process.send_signal(signal.SIGINT)

@@ -144,11 +144,16 @@ Process::Process(const Command& command) : spares_leftovers_(command.spares_left
 }
 
 Process::~Process() {
-  kill();
-  if (!leftovers_) return;
-  supervisor_ = std::move(leftovers_);
-  status_.reset();
-  kill();
+  try {
+    kill();
+    if (!leftovers_) return;
+    supervisor_ = std::move(leftovers_);
+    status_.reset();
+    kill();
+  } catch (const std::exception& error) {
+    // The supervisor kills the process all the same, once its socket has closed.
+    record_mishap(Mishap::lost_supervisor, error.what());
+  }
 }
 
 Handles Process::handles() const { return {output_.handle(), supervisor_.get()}; }
