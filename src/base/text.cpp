@@ -148,6 +148,12 @@ std::string shell_quote(std::string_view word) {
   return "'" + replace_all(std::string(word), "'", "'\\''") + "'";
 }
 
+std::string with_shell_arguments(std::string_view script, const Strings& arguments) {
+  std::string line(arguments.empty() ? script : trim(script));
+  for (const std::string& word : arguments) line += " " + shell_quote(word);
+  return line;
+}
+
 std::string percent_encode(std::string_view text) {
   std::string result;
   for (const char c : text) {

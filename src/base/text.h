@@ -42,6 +42,9 @@ std::string suggestion(std::string_view word, const Strings& known);
 /// `word` as a POSIX shell needs it written.
 std::string shell_quote(std::string_view word);
 
+/// A shell script whose last command also gets `arguments`.
+std::string with_shell_arguments(std::string_view script, const Strings& arguments);
+
 std::string percent_encode(std::string_view text);
 std::string percent_decode(std::string_view text);
 

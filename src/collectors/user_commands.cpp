@@ -17,9 +17,11 @@ void ship_command(const Strings& words, const fs::path& project, Shipment& shipm
     shipment.add_program(words[0]);
   }
   const bool is_shell_line = words.size() == 3 && words[1] == "-c";
-  for (const std::string& word : is_shell_line ? split(words[2], ' ') : words) {
+  const Strings parts = is_shell_line ? split(words[2], ' ') : words;
+  for (const std::string& word : parts) {
     const fs::path file = (project / word).lexically_normal();
     if (!is_within(file, project) || !is_file(file)) continue;
+    if (word != parts.front() && shipment.leads_out(file)) continue;
     // A virtual environment's programs lead to this machine's interpreter.
     if (!is_file(file.parent_path().parent_path() / "pyvenv.cfg")) shipment.add_program(file);
   }

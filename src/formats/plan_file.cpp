@@ -272,6 +272,9 @@ class Reader {
     for (const std::string& key : runner_options_) {
       if (table.has(key) && key != "spread") request.suite.options[key] = join(table.texts(key), "\n");
     }
+    // A command's words may hold line breaks, so each ends with a NUL.
+    if (table.has("command") && table.is_list("command"))
+      request.suite.options["command"] = join(table.texts("command"), {"\0", 1}) + '\0';
   }
 
   void read_test(const TomlTable& table) {

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <unordered_map>
 
 #include "base/error.h"
@@ -42,9 +43,11 @@ void add_remark(std::string& message, const XmlElement& remark) {
 /// Some tools give the outcome as an attribute, with or without a child element that says the same.
 Outcome junit_status(const XmlElement& test) {
   const std::string status = lower(test.attribute("status"));
-  if (status.starts_with("fail") || status == "error") return Outcome::failed;
-  const bool skipped = status == "notrun" || status == "disabled" || status == "skipped";
-  return skipped || test.attribute("result") == "skipped" ? Outcome::skipped : Outcome::passed;
+  constexpr std::array skips{"notrun", "disabled", "skipped", "skip", "ignored", "pending", "untested", "todo"};
+  constexpr std::array passes{"", "run", "pass", "passed", "ok", "success", "successful", "completed", "executed"};
+  if (std::ranges::count(skips, status) > 0) return Outcome::skipped;
+  if (std::ranges::count(passes, status) == 0) return Outcome::failed;
+  return test.attribute("result") == "skipped" ? Outcome::skipped : Outcome::passed;
 }
 
 ReportedResult read_junit_case(const XmlElement& test, const std::string& file) {
@@ -68,6 +71,8 @@ ReportedResult read_junit_case(const XmlElement& test, const std::string& file) 
     }
     add_remark(result.message, child);
   }
+  if (result.message.empty() && junit_status(test) == Outcome::failed)
+    result.message = fmt::format("the report gives it the status \"{}\"", test.attribute("status"));
   return result;
 }
 

@@ -21,6 +21,11 @@ std::vector<NamedTest> unsuccessful(const RunView& view, const Plan& plan) {
         std::ranges::binary_search(unproven, id))
       tests.push_back(named(view, test));
   }
+  // A rerun that ended before it listed a source still owes that source's tests.
+  for (const NamedTest& owed : plan.only) {
+    const auto holds_it = [&](const SourceView& source) { return owed.is_in(source.name, source.configuration); };
+    if (view.exit_code() != ExitCode::passed && std::ranges::none_of(view.sources, holds_it)) tests.push_back(owed);
+  }
   for (const Suite& suite : plan.suites) {
     const auto is_listed = [&](const Configuration& configuration) {
       return std::ranges::any_of(view.sources, [&](const SourceView& source) {

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <array>
+#include <cerrno>
 
 #include "base/keyboard.h"
 #include "platform/system.h"
@@ -51,8 +52,8 @@ void Screen::flush(const Strings& status) {
   for (std::size_t line = 0; line < status_lines_; ++line) {
     text += paint(line == 0 ? Colour::cyan : Colour::dim, valid_utf8(status[line].substr(0, width))) + "\n";
   }
-  static_cast<void>(std::fwrite(text.data(), 1, text.size(), stream_));
-  static_cast<void>(std::fflush(stream_));
+  const bool written = std::fwrite(text.data(), 1, text.size(), stream_) == text.size() && std::fflush(stream_) == 0;
+  ran_out_of_room_ |= !written && errno == ENOSPC;
 }
 
 }  // namespace muster

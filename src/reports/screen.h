@@ -31,10 +31,14 @@ class Screen {
   /// `status` is plain text; each line is cut to the terminal's width.
   void flush(const Strings& status = {});
 
+  /// Whether a full disk has cost it some of what was flushed.
+  bool ran_out_of_room() const { return ran_out_of_room_; }
+
  private:
   std::FILE* stream_;
   bool live_;
   bool coloured_;
+  bool ran_out_of_room_ = false;
   std::string pending_;
   std::size_t status_lines_ = 0;
 };

@@ -100,6 +100,8 @@ class Batch : public Job {
   /// Without its properties and constraints.
   virtual const TestCase& test(std::size_t index) const = 0;
 
+  virtual Seconds time_limit_s(std::size_t /*index*/) const { return never; }
+
   /// How many slots the batch holds, and so how many threads the framework may use.
   virtual unsigned slots() const = 0;
 

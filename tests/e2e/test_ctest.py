@@ -247,3 +247,10 @@ def test_a_preinstalled_build_folder_is_listed_on_the_agent(muster, lab):
     plan.write_text(f'[[suite]]\ntarget = "{build}"\nrunner = "ctest"\npreinstalled = true\n')
     hidden = ["unshare", "--map-root-user", "--mount", "sh", "-c", 'mount -t tmpfs none "$0" && exec "$@"']
     assert lab.run(plan, cwd=plan.parent, prefix=[*hidden, muster.project]).expect(0).outcomes == {"t": "passed"}
+
+
+def test_one_repetition_of_a_fixture_ends_before_the_next_begins(muster):
+    steps = {"up": "FIXTURES_SETUP db", "use": "FIXTURES_REQUIRED db", "down": "FIXTURES_CLEANUP db"}
+    build = configure(muster, "".join(shell_test(name, f"echo {name} >> order", role) for name, role in steps.items()))
+    muster.run(build, "--repeat", "5", "-j4").expect(0)
+    assert (build / "order").read_text().split() == list(steps) * 5

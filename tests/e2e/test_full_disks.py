@@ -146,3 +146,16 @@ def test_a_full_disk_on_the_controller_loses_nothing(lab, muster, scripted, smal
     small_disk.ballast.unlink()
     assert run.finish().expect(0).count("passed") == 30
     assert set(scripted.starts().values()) == {1}
+
+
+def test_files_that_do_not_fit_fail_no_test_and_leave_no_part_behind(muster, small_disk):
+    project = small_disk.ballast.parent
+    (project / "data" / "empty").mkdir(parents=True)
+    (project / "data" / "large").write_bytes(bytes(10 << 20))
+    test = '[[test]]\nname = "a"\ncommand = "test -d copy/empty"\n'
+    (project / "muster.toml").write_text(test + '[[deploy]]\nfrom = "data"\nto = "copy"\n')
+    inside = [*small_disk.prefix, "env", "-C", muster.folder / "small"]
+    muster.run(prefix=inside).expect(3)
+    assert not (project / "copy").exists()
+    (project / "data" / "large").write_bytes(b"small")
+    muster.run(prefix=inside).expect(0)

@@ -115,3 +115,35 @@ def test_a_missing_runtime_is_named(muster, place):
     muster.write("muster.toml", plan(["no-such-runtime", "{report}", "{files}"], "*.case"))
     result = place.run(slots=1).expect(1)
     assert "no-such-runtime" in result.text and result.count("passed") == 0
+
+
+FAILING = "<testsuite><testcase name='good'/><testcase name='bad'><failure/></testcase></testsuite>"
+
+
+@pytest.mark.parametrize(
+    ("status", "key", "code"), [(1, "", 0), (3, "", 1), (139, "", 1), (3, "failure_status = 3", 0)]
+)
+def test_a_forgiven_case_explains_only_the_status_of_failed_tests(muster, status, key, code):
+    muster.write("a.case", "")
+    muster.write("muster.toml", plan(f': {{file}}; echo "{FAILING}" > {{report}}; exit {status}', "*.case") + key)
+    muster.run("--quarantine", "Name=bad").expect(code)
+
+
+def test_an_unknown_status_is_no_pass(muster):
+    script = ": {file}; echo \"<testsuite><testcase name='t' status='timedout'/></testsuite>\" > {report}"
+    assert 'the status "timedout"' in run_script(muster, script).expect(1).text
+
+
+@pytest.mark.parametrize("as_list", [True, False])
+def test_a_command_may_have_several_lines(muster, as_list):
+    lines = 'true\ncat {}\necho "{}" > {}\n'
+    words = ["sh", "-c", lines.format("$1", PASSING, "$0"), "{report}", "{file}"]
+    command = words if as_list else lines.format("{file}", PASSING, "{report}")
+    assert run_script(muster, command).expect(0).count("passed") == 1
+
+
+def test_a_rules_time_limit_holds_in_a_shared_command(muster):
+    options = write_modules(muster, ["pass", "pass", "import time; time.sleep(600)"])
+    with (muster.project / "muster.toml").open("a") as file:
+        file.write('[[rule]]\nfilter = "Name~m2"\ntimeout = "1s"\n')
+    assert muster.run(*options).expect(1).outcomes["cases/m2.py"] == "timed_out"

@@ -141,3 +141,17 @@ def test_hooks_and_tests_get_no_secret_of_the_lab(lab, muster):
     muster.run(env={"MUSTER_DATABASE": "postgresql://made-up"}).expect(0)
     muster.write("muster.toml", commands(a='test "$PGPASSWORD" -a -z "$MUSTER_TOKEN"'))
     muster.run().expect(0)
+
+
+def test_naming_an_ignored_link_or_a_folder_of_tests_ships_no_secret(far_lab, muster):
+    muster.write("../outside.key", "secret")
+    (muster.project / ".env").symlink_to("../outside.key")
+    muster.write(".gitignore", ".env\n*.key\n")
+    muster.write("packages/a/inside.key", "secret")
+    muster.write("packages/a/report.xml", "<testsuite><testcase name='t'/></testsuite>")
+    suite = '[[suite]]\nrunner = "junit"\ntests = "packages/*"\ncommand = "cp {file}/report.xml {report}"\n'
+    test = '[[test]]\nname = "a"\ncommand = ["echo", ".env"]\n'
+    muster.write("muster.toml", '[run]\ncleanup = "echo .env"\n' + suite + test)
+    git(muster, "init")
+    assert far_lab.run().expect(0).count("passed") == 2
+    assert shipped(muster) & {"outside.key", "inside.key", "report.xml"} == {"report.xml"}

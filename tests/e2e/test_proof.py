@@ -2,8 +2,10 @@
 
 import json
 import signal
+import sys
 
 import pytest
+from diagnosing import commands
 from harness import lines_of, wait_until
 
 SESSION_FIXTURE = """
@@ -175,3 +177,48 @@ def test_a_forgiven_failure_does_not_explain_a_silent_exit_status(place, scripte
     result = place.run(*suite, "--quarantine", "S.Bad", "--slice", "assembly", slots=1).expect(code)
     assert result.outcomes == {"S.Sound": "passed", "S.Bad": "failed"}
     assert scripted.starts() == {"S.Sound": 2, "S.Bad": 1}
+
+
+def test_a_rerun_that_never_listed_a_source_still_owes_its_failures(muster):
+    muster.write("test_a.py", "def test_a(): assert False")
+    suite = f'[[suite]]\ntarget = "test_a.py"\npython = "{sys.executable}"\n'
+    muster.write("muster.toml", '[run]\nsetup_once = "test ! -e down"\n' + suite + commands(b="test -e fixed"))
+    assert muster.run().expect(1).count("failed") == 2
+    down, _ = muster.write("down", ""), muster.write("fixed", "")
+    rerun = ("runs", "rerun", "last", "--failed")
+    muster.run(command=rerun).expect(1)
+    down.unlink()
+    assert muster.run(command=rerun).expect(1).outcomes == {"test_a.py::test_a": "failed", "b": "passed"}
+
+
+@pytest.mark.parametrize(
+    ("arguments", "code"),
+    [
+        (["--quarantine", "TestCatgory!=Stable"], 4),
+        (["--quarantine", "Speed!=Fast"], 4),
+        (["--filter", "Name=a|Nmae=b"], 4),
+        (["--filter", "Name=a&Speed!=Slow&Category!=Slow"], 0),
+    ],
+)
+def test_a_misspelt_property_passes_no_run(muster, arguments, code):
+    muster.write("muster.toml", commands(a="true", b="false"))
+    assert "a property that no test has" in muster.run(*arguments).expect(code).text
+
+
+def test_arguments_reach_a_command_that_is_one_string(muster):
+    muster.write("muster.toml", commands(a="test 'a b' =\n"))
+    muster.run("--", "a b").expect(0)
+    muster.run("--", "$(echo a b)").expect(1)
+
+
+def test_an_empty_shard_needs_no_set_up_and_shards_count_repeats(muster):
+    muster.write("muster.toml", '[run]\nsetup_once = "true"\ncleanup_once = "true"\n' + commands(a="true"))
+    for index in (1, 2):
+        muster.run("--shard", f"{index}/2", "--repeat", "3", "--min-tests", "3").expect(0)
+    muster.run("--shard", "1/2", "--repeat", "3", "--min-tests", "4").expect(1)
+    muster.run("--filter", "absent").expect(4)
+
+
+def test_a_list_that_a_full_disk_cuts_short_is_an_error(muster):
+    muster.write("muster.toml", commands(a="true"))
+    assert "full disk" in muster("list", prefix=["sh", "-c", 'exec "$@" >/dev/full', "sh"]).expect(3).err

@@ -9,6 +9,7 @@
 #include "files/eviction.h"
 #include "files/manifest.h"
 #include "platform/system.h"
+#include "platform/upkeep.h"
 
 namespace muster {
 namespace {
@@ -111,14 +112,17 @@ void Deployment::add_tree(const fs::path& source, const fs::path& folder, bool i
   }
   // Listed first, since the copies may lie inside the source.
   std::vector<fs::path> files;
+  std::vector<fs::path> folders{"."};
   for (fs::recursive_directory_iterator entry(source, fs::directory_options::follow_directory_symlink), end;
        entry != end; ++entry) {
     const fs::path& path = entry->path();
     if (entry->is_regular_file() && !of_others.contains(path)) files.push_back(path);
+    if (entry->is_directory() && !of_others.contains(path)) folders.push_back(path.lexically_relative(source));
     if (entry->is_symlink() && is_within(fs::canonical(path.parent_path()), fs::weakly_canonical(path))) {
       entry.disable_recursion_pending();
     }
   }
+  for (const fs::path& inner : folders) add_folder(inner == "." ? folder : folder / inner, of_others);
   for (const fs::path& file : files) add_file(file, folder / file.lexically_relative(source), is_copy, of_others);
 }
 
@@ -145,8 +149,10 @@ void Deployment::add_file(const fs::path& source, const fs::path& target, bool i
     }
     fs::remove(target);
   }
+  if (const auto room = platform::room_for(target.parent_path()); room && room->free < fs::file_size(source))
+    throw DeploymentConflict("the disk has no room for " + target.string(), "make room, or deploy less");
+  added_.insert(target);  // First, since a copy that fails may leave a part.
   fs::copy_file(source, target);
-  added_.insert(target);
 }
 
 }  // namespace muster

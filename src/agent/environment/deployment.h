@@ -8,7 +8,7 @@
 
 namespace muster {
 
-/// Another run is in the way, which is no fault of this one's tests.
+/// Another run or a full disk is in the way, which is no fault of this one's tests.
 class DeploymentConflict : public Error {
  public:
   using Error::Error;

@@ -75,6 +75,11 @@ LeaseEnded LeaseWorker::work() {
     }
   }
   if (!ended.unable.empty()) is_excused({0, true, ended.unable, ended.output});
+  // A disk that is too small for the run's files is no fault of its tests.
+  if (!stop_.is_raised() && Failure{.message = ended.unable}.mentions_full_disk()) {
+    given_up_because_ = ended.unable;
+    stop();
+  }
   ended.handed_back = stop_.is_raised() || run_.is_aborted();
   if (ended.handed_back) ended.unable = given_up_because_;
   return ended;
@@ -341,12 +346,17 @@ void LeaseWorker::note(std::string message) {
   run_.reporter().report_of_host({Severity::note, host_slot_->suite.suite.name, std::move(message)});
 }
 
+Seconds LeaseWorker::time_limit_s(std::size_t index) const {
+  const Seconds limit_s = lease_.tests.at(index).timeout_s;
+  return limit_s > 0 ? limit_s : never;
+}
+
 void LeaseWorker::started(std::size_t index) {
   if (entries_.at(index).state != State::taken) return;
   entries_[index].state = State::running;
   last_event_at_ = steady_now();
   const LeasedTest& leased = lease_.tests[index];
-  running_[index] = {last_event_at_, unix_now(), leased.timeout_s > 0 ? last_event_at_ + leased.timeout_s : never};
+  running_[index] = {last_event_at_, unix_now(), last_event_at_ + time_limit_s(index)};
   host_slot_->suite.has_run_a_test = true;
   phases_->test_started(running_[index].started_at);
   run_.outbox().add(TestStarted{lease_.id, leased.id});

@@ -77,6 +77,7 @@ class LeaseWorker final : private Batch {
   void note(std::string message) override;
   std::optional<std::size_t> take_next() override;
   const TestCase& test(std::size_t index) const override { return lease_.tests.at(index).test; }
+  Seconds time_limit_s(std::size_t index) const override;
   unsigned slots() const override { return lease_.slots; }
   void started(std::size_t index) override;
   void printed(std::size_t index, std::string_view bytes) override;

@@ -36,6 +36,8 @@ ExitCode list_tests(const client::PlanOptions& plan, const client::RunOptions& a
       }
     }
   }
+  screen.flush();
+  if (screen.ran_out_of_room()) throw Error("the list was cut short by a full disk", {}, ExitCode::incomplete);
   return view.exit_code();
 }
 

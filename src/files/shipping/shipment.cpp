@@ -141,7 +141,13 @@ void Shipment::add_tree(const fs::path& path) {
 
 void Shipment::add_tests(const fs::path& path) {
   const std::string real = resolve_parents(path);
-  record_tree(real, existing(real), Reason::named);
+  const FileStamp stamp = existing(real);
+  const auto holds = [&](const fs::path& project) { return is_within(real, project); };
+  if (stamp.kind == FileKind::folder) {
+    if (entries_.contains(real) && std::ranges::any_of(projects_, holds)) return;
+    if (!is_ignored_by_git(real)) return record_project(real, [](const fs::path&) { return false; });
+  }
+  record_tree(real, stamp, Reason::named);
   // An agent that lacked this one would pass over the dangling link.
   if (fs::is_symlink(real) && platform::is_system_path(fs::weakly_canonical(real))) add_tree(add_through_links(real));
 }
@@ -191,6 +197,12 @@ fs::path Shipment::add_through_links(fs::path path) {
 void Shipment::add_program(const fs::path& path) {
   add(add_through_links(path));
   programs_.push_back(path);
+}
+
+bool Shipment::leads_out(const fs::path& path) const {
+  const fs::path real = fs::weakly_canonical(path);
+  const auto holds = [&](const fs::path& folder) { return is_within(real, folder); };
+  return std::ranges::none_of(bounds_, holds) && std::ranges::none_of(roots_, holds);
 }
 
 void Shipment::watch_for_left_out(const fs::path& folder, PathTest is_unwanted) {

@@ -28,7 +28,7 @@ class Shipment {
   /// A file or a folder with all that it holds.
   void add_tree(const fs::path& path);
 
-  /// As `add_tree`, for what holds tests. A link among them that cannot be followed is always an error.
+  /// A test file, or a folder of tests less what git ignores in it. A link that cannot be followed is always an error.
   void add_tests(const fs::path& path);
 
   /// A folder with what git does not ignore in it, less the folders for which `is_unwanted` holds.
@@ -42,6 +42,9 @@ class Shipment {
 
   /// A program, through any links, with the shared libraries that it loads from outside the system's folders.
   void add_program(const fs::path& path);
+
+  /// Whether links take `path` out of every root, and of the repositories around them.
+  bool leads_out(const fs::path& path) const;
 
   /// Has agents rewrite paths below `folder` in arguments and variables. The project's folder is always one.
   void add_root(const fs::path& folder);

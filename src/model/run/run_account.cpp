@@ -41,8 +41,10 @@ void RunAccount::apply(const RunEvent& event) {
                         [&](const StepEnded& ended) { awaited_.erase(ended.name); },
                         [&](const Sharded& shard) { tests_in_all_shards_ = shard.tests_in_all; },
                         [&](const TestsListed& listed) {
-                          for (const ListedTest& test : listed.tests)
+                          for (const ListedTest& test : listed.tests) {
                             tests_.push_back({.quarantined = test.quarantined});
+                            repetitions_ = std::max(repetitions_, test.repetition);
+                          }
                         },
                         [&](const AttemptEnded& ended) { add(ended); }, [&](const Verdict& verdict) { add(verdict); },
                         [&](const HostClosed& closed) { close(closed); },
@@ -197,8 +199,10 @@ std::vector<Problem> RunAccount::shortfalls() const {
 }
 
 std::optional<Problem> RunAccount::check_minimum(std::uint32_t minimum) const {
-  const std::size_t ran = tests_in_all_shards_.value_or(tally_.total() - tally_[Outcome::skipped]);
-  if (ran >= minimum) return std::nullopt;
+  const std::size_t ran = tests_in_all_shards_ ? std::size_t{*tests_in_all_shards_} * repetitions_
+                                               : tally_.total() - tally_[Outcome::skipped];
+  // An empty shard knows nothing of repeats and cases, so it leaves this to the others.
+  if (ran >= minimum || (tests_.empty() && ran > 0)) return std::nullopt;
   if (tests_in_all_shards_ && !cases_.empty()) {
     return Problem{Severity::note, "",
                    "a shard cannot count the cases of the others, so `muster merge` checks --min-tests"};

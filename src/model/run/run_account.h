@@ -91,6 +91,7 @@ class RunAccount {
   Tally tally_;
   Tally quarantined_;
   std::uint32_t times_reopened_ = 0;
+  std::uint32_t repetitions_ = 1;
   ExitCode problems_ = ExitCode::passed;
   std::optional<ExitCode> ended_with_;
 };

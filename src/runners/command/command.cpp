@@ -13,6 +13,15 @@ TestResult judge(const platform::ExitStatus& status) {
           .leaked = status.leaked};
 }
 
+/// A shell would take a further word for its own name.
+void add_arguments(Strings& words, const Strings& extra) {
+  if (words.size() == 3 && words[0] == "sh" && words[1] == "-c" && !contains(words[2], "$0")) {
+    words[2] = with_shell_arguments(words[2], extra);
+  } else {
+    words.insert(words.end(), extra.begin(), extra.end());
+  }
+}
+
 class CommandHost final : public Host {
  public:
   CommandHost(const SuiteContext& context, const Slot& slot)
@@ -25,8 +34,7 @@ class CommandHost final : public Host {
       const std::string& selector = batch.test(*index).selector;
       command_.arguments = selector.empty() ? Strings() : split(selector, '\0');
       for (std::string& word : command_.arguments) word = context_.paths.rewrite(word);
-      const Strings& extra = context_.suite.arguments;
-      command_.arguments.insert(command_.arguments.end(), extra.begin(), extra.end());
+      add_arguments(command_.arguments, context_.suite.arguments);
       try {
         const std::optional<platform::Completed> done = run_test_process(launcher_, command_, batch, *index);
         if (!done) return {.orderly = false};
@@ -69,7 +77,8 @@ void ship(const Suite& suite, Shipment& shipment) {
       const bool ours = fs::is_regular_file(path, not_a_path) && (is_within(path.lexically_normal(), suite.directory) ||
                                                                   (is_program && !is_absolute_on_client(word)));
       // Windows also finds a bare name, such as "check.cmd", in the folder where it runs.
-      if (ours && (!is_program || fs::path(word).has_parent_path() || path.has_extension())) shipment.add_program(path);
+      if (ours && (is_program ? fs::path(word).has_parent_path() || path.has_extension() : !shipment.leads_out(path)))
+        shipment.add_program(path);
       is_program = false;
     }
   }

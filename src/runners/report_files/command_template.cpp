@@ -11,7 +11,7 @@ bool mentions(const Strings& words, std::string_view placeholder) {
 
 /// The shell gets the values as parameters, so that no file name is ever read as code.
 Strings through_shell(std::string script, const Strings& extra) {
-  for (const std::string& word : extra) script += " " + shell_quote(word);
+  script = with_shell_arguments(script, extra);
   const char* files = contains(script, "{files}") ? "{files}" : "{file}";
   const bool takes_files = contains(script, files);
   const bool takes_report = contains(script, "{report}");
@@ -30,8 +30,9 @@ Strings command_template(const Suite& suite) {
   if (command == suite.options.end() || trim(command->second).empty()) {
     throw InputError("the runner junit needs a `command`", R"(such as command = ["jest", "{files}"])");
   }
-  Strings words = split(command->second, '\n');
-  const bool is_script = contains(words.front(), " ") && !fs::exists(fs::path(suite.directory) / words.front());
+  const bool is_script = !command->second.ends_with('\0');
+  Strings words = split(command->second, '\0');
+  words.pop_back();
   words.insert(words.end(), suite.arguments.begin(), suite.arguments.end());
   if (is_script) words = through_shell(command->second, suite.arguments);
 

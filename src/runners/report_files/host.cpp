@@ -22,11 +22,13 @@ constexpr double share_of_time_limit = 0.9;
 
 bool any_failed(const Results& results) { return is_failure(verdict_of(results).outcome); }
 
-/// Whether it is 0, or what frameworks give for these failures: 1, or their number.
-bool is_usual_status(const platform::ExitStatus& status, const Results& results) {
-  const auto failures = std::ranges::count_if(results, is_failure, &ReportedResult::outcome);
-  return status.signal == 0 &&
-         (status.code == 0 || (any_failed(results) && (status.code == 1 || status.code == failures)));
+/// Whether it is 0, or what the framework gives for these failures: unless the suite says, 1 or their number.
+bool is_usual_status(const platform::ExitStatus& status, const Results& results, const Suite& suite) {
+  if (status.signal != 0 || status.code == 0) return status.signal == 0;
+  if (!any_failed(results)) return false;
+  if (const auto stated = suite.options.find("failure_status"); stated != suite.options.end())
+    return std::ranges::count(split(stated->second, '\n'), std::to_string(status.code)) > 0;
+  return status.code == 1 || status.code == std::ranges::count_if(results, is_failure, &ReportedResult::outcome);
 }
 
 /// A failure of a suite's own set-up or tear-down is not forgiven by a retry or by quarantine.
@@ -89,9 +91,11 @@ class FileHost final : public Host {
       report_failures_outside_tests(results, batch);
       result = verdict_of(results);
       const bool failed = is_failure(result.outcome);
-      if (!status.succeeded() && (!failed || status.signal != 0)) {
+      if (!is_usual_status(status, results, suite_)) {
+        const std::string hint = fmt::format(
+            "hint: if its framework gives that status for failed tests, write failure_status = {}\n", status.code);
         batch.fail(fmt::format("the command for {} {} after its tests had ended", files.front(), describe(status)),
-                   done->output);
+                   (failed && status.signal == 0 ? hint : "") + done->output);
       }
       if (!failed && !status.succeeded()) throw Error("reported no failure");
       if (status.succeeded() && sort_by_file(results, files)) reports_name_files_ = true;
@@ -112,7 +116,9 @@ class FileHost final : public Host {
     for (const std::size_t index : indexes) files.push_back(batch.test(index).name);
     batch.new_process();
     const Seconds began = steady_now();
-    const Seconds deadline = suite_.timeout_s > 0 ? began + share_of_time_limit * suite_.timeout_s : never;
+    Seconds limit_s = suite_.timeout_s > 0 ? suite_.timeout_s : never;
+    for (const std::size_t index : indexes) limit_s = std::min(limit_s, batch.time_limit_s(index));
+    const Seconds deadline = began + (share_of_time_limit * limit_s);
     const platform::Command command = command_for(files);
     SanitizerWatch sanitizers(command);
     platform::Process process = slot_.launcher.start(command);
@@ -135,7 +141,7 @@ class FileHost final : public Host {
     }
     const std::optional<std::vector<Results>> sorted = sort_by_file(results, files);
     report_failures_outside_tests(results, batch);
-    const bool usual = is_usual_status(status, results);
+    const bool usual = is_usual_status(status, results, suite_);
     if (!sorted || !usual) {
       // A status that the report does not account for must show again; another file's failure does not explain it.
       const auto explains = [&](const FileEnd& alone) {

@@ -90,7 +90,7 @@ void ship(const Suite& suite, Shipment& shipment) {
 
 Framework junit_framework() {
   return {.name = "junit",
-          .options = {"tests", "command"},
+          .options = {"tests", "command", "failure_status"},
           .expand = expand,
           .ship = ship,
           .make_runner = [](SuiteContext context) -> std::unique_ptr<Runner> {

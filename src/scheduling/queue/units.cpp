@@ -84,7 +84,24 @@ void Units::add_tests(LaneTerms terms, const Strings& requirements, std::vector<
     units_[unit].lane = own == terms ? plain : backlog_.lane_for(own);
     if (any_order) link(unit, by_position);
   }
+  if (terms.repetition > 0 && any_order) follow_last_repetition(terms.source, first_unit);
   queue_from(first_unit);
+}
+
+/// Tests that share a fixture share its files too, so one repetition of them ends before the next begins.
+void Units::follow_last_repetition(SourceId source, UnitId first_unit) {
+  std::map<std::string, std::vector<TestId>> last_tests;
+  for (UnitId unit = first_unit; unit < units_.size(); ++unit) {
+    const TestId test = units_[unit].tests.front();
+    const auto& constraints = ledger_[test].test.constraints;
+    if (!constraints || constraints->colocate.empty()) continue;
+    if (!units_[unit].awaited) last_tests[constraints->colocate].push_back(units_[unit].tests.back());
+    if (units_[unit].waiting_for > 0) continue;
+    for (const TestId earlier : ends_of_repetition_[source][constraints->colocate])
+      prerequisites_[test].push_back({earlier, false});
+    await_prerequisites(unit);
+  }
+  ends_of_repetition_[source] = std::move(last_tests);
 }
 
 void Units::queue_from(UnitId first_unit) {

@@ -3,6 +3,7 @@
 #include <boost/container/small_vector.hpp>
 #include <cstdint>
 #include <deque>
+#include <map>
 #include <optional>
 #include <unordered_map>
 #include <vector>
@@ -80,6 +81,7 @@ class Units {
   LaneTerms terms_for_rerun(TestId test) const;
   void await_prerequisites(UnitId id);
   void queue_from(UnitId first_unit);
+  void follow_last_repetition(SourceId source, UnitId first_unit);
   WorkItem item_for(UnitId id) const;
   void link(UnitId id, const std::unordered_map<std::uint32_t, TestId>& by_position);
   void release_dependents(TestId settled);
@@ -90,6 +92,7 @@ class Units {
   std::deque<Unit> units_;
   std::unordered_map<TestId, std::vector<Dependent>> dependents_;
   std::unordered_map<TestId, std::vector<Prerequisite>> prerequisites_;
+  std::map<SourceId, std::map<std::string, std::vector<TestId>>> ends_of_repetition_;  ///< By fixture.
   std::size_t held_ = 0;
 };
 

@@ -266,6 +266,10 @@ void Lifecycle::wind_up(bool leases_out, Seconds now) {
 
 /// True once there is nothing more to do about it.
 bool Lifecycle::clean_up(Seconds now) {
+  if (set_up_.assignments == 0 && has_scripts() && !run_.is_stopped() && !std::exchange(clean_up_.done, true)) {
+    // No test needed them, as in a shard that got none.
+    for (const char* step : {set_up_step, clean_up_step}) run_.ledger.publish(StepEnded{step});
+  }
   if (set_up_.assignments == 0 || clean_up_.done) return true;
   if (clean_up_.agent) {
     send(clean_up_);

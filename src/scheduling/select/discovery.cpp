@@ -180,9 +180,6 @@ void TestDiscovery::accept(SourceId source, std::vector<TestCase> found, bool on
   if (plan_.only.empty() && unreachable_.empty() && !ledger_.account().has_failed()) {
     for (const Problem& problem : expectations_.unmet()) ledger_.report(problem);
   }
-  for (const std::string& property : selector_.unseen_properties()) {
-    ledger_.report({Severity::note, "", fmt::format("the filter names \"{}\", a property that no test has", property)});
-  }
   if (divides_in_advance()) divide();
 }
 

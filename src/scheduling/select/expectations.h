@@ -24,6 +24,10 @@ class Expectations {
   std::vector<Problem> unmet() const;
 
  private:
+  void add_unknown_properties(const std::string& filter, bool quarantines, std::vector<Problem>& problems) const;
+
+  const Plan& plan_;
+  std::set<std::string> properties_;  ///< Those that some test has.
   std::map<std::string, Filter> unmatched_;
   std::map<std::pair<std::string, StringMap>, bool> place_has_tests_;
 };

@@ -71,10 +71,8 @@ void tighten(Constraints& constraints, const Constraints& extra) {
   if (constraints.colocate.empty()) constraints.colocate = extra.colocate;
 }
 
-Selector::Selector(const Plan& plan)
-    : plan_(plan), filter_(plan.filter), cases_(plan), unseen_properties_(filter_.custom_properties()) {
+Selector::Selector(const Plan& plan) : plan_(plan), filter_(plan.filter), cases_(plan) {
   for (const Rule& rule : plan.rules) rule_filters_.emplace_back(rule.filter);
-  std::erase(unseen_properties_, "testcategory");
 }
 
 std::vector<std::uint32_t> Selector::choose(const Suite& suite, const StringMap& configuration,
@@ -120,11 +118,6 @@ void Selector::apply_rules(const Suite& suite, SelectedTest& selected) const {
 
 std::vector<SelectedTest> Selector::select(const Suite& suite, const StringMap& configuration,
                                            std::vector<TestCase> found) {
-  for (const TestCase& test : found) {
-    for (const Property& property : test.properties) {
-      std::erase_if(unseen_properties_, [&](const auto& name) { return equal_ignoring_case(name, property.name); });
-    }
-  }
   const std::vector<std::uint32_t> chosen = choose(suite, configuration, found);
   std::vector<SelectedTest> tests;
   tests.reserve(chosen.size());

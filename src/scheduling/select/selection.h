@@ -40,9 +40,6 @@ class Selector {
 
   const CaseSelector& cases() const { return cases_; }
 
-  /// Properties that the filter names and that no test has had so far. They are probably misspelt.
-  const Strings& unseen_properties() const { return unseen_properties_; }
-
  private:
   std::vector<std::uint32_t> choose(const Suite& suite, const StringMap& configuration,
                                     const std::vector<TestCase>& found) const;
@@ -52,7 +49,6 @@ class Selector {
   Filter filter_;
   CaseSelector cases_;
   std::vector<Filter> rule_filters_;
-  Strings unseen_properties_;
 };
 
 }  // namespace muster
