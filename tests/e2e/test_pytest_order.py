@@ -66,8 +66,12 @@ def test_a_worker_starts_again_before_it_goes_back(muster):
         ("import tempfile; value = tempfile.mktemp()", "value"),
         ("import socket\nwith socket.create_server(('127.0.0.1', 0)): value = os.readlink('/proc/self')", "value"),
         ("import random; generator = random.Random()", "generator.random()"),
+        ("import uuid; value = uuid.uuid1()", "value"),
+        ("def name(): return f'db_{time.time()}'\nvalue = name()", "value"),
+        ("import datetime\nclass Names: file = f'{datetime.datetime.now():%H%M%S%f}'\nvalue = Names.file", "value"),
+        ("value = hash(str(time.time_ns()))", "value"),
     ],
-    ids=["uuid", "token", "random", "own generator", "pid", "name", "port", "later draw"],
+    ids=["uuid", "token", "random", "own", "pid", "name", "port", "later draw", "uuid1", "time", "date", "hashed time"],
 )
 def test_workers_do_not_share_what_is_meant_to_be_unique(muster, statement, value):
     write(muster, "conftest.py", MEET)
@@ -76,6 +80,47 @@ def test_workers_do_not_share_what_is_meant_to_be_unique(muster, statement, valu
     result = muster.run("-j", 2).expect(0)
     assert len(set(lines_of(muster.project / "values"))) == 2
     assert ("start afresh" in result.text) == (value == "value")
+
+
+def test_a_function_kept_at_import_is_the_real_one(muster):
+    write(
+        muster,
+        "test_a.py",
+        """
+        import tempfile, uuid
+        kept = (uuid.uuid4, uuid.uuid1, tempfile.mktemp, time.time, time.time_ns, os.urandom, os.getpid)
+        def test_a():
+            assert kept == (uuid.uuid4, uuid.uuid1, tempfile.mktemp, time.time, time.time_ns, os.urandom, os.getpid)
+            assert kept[0] is uuid.uuid4 and kept[4] is time.time_ns
+        """,
+    )
+    assert "start afresh" not in muster.run("-j", 2).expect(0).text
+
+
+SHARED_FIXTURE = "@pytest.fixture(scope='module', autouse=True)\ndef shared(request):\n    yield\n    "
+SOFT_ASSERTIONS = """
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport(item):
+    report = (yield).get_result()
+    if vars(item.session).pop("doubt", None):
+        report.outcome, report.longrepr = "failed", "a leak"
+"""
+
+
+@pytest.mark.parametrize(
+    "conftest",
+    [
+        "def pytest_runtest_teardown(item, nextitem): assert nextitem is not None, 'a leak'",
+        SHARED_FIXTURE + "request.session.doubt = True" + SOFT_ASSERTIONS,
+        SHARED_FIXTURE + "import logging; logging.error('%d', 'a leak')",
+    ],
+    ids=["last test", "soft assertion", "bad log message"],
+)
+def test_what_pytest_finds_as_a_module_ends_fails_the_run(muster, conftest):
+    write(muster, "conftest.py", conftest)
+    write(muster, "test_a.py", "def test_a(): pass")
+    result = muster.run().expect(1)
+    assert result.count("passed") == len(result.errors) == 1 and "a leak" in result.text
 
 
 def test_a_seed_set_at_import_survives_the_fork(muster):

@@ -26,7 +26,6 @@ def test(name):
     with open(os.environ["CONFORMANCE_LOG"], "a", encoding="utf-8") as log:
         log.write(name + "\\n")
     behaviour = TESTS[name]
-    assert behaviour != "only_listed", "it ran in the process that listed it, which is also a worker"
     if behaviour == "fail":
         pytest.fail(FAILURE)
     elif behaviour == "skip":

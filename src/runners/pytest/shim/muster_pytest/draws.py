@@ -7,7 +7,6 @@ import random
 import socket
 import sys
 import tempfile
-import time
 import uuid
 import weakref
 from collections.abc import Callable, Iterator
@@ -17,22 +16,14 @@ from typing import Any
 
 import pytest
 
-STANDARD_LIBRARY = str(Path(os.__file__).parent) + os.sep
+from .clock import ClockReadings
+from .origins import is_project_code, is_test_code
+
 ASKERS_FOR_THE_PROCESS = {"multiprocessing", "psutil"}
 
 
 def _package(frame: FrameType) -> str:
     return str(frame.f_globals.get("__name__", "")).partition(".")[0]
-
-
-def _is_test_code(frame: FrameType) -> bool:
-    name = Path(frame.f_code.co_filename).name
-    return name == "conftest.py" or name.startswith("test_") or name.endswith("_test.py")
-
-
-def _is_project_code(frame: FrameType) -> bool:
-    file = frame.f_code.co_filename
-    return _is_test_code(frame) or not (file.startswith(("<", STANDARD_LIBRARY)) or "-packages" + os.sep in file)
 
 
 def _callers() -> Iterator[FrameType]:
@@ -54,7 +45,7 @@ def _function_at(place: str) -> Any:
 
 
 class _Noted:
-    """Stands for a function. Like a built-in one, it does not become a method in a class that keeps it."""
+    """Stands for a function, and equals it. It does not become a method in a class that keeps it."""
 
     def __init__(self, module: ModuleType, name: str, note: Callable[..., None]) -> None:
         self.__wrapped__ = getattr(module, name)
@@ -67,6 +58,12 @@ class _Noted:
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self.__wrapped__, name)
+
+    def __eq__(self, other: object) -> bool:
+        return other is self or other is self.__wrapped__
+
+    def __hash__(self) -> int:
+        return hash(self.__wrapped__)
 
     def __reduce__(self) -> Any:
         return _function_at, (self._place,)
@@ -82,17 +79,14 @@ class Draws:
         self._shared_is_seeded = False
         self._unseeded: weakref.WeakSet[random.Random] = weakref.WeakSet()
         self._made_by_tests: list[tuple[str, random.Random, object]] = []
-        sources = [
-            (uuid, "uuid1", "a UUID"),
-            (uuid, "uuid4", "a UUID"),
-            (os, "urandom", "a random value"),
-            (random, "_urandom", "a random value"),
-            (tempfile, "mktemp", "a temporary name"),
-        ]
-        for module, name, what in sources:
-            self._watch(patches, module, name, lambda *_, what=what: self._note(what, _callers()))
+        self._clock = ClockReadings()
+        # Projects keep `uuid.uuid4` and the like, and compare them later as Django's migrations do. So those stay as
+        # they are, and what they call is watched.
+        self._watch(patches, os, "urandom", self._note_random_bytes)
+        self._watch(patches, random, "_urandom", self._note_random_bytes)
+        self._watch(patches, tempfile, "_get_candidate_names", self._note_temporary_name)
+        self._watch_uuids_of_the_time(patches)
         self._watch(patches, os, "getpid", lambda: self._note("the process id", self._direct_caller()))
-        self._watch(patches, time, "time_ns", lambda: self._note("the time in nanoseconds", self._direct_caller()))
         self._watch(patches, random, "seed", self._note_shared_seed)
         self._watch(patches, random, "setstate", self._note_shared_seed)
         self._watch_ports(patches)
@@ -105,6 +99,8 @@ class Draws:
                 self.first = self.first or f"{file} drew a random value"
         self._made_by_tests.clear()
         self._watching = False
+        if not self.first and (keeper := self._clock.keeper()):
+            self.first = f"{keeper} kept the time"
         self._shared_is_seeded &= random.getstate() != self._shared_state
         self._shared_state = random.getstate()
 
@@ -130,9 +126,29 @@ class Draws:
                 return
 
     def _note(self, what: str, frames: Iterator[FrameType]) -> None:
-        frame = next(filter(_is_project_code, frames), None) if self._watching and not self.first else None
-        if frame:
-            self.first = f"{Path(frame.f_code.co_filename).name} drew {what}"
+        files = (frame.f_code.co_filename for frame in frames)
+        file = next(filter(is_project_code, files), None) if self._watching and not self.first else None
+        if file:
+            self.first = f"{Path(file).name} drew {what}"
+
+    def _note_random_bytes(self, *_: object) -> None:
+        if self._watching:
+            is_uuid = any(_package(frame) == "uuid" for frame in _callers())
+            self._note("a UUID" if is_uuid else "a random value", _callers())
+
+    def _note_temporary_name(self) -> None:
+        if any(frame.f_code.co_name == "mktemp" for frame in _callers()):
+            self._note("a temporary name", _callers())
+
+    def _watch_uuids_of_the_time(self, patches: pytest.MonkeyPatch) -> None:
+        initialise = uuid.UUID.__init__
+
+        def initialise_and_note(made: uuid.UUID, *arguments: Any, **options: Any) -> None:
+            if sys._getframe(1).f_code.co_name == "uuid1":
+                self._note("a UUID", _callers())
+            initialise(made, *arguments, **options)
+
+        patches.setattr(uuid.UUID, "__init__", initialise_and_note)
 
     def _check_shared(self) -> None:
         if not self._shared_is_seeded and random.getstate() != self._shared_state:
@@ -166,7 +182,7 @@ class Draws:
                 return
             self._unseeded.add(generator)
             maker = next((frame for frame in _callers() if _package(frame) != "random"), None)
-            if maker and _is_test_code(maker):
+            if maker and is_test_code(maker.f_code.co_filename):
                 self._made_by_tests.append((Path(maker.f_code.co_filename).name, generator, generator.getstate()))
 
         def set_state_and_note(generator: random.Random, state: Any) -> None:

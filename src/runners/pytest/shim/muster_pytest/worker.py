@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import copy
 import io
 import re
@@ -18,6 +17,7 @@ from .channel import Channel
 from .journal import Journal
 from .listing import skip_reason
 from .output import shortened
+from .shared_tear_down import SharedTearDown
 from .shortcuts import Locations, shortcuts
 
 _ONLY_SUBTESTS_FAILED = re.compile(r"contains \d+ failed subtests?")
@@ -46,11 +46,6 @@ def _failure_text(report: pytest.TestReport) -> str:
     return shortened("\n\n".join(filter(None, [headline, _account(report)])))
 
 
-def _warning_filters_of(item: pytest.Item) -> contextlib.AbstractContextManager[None]:
-    catch = getattr(sys.modules.get("_pytest.warnings"), "catch_warnings_for_item", None)
-    return catch(config=item.config, ihook=item.ihook, when="runtest", item=item) if catch else contextlib.nullcontext()
-
-
 class Worker:
     """A plugin while it serves."""
 
@@ -66,12 +61,14 @@ class Worker:
         self._with_failed_subtests: set[str] = set()
         self._failures_expected = session.testsfailed
         self._locations = Locations()
+        self._shared_tear_down = SharedTearDown(session)
         # Libraries that freeze time replace the clock in every module, but not in objects.
         self._clock = time.perf_counter
 
     def serve(self, order: list[str] | None) -> list[str]:
         """Returns the first order that names no test, once every fixture has been torn down."""
         plugins = self._session.config.pluginmanager
+        plugins.register(self._shared_tear_down)
         plugins.register(self)
         with shortcuts(self._session):
             if not order:
@@ -82,6 +79,7 @@ class Worker:
                 order = self._channel.receive()
             self._tear_down_before(None)
         plugins.unregister(self)
+        plugins.unregister(self._shared_tear_down)
         if self._session.testsfailed > self._failures_expected:
             self._channel.send("error", "a fixture or plugin counted a failure that no test reported", "")
         return order
@@ -113,10 +111,8 @@ class Worker:
         last = self._last
         if last is None or (item is not None and item.parent is last.parent):
             return
-        with _warning_filters_of(last):
-            call = pytest.CallInfo.from_call(lambda: self._session._setupstate.teardown_exact(item), "teardown")
-        if call.excinfo and not call.excinfo.errisinstance(pytest.skip.Exception):
-            failure = call.excinfo.getrepr(style="short")
+        failure = self._shared_tear_down.run(last, item)
+        if failure is not None:
             self._channel.send("error", f"a shared fixture failed in tear-down after {last.nodeid}", failure)
 
     @pytest.hookimpl(hookwrapper=True)

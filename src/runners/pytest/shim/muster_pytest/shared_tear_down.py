@@ -1,0 +1,89 @@
+"""Ends the classes, modules and packages that a worker has left.
+
+pytest does that within the last test's own tear-down, since it knows the next test. A worker learns of that too late,
+so this gives hooks their second chance to find fault.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import dis
+import logging
+import sys
+import warnings
+from collections.abc import Iterator
+from typing import Any
+
+import pytest
+
+from .origins import is_project_code
+
+
+def _warning_filters_of(item: pytest.Item) -> contextlib.AbstractContextManager[None]:
+    catch = getattr(sys.modules.get("_pytest.warnings"), "catch_warnings_for_item", None)
+    return catch(config=item.config, ihook=item.ihook, when="runtest", item=item) if catch else contextlib.nullcontext()
+
+
+@contextlib.contextmanager
+def _strict_logging(config: pytest.Config) -> Iterator[None]:
+    """pytest's handler raises for a message that cannot be formatted."""
+    handler = getattr(config.pluginmanager.getplugin("logging-plugin"), "report_handler", logging.NullHandler())
+    logging.getLogger().addHandler(handler)
+    try:
+        yield
+    finally:
+        logging.getLogger().removeHandler(handler)
+
+
+def _looks_ahead(hook: Any) -> bool:
+    """Whether it is a plain hook of the project's that reads `nextitem`."""
+    code = getattr(hook.function, "__code__", None)
+    if not code or hook.hookwrapper or getattr(hook, "wrapper", False) or not is_project_code(code.co_filename):
+        return False
+    names = (step.argval for step in dis.get_instructions(code) if "LOAD" in step.opname)
+    return any(name == "nextitem" or (isinstance(name, tuple) and "nextitem" in name) for name in names)
+
+
+class SharedTearDown:
+    """A plugin."""
+
+    def __init__(self, session: pytest.Session) -> None:
+        self._session = session
+        hooks = session.config.hook.pytest_runtest_teardown.get_hookimpls()
+        self._looking_ahead = [hook for hook in hooks if _looks_ahead(hook)]
+        self._has_ended_a_fixture = False
+        self._own_has_failed = False
+
+    def pytest_fixture_post_finalizer(self) -> None:
+        self._has_ended_a_fixture = True
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        self._own_has_failed = report.failed
+
+    def run(self, last: pytest.Item, following: pytest.Item | None) -> str | None:
+        """Returns what went wrong."""
+        self._has_ended_a_fixture = False
+        with _warning_filters_of(last), _strict_logging(last.config):
+            calls = [
+                pytest.CallInfo.from_call(lambda: self._tell_hooks(last, following), "teardown"),
+                pytest.CallInfo.from_call(lambda: self._session._setupstate.teardown_exact(following), "teardown"),
+            ]
+        for call in calls:
+            if call.excinfo and not call.excinfo.errisinstance(pytest.skip.Exception):
+                return str(call.excinfo.getrepr(style="short"))
+        return self._objection(last, calls[-1]) if self._has_ended_a_fixture and not self._own_has_failed else None
+
+    def _tell_hooks(self, last: pytest.Item, following: pytest.Item | None) -> None:
+        arguments = {"item": last, "nextitem": following}
+        for hook in reversed(last.ihook.pytest_runtest_teardown.get_hookimpls() if self._looking_ahead else []):
+            if hook in self._looking_ahead:
+                hook.function(*(arguments[name] for name in hook.argnames))
+
+    def _objection(self, last: pytest.Item, call: pytest.CallInfo[None]) -> str | None:
+        """Soft assertions, such as pytest-check's, fail only in the making of a report."""
+        # A plugin that has already put the test's records away has nothing to add.
+        with contextlib.suppress(Exception), warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            report = last.ihook.pytest_runtest_makereport(item=last, call=call)
+            return str(report.longreprtext) if report.failed else None
+        return None
