@@ -46,6 +46,18 @@ def test_doctest_verdicts_and_messages(muster):
         assert part in json.dumps(result.tests["subcases"])
 
 
+def test_a_check_in_doctests_main_is_heard(muster):
+    arguments = [program("doctest", "features"), "--", "-ts=first"]
+    result = muster.run(*arguments, env={"FAIL_IN_MAIN": "1"}).expect(1)
+    assert "status 3 after its tests" in result.text
+    muster.run(*arguments, "--exit", env={"FAIL_IN_MAIN": "1"}).expect(0)
+
+
+def test_a_failed_assertion_of_a_catch2_listener_fails_the_run(muster):
+    result = muster.run(program("catch2-2", "features"), "--", "[quick]", env={"FAIL_IN_LISTENER": "1"}).expect(1)
+    assert failing(result) == [] and "belongs to no test" in result.text
+
+
 def test_doctest_twins_are_chosen_together_unless_its_own_filter_parts_them(muster):
     result = muster.run(program("doctest", "features"), "--filter", "TestCategory=first").expect(1)
     assert result.outcomes == {"twin": "passed", "twin #2": "failed"} and result.errors == []

@@ -78,6 +78,9 @@ class Transcript {
       batch_.fail(fmt::format("the program {} after its tests had ended", describe(status)), outside_.take());
     } else if (tally_.failures() == 0 && failures_in(unread_, "<OverallResultsTestCases ") > 0) {
       batch_.fail("doctest counted a failure that no test reported", outside_.take());
+    } else if (tally_.failures() == 0 && contains(unread_, "</Catch") && failures_in(unread_, "<OverallResults ") > 0) {
+      batch_.fail("Catch2 counted a failed assertion that belongs to no test, as one in a listener does",
+                  outside_.take());
     } else if (!explained && !status.succeeded() && tally_.failures() > 0) {
       batch_.doubt_exit_status();
     }
