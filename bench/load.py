@@ -1,4 +1,4 @@
-"""The load engine on one core, beside wrk and k6, against nginx on loopback."""
+"""The load engine on one core, beside wrk and k6, against servers on loopback."""
 
 from __future__ import annotations
 
@@ -19,6 +19,7 @@ from pathlib import Path
 from harness import MUSTER, Command, Figure, environment, medians
 
 K6 = Path(os.environ.get("MUSTER_TOOLS", Path.home() / ".cache" / "muster-tools")) / "k6" / "bin" / "k6"
+ECHO_SERVER = Path(__file__).with_name("tools") / "websocket_echo.js"
 CONNECTIONS = 64
 SECONDS = 3
 PR_SET_CHILD_SUBREAPER = 36
@@ -43,6 +44,42 @@ export default function () {
   check(http.post("URL/echo", `{"token":"${token}"}`, { headers }), { echoed: (r) => r.body.includes(token) });
 }
 """
+
+WEBSOCKET = """
+[[scenario.step]]
+websocket = "URL"
+[[scenario.step.step]]
+repeat = 1000
+step = [{ send = "hello", check = [{ equals = "hello" }] }]
+"""
+
+WEBSOCKET_FOR_K6 = """
+import ws from "k6/ws";
+import { check } from "k6";
+export default function () {
+  ws.connect("URL", (socket) => {
+    let left = 1000;
+    socket.on("open", () => socket.send("hello"));
+    socket.on("message", (message) => {
+      check(message, { echoed: (text) => text === "hello" });
+      if (--left > 0) socket.send("hello");
+      else socket.close();
+    });
+  });
+}
+"""
+
+
+@contextmanager
+def websocket_echo() -> Iterator[str]:
+    """Yields its address. Like nginx, it has the last core."""
+    command = ["taskset", "-c", str(max(os.sched_getaffinity(0))), "node", str(ECHO_SERVER)]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            assert server.stdout
+            yield f"ws://127.0.0.1:{int(server.stdout.readline())}/"
+        finally:
+            server.kill()
 
 
 @contextmanager
@@ -101,7 +138,9 @@ def on_one_core(command: Command, folder: Path) -> tuple[str, float]:
 
 def muster_command(folder: Path, settings: str, requests: str) -> list[str]:
     (folder / "load.toml").write_text(f"[[scenario]]\n{settings}\n{requests}")
-    options = ["-j", "1", "--ca-file", "cert.pem", "--threshold", "errors <= 0", "--report", "report.json"]
+    options = ["-j", "1", "--threshold", "errors <= 0", "--report", "report.json"]
+    if "https:" in requests:
+        options += ["--ca-file", "cert.pem"]
     return [str(MUSTER), "load", "load.toml", *options]
 
 
@@ -122,22 +161,25 @@ def wrk_rate(folder: Path, url: str) -> float:
     return int(re.findall(r"(\d+) requests in", output)[0]) / cpu_s
 
 
-def k6_rate(folder: Path, url: str) -> float:
-    (folder / "k6.js").write_text(SCRIPTED_FOR_K6.replace("URL", url))
+def k6_rate(folder: Path, script: str, counter: str = "http_reqs") -> float:
+    (folder / "k6.js").write_text(script)
     options = ["--no-usage-report", "-q", "--address", "127.0.0.1:0", "--summary-export", "k6.json"]
     _, cpu_s = on_one_core([K6, "run", *options, "-u", CONNECTIONS, "-d", f"{SECONDS}s", "k6.js"], folder)
     metrics = json.loads((folder / "k6.json").read_text())["metrics"]
     if metrics["checks"]["fails"]:
         raise RuntimeError("k6's checks failed")
-    return float(metrics["http_reqs"]["count"]) / cpu_s
+    return float(metrics[counter]["count"]) / cpu_s
 
 
 def bench_requests(folder: Path) -> Iterator[Figure]:
-    with nginx(folder) as (plain, tls):
+    with nginx(folder) as (plain, tls), websocket_echo() as echo:
+        k6_flow = partial(k6_rate, folder, SCRIPTED_FOR_K6.replace("URL", plain))
+        k6_messages = partial(k6_rate, folder, WEBSOCKET_FOR_K6.replace("URL", echo), "ws_msgs_received")
         for name, requests, peer, peer_rate, target in [
-            ("plain GET", get(plain), "wrk", partial(wrk_rate, folder, plain), 0.8),
+            ("plain GET", get(plain), "wrk", partial(wrk_rate, folder, plain), 0.9),
             ("GET over TLS", get(tls), "wrk", partial(wrk_rate, folder, tls), 0.7),
-            ("scripted flow", SCRIPTED.replace("URL", plain), "k6", partial(k6_rate, folder, plain), 10),
+            ("scripted flow", SCRIPTED.replace("URL", plain), "k6", k6_flow, 10),
+            ("WebSocket messages", WEBSOCKET.replace("URL", echo), "k6", k6_messages, 5),
         ]:
             ours, theirs = medians(partial(muster_rate, folder, requests), peer_rate)
             yield Figure(

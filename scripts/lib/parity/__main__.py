@@ -82,6 +82,21 @@ def show(run: Measurement, native: Measurement, with_cpu: bool = True) -> bool:
     return same_verdict and run.outcomes == native.outcomes
 
 
+def stem_of(name: str) -> str:
+    return name.partition("[")[0]
+
+
+def steady_names(natives: list[Measurement], runs: list[Measurement]) -> None:
+    """Drops the parameters of the tests whose names differ between two native runs, as when they hold the time."""
+    first, *others = ({name for name, _ in native.outcomes} for native in natives)
+    changing = {stem_of(name) for other in others for name in first ^ other}
+    for stem in sorted(changing):
+        print(f"compared without its parameters, which change from run to run: {stem}")
+    for run in (*natives, *runs):
+        results = run.outcomes.elements()
+        run.outcomes = Outcomes((stem_of(name) if stem_of(name) in changing else name, end) for name, end in results)
+
+
 def compare(runner: NativeRunner, rounds: int, agents: int, muster_options: list[str], scratch: Path) -> bool:
     environment = {name: value for name, value in os.environ.items() if not name.startswith("MUSTER_")}
     environment["MUSTER_HOME"] = str(scratch / "home")
@@ -92,13 +107,16 @@ def compare(runner: NativeRunner, rounds: int, agents: int, muster_options: list
 
         return measure(label, command, runner.muster_outcomes, runner.folder, variables)
 
-    natives = [measure(runner.name, runner.command, runner.outcomes, runner.folder, environment) for _ in range(rounds)]
-    native = min(natives, key=lambda run: run.wall_s)
-    same = [show(native, native), show(under_muster("Muster, first run", environment), native)]
-    same += [show(under_muster("Muster, repeat", environment), native) for _ in range(rounds - 1)]
+    natives, runs = [], []
+    for turn in range(rounds):
+        natives.append(measure(runner.name, runner.command, runner.outcomes, runner.folder, environment))
+        runs.append(under_muster("Muster, repeat" if turn else "Muster, first run", environment))
     if agents > 0:
         with lab(MUSTER, agents, scratch, environment) as user:
-            same.append(show(under_muster(f"Muster, {agents} agents", user, "--remote"), native, with_cpu=False))
+            runs.append(under_muster(f"Muster, {agents} agents", user, "--remote"))
+    steady_names(natives, runs)
+    native = min(natives, key=lambda run: run.wall_s)
+    same = [show(run, native, with_cpu=number <= rounds) for number, run in enumerate([native, *runs])]
     return all(same)
 
 
