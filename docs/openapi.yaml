@@ -149,6 +149,8 @@ paths:
     post: { summary: Download shipped files, x-roles: [enrolled], x-binary: true, parameters: [*run], responses: *binary }
   /runs/{run}/artifacts:
     post: { summary: Upload artifacts, x-roles: [enrolled, admin], x-binary: true, parameters: [*run], responses: *binary }
+  /runs/{run}/partial-results/fetch:
+    post: { summary: Download other agents' artifacts to combine them, x-roles: [enrolled], x-binary: true, parameters: [*run], responses: *binary }
   /runs/{run}/artifacts/fetch:
     post: { summary: Download artifacts, x-roles: *readers, x-binary: true, parameters: [*run], responses: *binary }
   /tests/{ranking}:

@@ -47,6 +47,7 @@ std::string ask_until_answered(Connection& connection, const std::string& reques
 Upload::Upload(Project& project) {
   Plan& plan = project.plan;
   Shipment shipment(project.folder);
+  for (const std::string& pattern : project.files) shipment.add_matches(pattern);
   for (Suite& suite : plan.suites) {
     pass_variables(suite, variables_that_travel());
     if (suite.preinstalled) continue;

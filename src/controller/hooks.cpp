@@ -6,6 +6,7 @@
 
 #include "base/log.h"
 #include "controller/api/json.h"
+#include "model/load/plan.h"
 #include "net/client.h"
 #include "platform/files.h"
 #include "platform/process.h"
@@ -78,6 +79,7 @@ void Hooks::review(Plan& plan, const std::string& user) const {
       for (const std::string& requirement : answer.value("require", Strings())) {
         static_cast<void>(Requirement(requirement));
         for (Suite& suite : plan.suites) suite.require.push_back(requirement);
+        if (plan.load) plan.load->require.push_back(requirement);
       }
     } catch (const std::exception& error) {
       throw InputError(fmt::format("the run was refused because the hook {} failed: {}", label_of(hook), error.what()),

@@ -55,7 +55,7 @@ struct Revoke {
   LeaseId lease = 0;
 };
 
-enum class RunTaskKind : std::uint8_t { set_up_run, watch, clean_up_run, close_hosts };
+enum class RunTaskKind : std::uint8_t { set_up_run, watch, clean_up_run, close_hosts, combine };
 
 /// Work for a run that is no test and takes no slot. An agent that is asked twice does it once, and answers twice.
 struct RunTask {
@@ -63,6 +63,10 @@ struct RunTask {
   RunTaskKind kind = RunTaskKind::set_up_run;
   std::uint32_t role = 0;  ///< For `watch`, an index into the plan's roles; for `close_hosts`, the round.
   StringMap variables;     ///< From the run's set-up.
+  // For `combine`, whose `role` numbers the source:
+  std::uint32_t suite = 0;
+  StringMap configuration;
+  Strings partial_results;  ///< Their hashes.
 };
 
 /// Kills the run's tests and set-up. Clean-up and collectors go on.

@@ -44,7 +44,12 @@ class Socket {
  public:
   /// Starts to connect, and returns an error number or 0. The socket becomes writable when that is settled.
   int connect(const SocketAddress& address, const SocketSource& source);
-  int connect_error() const;
+
+  /// Takes the error that has come up since the last call, such as a refusal or a reset. 0 for none.
+  int take_error() const;
+
+  /// Whether the other machine has yet to confirm some of what was sent.
+  bool has_unacknowledged_bytes() const;
 
   /// Both move no bytes, with no error, when they would have to wait.
   Transfer send(std::string_view bytes);

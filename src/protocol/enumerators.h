@@ -33,7 +33,7 @@ MUSTER_ENUMERATORS(Slicing, automatic, count, time, assembly, bucket)
 MUSTER_ENUMERATORS(Purpose, run, list, dry_run)
 MUSTER_ENUMERATORS(Severity, failure, incomplete, note, no_tests)
 MUSTER_ENUMERATORS(PhaseKind, queueing, shipping, set_up, listing, host_start, fixture, tear_down)
-MUSTER_ENUMERATORS(RunTaskKind, set_up_run, watch, clean_up_run, close_hosts)
+MUSTER_ENUMERATORS(RunTaskKind, set_up_run, watch, clean_up_run, close_hosts, combine)
 MUSTER_ENUMERATORS(EntryKind, file, folder, link)
 
 namespace load {
@@ -47,7 +47,7 @@ MUSTER_ENUMERATORS(RowOrder, sequential, random, unique, fixed)
 MUSTER_ENUMERATORS(Mix, iterations, users, pace, sequence)
 MUSTER_ENUMERATORS(Connections, per_user, per_iteration, pooled)
 MUSTER_ENUMERATORS(HttpVersion, one, two, negotiated)
-MUSTER_ENUMERATORS(SeriesKind, request, page, transaction, test, stage)
+MUSTER_ENUMERATORS(SeriesKind, request, page, transaction, test, stage, unrecorded)
 MUSTER_ENUMERATORS(LoadVerdict, invalid, failed, passed)
 
 }  // namespace load

@@ -73,7 +73,7 @@ MUSTER_MEMBERS(Lease, id, run, suite, configuration, attempt, slots, tests, agen
                queued_s)
 MUSTER_MEMBERS(Recall, lease)
 MUSTER_MEMBERS(Revoke, lease)
-MUSTER_MEMBERS(RunTask, run, kind, role, variables)
+MUSTER_MEMBERS(RunTask, run, kind, role, variables, suite, configuration, partial_results)
 MUSTER_MEMBERS(AbortRun, run)
 MUSTER_MEMBERS(CloseRun, run)
 MUSTER_MEMBERS(Acknowledge, number)

@@ -37,6 +37,7 @@ struct SuiteContext {
   fs::path cache;      ///< A folder that outlives runs. All suites of this agent share it.
   fs::path artifacts;  ///< What is here after `Runner::close` comes back with the run.
   RunScope scope;
+  fs::path partial_result;  ///< Where `Runner::close` may leave a file for `Runner::combine`. Empty in a local run.
 };
 
 /// The place where one host runs.
@@ -45,7 +46,8 @@ struct Slot {
   unsigned index = 0;  ///< From 0.
   unsigned count = 1;  ///< How many the agent has.
   StringMap environment;
-  fs::path scratch;  ///< This host's own folder, until the run ends.
+  fs::path scratch;            ///< This host's own folder, until the run ends.
+  bool repeats_tests = false;  ///< Its host is asked for the same tests again and again, as a virtual user's is.
 };
 
 /// What a runner may do while it works for the agent.
@@ -205,6 +207,12 @@ class Runner {
 
   /// Called once, after every host has closed.
   virtual void close(Job& /*job*/) {}
+
+  /// Judges what only the whole run shows, such as a total of coverage, from every agent's `partial_result`. Called on
+  /// one agent after all have closed, on a runner that has done nothing else.
+  virtual void combine(const std::vector<fs::path>& /*partial_results*/, const Slot& /*slot*/, Job& job) {
+    job.fail("its runner cannot combine the agents' results", {});
+  }
 };
 
 /// Runs a helper program, such as a listing, under the job's time limit, and keeps the two ends of its output.

@@ -61,6 +61,21 @@ def test_responses_that_curl_accepts(load, site, reply):
     load(scenario(site.url, request='check = [{ equals = "hello" }]')).expect(0)
 
 
+@pytest.mark.parametrize("reads", [True, False], ids=["dropped", "closed as idle"])
+def test_a_request_is_sent_again_only_if_the_server_has_not_read_it(load, serve, reads):
+    seen = []
+
+    def answer_one(connection):
+        seen.append(read_head(connection))
+        connection.sendall(b"HTTP/1.1 200 OK\r\nContent-Length: 0\r\n\r\n")
+        if connection.recv(1, socket.MSG_PEEK) and reads:
+            seen.append(read_head(connection))
+
+    result = load(scenario(f"http://127.0.0.1:{serve(answer_one)}", "iterations = 4")).expect(1 if reads else 0)
+    assert (result.total["requests"], result.total["errors"]) == (len(seen), 2 if reads else 0)
+    assert len(seen) == 4
+
+
 def test_refused_http2_streams_are_sent_again(load, serve):
     taken = []
 

@@ -1,5 +1,6 @@
 """The shape of a load, its verdict and its reports, on one machine and on several."""
 
+import csv
 import json
 import re
 import shutil
@@ -186,6 +187,9 @@ def test_thresholds_reports_and_comparison(load, muster, site):
     befores = [[change["before"] for change in one.report["comparison"]["changes"]] for one in (result, from_file)]
     assert befores[0] == pytest.approx(befores[1], rel=1e-3)
     assert json.loads(muster("runs", "show", "2", "--json").expect(0).out)["total"] == result.total
+    muster("runs", "export", "2", "seconds.csv").expect(0)
+    with (muster.project / "seconds.csv").open() as seconds:
+        assert sum(int(row["requests"]) for row in csv.DictReader(seconds)) == result.total["requests"]
 
 
 def test_no_samples_is_no_data(load, site):

@@ -29,6 +29,23 @@ def test_over_one_percent_of_errors_fails_unless_all_errors_have_a_threshold(loa
     load(test, "--threshold", "error_rate < 5%").expect(0)
 
 
+def test_failures_of_unrecorded_requests_count_towards_the_limit(load, site):
+    site.routes["/hidden"] = (500, {}, "")
+    test = scenario(site.url, "iterations = 5") + f'[[scenario.request]]\nurl = "{site.url}/hidden"\nrecord = false\n'
+    result = load(test).expect(1)
+    assert (result.total["requests"], result.total["errors"]) == (5, 0)
+    assert "not recorded, error_rate is 50%" in result.errors[0] and result.causes == {"status 500": 5}
+    load(test, "--threshold", "error_rate < 40%").expect(1)
+    load(test, "--threshold", "error_rate < 60%").expect(0)
+
+
+def test_a_negated_check_looks_at_every_match(load, site):
+    site.routes["/"] = '[{"state": "ok"}, {"state": "error"}]'
+    check = 'check = [{ json = "$..state", equals = "error", not = true'
+    load(scenario(site.url, request=check + " }]")).expect(1)
+    load(scenario(site.url, request=check + ", index = 0 }]")).expect(0)
+
+
 def test_quick_failures_do_not_flatter_percentiles(load, site):
     site.routes["/"] = lambda seen: site.slow(0.1)(seen) if len(site.seen) == 1 else (500, {}, "")
     result = load(scenario(site.url, "iterations = 10"), "--threshold", "errors < 99").expect(0)

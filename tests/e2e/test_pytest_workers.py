@@ -1,9 +1,10 @@
 """Forking, fixtures' lifetimes, isolation, and suites written for xdist and pytest-cov."""
 
 import json
+from xml.etree import ElementTree
 
 import pytest
-from harness import lines_of
+from harness import lines_of, wait_until
 from pytest_projects import every_version, use_pytest, write
 
 RECORD = """
@@ -249,16 +250,59 @@ def test_coverage_is_combined_and_judged(muster, version, fork):
         muster("list", "--", "--cov=shop", "--cov-fail-under=91").expect(0)
 
 
-def test_a_remote_run_has_one_coverage_result(muster, lab):
+@pytest.mark.parametrize("version", [7, 9])
+def test_a_remote_run_has_one_coverage_result(muster, lab, version):
+    use_pytest(muster, version)
+    muster.write("pytest.ini", "[pytest]\naddopts = --cov=shop --cov-branch --cov-report=xml\n")
+    muster.write("shop.py", "def f(n):\n    if n:\n        return 1\n    return 0\ndef unused():\n    return 2\n")
+    # Each agent takes one of the two branches, since neither test ends before the other has begun.
+    write(
+        muster,
+        "test_a.py",
+        f"""
+        import shop
+        @pytest.mark.parametrize("n", range(2))
+        def test_f(n):
+            open(f"{muster.folder}/began-{{n}}", "w").close()
+            while not os.path.exists(f"{muster.folder}/began-{{1 - n}}"): time.sleep(0.01)
+            assert shop.f(n) == n
+        """,
+    )
+    lab.add_agents(2, slots=1, hide=muster.project)
+    options = ["--timeout", "60s", "--artifacts", "back", "--"]
+    assert lab.run(*options, "--cov-fail-under=87").expect(0).count("passed") == 2
+    (report,) = (muster.project / "back").rglob("coverage.xml")
+    totals = ElementTree.parse(report).getroot().attrib
+    assert [totals[f"{kind}-covered"] for kind in ("lines", "branches")] == ["5", "2"]
+    if version == 9:
+        # The agent that runs this stays open until the end, and its part must still count.
+        muster.write("muster.toml", '[run]\nsetup_once = "true"\n[[suite]]\ntarget = "."\n')
+        result = lab.run(*options, "--cov-fail-under=89").expect(1)
+        assert len(result.errors) == 1 and "87.50%, below the required 89" in result.text
+        assert json.loads(lab.muster("runs", "show", "--remote", "--json").out)["exit_code"] == 1
+
+
+@pytest.mark.slow
+def test_another_agent_combines_the_coverage_when_the_first_is_lost(muster, lab):
     use_pytest(muster, 9)
     write_covered_project(muster)
-    lab.add_agents(2, slots=2, hide=muster.project)
-    options = ["--", "--cov=shop", "--cov-branch", "--cov-report=json"]
-    assert lab.run("--artifacts", "back", *options, "--cov-fail-under=90").expect(0).count("passed") == 4
-    (report,) = (muster.project / "back").rglob("coverage.json")
-    totals = json.loads(report.read_text())["totals"]
-    assert totals["percent_covered"] == 90 and "num_branches" in totals
-    assert len(lab.run(*options, "--cov-fail-under=91").expect(1).errors) == 1
+    combiners = muster.folder / "combiners"
+    write(
+        muster,
+        "conftest.py",
+        f"""
+        def pytest_terminal_summary(config):
+            if config.pluginmanager.getplugin("_cov").cov_total is None or hasattr(config, "workerinput"): return
+            with open("{combiners}", "a") as file: print(os.environ["MUSTER_AGENT"], file=file)
+            while len(open("{combiners}").readlines()) == 1: time.sleep(0.01)
+        """,
+    )
+    lab.add_agents(2, slots=1, hide=muster.project)
+    running = lab.start_run("--", "--cov=shop", "--cov-fail-under=91")
+    wait_until(lambda: lines_of(combiners))
+    lab.agents[lines_of(combiners)[0]].process.kill()
+    assert "90.00%, below the required 91" in running.finish().expect(1).text
+    assert len(set(lines_of(combiners))) == 2
 
 
 def test_a_fork_ends_as_a_program_would(muster):

@@ -45,6 +45,10 @@ BlobCall fetch_shipped_files(const AgentContext& agent_context, RunId run, const
   };
 }
 
+BlobCall fetch_partial_results(const AgentContext& agent_context, RunId run, const StopSignal& stop) {
+  return calls_to(agent_context, fmt::format("/api/v1/runs/{}/partial-results/fetch", run), stop);
+}
+
 BlobCall put_artifacts(const AgentContext& agent_context, RunId run, const StopSignal& stop) {
   return calls_to(agent_context, fmt::format("/api/v1/runs/{}/artifacts", run), stop);
 }

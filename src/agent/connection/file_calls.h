@@ -14,6 +14,8 @@ namespace muster {
 /// Fetches a run's shipped files, until `stop` is raised.
 BlobCall fetch_shipped_files(const AgentContext& agent_context, RunId run, const StopSignal& stop);
 
+BlobCall fetch_partial_results(const AgentContext& agent_context, RunId run, const StopSignal& stop);
+
 /// Sends a run's artifacts. Those of a stopped run are still sent, but a failure is then final.
 BlobCall put_artifacts(const AgentContext& agent_context, RunId run, const StopSignal& stop);
 

@@ -2,10 +2,13 @@
 
 #include <fmt/core.h>
 
+#include "agent/connection/file_calls.h"
+#include "agent/run/side_job.h"
 #include "agent/run/variables.h"
 #include "base/error.h"
 #include "files/agent_cache.h"
 #include "model/plan/matrix.h"
+#include "model/run/partial_results.h"
 #include "platform/conventions.h"
 #include "runners/framework.h"
 #include "runners/host_variables.h"
@@ -61,9 +64,12 @@ LiveSuite& RunContext::live_suite(const Lease& lease) {
   runners_folder_in_use_ = cache.use_runners_folder();
   const std::string name = fmt::format("suite{}", suites_.size());
   const fs::path& artifacts = live.tray.emplace(files_.scratch() / name, run_.agent.name + "-" + name).folder();
+  const fs::path partial_result =
+      run_.agent.is_local ? fs::path()
+                          : artifacts / partial_results_folder(lease.suite, lease.configuration) / run_.agent.name;
   live.runner = framework_named(planned.runner)
                     .make_runner({live.suite, paths, cache.runners_folder(), artifacts,
-                                  scope_of(run_.plan, planned, lease.configuration)});
+                                  scope_of(run_.plan, planned, lease.configuration), partial_result});
   return live;
 }
 
@@ -87,6 +93,8 @@ std::unique_ptr<HostSlot> RunContext::take_host_slot(const Lease& lease, unsigne
 
 fs::path RunContext::workspace() {
   const std::scoped_lock lock(mutex_);
+  files_.make_folders();
+  files_.paths();
   return files_.workspace();
 }
 
@@ -133,16 +141,36 @@ RunTaskDone RunContext::perform_with_files(const RunTask& task) {
   return done;
 }
 
+RunTaskDone RunContext::combine(const RunTask& task) {
+  const auto hosts_stay = hosts_.keep_open();
+  // Lease numbers name the slots' folders, and none is 0.
+  const std::unique_ptr<HostSlot> host_slot =
+      take_host_slot({.suite = task.suite, .configuration = task.configuration, .variables = task.variables}, 0);
+  LiveSuite& live = host_slot->suite;
+  const BlobStore blobs(host_slot->slot.scratch / "partial-results");
+  download_blobs(task.partial_results, blobs, fetch_partial_results(run_.agent, run_.id, run_.aborted));
+  std::vector<fs::path> files;
+  for (const std::string& hash : task.partial_results) files.push_back(blobs.path_of(hash));
+  const TimedPhase phase(reporter_, PhaseKind::tear_down, live.suite.name);
+  SideJob job(run_, live.suite, "combining the agents' results", run_.aborted);
+  live.runner->combine(files, host_slot->slot, job);
+  return {task.run, task.kind, task.role, job.excuse().has_value() || is_aborted()};
+}
+
 RunTaskDone RunContext::perform(const RunTask& task) {
   try {
+    if (task.kind == RunTaskKind::combine) return combine(task);
     if (task.kind == RunTaskKind::clean_up_run || task.kind == RunTaskKind::close_hosts) finish_with_tests();
     if (task.kind == RunTaskKind::close_hosts) return {task.run, task.kind, task.role};
     return perform_with_files(task);
   } catch (const std::exception& error) {
     const bool watches = task.kind == RunTaskKind::watch;
-    const std::string what = watches ? "collect for its role" : "run the run's scripts";
+    const bool combines = task.kind == RunTaskKind::combine;
+    const std::string what = watches    ? "collect for its role"
+                             : combines ? "combine the agents' results"
+                                        : "run the run's scripts";
     if (!is_aborted() || task.kind == RunTaskKind::clean_up_run) {
-      reporter_.report({watches ? Severity::note : Severity::failure, "",
+      reporter_.report({watches || combines ? Severity::note : Severity::failure, "",
                         fmt::format("{} could not {}: {}", run_.agent.name, what, error.what())});
     }
     return {task.run, task.kind, task.role, !watches};

@@ -26,6 +26,7 @@ class RunContext {
   LiveSuite& live_suite(const Lease& lease);
   std::unique_ptr<HostSlot> take_host_slot(const Lease& lease, unsigned slot);
 
+  /// Lays the files out, if that is still to do.
   fs::path workspace();
   RunFolders folders_of(const LiveSuite& suite);
 
@@ -47,6 +48,7 @@ class RunContext {
 
  private:
   void finish_with_tests();
+  RunTaskDone combine(const RunTask& task);
   RunTaskDone perform_with_files(const RunTask& task);
 
   AgentRun run_;

@@ -48,7 +48,7 @@ void RunFiles::send_written_files() {
 void RunFiles::lay_out() {
   const StopSignal never_raised;  // Clean-up needs its files even after an abort.
   workspace_ = AgentCache(run_.agent.folder)
-                   .lay_out(run_.plan.manifest, run_.plan.suites.at(0).directory,
+                   .lay_out(run_.plan.manifest, run_.plan.load ? run_.plan.directory : run_.plan.suites.at(0).directory,
                             fetch_shipped_files(run_.agent, run_.id, cleaning_up_ ? never_raised : run_.aborted));
   unchanged_at_ = time_of_files();
   paths_ = PathMap(workspace_->root(), run_.plan.shipped_roots);

@@ -13,6 +13,7 @@
 #include "client/report_files.h"
 #include "client/rerun.h"
 #include "client/why/why.h"
+#include "load/reports/reports.h"
 #include "platform/system.h"
 #include "reports/console.h"
 #include "reports/reports.h"
@@ -23,12 +24,19 @@ namespace {
 
 using nlohmann::json;
 
+/// The run's number. Throws InputError for a report that its kind of run does not have.
+std::string checked_run(client::Connection& connection, const std::string& run, const Strings& reports) {
+  const json record = json::parse(connection.call("GET", "runs/" + percent_encode(connection.resolve(run))));
+  for (const std::string& report : reports)
+    (record.at("kind") == "load" ? load::check_report_name : check_report_name)(report);
+  return record.at("id").dump();
+}
+
 /// Writes what has been stored of a run to the files in `options`, and if asked to standard output.
 ExitCode write_stored_run(const std::string& run, const client::RunOptions& options, bool prints_json) {
-  client::check_reports(options.reports);
   client::Connection connection(options.remote);
   RunView view;
-  client::follow(connection, connection.resolve(run), client::Follow::stored, view, nullptr);
+  client::follow(connection, checked_run(connection, run, options.reports), client::Follow::stored, view, nullptr);
   if (!options.artifacts.empty()) client::export_artifacts(connection, view, options.artifacts);
   if (prints_json) {
     write_json(view, std::cout);
@@ -59,18 +67,16 @@ ExitCode list_runs(const Listing& listing) {
 
 ExitCode show_run(const std::string& run, const client::RunOptions& options, bool as_json) {
   if (as_json) return write_stored_run(run, options, true);
-  client::check_reports(options.reports);
   client::Connection connection(options.remote);
-  client::present(connection, connection.resolve(run), client::Follow::stored, options);
+  client::present(connection, checked_run(connection, run, options.reports), client::Follow::stored, options);
   return ExitCode::passed;
 }
 
 ExitCode watch_run(const std::string& run, const client::RunOptions& options) {
-  client::check_reports(options.reports);
   client::Connection connection(options.remote);
-  const json record = json::parse(connection.call("GET", "runs/" + percent_encode(connection.resolve(run))));
+  const std::string number = checked_run(connection, run, options.reports);
   client::clear_reports(options.reports);
-  return client::present(connection, record.at("id").dump(), client::Follow::watch, options);
+  return client::present(connection, number, client::Follow::watch, options);
 }
 
 ExitCode export_run(const std::string& run, const client::RunOptions& options) {
@@ -131,7 +137,8 @@ void add_runs_export(Command& runs) {
   auto& options = command.own<client::RunOptions>();
   const std::string& run = add_run_argument(command);
   command.action = [&] { return export_run(run, options); };
-  command.option("files", &options.reports, "FILE...", "Reports to write: .json, .xml (JUnit), .trx or .html");
+  command.option("files", &options.reports, "FILE...",
+                 "Reports to write: .json, .xml (JUnit), .html, .trx (tests) or .csv (load)");
   add_remote_option(command, options.remote);
   command.option("--artifacts", &options.artifacts, "DIR", "Where to save the tests' files");
   command.footer = "With no FILE and no --artifacts, it prints the JSON report.";

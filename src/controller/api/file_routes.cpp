@@ -81,6 +81,12 @@ std::vector<Route> file_routes() {
        put_artifacts,
        most_pack_body_bytes,
        WorkerPool::files},
+      {"POST",
+       "runs/*/partial-results/fetch",
+       {TokenRole::enrolled},
+       fetch_artifacts,
+       most_query_body_bytes,
+       WorkerPool::files},
       {"POST", "runs/*/artifacts/fetch", readers, fetch_artifacts, most_query_body_bytes, WorkerPool::files}};
 }
 

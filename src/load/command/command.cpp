@@ -61,12 +61,8 @@ client::Project make_project(const LoadOptions& options) {
   plan.directory = project.folder.string();
   plan.wait_s = options.wait ? parse_duration(*options.wait) : 0;
   plan.roles = std::move(file.roles);
-  // The first suite has no tests. It carries the files that users read, and what a controller's hooks require.
-  Suite files{
-      .name = plan.title, .runner = "command", .directory = project.folder.string(), .files = std::move(file.files)};
-  files.configurations.emplace_back();
-  for (const auto& [path, place] : files_of(file.plan)) files.files.push_back(path);
-  plan.suites.push_back(std::move(files));
+  project.files = std::move(file.files);
+  for (const auto& [path, place] : files_of(file.plan)) project.files.push_back(path);
   plan.load = std::make_shared<LoadPlan>(std::move(file.plan));
   add_suites(project, options);
   return project;
@@ -94,7 +90,7 @@ ExitCode run_load(const LoadOptions& load, const client::RunOptions& options) {
   for (const std::string& report : options.reports) load::check_report_name(report);
   StringMap given_labels = parse_labels(options.labels);
   client::Project project = make_project(load);
-  client::check_not_inputs(options.reports, project.plan.suites.front().files);
+  client::check_not_inputs(options.reports, project.files);
   client::Connection connection(options.remote);
   RunView view;
   const auto presenter = std::make_shared<Presenter>();

@@ -48,7 +48,7 @@ AgentSelection select_agents(const Plan& plan, const Fleet& fleet, const AgentPo
   const LoadPlan& load = *plan.load;
   AgentSelection selection;
   const std::map<AgentId, std::string> watched = choose_watched(plan, fleet, selection.lacking);
-  // Frameworks, and a controller's hooks, put their requirements on suites.
+  // Frameworks put their requirements on suites.
   Strings require = with_features(load.require, plan);
   for (const Suite& suite : plan.suites) require.insert(require.end(), suite.require.begin(), suite.require.end());
   if (!matching(fleet, {"load_generator=no"}).empty()) require.emplace_back("load_generator!=no");

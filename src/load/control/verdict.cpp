@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <iterator>
 
 #include "load/model/measures.h"
 
@@ -61,6 +62,24 @@ bool judges_all_errors(const Threshold& threshold) {
   return !threshold.only_warns && threshold.measure.subject.empty() && threshold.measure.metric.starts_with("error");
 }
 
+/// They have no say in the figures, but a run in which they fail is no more sound for that.
+void judge_unrecorded(const LoadPlan& plan, const Totals& totals, std::vector<Problem>& problems) {
+  const Series all = totals.tallies().requests_and_unrecorded();
+  if (all.errors == totals.tallies().requests().errors) return;
+  std::vector<Threshold> limits;
+  std::ranges::copy_if(plan.thresholds, std::back_inserter(limits), judges_all_errors);
+  if (limits.empty()) limits.push_back(parse_threshold(fmt::format("error_rate <= {}%", most_error_percent)));
+  for (const Threshold& limit : limits) {
+    const double value = totals.value_of(all, limit.measure.metric).value_or(0);
+    if (!is_upper_limit(limit) || holds(value, limit.comparison, limit.limit)) continue;
+    problems.push_back({Severity::failure, "",
+                        fmt::format("with the requests that are not recorded, {} is {}, which breaks \"{}\": {}",
+                                    limit.measure.metric, format_amount(limit.measure.metric, value), limit.text,
+                                    commonest_cause(totals.tallies(), SeriesKind::unrecorded)),
+                        "give such a request `status = \"any\"` if its result does not matter"});
+  }
+}
+
 void judge_requests(const LoadPlan& plan, const Totals& totals, std::vector<Problem>& problems) {
   const Tallies& tallies = totals.tallies();
   const Series all = tallies.requests();
@@ -79,6 +98,7 @@ void judge_requests(const LoadPlan& plan, const Totals& totals, std::vector<Prob
                                           format_amount("error_rate", percent), most_error_percent, cause),
                         "a threshold such as \"error_rate < 5%\" sets another limit"});
   }
+  judge_unrecorded(plan, totals, problems);
   if (!broken.empty()) {
     problems.push_back({Severity::failure, "", "a step could not be carried out: " + broken});
   }

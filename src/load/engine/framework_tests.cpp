@@ -108,8 +108,12 @@ FrameworkTests::FrameworkTests(const Resources& resources) : resources_(resource
 
 Slot FrameworkTests::slot_for(std::uint32_t suite, unsigned user) const {
   const WorkerJob& job = resources_.job();
-  Slot slot{direct_launcher(), user, users_, job.suites.at(suite).environment,
-            fs::path(job.scratch) / fmt::format("{}-{}", suite, user)};
+  Slot slot{direct_launcher(),
+            user,
+            users_,
+            job.suites.at(suite).environment,
+            fs::path(job.scratch) / fmt::format("{}-{}", suite, user),
+            true};
   fs::create_directories(slot.scratch / "artifacts");
   add_host_variables(slot, 1, slot.scratch / "artifacts");
   return slot;
@@ -119,7 +123,7 @@ const FrameworkTests::OpenSuite& FrameworkTests::open(std::uint32_t suite) {
   OpenSuite& opened = suites_[suite];
   if (opened.runner) return opened;
   Suite planned = resources_.job().suites.at(suite).suite;
-  planned.options["spread"] = "true";  // Each user has a host of its own.
+  planned.options["spread"] = "true";  // For .NET: each user has a host of its own.
   opened.runner = framework_named(planned.runner)
                       .make_runner({planned, resources_.paths(), resources_.job().cache, resources_.job().scratch});
   SingleTestBatch discovery;

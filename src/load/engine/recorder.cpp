@@ -26,7 +26,7 @@ void Recorder::count(Series& series, const Observation& seen) const {
 void Recorder::count_request(Series& series, const Observation& seen, const std::string& error) const {
   count(series, seen);
   if (seen.failed) series.blame(error);
-  if (stages_.empty()) return;
+  if (stages_.empty() || !seen.is_recorded) return;
   const auto stage = std::upper_bound(stages_.begin(), stages_.end() - 1, seen.began_at,
                                       [](Seconds time, const auto& entry) { return time < entry.first; });
   count(*stage->second, seen);

@@ -16,6 +16,7 @@ struct Observation {
   bool failed = false;
   bool timed_out = false;
   bool reached_server = true;
+  bool is_recorded = true;  ///< Otherwise it is no part of its stage.
 };
 
 /// Counts what the users of one scenario do.

@@ -125,6 +125,9 @@ Check read_check(const TomlTable& table, bool visual_studio) {
     if (as_number && key == "equals") check.comparison = Comparison::number;
     check.value = as_number ? fmt::format("{}", *table.number(*key, -1e300, 1e300)) : scalar(table, *key);
   }
+  // What must not be there must not be in a later match either.
+  if (check.negated && check.comparison != Comparison::exists && !table.has("index") && !visual_studio)
+    check.probe.index = any_match;
   if (check.comparison == Comparison::exists && check.probe.source >= ValueSource::body) {
     table.fail({}, "this check compares nothing",
                R"(write { contains = "Welcome" } or { json = "ok", equals = true })");

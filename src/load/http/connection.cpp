@@ -4,8 +4,17 @@
 #include <utility>
 
 namespace muster::load {
+namespace {
 
-Connection::Connection(Pool& pool, Origin& origin) : pool_(pool), client_(pool.client_), origin_(origin) {}
+constexpr const char* server_closed = "the server closed the connection";
+
+// A server that shuts a connection down with a request unread closes it, and so resets it, within this time.
+constexpr Seconds reset_comes_within_s = 0.25;
+
+}  // namespace
+
+Connection::Connection(Pool& pool, Origin& origin)
+    : Timer(pool.client_.loop), pool_(pool), client_(pool.client_), origin_(origin) {}
 
 void Connection::send(Exchange& exchange) {
   exchange.connection = this;
@@ -79,9 +88,10 @@ void Connection::start_protocol() {
 
 void Connection::ready(const platform::Readiness& readiness) {
   if (state_ == State::connecting) {
-    if (const int error = readiness.closing ? socket_.connect_error() : 0; error != 0) return connect_failed(error);
+    if (const int error = readiness.closing ? socket_.take_error() : 0; error != 0) return connect_failed(error);
     connected();
   }
+  if (state_ == State::awaiting_reset && socket_.take_error() != 0) return close(server_closed);
   if (readiness.readable) read(readiness.closing);
   if (readiness.writable) flush();
 }
@@ -89,7 +99,7 @@ void Connection::ready(const platform::Readiness& readiness) {
 void Connection::read(bool to_the_end) {
   while (state_ == State::open) {
     const platform::Transfer got = socket_.receive(client_.received);
-    if (got.ended) return close("the server closed the connection", true);
+    if (got.ended) return closed_by_server(server_closed);
     if (got.error != 0) return close("the connection broke: " + platform::describe_socket_error(got.error));
     if (got.bytes == 0) return;
     client_.tallies.traffic.bytes_received += got.bytes;
@@ -118,7 +128,8 @@ void Connection::decrypt(std::string_view bytes) {
     protocol_->receive(plain);
   }
   flush();
-  if (tls_->state() >= TlsSession::State::ended) close(tls_->problem(), tls_->state() == TlsSession::State::ended);
+  if (tls_->state() == TlsSession::State::ended) closed_by_server(tls_->problem());
+  if (tls_->state() > TlsSession::State::ended) close(tls_->problem());
 }
 
 std::size_t Connection::send_some(std::string_view bytes) {
@@ -167,12 +178,28 @@ void Connection::abandon(Exchange& exchange) {
   close();
 }
 
-void Connection::close(const std::string& cause, bool orderly) {
+/// A server may close an idle connection just as a request sets out on it, or may drop a request that it has read.
+/// Only TCP tells which: what the server has not read is never acknowledged, or else brings a reset.
+void Connection::closed_by_server(const std::string& cause) {
+  if (state_ != State::open) return;
+  const bool may_have_read = protocol_ && protocol_->may_seem_idle() && outgoing_.empty() &&
+                             !socket_.has_unacknowledged_bytes() && socket_.take_error() == 0;
+  if (!may_have_read) return close(cause, Closing::orderly);
+  state_ = State::awaiting_reset;
+  set(now() + reset_comes_within_s);
+}
+
+void Connection::expired() {
+  close(server_closed, socket_.take_error() == 0 ? Closing::after_reading : Closing::broken);
+}
+
+void Connection::close(const std::string& cause, Closing how) {
   if (std::exchange(state_, State::closed) == State::closed) return;
+  cancel();
   socket_.close();
   pool_.remove(*this);
   if (first_ != nullptr) fail(*std::exchange(first_, nullptr), cause, Exchange::Retry::no);
-  if (protocol_) protocol_->closed(cause, orderly);
+  if (protocol_) protocol_->closed(cause, how);
   pool_.serve_waiting();
 }
 

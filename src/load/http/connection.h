@@ -32,6 +32,12 @@ struct Client {
   std::array<char, 16384> decrypted;
 };
 
+enum class Closing : std::uint8_t {
+  broken,
+  orderly,        ///< By the server, without an error.
+  after_reading,  ///< The same, and it had read all that was sent.
+};
+
 /// HTTP/1.1 or HTTP/2, on a connection.
 class Protocol {
  public:
@@ -45,8 +51,11 @@ class Protocol {
   /// Forgets an exchange, without telling it.
   virtual void abandon(Exchange& exchange) = 0;
 
-  /// Settles every exchange that it still has. `orderly` says that the server closed without an error.
-  virtual void closed(const std::string& cause, bool orderly) = 0;
+  /// Whether the server could take the connection for an idle one, though a request has set out on it.
+  virtual bool may_seem_idle() const = 0;
+
+  /// Settles every exchange that it still has.
+  virtual void closed(const std::string& cause, Closing how) = 0;
 };
 
 std::unique_ptr<Protocol> speak_http1(Connection& connection);
@@ -54,18 +63,18 @@ std::unique_ptr<Protocol> speak_http2(Connection& connection);
 
 class Pool;
 
-class Connection final : public Watcher {
+class Connection final : public Watcher, private Timer {
  public:
   Connection(Pool& pool, Origin& origin);
 
   const Origin& origin() const { return origin_; }
-  bool has_room() const { return protocol_ && protocol_->has_room(); }
+  bool has_room() const { return state_ == State::open && protocol_ && protocol_->has_room(); }
   bool is_idle() const { return protocol_ && protocol_->is_idle(); }
 
   /// The first call opens the connection.
   void send(Exchange& exchange);
   void abandon(Exchange& exchange);
-  void close(const std::string& cause = "the connection was closed", bool orderly = false);
+  void close(const std::string& cause = "the connection was closed", Closing how = Closing::broken);
 
   // For its protocol:
   Seconds now() const { return client_.loop.now(); }
@@ -74,9 +83,11 @@ class Connection final : public Watcher {
   void fail(Exchange& exchange, const std::string& cause, Exchange::Retry retry);
 
  private:
-  enum class State : std::uint8_t { connecting, open, closed };
+  enum class State : std::uint8_t { connecting, open, awaiting_reset, closed };
 
   void ready(const platform::Readiness& readiness) override;
+  void expired() override;
+  void closed_by_server(const std::string& cause);
   void connect();
   void connect_failed(int error);
   void connected();

@@ -109,13 +109,15 @@ class Http1 final : public Protocol {
     connection_.close();
   }
 
-  void closed(const std::string& cause, bool orderly) override {
+  bool may_seem_idle() const override { return exchange_ != nullptr && reused_ && !heard_; }
+
+  void closed(const std::string& cause, Closing how) override {
+    const bool raced = may_seem_idle() && how != Closing::after_reading;
     if (sink_ != nullptr) std::exchange(sink_, nullptr)->closed(cause);
     if (exchange_ == nullptr) return;
     Exchange& exchange = *std::exchange(exchange_, nullptr);
-    if (orderly && body_ && body_->ends_at_close()) return connection_.deliver(exchange);
-    // A server may close an idle connection just as a request sets out on it.
-    connection_.fail(exchange, cause, reused_ && !heard_ ? Exchange::Retry::if_harmless : Exchange::Retry::no);
+    if (how != Closing::broken && body_ && body_->ends_at_close()) return connection_.deliver(exchange);
+    connection_.fail(exchange, cause, raced ? Exchange::Retry::if_harmless : Exchange::Retry::no);
   }
 
  private:

@@ -100,9 +100,11 @@ class Http2 final : public Protocol {
     flush();
   }
 
-  void closed(const std::string& cause, bool /*orderly*/) override {
+  bool may_seem_idle() const override { return reused_ && !streams_.empty(); }
+
+  void closed(const std::string& cause, Closing how) override {
     for (const auto& [id, stream] : std::exchange(streams_, {})) {
-      const bool raced = reused_ && stream.exchange->response.status == 0;
+      const bool raced = reused_ && how != Closing::after_reading && stream.exchange->response.status == 0;
       connection_.fail(*stream.exchange, cause, raced ? Exchange::Retry::if_harmless : Exchange::Retry::no);
     }
   }

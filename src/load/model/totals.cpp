@@ -89,6 +89,14 @@ Series Tallies::requests(const std::string& scenario) const {
   return sum;
 }
 
+Series Tallies::requests_and_unrecorded() const {
+  Series sum = requests();
+  for (const auto& [key, one] : series) {
+    if (key.kind == SeriesKind::unrecorded) add_series(sum, one);
+  }
+  return sum;
+}
+
 void CounterSummary::add(const CounterSummary& other) {
   least = readings == 0 ? other.least : std::min(least, other.least);
   most = readings == 0 ? other.most : std::max(most, other.most);

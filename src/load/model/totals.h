@@ -52,6 +52,9 @@ struct Tallies {
 
   /// The requests of one scenario, or of all.
   Series requests(const std::string& scenario = {}) const;
+
+  /// All requests, with those that the statistics leave out.
+  Series requests_and_unrecorded() const;
 };
 
 struct CounterSummary {

@@ -36,7 +36,7 @@ std::optional<double> figure(const Figures& figures, const std::string& metric) 
 }
 
 std::string_view name_of(SeriesKind kind) {
-  constexpr std::array<std::string_view, 5> names{"request", "page", "transaction", "test", "stage"};
+  constexpr std::array<std::string_view, 6> names{"request", "page", "transaction", "test", "stage", "unrecorded"};
   return names.at(static_cast<std::size_t>(kind));
 }
 

@@ -143,8 +143,9 @@ PreparedRequest Program::prepare(const Request& request, const std::string& name
     auto& checks = check.probe.source == ValueSource::page_time_ms ? prepared.page_checks : prepared.checks;
     prepared.needs_body |= checks.emplace_back(check, names).probe.needs_body();
   }
-  prepared.series = series(SeriesKind::request, name);
-  prepared.redirects = series(SeriesKind::request, name + " (redirects)");
+  const SeriesKind kind = request.record ? SeriesKind::request : SeriesKind::unrecorded;
+  prepared.series = series(kind, name);
+  prepared.redirects = series(kind, name + " (redirects)");
   for (const Request& dependent : request.dependents)
     prepared.dependents.push_back(prepare(dependent, name_for(dependent)));
   if (request.parse_dependents) {

@@ -20,7 +20,7 @@ struct PackedHistogram {
   Seconds max_s = 0;
 };
 
-enum class SeriesKind : std::uint8_t { request, page, transaction, test, stage };
+enum class SeriesKind : std::uint8_t { request, page, transaction, test, stage, unrecorded };
 
 struct SeriesKey {
   SeriesKind kind = SeriesKind::request;

@@ -1,9 +1,11 @@
 #include "platform/sockets.h"
 
+#include <linux/sockios.h>
 #include <netdb.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <sys/epoll.h>
+#include <sys/ioctl.h>
 #include <sys/socket.h>
 
 #include <algorithm>
@@ -74,7 +76,12 @@ int Socket::connect(const SocketAddress& address, const SocketSource& source) {
   return ::connect(handle(), target, address.size) == 0 || errno == EINPROGRESS ? 0 : errno;
 }
 
-int Socket::connect_error() const {
+bool Socket::has_unacknowledged_bytes() const {
+  int bytes = 0;
+  return ioctl(handle(), SIOCOUTQ, &bytes) != 0 || bytes > 0;
+}
+
+int Socket::take_error() const {
   int error = 0;
   socklen_t size = sizeof error;
   return getsockopt(handle(), SOL_SOCKET, SO_ERROR, &error, &size) == 0 ? error : errno;

@@ -6,10 +6,11 @@
 // To a new interpreter   start ROLE FOLDER CACHE PLACE SLOTS SEED first|again
 // While it collects      test ID SCOPE MARKERS TIE..., skipped ID REASON, broken ID TEXT, filtered, empty PATH,
 //                        unable WHY
-//   and from the lead    hazard WHY held|shared|drawn, read VARIABLE READER, measured
+//   and from the lead    hazard WHY held|shared|drawn, read VARIABLE READER
 //   and at the end       ready
 // To the lead            prepare SLOT FOLDER, fork FOLDER KEEPER WORKER VARIABLE..., rest, gather FOLDER...,
-//                        lost POSITION HOW (each answered by: done); work; finish report|quietly ARTIFACTS
+//                        lost POSITION HOW, share WORKSPACE FILE, combine WORKSPACE FILE... (each answered by: done);
+//                        work; finish report|quietly ARTIFACTS
 // To a worker            run POSITION announce|quietly, finish
 // From a worker          ready; then for each test: started (if asked), printed TEXT, report PHASE OUTCOME TEXT,
 //                        finished SECONDS GROUP_SETUP_SECONDS SESSION_SETUP_SECONDS

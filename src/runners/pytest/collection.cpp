@@ -31,8 +31,6 @@ bool Collection::add(const Message& message) {
     filtered_ = true;
   } else if (message.is("empty")) {
     empty_paths_.push_back(paths_.restore(message.text(0)));
-  } else if (message.is("measured")) {
-    measured_ = true;
   } else if (message.is("skipped") || message.is("broken")) {
     const std::string name = message.text(0).empty() ? "." : paths_.restore(message.text(0));
     (message.is("skipped") ? skipped_ : broken_).push_back({name, message.text(1)});
@@ -68,8 +66,6 @@ std::vector<TestCase> Collection::tests() const {
   for (const Item& item : items_) {
     TestCase& test = tests.emplace_back(
         TestCase{.name = item.name, .selector = fmt::format("{}:{}", selector, tests.size()), .group = item.scope});
-    // A total needs all the data.
-    if (measured_) test.constrain().colocate = "coverage";
     test.case_separator = " > ";
     if (!item.ties.empty()) test.together = ties.root(item.ties.front());
     for (std::string& mark : split(item.markers, ' ')) {

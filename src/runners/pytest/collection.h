@@ -60,7 +60,6 @@ class Collection {
   std::uint64_t sum_of_hashes_ = 0;
   bool filtered_ = false;
   Strings empty_paths_;
-  bool measured_ = false;  ///< Coverage is measured on an agent.
 };
 
 /// These read a selector.

@@ -132,11 +132,25 @@ void Lead::close(Job& job) {
   with_leftovers_.clear();
 }
 
+void Lead::combine(const std::vector<fs::path>& coverage, const Slot& slot, Job& job) {
+  const Turn turn(mutex_);
+  if (!start(slot, job)) {
+    job.fail(fmt::format("pytest {} before it had combined the coverage", lead_.failure.how), lead_.failure.output);
+    return;
+  }
+  Strings order{"combine", workspace()};
+  for (const fs::path& file : coverage) order.push_back(file.string());
+  if (ask(order, job)) std::exchange(lead_, {}).process->finish({"finish", "report", context_.artifacts.string()}, job);
+}
+
+/// Empty where the tests run in place.
+std::string Lead::workspace() const { return context_.paths.locate({}).string(); }
+
 /// With one slot at the desk, nothing calls for a second process or for xdist's ways.
 bool Lead::is_plain_pytest(const Slot& slot) const {
-  if (value_in(context_.suite.options, "spread") == "true") return false;  // Load starts a host many times.
   const Isolation isolation = context_.suite.isolation;
-  return slot.count == 1 && context_.paths.in_place() && isolation != Isolation::test && isolation != Isolation::group;
+  return slot.count == 1 && !slot.repeats_tests && context_.paths.in_place() && isolation != Isolation::test &&
+         isolation != Isolation::group;
 }
 
 Lead::Turn Lead::take_turn(Job& job) {
@@ -257,6 +271,7 @@ void Lead::finish(bool is_last, Job& job) {
       const std::optional<std::size_t> position = lead_.collection->position_of(test);
       if (position && !ask({"lost", std::to_string(*position), how}, job)) return;
     }
+    if (!context_.partial_result.empty() && !ask({"share", workspace(), context_.partial_result.string()}, job)) return;
   }
   std::exchange(lead_, {}).process->finish({"finish", reports ? "report" : "quietly", context_.artifacts.string()},
                                            job);

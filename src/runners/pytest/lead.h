@@ -35,6 +35,9 @@ class Lead {
 
   void close(Job& job);
 
+  /// Has pytest-cov report on, and judge, what all agents have measured.
+  void combine(const std::vector<fs::path>& coverage, const Slot& slot, Job& job);
+
  private:
   /// What collection left behind, as far as it bears on forking.
   struct Traces {
@@ -57,6 +60,7 @@ class Lead {
   std::string why_not_fork(const Slot& slot) const;
   Strings changes_for(const Slot& slot) const;
   void finish(bool is_last, Job& job);
+  std::string workspace() const;
 
   const SuiteContext context_;
   std::atomic<bool> has_started_ = false;

@@ -20,6 +20,9 @@ class PytestRunner : public Runner {
   Discovery discover(const Slot& slot, Job& job) override { return lead_.discover(slot, job); }
   std::unique_ptr<Host> open_host(const Slot& slot) override { return pytest::make_host(lead_, slot); }
   void close(Job& job) override { lead_.close(job); }
+  void combine(const std::vector<fs::path>& partial_results, const Slot& slot, Job& job) override {
+    lead_.combine(partial_results, slot, job);
+  }
 
  private:
   pytest::Lead lead_;

@@ -53,6 +53,7 @@ class Ledger {
   /// The same message about the same source is kept once.
   void report(Problem problem);
   void add_artifact(Artifact artifact);
+  const StringMap& artifacts() const { return artifacts_; }
   void publish(RunEvent event);
   std::vector<RunEvent> take_events() { return std::exchange(events_, {}); }
 

@@ -11,6 +11,7 @@ namespace {
 
 constexpr int most_assignments = 5;
 constexpr const char* set_up_failed = "the run's set-up failed";
+constexpr const char* not_combined = "the agents' results, such as their coverage, could not be combined";
 
 /// The plan without its bulky parts, which only the controller reads. Whatever is not named here reaches the agents.
 Plan for_agents(Plan plan) {
@@ -65,7 +66,7 @@ bool Lifecycle::needs(AgentId agent) const {
     return watcher.agent == agent && !run_.plan.roles[watcher.role].require.empty();
   };
   return is_open_on(agent) &&
-         (agent == set_up_.agent || agent == clean_up_.agent ||
+         (agent == set_up_.agent || agent == clean_up_.agent || is_combining_on(agent) ||
           (watchers_ && std::ranges::any_of(*watchers_, has_role)) || run_.backlog.has_fixture_on(agent));
 }
 
@@ -127,6 +128,11 @@ void Lifecycle::start_watchers() {
   }
 }
 
+bool Lifecycle::may_take_task(AgentId agent) const {
+  const AgentState& member = run_.lab.fleet[agent];
+  return member.connected && member.paused_because.empty() && !(is_open_on(agent) && open_.at(agent).told_to_close);
+}
+
 /// The choice is stored before the task is sent, so that a controller which resumes the run asks the same agent.
 bool Lifecycle::assign(Assignment& task) {
   const auto rank = [&](AgentId agent) {
@@ -134,10 +140,8 @@ bool Lifecycle::assign(Assignment& task) {
   };
   for (AgentId agent = 0; agent < run_.lab.fleet.size(); ++agent) {
     const AgentState& member = run_.lab.fleet[agent];
-    const bool usable =
-        member.connected && member.paused_because.empty() && !(is_open_on(agent) && open_[agent].told_to_close);
     const bool suits = agent == set_up_.agent || (!member.draining && !run_.backlog.classes_of(agent).empty());
-    if (usable && suits && (!task.agent || rank(agent) < rank(*task.agent))) task.agent = agent;
+    if (may_take_task(agent) && suits && (!task.agent || rank(agent) < rank(*task.agent))) task.agent = agent;
   }
   if (!task.agent) return false;
   ++task.assignments;
@@ -153,7 +157,13 @@ void Lifecycle::send(Assignment& task) {
   }
   if (is_open_on(*task.agent) && open_[*task.agent].told_to_close) return;
   open_on(*task.agent);
-  run_.lab.orders.emplace_back(*task.agent, RunTask{run_.id, task.kind, task.role, variables_});
+  RunTask order{run_.id, task.kind, task.role, variables_};
+  if (task.kind == RunTaskKind::combine) {
+    order.suite = run_.discovery.source(task.role).suite;
+    order.configuration = run_.discovery.source(task.role).configuration;
+    for (const PartialResult& part : task.to_combine) order.partial_results.push_back(part.hash);
+  }
+  run_.lab.orders.emplace_back(*task.agent, std::move(order));
   task.sent = true;
 }
 
@@ -171,6 +181,13 @@ void Lifecycle::receive(AgentId agent, RunTaskDone done) {
       Assignment& watcher = (*watchers_)[index];
       watcher.done |= watcher.agent == agent && watcher.role == done.role;
     }
+    return;
+  }
+  if (done.kind == RunTaskKind::combine) {
+    if (!is_combining_on(agent) || to_combine_.value().back().role != done.role) return;
+    if (done.failed && !run_.is_stopped())
+      run_.ledger.report({Severity::incomplete, run_.discovery.source(done.role).title, not_combined});
+    to_combine_.value().pop_back();
     return;
   }
   const bool is_set_up = done.kind == RunTaskKind::set_up_run;
@@ -194,6 +211,7 @@ void Lifecycle::found_on(AgentId agent, bool closing) {
   open_[agent] = {.closing = closing || must_close, .told_to_close = must_close};
   if (must_close) run_.lab.orders.emplace_back(agent, CloseRun{run_.id});
   for (Assignment* task : {&set_up_, &clean_up_}) task->sent &= task->agent != agent;
+  if (is_combining_on(agent)) to_combine_.value().back().sent = false;
   for (std::size_t index = 0; watchers_ && index < watchers_->size(); ++index) {
     (*watchers_)[index].sent &= (*watchers_)[index].agent != agent;
   }
@@ -205,8 +223,8 @@ void Lifecycle::gone_from(AgentId agent) {
     run_.ledger.checkpoint(SetUpLost{});
     verdicts_.set_up_agent_lost();
   }
-  for (Assignment* task : {&set_up_, &clean_up_}) {
-    if (task->agent != agent || task->done) continue;
+  for (Assignment* task : {&set_up_, &clean_up_, is_combining_on(agent) ? &to_combine_.value().back() : nullptr}) {
+    if (task == nullptr || task->agent != agent || task->done) continue;
     task->agent.reset();
     task->sent = false;
   }
@@ -219,14 +237,15 @@ void Lifecycle::gone_from(AgentId agent) {
 /// Whether the agent has a part in the run after its tests.
 bool Lifecycle::stays_open(AgentId agent) const {
   const bool watches = watchers_ && std::ranges::count(*watchers_, agent, &Assignment::agent) > 0;
-  return !open_.at(agent).told_to_close && (watches || agent == set_up_.agent || agent == clean_up_.agent);
+  return !open_.at(agent).told_to_close &&
+         (watches || agent == set_up_.agent || agent == clean_up_.agent || is_combining_on(agent));
 }
 
-/// Has the agents that stay open close their hosts, while tests could still be run again. True once they have.
+/// Has the agents that stay open close their hosts, while tests could still be run again and their partial results
+/// combined. True once they have.
 bool Lifecycle::close_hosts() {
   const RunAccount& account = run_.ledger.account();
-  const bool is_needed =
-      !run_.is_stopped() && !account.has_failed() && account.has_open_hosts() && clean_up_.assignments == 0;
+  const bool is_needed = !run_.is_stopped() && account.has_open_hosts() && clean_up_.assignments == 0;
   const std::uint32_t round = account.times_reopened();
   bool closed = true;
   for (auto& [agent, presence] : open_) {
@@ -261,7 +280,58 @@ void Lifecycle::wind_up(bool leases_out, Seconds now) {
     send(set_up_);  // It must have ended, if only by being aborted, before its clean-up starts.
     if (!open_[*set_up_.agent].told_to_close) return;
   }
-  over_ = clean_up(now) && close_agents(true);
+  over_ = combine(now) && clean_up(now) && close_agents(true);
+}
+
+bool Lifecycle::is_combining_on(AgentId agent) const {
+  return to_combine_ && !to_combine_->empty() && to_combine_->back().agent == agent;
+}
+
+void Lifecycle::find_what_to_combine() {
+  std::vector<Assignment>& tasks = to_combine_.emplace();
+  for (SourceId id = 0; id < run_.discovery.source_count(); ++id) {
+    const Source& source = run_.discovery.source(id);
+    auto parts = partial_results_among(run_.ledger.artifacts(), source.suite, source.configuration);
+    if (!parts.empty()) tasks.push_back({.kind = RunTaskKind::combine, .role = id, .to_combine = std::move(parts)});
+  }
+}
+
+/// True once there is nothing more to do about it. It is not stored, since doing it twice does no harm.
+bool Lifecycle::combine(Seconds now) {
+  if (run_.is_stopped() || run_.plan.experiment) return true;
+  if (!to_combine_) find_what_to_combine();
+  if (to_combine_.value().empty()) return true;
+  Assignment& task = to_combine_.value().back();
+  if (!task.agent && task.assignments < most_assignments) choose_combiner(task);
+  if (task.agent) {
+    waiting_to_combine_since_.reset();
+    send(task);
+    return false;
+  }
+  const Seconds since = waiting_to_combine_since_.value_or(now);
+  waiting_to_combine_since_ = since;
+  if (now < since + run_.lab.times.wait_for_lost_agent_s()) return false;
+  run_.ledger.report({Severity::incomplete, run_.discovery.source(task.role).title,
+                      fmt::format("{}, since no agent was left", not_combined)});
+  to_combine_.value().clear();
+  return true;
+}
+
+/// One that has run some of the tests is known to have all that they need.
+void Lifecycle::choose_combiner(Assignment& task) {
+  const Strings require = with_features(run_.discovery.source(task.role).require, run_.plan);
+  const auto has_part = [&](AgentId agent) {
+    return std::ranges::count(task.to_combine, run_.name_of(agent), &PartialResult::agent) > 0;
+  };
+  const auto rank = [&](AgentId agent) {
+    return std::tuple(!has_part(agent), run_.lab.fleet[agent].draining, run_.lab.fleet[agent].used_slots);
+  };
+  for (AgentId agent = 0; agent < run_.lab.fleet.size(); ++agent) {
+    const AgentState& member = run_.lab.fleet[agent];
+    const bool suits = has_part(agent) || (member.takes_work() && meets_all(member.profile.attributes, require));
+    if (may_take_task(agent) && suits && (!task.agent || rank(agent) < rank(*task.agent))) task.agent = agent;
+  }
+  if (task.agent) ++task.assignments;
 }
 
 /// True once there is nothing more to do about it.

@@ -5,12 +5,14 @@
 #include <utility>
 #include <vector>
 
+#include "model/run/partial_results.h"
 #include "scheduling/run/verdicts.h"
 
 namespace muster {
 
 /// What surrounds a run's tests on its agents. In order: the run's set-up, the collecting roles' start, the tests, the
-/// closing of the agents that ran them, the run's clean-up, and the closing of the rest.
+/// closing of the agents that ran them, the combining of their partial results, the run's clean-up, and the closing of
+/// the rest.
 class Lifecycle {
  public:
   Lifecycle(RunState& run, Verdicts& verdicts) : run_(run), verdicts_(verdicts) {}
@@ -60,11 +62,17 @@ class Lifecycle {
     int assignments = 0;
     bool sent = false;
     bool done = false;
+    std::vector<PartialResult> to_combine;
   };
 
   bool has_scripts() const;
   void start_watchers();
+  bool combine(Seconds now);
+  void find_what_to_combine();
+  void choose_combiner(Assignment& task);
+  bool is_combining_on(AgentId agent) const;
   bool clean_up(Seconds now);
+  bool may_take_task(AgentId agent) const;
   bool assign(Assignment& task);
   void send(Assignment& task);
   bool close_agents(bool all);
@@ -78,7 +86,9 @@ class Lifecycle {
   Assignment set_up_{RunTaskKind::set_up_run};
   Assignment clean_up_{RunTaskKind::clean_up_run};
   std::optional<std::vector<Assignment>> watchers_;
+  std::optional<std::vector<Assignment>> to_combine_;  ///< One for each source, the next last.
   StringMap variables_;
+  std::optional<Seconds> waiting_to_combine_since_;
   std::optional<Seconds> waiting_to_clean_up_since_;
   bool set_up_is_lost_ = false;
   bool ready_ = false;

@@ -37,6 +37,7 @@ class TestDiscovery {
                 Units& units);
 
   const Source& source(SourceId source) const { return sources_[source]; }
+  SourceId source_count() const { return static_cast<SourceId>(sources_.size()); }
 
   /// Asks for the discovery of each source that is not listed yet.
   void queue_discovery();

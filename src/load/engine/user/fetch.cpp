@@ -218,7 +218,13 @@ std::string Fetch::hop_name() const {
 }
 
 Observation Fetch::observation() const {
-  return {session_.attributed_time(started_), service_s_, late_s_, !error_.empty(), timed_out_, was_sent};
+  return {session_.attributed_time(started_),
+          service_s_,
+          late_s_,
+          !error_.empty(),
+          timed_out_,
+          was_sent,
+          request_->request.record};
 }
 
 bool Fetch::goes_on() {
@@ -242,7 +248,7 @@ bool Fetch::goes_on() {
   }
 
   begin_hop(turned_to_get_ ? std::string() : message.substr(head_size));
-  if (written.record) session_.recorder.count_request(*request_->redirects, seen, {});
+  session_.recorder.count_request(*request_->redirects, seen, {});
   if (session_.trace) session_.trace(hop);
   return true;
 }
@@ -285,11 +291,10 @@ void Fetch::record(Seconds page_time_s) {
   if (!built_) return;
   if (!request_->page_checks.empty())
     inspect(page_time_s).judge(request_->page_checks, {}, session_.program.names, error_);
-  Series* series = request_->request.record ? request_->series : nullptr;
-  if (series != nullptr) session_.recorder.count_request(*series, observation(), error_);
+  session_.recorder.count_request(*request_->series, observation(), error_);
   if (!error_.empty()) {
-    session_.report_failure({session_.trace ? hop_name() : "", response.status, service_s_, error_}, series, message,
-                            response.status > 0 ? &response : nullptr);
+    session_.report_failure({session_.trace ? hop_name() : "", response.status, service_s_, error_}, request_->series,
+                            message, response.status > 0 ? &response : nullptr);
     response.drop_body();
   } else if (session_.trace) {
     session_.trace({hop_name(), response.status, service_s_});

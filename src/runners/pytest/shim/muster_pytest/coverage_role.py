@@ -1,14 +1,22 @@
-"""Divides pytest-cov's work as xdist does: workers save their data, and the lead combines it and reports."""
+"""Divides pytest-cov's work as xdist does: workers save their data, and the lead combines it and reports.
+
+In a remote run each agent's lead only saves its sum, and one more lead then reports on them all.
+"""
 
 from __future__ import annotations
 
+import contextlib
 import os
 import platform
 import shutil
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import pytest
+
+# Stands for the folder of the shipped files, which each agent has in another place.
+WORKSPACE = "<workspace>"
 
 
 def plugin_of(config: pytest.Config) -> Any:
@@ -30,10 +38,6 @@ def worker_input(config: pytest.Config) -> dict[str, Any]:
 def keep_earlier_data(early_config: pytest.Config) -> None:
     """A worker that starts late must not erase what others have saved."""
     early_config.known_args_namespace.cov_append = True
-
-
-def is_measured(config: pytest.Config) -> bool:
-    return bool(_measuring(config))
 
 
 def save_without_combining(config: pytest.Config) -> None:
@@ -58,6 +62,57 @@ def skip_report(config: pytest.Config, keep_data: bool) -> None:
     plugin.cov_controller.finish = plugin.cov_controller.cov.stop
     if keep_data:
         save_without_combining(config)
+
+
+def _copy_data(source: str | Path, copy: str | Path, rename: Callable[[str], str]) -> None:
+    """coverage.py's own way to map paths differs among its versions, while this table has been the same since 5.0."""
+    import sqlite3
+
+    shutil.copyfile(source, copy)
+    with contextlib.closing(sqlite3.connect(copy)) as data, data:
+        files = data.execute("SELECT id, path FROM file").fetchall()
+        data.executemany("UPDATE file SET path = ? WHERE id = ?", [(rename(path), key) for key, path in files])
+
+
+def _data_file(plugin: Any) -> Path:
+    return Path(plugin.cov_controller.topdir, plugin.cov_controller.cov.config.data_file)
+
+
+def save_for_combining(config: pytest.Config, workspace: str, file: Path) -> None:
+    """At the session's end, leaves this agent's data in `file`, in place of a report and a verdict."""
+    plugin = _measuring(config)
+    if not plugin:
+        return
+    plugin.options.cov_report, plugin.options.cov_fail_under = {}, None
+    finish = plugin.cov_controller.finish
+    top = os.path.join(os.path.realpath(workspace), "")
+
+    def for_any_agent(path: str) -> str:
+        return WORKSPACE + path[len(top) :].replace(os.sep, "/") if workspace and path.startswith(top) else path
+
+    def finish_and_save() -> None:
+        finish()
+        file.parent.mkdir(parents=True, exist_ok=True)
+        if _data_file(plugin).exists():
+            _copy_data(_data_file(plugin), file, for_any_agent)
+        else:
+            file.touch()  # Nothing was measured, and that too must be judged.
+
+    plugin.cov_controller.finish = finish_and_save
+
+
+def take_in(config: pytest.Config, workspace: str, files: list[str]) -> None:
+    """Puts the agents' data where pytest-cov looks for its workers'."""
+    plugin = _measuring(config)
+    if not plugin:
+        raise pytest.UsageError("other agents have measured coverage, but pytest-cov is not at work on this one")
+
+    def for_this_agent(path: str) -> str:
+        return os.path.realpath(Path(workspace, path[len(WORKSPACE) :])) if path.startswith(WORKSPACE) else path
+
+    _data_file(plugin).parent.mkdir(parents=True, exist_ok=True)
+    for number, file in enumerate(filter(os.path.getsize, files)):
+        _copy_data(file, f"{_data_file(plugin)}.agent{number}", for_this_agent)
 
 
 def send_files_back(config: pytest.Config) -> None:

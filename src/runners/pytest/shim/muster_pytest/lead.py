@@ -26,6 +26,7 @@ class Lead(Session):
     def __init__(self, channel: Channel, assignment: Assignment) -> None:
         super().__init__(channel, assignment)
         self.forked = False
+        self._combines = False
         self._is_sole = assignment.role == "sole"
         self._run_id = xdist_role.new_run_id()
         self._watch = sharing.Watch(will_fork=not self._is_sole)
@@ -61,6 +62,11 @@ class Lead(Session):
             elif kind == "lost":
                 with shortcuts(session):
                     journal.report_loss(session, session.items[int(details[0])], details[1])
+            elif kind == "share":
+                coverage_role.save_for_combining(session.config, details[0], Path(details[1]))
+            elif kind == "combine":
+                self._combines = True
+                coverage_role.take_in(session.config, details[0], details[1:])
             self.channel.send("done")
             order = self.channel.receive()
         self._finish(session, reports=order[1] == "report", artifacts=order[2])
@@ -68,7 +74,7 @@ class Lead(Session):
     def conclude(self, session: pytest.Session) -> None:
         if self.forked:
             return
-        if self.assignment.on_agent and self.shows_summary:
+        if self._combines:
             coverage_role.send_files_back(session.config)
         shortfall = coverage_role.shortfall(session.config)
         if shortfall:
@@ -87,8 +93,6 @@ class Lead(Session):
         for note in seeds.notes(config):
             self.channel.queue("note", note)
         if self.assignment.on_agent:
-            if coverage_role.is_measured(config):
-                self.channel.queue("measured")
             for name, origin in _differing_copies():
                 message = f"the tests would import {name} from {origin}, which differs from the shipped src folder"
                 self.channel.queue("error", message, "Uninstall it, or have the run's `setup` install the project.")
