@@ -9,6 +9,8 @@ import pytest
 from harness import lines_of, wait_until
 from scripted import numbered
 
+from web import scenario
+
 
 def plan(muster, rules):
     muster.write("muster.toml", f'[[suite]]\ntarget = "suite"\nfiles = ["suite.script"]\n{rules}')
@@ -76,6 +78,15 @@ def test_a_hook_hears_of_a_run_and_may_add_requirements(lab, muster, scripted):
     heard = [json.loads(line) for line in lines_of(lab.data / "heard")]
     assert [message["event"] for message in heard] == ["submitted", "started", "completed"]
     assert (heard[0]["run"]["suites"][0]["source"], heard[2]["run"]["state"]) == ("suite", "passed")
+
+
+def test_a_hooks_requirements_hold_for_load(lab, muster, load, site):
+    script = muster.write("hook.sh", """#!/bin/sh\necho '{"require": ["trusted"]}'""", True)
+    restart_with_hook(lab, f'on = "submitted"\ncommand = ["{script}"]')
+    lab.add_agent("plain")
+    lab.add_agent("safe", "--attr", "trusted")
+    result = load(scenario(site.url), "--remote").expect(0)
+    assert [agent["name"] for agent in result.report["agents"]] == ["safe"]
 
 
 @pytest.mark.parametrize(
