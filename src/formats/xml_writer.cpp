@@ -24,11 +24,13 @@ XmlWriter::XmlWriter(std::ostream& out)
 
 void XmlWriter::element(const char* name, Attributes attributes, const std::function<void()>& content) {
   xmlTextWriterStartElement(writer_.get(), xml(name));
-  for (const auto& [key, value] : attributes) {
-    xmlTextWriterWriteAttribute(writer_.get(), xml(key), xml(printable(value).c_str()));
-  }
+  for (const auto& [key, value] : attributes) attribute(key, value);
   if (content) content();
   xmlTextWriterEndElement(writer_.get());
+}
+
+void XmlWriter::attribute(const char* name, std::string_view value) {
+  xmlTextWriterWriteAttribute(writer_.get(), xml(name), xml(printable(value).c_str()));
 }
 
 void XmlWriter::text_element(const char* name, Attributes attributes, std::string_view text) {

@@ -23,6 +23,9 @@ class XmlWriter {
   void element(const char* name, Attributes attributes, const std::function<void()>& content = {});
   void text_element(const char* name, Attributes attributes, std::string_view text);
 
+  /// Adds one to the element whose content is about to begin.
+  void attribute(const char* name, std::string_view value);
+
  private:
   std::unique_ptr<_xmlTextWriter, void (*)(_xmlTextWriter*)> writer_;
 };

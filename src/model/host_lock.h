@@ -22,7 +22,7 @@ inline bool has_host_lock(const std::vector<Lock>& locks) {
   return std::ranges::any_of(locks, [](const Lock& lock) { return lock.name.starts_with(host_lock_start); });
 }
 
-/// Whether that host runs one test at a time.
+/// Whether that host runs one test at a time, where `--spread` would run several.
 inline bool has_serial_host_lock(const std::vector<Lock>& locks) {
   return std::ranges::any_of(locks, [](const Lock& lock) {
     return lock.name.starts_with(host_lock_start) && lock.name.ends_with(serial_host_lock_end);

@@ -4,6 +4,7 @@
 // The structs here are sent by member position (protocol/codec.h): add members at the end only.
 
 #include <cstdint>
+#include <memory>
 #include <string>
 #include <variant>
 #include <vector>
@@ -43,6 +44,8 @@ struct Lease {
   StringMap variables;   ///< From the run's set-up.
   std::string listing;   ///< The digest that the agent's own listing must have, if the plan does not list the tests.
   Seconds queued_s = 0;  ///< In an agent's first lease of a run: how long ago the run was submitted.
+  bool may_skip_listing = false;  ///< For discovery: the run wants each of the suite's tests once, and on this agent.
+  bool runs_unlisted = false;     ///< For discovery: run the whole suite first, and list only what that leaves.
 };
 
 /// Asks for half of a lease's unstarted work back.
@@ -108,18 +111,24 @@ struct TestsFound {
   bool one_at_a_time = false;  ///< Hosts take tests singly, so unstarted ones can be recalled.
   Seconds start_up_s = 0;      ///< The least that starting a host is likely to cost.
   std::string digest;
-  bool filtered = false;  ///< The framework's own options left some tests out.
+  bool filtered = false;                  ///< The framework's own options left some tests out.
+  std::shared_ptr<Constraints> unlisted;  ///< In place of tests: what a host needs to run them all without a listing.
 };
+
+/// An agent numbers the tests that it runs without a listing from here, which no listed test's id reaches.
+inline constexpr TestId first_unlisted_test = 1U << 30U;
 
 struct TestStarted {
   LeaseId lease = 0;
   TestId test = 0;
+  std::string unlisted_name;
 };
 
 struct TestEnded {
   LeaseId lease = 0;
   TestId test = 0;
   Attempt attempt;
+  std::shared_ptr<TestCase> unlisted;  ///< Set if this is the first that the run hears of the test.
 };
 
 /// The answer to Recall.

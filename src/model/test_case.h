@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <memory>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "base/text.h"
@@ -54,11 +55,15 @@ struct TestCase {
   std::shared_ptr<Constraints> constraints;  ///< Null for most tests, which keeps large suites small.
   std::string case_separator;                ///< Set if it may report cases: what stands between its name and theirs.
   Seconds delay_s = 0;                       ///< From a replay's NamedTest.
+  bool hides_rows = false;  ///< It may have rows that a run without a listing reports as tests, such as "Adds(1, 2)".
 
   Constraints& constrain() {
     if (!constraints) constraints = std::make_shared<Constraints>();
     return *constraints;
   }
 };
+
+/// "Adds" for "Adds(1, 2)" or "Adds (1, 2)".
+inline std::string_view name_without_row(std::string_view name) { return trim(name.substr(0, name.find('('))); }
 
 }  // namespace muster

@@ -54,6 +54,8 @@ Json describe_test(const RunView& view, const TestView& test) {
   if (last.leaked) object["leaked"] = true;
   for (const Property& property : recorded_properties(evidence.output))
     object["properties"].push_back({{"name", property.name}, {"value", property.value}});
+  for (const Property& trait : test.listed.traits)
+    object["traits"].push_back({{"name", trait.name}, {"value", trait.value}});
   if (test.listed.quarantined) object["quarantined"] = true;
   if (test.listed.repetition > 0) object["repetition"] = test.listed.repetition;
   if (!view.artifacts_of(test).empty()) object["artifacts"] = view.artifacts_of(test);

@@ -34,10 +34,11 @@ Attempt attempt_in(const json& object) {
 
 void add_test(const json& test, RunView& view) {
   const auto id = static_cast<TestId>(view.tests.size());
-  view.apply(TestsListed{
-      test.value("source", ""),
-      test.value("configuration", StringMap()),
-      {{test.at("name"), test.value("class", ""), test.value("repetition", 0U), test.value("quarantined", false)}}});
+  ListedTest listed{test.at("name"), test.value("class", ""), test.value("repetition", 0U),
+                    test.value("quarantined", false)};
+  for (const json& trait : test.value("traits", json::array()))
+    listed.traits.push_back({trait.at("name"), trait.at("value")});
+  view.apply(TestsListed{test.value("source", ""), test.value("configuration", StringMap()), {std::move(listed)}});
   if (test.contains("attempt_log")) {
     for (const json& attempt : test["attempt_log"]) view.apply(AttemptEnded{id, attempt_in(attempt)});
   } else if (test.value("attempts", 1) > 0) {

@@ -29,7 +29,9 @@ std::vector<NamedTest> unsuccessful(const RunView& view, const Plan& plan) {
     };
     const bool unlisted = view.exit_code() != ExitCode::passed && plan.only.empty() &&
                           !std::ranges::all_of(suite.configurations, is_listed);
-    if (unlisted || std::ranges::any_of(view.problems, [&](const Problem& problem) {
+    // A host that runs without a listing leaves no trace of the tests that it did not get to.
+    const bool is_partly_listed = view.account().awaits(listing_step(suite.name)) && plan.only.empty();
+    if (unlisted || is_partly_listed || std::ranges::any_of(view.problems, [&](const Problem& problem) {
           return problem.severity != Severity::note &&
                  (problem.source == suite.name || problem.source.starts_with(suite.name + " ["));
         })) {

@@ -158,21 +158,25 @@ std::string Terminal::counts() const {
 Strings Terminal::status(const Progress& progress) const {
   const std::size_t done = view_.tally().total();
   const std::size_t filled = done * bar_width / std::max<std::size_t>(view_.result_count(), 1);
-  std::string line = fmt::format("{:>10} [{:>9}] ", view_.tests.empty() ? "Listing" : "Running",
-                                 format_duration(steady_now() - began_));
-  if (screen_.is_live() && !view_.tests.empty()) line += fmt::format("[{:{}}] ", std::string(filled, '='), bar_width);
+  std::string line =
+      fmt::format("{:>10} [{:>9}] ", view_.tests.empty() && !progress.runs_unlisted ? "Listing" : "Running",
+                  format_duration(steady_now() - began_));
+  const bool knows_total = !view_.tests.empty() && !progress.runs_unlisted;
+  if (screen_.is_live() && knows_total) line += fmt::format("[{:{}}] ", std::string(filled, '='), bar_width);
   Strings parts;
-  if (!view_.tests.empty()) parts.push_back(fmt::format("{}/{}", done, view_.result_count()));
+  if (knows_total) parts.push_back(fmt::format("{}/{}", done, view_.result_count()));
+  if (progress.runs_unlisted) parts.push_back(fmt::format("{} done", done));
   if (view_.tally().failures() > 0) parts.push_back(fmt::format("{} failed", view_.tally().failures()));
   if (!progress.waiting_for.empty()) parts.push_back("waiting for " + printable_line(progress.waiting_for));
   if (progress.left_s && *progress.left_s >= 1) parts.push_back(format_duration(*progress.left_s) + " left");
   if (remote_ && progress.busy_agents > 0) parts.push_back(counted(progress.busy_agents, "agent") + " busy");
   Strings lines{line + join(parts, ", ")};
   for (const RunningTest& running : progress.longest_running) {
-    if (running.test >= view_.tests.size()) continue;
+    const std::string title =
+        running.test < view_.tests.size() ? view_.title(view_.tests[running.test]) : running.unlisted_name;
+    if (title.empty()) continue;
     lines.push_back(fmt::format("{:10} [{:>9}] {}{}", "", format_duration(running.for_s),
-                                remote_ ? printable_line(running.agent) + "  " : "",
-                                printable_line(view_.title(view_.tests[running.test]))));
+                                remote_ ? printable_line(running.agent) + "  " : "", printable_line(title)));
   }
   return lines;
 }

@@ -1,11 +1,14 @@
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <boost/uuid/name_generator_sha1.hpp>
 #include <boost/uuid/uuid_io.hpp>
+#include <charconv>
 #include <cmath>
 #include <map>
 
 #include "formats/xml_writer.h"
+#include "model/traits.h"
 #include "reports/reports.h"
 
 namespace muster {
@@ -38,9 +41,37 @@ std::size_t stack_trace_in(std::string_view message) {
   return std::min(message.find("\n   at "), message.find("\n  at "));
 }
 
-/// Azure Pipelines keeps a test's history under its class and this name, so the class must not be in it again.
-std::string method_name(const ListedTest& test) {
-  return test.name.starts_with(test.group + ".") ? test.name.substr(test.group.size() + 1) : test.name;
+bool is_integer(const std::string& text) {
+  int number = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  return error == std::errc() && end == text.data() + text.size();
+}
+
+/// Azure Pipelines keeps a test's history under these.
+struct Identity {
+  std::string title;
+  std::string storage;
+  std::string class_name;
+  std::string method;
+};
+
+/// A .NET test has the names that VSTest gives it, so that its history goes on from that of `dotnet test`.
+Identity identify(const RunView& view, const TestView& test) {
+  const std::string& source = view.sources[test.source].name;
+  const std::vector<Property>& traits = test.listed.traits;
+  const std::string storage = trait_named(traits, storage_trait);
+  if (storage.empty())
+    return {view.title(test), source, test.listed.group.empty() ? source : test.listed.group, test.listed.name};
+
+  const std::string& listed = test.parent.empty() ? test.listed.name : test.parent;
+  const std::string full_name = trait_named(traits, "FullyQualifiedName", listed);
+  const std::string shown = trait_named(traits, "DisplayName", listed);
+  // The shown name may hold dots of its own.
+  const std::size_t last = full_name.size() - (full_name != shown && full_name.ends_with(shown) ? shown.size() + 1 : 0);
+  const std::size_t dot = full_name.rfind('.', last);
+  const std::string title = view.title(test);
+  return {shown + title.substr(std::min(listed.size(), title.size())), lower(storage),
+          dot == std::string::npos ? source : full_name.substr(0, dot), full_name.substr(dot + 1)};
 }
 
 class TrxWriter {
@@ -102,7 +133,7 @@ class TrxWriter {
     xml_.element("UnitTestResult",
                  {{"executionId", ids.execution},
                   {"testId", ids.test},
-                  {"testName", view_.title(test)},
+                  {"testName", identify(view_, test).title},
                   {"computerName", last.agent},
                   {"duration", time_span(last.duration_s)},
                   {"startTime", format_timestamp(last.started_at)},
@@ -113,12 +144,15 @@ class TrxWriter {
                   {"relativeResultsDirectory", ids.execution}},
                  [&] {
                    if (!evidence.output.empty() || !evidence.message.empty()) write_output(evidence);
-                   if (view_.artifacts_of(test).empty()) return;
-                   xml_.element("ResultFiles", {}, [&] {
-                     for (const std::string& path : view_.artifacts_of(test))
-                       xml_.element("ResultFile", {{"path", path}});
-                   });
+                   write_files(view_.artifacts_of(test));
                  });
+  }
+
+  void write_files(const Strings& paths) {
+    if (paths.empty()) return;
+    xml_.element("ResultFiles", {}, [&] {
+      for (const std::string& path : paths) xml_.element("ResultFile", {{"path", path}});
+    });
   }
 
   void write_output(const Attempt& attempt) {
@@ -134,13 +168,33 @@ class TrxWriter {
   }
 
   void write_definition(const TestView& test, const Ids& ids) {
-    const std::string& source = view_.sources[test.source].name;
-    xml_.element("UnitTest", {{"name", view_.title(test)}, {"storage", source}, {"id", ids.test}}, [&] {
+    const Identity identity = identify(view_, test);
+    const std::vector<Property>& traits = test.listed.traits;
+    xml_.element("UnitTest", {{"name", identity.title}, {"storage", identity.storage}, {"id", ids.test}}, [&] {
+      if (const std::string priority = trait_named(traits, "Priority"); is_integer(priority))
+        xml_.attribute("priority", priority);
+      write_traits(traits, "Owner", "Owners",
+                   [&](const std::string& name) { xml_.element("Owner", {{"name", name}}); });
+      write_traits(traits, "TestCategory", "TestCategory",
+                   [&](const std::string& name) { xml_.element("TestCategoryItem", {{"TestCategory", name}}); });
       xml_.element("Execution", {{"id", ids.execution}});
-      xml_.element("TestMethod", {{"codeBase", source},
+      // As VSTest spells it, which is not as the schema does.
+      write_traits(traits, "WorkItem", "Workitems",
+                   [&](const std::string& number) { xml_.text_element("Workitem", {}, number); });
+      xml_.element("TestMethod", {{"codeBase", view_.sources[test.source].name},
                                   {"adapterTypeName", "executor://muster"},
-                                  {"className", test.listed.group.empty() ? source : test.listed.group},
-                                  {"name", source.ends_with(".dll") ? method_name(test.listed) : test.listed.name}});
+                                  {"className", identity.class_name},
+                                  {"name", identity.method}});
+    });
+  }
+
+  void write_traits(const std::vector<Property>& traits, std::string_view name, const char* list,
+                    const std::function<void(const std::string&)>& write_one) {
+    if (std::ranges::count(traits, name, &Property::name) == 0) return;
+    xml_.element(list, {}, [&] {
+      for (const Property& trait : traits) {
+        if (trait.name == name) write_one(trait.value);
+      }
     });
   }
 
@@ -163,14 +217,18 @@ class TrxWriter {
                                 {"aborted", "0"},
                                 {"inconclusive", "0"},
                                 {"notExecuted", std::to_string(tally[Outcome::skipped] + tally[Outcome::not_run])}});
-      if (errors.empty()) return;
-      xml_.element("RunInfos", {}, [&] {
-        for (const Problem& error : errors) {
-          xml_.element("RunInfo", {{"computerName", error.agent}, {"outcome", "Error"}, {"timestamp", finish}}, [&] {
-            xml_.text_element("Text", {}, trim(fmt::format("{}\n{}\n{}", error.source, error.message, error.output)));
-          });
-        }
-      });
+      if (!errors.empty()) write_errors(errors, finish);
+      write_files(view_.run_artifacts);
+    });
+  }
+
+  void write_errors(const std::vector<Problem>& errors, const std::string& finish) {
+    xml_.element("RunInfos", {}, [&] {
+      for (const Problem& error : errors) {
+        xml_.element("RunInfo", {{"computerName", error.agent}, {"outcome", "Error"}, {"timestamp", finish}}, [&] {
+          xml_.text_element("Text", {}, trim(fmt::format("{}\n{}\n{}", error.source, error.message, error.output)));
+        });
+      }
     });
   }
 

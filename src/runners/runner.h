@@ -4,13 +4,14 @@
 // blame for a crash and running the rest of a broken batch are the same for all frameworks, and live in the agent.
 
 #include <cstddef>
+#include <limits>
 #include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
-#include <limits>
 #include "base/error.h"
 #include "base/file.h"
 #include "files/path_map.h"
@@ -27,7 +28,6 @@ struct RunScope {
   Strings names;                     ///< When not empty, the run has just these.
   unsigned suites = 1;               ///< How many the run has.
   bool keeps_sources_whole = false;  ///< As `--slice assembly` asks.
-  bool is_one_whole_run = false;     ///< This machine runs each test once, so `Batch` takes corrections to the listing.
 };
 
 /// One suite in one configuration, as this agent sees it.
@@ -77,6 +77,9 @@ struct TestResult {
   /// This makes it count in any event, as it must if the framework counts it or it has a failure of its own.
   std::optional<Outcome> own_outcome;
   bool failed_for_cases = false;  ///< `own_outcome` is a failure only because cases failed.
+
+  /// When the runner heard of its start and its end, if it has held the result back. In seconds since 1970.
+  std::optional<std::pair<Seconds, Seconds>> heard_at;
 };
 
 /// A framework's word on something that appears only as a listed test runs: a subtest, a row, or a test of a file.
@@ -122,15 +125,14 @@ class Batch : public Job {
 
   /// Set-up that several tests share, which began at `started_at` in seconds since 1970.
   virtual void fixture_ran(Seconds /*started_at*/, Seconds /*duration_s*/) {}
+
   /// Says that the host is at work, though on no test of the batch.
   virtual void heard_from_host() {}
 
-  /// These two correct a listing, if `RunScope::is_one_whole_run`: a test that it lacks has run, or one of its own is
-  /// gone.
-  virtual void unlisted_finished(const TestCase& test, const TestResult& /*result*/, const std::string& output) {
-    fail(test.name + " ran, but was not listed", output);
-  }
-  virtual void withdraw(std::size_t index) { finished(index, {.message = "it is no longer there"}); }
+  /// These two are for `Runner::run_unlisted`. The first adds a test that is already taken, and gives its index. The
+  /// run hears of it with its result, so one without a result can be taken back.
+  virtual std::size_t add(TestCase /*test*/) { throw Error("this batch takes only listed tests"); }
+  virtual void withdraw(std::size_t /*index*/) {}
 
   /// Says that the process of the tests so far has ended, and that any failure of its tear-down has been reported. It
   /// goes without saying after each `Host::run`, unless the host is `persistent`.
@@ -200,6 +202,19 @@ class Runner {
   /// Called once on each agent, before any host opens there. Reports a broken suite with `job.fail`; throws Error if
   /// this agent cannot run it.
   virtual Discovery discover(const Slot& slot, Job& job) = 0;
+
+  /// A runner whose hosts list the tests for themselves can spare a run its own listing. It then gives the slots and
+  /// locks of a host that runs the whole suite, and the next two are called in place of `discover`.
+  virtual std::optional<Constraints> offer_unlisted_run(const Slot& /*slot*/) { return std::nullopt; }
+
+  /// Runs the whole suite in one host, and adds each test to `batch`. The end is orderly only if no test can be
+  /// missing. Otherwise the agent blames a test that is still running, and asks for the rest.
+  virtual HostEnd run_unlisted(const Slot& /*slot*/, Batch& /*batch*/) { return {.orderly = false}; }
+
+  /// As `discover`, but without the tests that have a result under one of these names.
+  virtual Discovery discover_rest(const Slot& slot, Job& job, const Strings& /*finished*/) {
+    return discover(slot, job);
+  }
 
   virtual std::unique_ptr<Host> open_host(const Slot& slot) = 0;
 

@@ -55,11 +55,7 @@ LeaseEnded LeaseWorker::work() {
     if (may_run && lease_.tests.front().test.delay_s > 0)
       stop_.wait({}, steady_now() + lease_.tests.front().test.delay_s);
     if (may_run) run_tests(*host_slot, ended);
-    if (is_discovery) {
-      const std::scoped_lock lock(host_slot->suite.listing_mutex);
-      Discovery discovery = list_tests(*host_slot);
-      send_listing(std::move(discovery), host_slot->suite.listing_digest);
-    }
+    if (is_discovery) discover(*host_slot);
     run_.hosts().keep(std::move(host_slot));
   } catch (const std::exception& error) {
     ended.unable = error.what();
@@ -69,7 +65,8 @@ LeaseEnded LeaseWorker::work() {
     }
     if (const auto* failure = dynamic_cast<const HostFailure*>(&error)) ended.output = capped(failure->output());
     if (host_slot) run_.hosts().close(*host_slot, false);
-    if (dynamic_cast<const DeploymentConflict*>(&error) != nullptr) {
+    if (dynamic_cast<const DeploymentConflict*>(&error) != nullptr ||
+        dynamic_cast<const Unavailable*>(&error) != nullptr) {
       given_up_because_ = ended.unable;
       stop();
     }
@@ -97,10 +94,42 @@ void LeaseWorker::hand_back(const std::string& excuse) {
   stop();
 }
 
+void LeaseWorker::discover(HostSlot& host_slot) {
+  LiveSuite& suite = host_slot.suite;
+  const std::scoped_lock lock(suite.listing_mutex);
+  if (const auto needs = lease_.may_skip_listing ? suite.runner->offer_unlisted_run(host_slot.slot) : std::nullopt) {
+    return run_.outbox().send_now(TestsFound{.lease = lease_.id, .unlisted = std::make_shared<Constraints>(*needs)});
+  }
+  // A lease that was handed back comes again, and the tests that have results must not.
+  if (lease_.runs_unlisted && !suite.ran_unlisted && run_unlisted(host_slot)) return send_listing({}, {});
+  if (stop_.is_raised()) return;
+  Discovery discovery = list_tests(host_slot);
+  send_listing(std::move(discovery), suite.listing_digest);
+}
+
+/// False if some of the suite's tests may be left.
+bool LeaseWorker::run_unlisted(HostSlot& host_slot) {
+  host_slot.suite.ran_unlisted.emplace();
+  round_ = {};
+  last_event_at_ = steady_now();
+  phases_.emplace(run_.reporter(), host_slot);
+  const HostEnd end = host_slot.suite.runner->run_unlisted(host_slot.slot, *this);
+  phases_->process_ended(unix_now());
+  const bool stalled = round_.expired_at >= last_event_at_;
+  if (!stop_.is_raised() && !blame_running_tests(end) && stalled) fail_outside_tests(*this, "hung", end.output);
+  const bool ended_by_itself = !round_.expired_at && !stop_.is_raised();
+  run_.hosts().process_ended(host_slot, ended_by_itself);
+  run_.hosts().send_artifacts(host_slot);
+  return end.orderly && ended_by_itself;
+}
+
 Discovery LeaseWorker::list_tests(HostSlot& host_slot) {
   const TimedPhase phase(run_.reporter(), PhaseKind::listing, host_slot.suite.suite.name, slot_);
   SideJob job(run_.run(), host_slot.suite.suite, "listing the tests", stop_);
-  Discovery discovery = host_slot.suite.runner->discover(host_slot.slot, job);
+  Runner& runner = *host_slot.suite.runner;
+  const std::optional<Strings>& finished = host_slot.suite.ran_unlisted;
+  Discovery discovery =
+      finished ? runner.discover_rest(host_slot.slot, job, *finished) : runner.discover(host_slot.slot, job);
   if (const Strings& order = host_slot.suite.suite.order; !order.empty()) {
     const Strings missing = put_in_order(discovery.tests, order);
     if (!missing.empty()) {
@@ -349,7 +378,7 @@ void LeaseWorker::started(std::size_t index) {
   running_[index] = {last_event_at_, unix_now(), leased.timeout_s > 0 ? last_event_at_ + leased.timeout_s : never};
   host_slot_->suite.has_run_a_test = true;
   phases_->test_started(running_[index].started_at);
-  run_.outbox().add(TestStarted{lease_.id, leased.id});
+  run_.outbox().add(TestStarted{lease_.id, leased.id, lease_.runs_unlisted ? leased.test.name : ""});
 }
 
 void LeaseWorker::printed(std::size_t index, std::string_view bytes) {
@@ -413,6 +442,7 @@ void LeaseWorker::finished(std::size_t index, TestResult result) {
                   .setup_s = result.setup_s,
                   .leaked = result.leaked};
   attempt.started_at = running ? running.mapped().started_at : unix_now() - attempt.duration_s;
+  if (result.heard_at) attempt.started_at = result.heard_at->first;
   attempt.output = std::move(output);
   cases.move_into(attempt, result);
   if (cases.has_overflowed()) {
@@ -420,7 +450,7 @@ void LeaseWorker::finished(std::size_t index, TestResult result) {
         {Severity::incomplete, host_slot_->suite.suite.name,
          fmt::format("{} has more than {} cases; split it", leased.test.name, most_cases_in_a_test)});
   }
-  host_slot_->tray.test_ran(leased.id, attempt.started_at, unix_now());
+  host_slot_->tray.test_ran(leased.id, attempt.started_at, result.heard_at ? result.heard_at->second : unix_now());
   record(index, attempt);
   phases_->test_ended(unix_now());
   if (is_failure(attempt.outcome)) {
@@ -428,9 +458,26 @@ void LeaseWorker::finished(std::size_t index, TestResult result) {
     const Suite& suite = host_slot_->suite.suite;
     if (!suite.order.empty() && !suite.continue_after_failure) order_broken_by_ = leased.test.name;
   }
-  run_.outbox().add(TestEnded{lease_.id, leased.id, std::move(attempt)});
+  TestEnded ended{lease_.id, leased.id, std::move(attempt)};
+  if (std::optional<Strings>& names = host_slot_->suite.ran_unlisted; lease_.runs_unlisted && names) {
+    names->push_back(leased.test.name);
+    ended.unlisted = std::make_shared<TestCase>(leased.test);
+  }
+  run_.outbox().add(std::move(ended));
   run_.outbox().wait_for_room();
   last_event_at_ = steady_now();
+}
+
+std::size_t LeaseWorker::add(TestCase test) {
+  lease_.tests.push_back({run_.number_unlisted_test(), 0, host_slot_->suite.suite.timeout_s, std::move(test)});
+  entries_.push_back({.state = State::taken});
+  return entries_.size() - 1;
+}
+
+void LeaseWorker::withdraw(std::size_t index) {
+  ended(index);
+  entries_.at(index).state = State::done;
+  lease_.tests[index].test = {};
 }
 
 void LeaseWorker::doubt_exit_status() {

@@ -55,6 +55,8 @@ class LeaseWorker final : private Batch {
   };
 
   void report_queueing() const;
+  void discover(HostSlot& host_slot);
+  bool run_unlisted(HostSlot& host_slot);
   Discovery list_tests(HostSlot& host_slot);
   void send_listing(Discovery discovery, const std::string& digest);
   bool confirm_listing(HostSlot& host_slot);
@@ -84,6 +86,9 @@ class LeaseWorker final : private Batch {
   void ended(std::size_t index) override;
   void case_finished(std::size_t index, const CaseResult& result) override;
   void finished(std::size_t index, TestResult result) override;
+  void heard_from_host() override { last_event_at_ = steady_now(); }
+  std::size_t add(TestCase test) override;
+  void withdraw(std::size_t index) override;
   void new_process() override;
   void fixture_ran(Seconds started_at, Seconds duration_s) override { phases_->fixture_ran(started_at, duration_s); }
   void doubt_exit_status() override;

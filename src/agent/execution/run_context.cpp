@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "agent/run/variables.h"
 #include "base/error.h"
 #include "files/agent_cache.h"
@@ -33,9 +35,10 @@ RunScope scope_of(const Plan& plan, const Suite& suite, const StringMap& configu
                  .keeps_sources_whole = plan.slicing.mode == Slicing::assembly &&
                                         (suite.isolation == Isolation::native || suite.isolation == Isolation::source)};
   for (const NamedTest& test : plan.only) {
-    if (!test.name.empty() && test.is_in(suite.name, configuration)) scope.names.push_back(test.name);
+    if (test.is_in(suite.name, configuration)) scope.names.push_back(test.name);
   }
-
+  // No name stands for the whole suite.
+  if (std::ranges::count(scope.names, "") > 0) scope.names.clear();
   return scope;
 }
 

@@ -43,6 +43,7 @@ class RunContext {
   /// nothing else at work, that this agent should give the work up.
   bool accept_excuse(const std::string& reason);
   void got_result() { excuses_in_a_row_ = 0; }
+  TestId number_unlisted_test() { return next_unlisted_test_++; }
   void test_failed() { collectors_.test_failed(); }
 
  private:
@@ -52,6 +53,7 @@ class RunContext {
   AgentRun run_;
   RunReporter reporter_{run_};
   std::atomic<unsigned> excuses_in_a_row_ = 0;
+  std::atomic<TestId> next_unlisted_test_ = first_unlisted_test;
 
   std::mutex mutex_;  ///< Guards all that follows but the hosts.
   RunFiles files_{run_, reporter_};

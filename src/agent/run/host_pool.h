@@ -29,6 +29,7 @@ struct LiveSuite {
   std::mutex listing_mutex;
   std::string listing_digest;           ///< Empty until this agent has listed the tests.
   std::vector<HostClosed> ended_hosts;  ///< Persistent ones, whose tear-down ends only with their runner's.
+  std::optional<Strings> ran_unlisted;  ///< Set once a host has begun without a listing: the tests that got results.
 };
 
 /// A host with its slot's folders. The host is opened when it is needed.

@@ -15,6 +15,7 @@
 #include "base/time.h"
 #include "model/load/events.h"
 #include "model/run/outcome.h"
+#include "model/test_case.h"
 
 namespace muster {
 
@@ -56,6 +57,7 @@ struct ListedTest {
   std::string group;
   std::uint32_t repetition = 0;  ///< From 1 under `--repeat`.
   bool quarantined = false;
+  std::vector<Property> traits;  ///< Those of its properties that reports show.
 };
 
 struct TestsListed {
@@ -143,6 +145,8 @@ struct RunBegan {
   Strings awaited;  ///< The steps that must end, such as "the listing of shop_tests".
 };
 
+inline std::string listing_step(const std::string& source) { return "the listing of " + source; }
+
 /// What went wrong in the step has been reported before this.
 struct StepEnded {
   std::string name;
@@ -189,6 +193,7 @@ struct RunningTest {
   TestId test = 0;
   std::string agent;
   Seconds for_s = 0;
+  std::string unlisted_name;  ///< Set for a test that the run has yet to list. `test` is then no test's id.
 };
 
 /// A live run at one moment. Never stored.
@@ -197,6 +202,7 @@ struct Progress {
   std::uint32_t busy_agents = 0;
   std::vector<RunningTest> longest_running;
   std::string waiting_for;
+  bool runs_unlisted = false;  ///< Some tests are listed only as they end, so their total is not known.
 };
 
 }  // namespace muster

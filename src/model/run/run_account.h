@@ -49,6 +49,8 @@ class RunAccount {
   /// What would keep the run from passing if it ended now, and that no event has said yet.
   std::vector<Problem> shortfalls() const;
 
+  bool awaits(const std::string& step) const { return awaited_.contains(step); }
+
   /// Before the run's end, the code that it would end with now.
   ExitCode exit_code() const;
 

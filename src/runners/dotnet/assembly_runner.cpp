@@ -3,57 +3,60 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
 #include <mutex>
+#include <utility>
 
+#include "runners/blame.h"
 #include "runners/dotnet/arrange/arrangement.h"
 #include "runners/dotnet/arrange/listing_cache.h"
 #include "runners/dotnet/batch_run.h"
-#include "runners/dotnet/build/runtime.h"
 #include "runners/dotnet/settings_check.h"
+#include "runners/dotnet/unlisted_run.h"
 
 namespace muster::dotnet {
 namespace {
-
-/// An adapter that cannot load a class or a library only warns, and lists the rest.
-bool says_tests_are_missing(const std::string& warning) {
-  constexpr std::array marks{"failed to discover",
-                             "could not load",
-                             "unable to load",
-                             "failed to load",
-                             "exception discovering",
-                             "exception during discovery",
-                             "exception occurred while enumerating"};
-  const std::string text = lower(warning);
-  // xUnit still runs all the rows of a theory that it could not list apart.
-  return !contains(text, "falling back") &&
-         std::ranges::any_of(marks, [&](const char* mark) { return contains(text, mark); });
-}
 
 /// Asks a host. Nothing if it was stopped or gave no whole list; the job has then been told why.
 std::optional<std::vector<FoundTest>> ask_for_tests(const Launch& launch, Job& job, Remarks& remarks) {
   const std::unique_ptr<HostSession> session = open_session(launch, job);
   std::vector<FoundTest> tests = session->list();
-  remarks = session->take_remarks();
-  const std::optional<platform::ExitStatus> status = session->end();
-  if (session->connection().stopped()) return std::nullopt;
+  HostEnding ending{.remarks = session->take_remarks()};
+  end_host(*session, launch.module, ending);
+  if (ending.stopped) return std::nullopt;
 
-  const std::string output = session->connection().take_output();
-  if (!remarks.greeted) throw_if_runtime_missing(launch.module, output);
-  const std::string said = join_lines(join_lines(join(remarks.errors, "\n"), join(remarks.warnings, "\n")), output);
+  remarks = ending.remarks;
+  const std::string said =
+      join_lines(join_lines(join(remarks.errors, "\n"), join(remarks.warnings, "\n")), ending.output);
   if (!remarks.completed) {
-    job.fail(fmt::format("the test host {} while listing tests", status ? describe(*status) : "stopped answering"),
-             said);
+    job.fail(fmt::format("the test host {} while listing tests", ending.how()), said);
     return std::nullopt;
   }
   // An adapter that cannot load the assembly only warns of it.
-  if (!remarks.errors.empty() || std::ranges::any_of(remarks.warnings, says_tests_are_missing) ||
+  if (!remarks.errors.empty() || remarks.warns_of_missing_tests() ||
       (tests.empty() && !remarks.warnings.empty() && launch.module.framework != TestFramework::other)) {
     job.fail("its tests could not all be listed", said);
   } else {
     for (const std::string& warning : remarks.warnings) job.note(warning);
   }
   return tests;
+}
+
+bool is_skipped(const TestCase& test) { return test.constraints && !test.constraints->skip_reason.empty(); }
+
+void leave_out(const Strings& finished, const Catalogue& catalogue, Arrangement& arranged) {
+  const std::vector<std::optional<std::size_t>> found = catalogue.find({finished.begin(), finished.end()});
+  std::vector<bool> is_finished(catalogue.size());
+  for (std::size_t index = 0; index < found.size(); ++index) {
+    if (const auto position = found[index] ? found[index] : catalogue.hiding_row(finished[index]))
+      is_finished[*position] = true;
+  }
+  std::vector<TestCase> rest;
+  for (std::size_t index = 0; index < arranged.tests.size(); ++index) {
+    if (is_finished[arranged.positions[index]]) continue;
+    // These count positions in the whole listing, and the run has all of that anyway.
+    rest.emplace_back(std::move(arranged.tests[index])).constrain().pulls_in.clear();
+  }
+  arranged.tests = std::move(rest);
 }
 
 class AssemblyRunner final : public Runner {
@@ -64,14 +67,38 @@ class AssemblyRunner final : public Runner {
         cache_folder_(std::move(context.cache)),
         artifacts_(std::move(context.artifacts)) {}
 
-  Discovery discover(const Slot& slot, Job& job) override {
+  Discovery discover(const Slot& slot, Job& job) override { return discover_rest(slot, job, {}); }
+
+  std::optional<Constraints> offer_unlisted_run(const Slot& slot) override {
+    if (!can_run_unlisted(setup_)) return std::nullopt;
+    const Arrangement arranged = arrange(Catalogue({}, setup_.module), setup_, declared_, slot);
+    is_indivisible_ = !arranged.obstacle.empty();
+    return arranged.placement;
+  }
+
+  HostEnd run_unlisted(const Slot& slot, Batch& batch) override {
+    for (const std::string& note : unhonoured_settings(setup_)) batch.note(note);
+    const std::optional<unsigned> threads = thread_limit(setup_, declared_, slot, batch.slots());
+    const UnlistedTerms terms{threads, threads.value_or(declared_.threads) == 1, is_indivisible_};
+    UnlistedEnd end = dotnet::run_unlisted(setup_, slot, terms, batch);
+    const std::scoped_lock lock(listing_);
+    unexplained_crash_ = std::move(end.crash);
+    return std::move(end.host);
+  }
+
+  Discovery discover_rest(const Slot& slot, Job& job, const Strings& finished) override {
     for (const std::string& note : unhonoured_settings(setup_)) job.note(note);
     const std::scoped_lock lock(listing_);
     if (!ensure_catalogue(slot, job)) return {};
     Arrangement arranged = arrange(*catalogue_, setup_, declared_, slot);
     tests_in_a_plain_run_ = arranged.tests_in_a_plain_run;
+    is_selected_ = std::move(arranged.is_selected);
     if (!arranged.obstacle.empty() && (setup_.spread || !setup_.paths.in_place())) {
       job.note("its tests all run in one host, because " + arranged.obstacle);
+    }
+    if (!finished.empty()) leave_out(finished, *catalogue_, arranged);
+    if (unexplained_crash_ && std::ranges::all_of(arranged.tests, is_skipped)) {
+      fail_after_last_test(job, unexplained_crash_->how(), unexplained_crash_->output);
     }
     const bool filters = setup_.only_explicit || !setup_.own_filter().empty() || setup_.settings.has("NUnit.Where") ||
                          !setup_.scope.filter.empty();
@@ -100,56 +127,30 @@ class AssemblyRunner final : public Runner {
   HostEnd run(const Slot& slot, WarmHost& warm_host, Batch& batch) {
     std::unique_lock lock(listing_);
     if (!ensure_catalogue(slot, batch)) return {.orderly = false, .how = "did not list its tests"};
-    const AssemblyState assembly{setup_,        *catalogue_, tests_in_a_plain_run_, declared_.within_classes,
-                                 is_predicted_, artifacts_,  fruitless_crashes_};
+    const AssemblyState assembly{setup_,       *catalogue_, tests_in_a_plain_run_, declared_.within_classes,
+                                 is_selected_, artifacts_,  fruitless_crashes_};
+    std::optional<HostEnding> crash = std::exchange(unexplained_crash_, std::nullopt);
     lock.unlock();
-    BatchEnd end = run_batch(assembly, slot, thread_limit(setup_, declared_, slot, batch.slots()), warm_host, batch);
-    lock.lock();
-    if (!cache_->is_constant()) learn_from(end, slot, batch);
-    return std::move(end.host);
-  }
-
-  /// A listing that ran the team's code is kept once a run has borne it out, and until one does not.
-  void learn_from(const BatchEnd& end, const Slot& slot, Batch& batch) {
-    if (is_predicted_ && (!end.ran_all || end.found_others)) cache_->forget();
-    if (is_predicted_ && !end.ran_all && end.host.orderly) confirm_prediction(slot, batch);
-    if (is_predicted_ || !end.ran_all || end.found_others || !was_listed_cleanly_) return;
-    Listing listing{catalogue_->tests(), listing_s_};
-    for (const std::size_t position : end.changed) listing.tests[position].changes = true;
-    cache_->store(listing);
-  }
-
-  /// No host has run the whole assembly, so only a listing can show whether it has gained tests.
-  void confirm_prediction(const Slot& slot, Job& job) {
-    Remarks remarks;
-    const auto tests = ask_for_tests(prepare_launch(setup_, slot, Request::list), job, remarks);
-    const auto is_known = [&](const FoundTest& test) {
-      const auto changes = [&](std::size_t row) { return (*catalogue_)[row].changes; };
-      return !catalogue_->rows_shown_as(test, test.display_name).empty() ||
-             std::ranges::any_of(catalogue_->siblings(test), changes);
-    };
-    if (!tests || (tests->size() == catalogue_->size() && std::ranges::all_of(*tests, is_known))) return;
-    job.fail("its data rows have changed since the last run, and no host got to the end of the new ones",
-             "hint: run it again");
+    return run_batch(assembly, slot, thread_limit(setup_, declared_, slot, batch.slots()), warm_host, batch,
+                     std::move(crash));
   }
 
   /// The first slot to need it lists the tests, and the others wait for that.
   bool ensure_catalogue(const Slot& slot, Job& job) {
     if (catalogue_) return true;
     const Launch launch = prepare_launch(setup_, slot, Request::list);
-    std::optional<Listing> listing = cache_.emplace(setup_, launch.environment, cache_folder_).load();
-    is_predicted_ = listing && !cache_->is_constant();
+    const ListingCache cache(setup_, launch.environment, cache_folder_);
+    std::optional<Listing> listing = cache.load();
     if (!listing) {
       const Seconds began = steady_now();
       Remarks remarks;
       std::optional<std::vector<FoundTest>> tests = ask_for_tests(launch, job, remarks);
       if (!tests) return false;
       listing = {std::move(*tests), steady_now() - began};
-      was_listed_cleanly_ = remarks.errors.empty() && remarks.warnings.empty();
-      if (was_listed_cleanly_ && cache_->is_constant()) cache_->store(*listing);
+      if (remarks.errors.empty() && remarks.warnings.empty()) cache.store(*listing);
     }
     listing_s_ = listing->took_s;
-    catalogue_.emplace(std::move(listing->tests), setup_.module.framework);
+    catalogue_.emplace(std::move(listing->tests), setup_.module);
     return true;
   }
 
@@ -160,10 +161,10 @@ class AssemblyRunner final : public Runner {
   std::mutex listing_;
   std::optional<Catalogue> catalogue_;
   Seconds listing_s_ = 0;
-  std::optional<ListingCache> cache_;
   std::size_t tests_in_a_plain_run_ = 0;
-  bool is_predicted_ = false;
-  bool was_listed_cleanly_ = false;
+  std::vector<bool> is_selected_;
+  bool is_indivisible_ = false;
+  std::optional<HostEnding> unexplained_crash_;  ///< Of the host that ran without a listing.
   std::atomic<unsigned> fruitless_crashes_ = 0;
 };
 

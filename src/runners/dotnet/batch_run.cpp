@@ -7,10 +7,10 @@
 
 #include <algorithm>
 #include <deque>
+#include <set>
 
 #include "runners/blame.h"
 #include "runners/dotnet/arrange/selection.h"
-#include "runners/dotnet/build/runtime.h"
 #include "runners/dotnet/coverage_files.h"
 #include "runners/dotnet/protocols/data_collector.h"
 #include "runners/dotnet/result_matcher.h"
@@ -32,24 +32,17 @@ struct Part {
       false;  ///< Asks in other terms, and for all rows of their methods, to find rows that have changed.
 };
 
-/// How one host ended.
-struct Ending {
-  Remarks remarks;
-  bool stopped = false;
+struct Ending : HostEnding {
   bool exact = false;  ///< `running` is certain.
   bool fresh = false;  ///< It had run nothing before.
   bool ran_all = false;
   Positions running;
-  std::optional<platform::ExitStatus> status;
-  std::string output;
-
-  std::string how() const { return status ? platform::describe(*status) : "stopped answering"; }
 };
 
 class BatchRun {
  public:
   BatchRun(const AssemblyState& assembly, const Slot& slot, std::optional<unsigned> threads, WarmHost& warm_host,
-           Batch& batch)
+           Batch& batch, std::optional<HostEnding> earlier_crash)
       : assembly_(assembly),
         setup_(assembly.setup),
         catalogue_(assembly.catalogue),
@@ -57,21 +50,16 @@ class BatchRun {
         threads_(threads),
         warm_host_(warm_host),
         batch_(batch),
-        fruitless_crashes_(assembly.fruitless_crashes) {}
+        fruitless_crashes_(assembly.fruitless_crashes),
+        unexplained_(std::move(earlier_crash)) {}
 
-  BatchEnd run() {
-    end_.host = run_parts();
-    return std::move(end_);
-  }
-
- private:
-  HostEnd run_parts() {
+  HostEnd run() {
     queue(take_tests());
     while (!parts_.empty()) {
       const Part part = std::move(parts_.front());
       parts_.pop_front();
       const Ending ending = run_host(part);
-      report_remarks(ending);
+      report_remarks(batch_, ending);
       const bool hopeless =
           !ending.remarks.completed && (!ending.remarks.greeted || fruitless_crashes_ >= most_fruitless_crashes);
       if (ending.stopped || hopeless) {
@@ -89,6 +77,7 @@ class BatchRun {
     return {};
   }
 
+ private:
   Positions take_tests() {
     const std::vector<std::size_t> indexes = batch_.take_all();
     std::vector<std::string_view> names;
@@ -101,6 +90,9 @@ class BatchRun {
       if (position) {
         open_.emplace(*position, index);
         positions.push_back(*position);
+      } else if (catalogue_.hiding_row(batch_.test(index).name)) {
+        batch_.finished(index,
+                        {.outcome = Outcome::not_run, .message = "it cannot run again without its sibling rows"});
       } else {
         batch_.finished(index,
                         {.message = fmt::format("this agent's listing has no such test. {}", unstable_rows_advice)});
@@ -127,6 +119,16 @@ class BatchRun {
     }
     std::erase_if(rows, [&](std::size_t row) { return catalogue_[row].is_explicit && !open_.contains(row); });
     return {rows.begin(), rows.end()};
+  }
+
+  bool is_selected(std::size_t position) const {
+    return assembly_.is_selected.empty() || assembly_.is_selected[position];
+  }
+
+  /// Whether the run has all the rows of its method, so that a host may be asked for them together.
+  bool has_selected_siblings(std::size_t position) const {
+    return std::ranges::all_of(catalogue_.siblings(position),
+                               [&](std::size_t row) { return is_selected(row) || catalogue_[row].is_explicit; });
   }
 
   Strings units_of(const Part& part) const {
@@ -156,7 +158,7 @@ class BatchRun {
   Ending run_host(const Part& part) {
     const Positions asked = part.is_second_try ? with_siblings(still_open(part.tests)) : still_open(part.tests);
     // To a host, an empty selection means everything.
-    if (asked.empty()) return {.remarks = {.greeted = true, .completed = true}};
+    if (asked.empty()) return {{.remarks = {.greeted = true, .completed = true}}};
     const bool runs_all = !part.is_second_try && is_everything(asked);
     const Selection selection = runs_all ? Selection() : selection_for(part, asked);
     Launch launch = prepare_launch(setup_, slot_, runs_all ? Request::run_all : Request::run_some, threads_);
@@ -179,11 +181,7 @@ class BatchRun {
       return ending;
     }
 
-    ending.status = session->end();
-    std::ranges::move(session->take_remarks().attachments, std::back_inserter(ending.remarks.attachments));
-    ending.stopped = connection.stopped();
-    ending.output = connection.take_output();
-    if (!ending.remarks.greeted) throw_if_runtime_missing(setup_.module, ending.output);
+    end_host(*session, setup_.module, ending);
     take_coverage(collector, ending);
     return ending;
   }
@@ -192,19 +190,17 @@ class BatchRun {
     const TestModule& module = setup_.module;
     ResultMatcher::Terms terms{
         .ids_are_exact = module.protocol == Protocol::vstest && !runs_all && selection.suites.empty(),
-        .methods_overlap = assembly_.methods_overlap && threads_ != 1U};
-    if (module.framework == TestFramework::xunit) {  // The others capture the console.
-      terms.raw_output = [&] { return session.connection().take_output(); };
-    }
+        .methods_overlap = assembly_.methods_overlap && threads_ != 1U,
+        .raw_output = [&](const Update& update) { return raw_output_for(update, session, module); }};
     ResultMatcher matcher(catalogue_, open_, batch_, std::move(terms));
     session.run(selection, asked.size(), [&](const Update& update) { matcher.add(update); });
-    Ending ending{.remarks = session.take_remarks(), .exact = session.reports_at_once(), .ran_all = runs_all};
+    Ending ending{{.remarks = session.take_remarks()}};
+    ending.exact = session.reports_at_once();
+    ending.ran_all = runs_all;
     if (ending.remarks.completed) {
       const std::set<std::size_t> whole = of_whole_methods(asked);
-      end_.changed = matcher.finish(
-          [&](std::size_t row) { return whole.contains(row) && (!assembly_.is_predicted || catalogue_[row].changes); });
-      end_.ran_all = runs_all;
-      report_strangers(matcher.strangers(), runs_all);
+      matcher.finish([&](std::size_t row) { return whole.contains(row); });
+      report_strangers(matcher.strangers());
     }
     report_unasked(asked, matcher.unasked());
     if (matcher.any_result()) fruitless_crashes_ = 0;
@@ -237,58 +233,42 @@ class BatchRun {
     }
   }
 
-  void report_strangers(const std::map<std::string, std::vector<Stranger>>& strangers, bool ran_all) {
+  /// A row that ran in the place of one that is still open is left to the second try, if the run has the whole method.
+  void report_strangers(const std::map<std::string, std::vector<Stranger>>& strangers) {
     Strings names;
-    std::set<std::string> taken;
     for (const auto& [method, rows] : strangers) {
+      const Positions open = still_open(catalogue_.siblings(rows.front().test));
+      if (!open.empty() && has_selected_siblings(open.front())) continue;
       for (const auto& [test, update] : rows) {
-        TestCase unlisted = catalogue_.describe_unlisted(test);
-        const std::string spelled = unlisted.name;
-        if (ran_all && setup_.scope.is_one_whole_run) {
-          for (int use = 2; catalogue_.has(unlisted.name) || !taken.insert(unlisted.name).second; ++use)
-            unlisted.name = fmt::format("{} #{}", spelled, use);
-          for (const std::string& file : update.attachments) batch_.attach(std::nullopt, file);
-          batch_.unlisted_finished(unlisted, update.result(), update.output);
-          end_.found_others = true;
-        } else if (update.outcome != Outcome::skipped && still_open(catalogue_.siblings(test)).empty()) {
-          names.push_back(join_lines(spelled, update.result().message));
-        }
+        if (update.outcome != Outcome::skipped)
+          names.push_back(join_lines(spell_name(test, true), update.result().message));
       }
     }
     if (!names.empty()) batch_.fail("the test host ran tests that its listing does not have", join(names, "\n"));
   }
 
   /// Rows of one method cannot always be asked for apart, and TUnit runs what a test depends on. Those have their
-  /// verdicts from another host.
+  /// verdicts from another host. A row that the run does not have is an error, unless a rerun names its twin.
   void report_unasked(const Positions& asked, const std::map<std::size_t, Outcome>& unasked) {
     if (unasked.empty()) return;
     const Positions rows = with_siblings(asked);
     Strings names;
     for (const auto& [position, outcome] : unasked) {
-      const bool is_dependency = setup_.module.framework == TestFramework::tunit && outcome == Outcome::passed;
-      if (!is_dependency && !std::ranges::binary_search(rows, position)) names.push_back(catalogue_.name(position));
+      const bool is_dependency = setup_.module.framework == TestFramework::tunit && outcome == Outcome::passed &&
+                                 !std::ranges::binary_search(rows, position);
+      const bool is_named_twin =
+          !setup_.scope.names.empty() &&
+          std::ranges::any_of(catalogue_.rows_shown_as(catalogue_[position], catalogue_[position].display_name),
+                              [&](std::size_t twin) { return is_selected(twin); });
+      const bool is_wanted_row = std::ranges::binary_search(rows, position) && (is_selected(position) || is_named_twin);
+      if (!is_dependency && !is_wanted_row) names.push_back(catalogue_.name(position));
     }
     if (!names.empty()) batch_.fail("the test host ran tests that were not asked for", join(names, "\n"));
-  }
-
-  void report_remarks(const Ending& ending) {
-    for (const std::string& file : ending.remarks.attachments) batch_.attach(std::nullopt, file);
-    if (!ending.remarks.errors.empty()) {
-      batch_.fail("the test framework reported an error outside any test", join(ending.remarks.errors, "\n"));
-    }
-    if (ending.remarks.completed && !ending.stopped && ending.status && !ending.status->succeeded()) {
-      fail_after_last_test(batch_, ending.how(), ending.output);
-    }
   }
 
   void account_for_missing(const Part& part, const Ending& ending) {
     const Positions missing = still_open(part.tests);
     if (missing.empty()) return;
-    if (ending.ran_all && assembly_.is_predicted && ending.remarks.errors.empty() && ending.remarks.warnings.empty()) {
-      for (const std::size_t position : missing) batch_.withdraw(open_.extract(position).mapped());
-      end_.found_others = true;
-      return;
-    }
     // MSTest and xUnit hand VSTest's host the row itself. The others must find it in a listing of their own.
     const bool may_have_changed =
         setup_.module.protocol == Protocol::testing_platform || setup_.module.framework == TestFramework::nunit;
@@ -297,7 +277,7 @@ class BatchRun {
                               with_siblings(missing).size() > missing.size() &&
                               std::ranges::all_of(missing, [&](std::size_t row) { return whole.contains(row); });
     if (may_have_changed && !saw_all_rows && !ending.ran_all && !part.is_second_try) {
-      queue(missing, true);
+      try_with_siblings(missing);
       return;
     }
     for (const std::size_t position : missing) {
@@ -306,6 +286,22 @@ class BatchRun {
       batch_.finished(index,
                       {.message = fmt::format("its framework listed it but did not run it. {}", unstable_rows_advice)});
     }
+  }
+
+  /// A row that the host did not find under its listed values can be had only with the rest of its method.
+  void try_with_siblings(const Positions& missing) {
+    Positions second_try;
+    for (const std::size_t position : missing) {
+      if (has_selected_siblings(position)) {
+        second_try.push_back(position);
+      } else {
+        batch_.finished(open_.extract(position).mapped(),
+                        {.outcome = Outcome::not_run,
+                         .message = "its method's rows change from one process to the next, so they run only together. "
+                                    "Select the whole method"});
+      }
+    }
+    queue(std::move(second_try), true);
   }
 
   void narrow_down(const Part& part, const Ending& ending) {
@@ -320,7 +316,7 @@ class BatchRun {
       queue(still_open(unfinished), part.is_second_try);
       return;
     }
-    if (!unexplained_) unexplained_ = ending;
+    if (!unexplained_) unexplained_ = static_cast<const HostEnding&>(ending);
     for (const std::size_t suspect : ending.running) batch_.ended(open_.at(suspect));
     if (ending.running.empty()) {
       const auto middle = unfinished.begin() + static_cast<std::ptrdiff_t>(unfinished.size() / 2);
@@ -357,15 +353,14 @@ class BatchRun {
   std::atomic<unsigned>& fruitless_crashes_;
   OpenTests open_;
   std::deque<Part> parts_;
-  std::optional<Ending> unexplained_;
-  BatchEnd end_;
+  std::optional<HostEnding> unexplained_;
 };
 
 }  // namespace
 
-BatchEnd run_batch(const AssemblyState& assembly, const Slot& slot, std::optional<unsigned> threads,
-                   WarmHost& warm_host, Batch& batch) {
-  return BatchRun(assembly, slot, threads, warm_host, batch).run();
+HostEnd run_batch(const AssemblyState& assembly, const Slot& slot, std::optional<unsigned> threads, WarmHost& warm_host,
+                  Batch& batch, std::optional<HostEnding> earlier_crash) {
+  return BatchRun(assembly, slot, threads, warm_host, batch, std::move(earlier_crash)).run();
 }
 
 }  // namespace muster::dotnet

@@ -1,9 +1,11 @@
 #pragma once
 
 #include <atomic>
-#include <set>
+#include <optional>
+#include <vector>
 
 #include "runners/dotnet/arrange/catalogue.h"
+#include "runners/dotnet/host_ending.h"
 #include "runners/dotnet/launch.h"
 #include "runners/dotnet/warm_host.h"
 
@@ -15,22 +17,16 @@ struct AssemblyState {
   const Catalogue& catalogue;
   std::size_t tests_in_a_plain_run = 0;  ///< What a host runs when it is asked for nothing in particular.
   bool methods_overlap = false;
-  bool is_predicted = false;  ///< The catalogue is an earlier run's, and data sources may have changed since.
+  const std::vector<bool>& is_selected;  ///< By position, whether the run has the test. Empty if it has them all.
   fs::path artifacts;
 
   /// The tests that crashed alone since any host last gave a result.
   std::atomic<unsigned>& fruitless_crashes;
 };
 
-struct BatchEnd {
-  HostEnd host;
-  bool ran_all = false;          ///< One host ran the whole assembly to its end.
-  bool found_others = false;     ///< Its tests were not those of the catalogue, apart from `changed`.
-  Catalogue::Positions changed;  ///< Rows that had other values than were listed.
-};
-
-/// Runs all of a batch, in as many hosts as that takes.
-BatchEnd run_batch(const AssemblyState& assembly, const Slot& slot, std::optional<unsigned> threads,
-                   WarmHost& warm_host, Batch& batch);
+/// Runs all of a batch, in as many hosts as that takes. An `earlier_crash` fails the run unless one of its tests
+/// repeats it.
+HostEnd run_batch(const AssemblyState& assembly, const Slot& slot, std::optional<unsigned> threads, WarmHost& warm_host,
+                  Batch& batch, std::optional<HostEnding> earlier_crash);
 
 }  // namespace muster::dotnet

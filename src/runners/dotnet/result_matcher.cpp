@@ -3,21 +3,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
+
+#include "runners/dotnet/host_ending.h"
 
 namespace muster::dotnet {
 namespace {
-
-/// MSTest, xUnit and TUnit may fold the failure of a shared clean-up into the result of the test before it.
-bool is_shared_clean_up_failure(const Update& update) {
-  constexpr std::array marks{"Class Cleanup method ",          "Assembly Cleanup method ",
-                             "[Test Class Cleanup Failure",    "[Test Collection Cleanup Failure",
-                             "[Test Assembly Cleanup Failure", "AfterClass hook failed",
-                             "AfterEveryClass hook failed",    "AfterEveryAssembly hook failed",
-                             "AfterAssembly hook failed",      "AfterTestSession hook failed"};
-  return update.outcome == Outcome::failed &&
-         std::ranges::any_of(marks, [&](const char* mark) { return contains(update.message, mark); });
-}
 
 /// What a row adds to the name of its test: "(1, 2)" for "Adds(1, 2)".
 std::string row_suffix(const std::string& test, const std::string& row) {
@@ -42,12 +32,12 @@ void ResultMatcher::add(const Update& update) {
   const bool is_first_result = reported_.insert(*position).second;
   if (is_wanted) {
     move_on_to(*position);
-    if (is_shared_clean_up_failure(update)) report_stray_failure(update);
+    if (update.is_shared_clean_up_failure()) report_stray_failure(update);
     const bool is_row =
         update.display_name != catalogue_[*position].display_name && may_unfold(*position, update.display_name);
     if (is_row || folded_.contains(*position)) {
       Update& row = folded_[*position].emplace_back(update);
-      row.output += raw_output_for(update);
+      row.output += terms_.raw_output(update);
       stop(*position);
     } else {
       close(*position, update);
@@ -100,7 +90,7 @@ void ResultMatcher::add_stranger(const Update& update) {
   }
   if (update.outcome) {
     if (const auto stand_in = stand_ins_.extract(update.id)) stop(stand_in.mapped());
-    if (is_shared_clean_up_failure(update)) return report_stray_failure(update);
+    if (update.is_shared_clean_up_failure()) return report_stray_failure(update);
     batch_.heard_from_host();
     std::vector<Stranger>& rows = strangers_[method_key(test)];
     rows.push_back({std::move(test), update});
@@ -117,15 +107,14 @@ void ResultMatcher::add_stranger(const Update& update) {
   }
 }
 
-Catalogue::Positions ResultMatcher::finish(const std::function<bool(std::size_t)>& may_change) {
+void ResultMatcher::finish(const std::function<bool(std::size_t)>& may_change) {
   while (!folded_.empty()) close_folded(folded_.begin()->first);
-  Catalogue::Positions changed;
   for (auto& [method, rows] : strangers_) {
     std::size_t placed = 0;
     for (const std::size_t position : catalogue_.siblings(rows.front().test)) {
       if (placed == rows.size() || reported_.contains(position) || !may_change(position)) continue;
       Update& update = rows[placed++].update;
-      changed.push_back(position);
+      reported_.insert(position);
       if (update.outcome != Outcome::passed)
         update.message = fmt::format("{}: {}", update.display_name, update.message);
       if (open_.contains(position)) close(position, update);
@@ -133,8 +122,6 @@ Catalogue::Positions ResultMatcher::finish(const std::function<bool(std::size_t)
     rows.erase(rows.begin(), rows.begin() + static_cast<std::ptrdiff_t>(placed));
   }
   std::erase_if(strangers_, [](const auto& method) { return method.second.empty(); });
-  reported_.insert(changed.begin(), changed.end());
-  return changed;
 }
 
 void ResultMatcher::start(std::size_t position) {
@@ -162,15 +149,10 @@ void ResultMatcher::time_next_row() {
   if (running_.empty() && folded_.size() == 1) start(folded_.begin()->first);
 }
 
-std::string ResultMatcher::raw_output_for(const Update& update) const {
-  const std::string output = update.outcome == Outcome::failed && terms_.raw_output ? terms_.raw_output() : "";
-  return trim(output).empty() ? "" : "The test host printed, during this test or those around it:\n" + output;
-}
-
 void ResultMatcher::close(std::size_t position, const Update& update) {
   const std::size_t index = open_.extract(position).mapped();
   running_.erase(position);
-  batch_.printed(index, update.output + raw_output_for(update));
+  batch_.printed(index, update.output + terms_.raw_output(update));
   for (const std::string& file : update.attachments) batch_.attach(index, file);
   batch_.finished(index, update.result());
 }
@@ -193,9 +175,7 @@ void ResultMatcher::close_folded(std::size_t position) {
 
 void ResultMatcher::report_stray_failure(const Update& update) {
   // A failed clean-up comes as one more result for the class's last test, or for each of its tests.
-  if (!stray_failures_.insert(update.message).second) return;
-  batch_.fail(fmt::format("a failure was reported outside any selected test, as {}", update.display_name),
-              join_lines(update.message, update.output));
+  if (stray_failures_.insert(update.message).second) dotnet::report_stray_failure(batch_, update);
 }
 
 }  // namespace muster::dotnet

@@ -27,8 +27,8 @@ class ResultMatcher {
     bool ids_are_exact = false;    ///< The host was handed the rows themselves, and did not list them afresh.
     bool methods_overlap = false;  ///< Those of one class may run side by side.
 
-    /// Gives what the host has printed outside its updates, for a test that failed. It may be null.
-    std::function<std::string()> raw_output;
+    /// Gives what the host has printed outside its updates, to add to a result.
+    std::function<std::string(const Update&)> raw_output;
   };
 
   ResultMatcher(const Catalogue& catalogue, OpenTests& open, Batch& batch, Terms terms);
@@ -36,8 +36,8 @@ class ResultMatcher {
   void add(const Update& update);
 
   /// Call when the host has completed. A row whose values are new in each process then takes the place of a listed one
-  /// that did not report, among those that `may_change`. Returns the positions of the latter.
-  Catalogue::Positions finish(const std::function<bool(std::size_t)>& may_change);
+  /// that did not report, among those that `may_change`.
+  void finish(const std::function<bool(std::size_t)>& may_change);
 
   /// Open tests that the host began.
   const std::set<std::size_t>& running() const { return running_; }
@@ -60,7 +60,6 @@ class ResultMatcher {
   void time_next_row();
   void close(std::size_t position, const Update& update);
   void close_folded(std::size_t position);
-  std::string raw_output_for(const Update& update) const;
   void report_stray_failure(const Update& update);
 
   const Catalogue& catalogue_;

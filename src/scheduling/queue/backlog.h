@@ -33,6 +33,7 @@ struct LaneTerms {
   std::optional<PinId> pin;
   std::optional<AgentId> avoid;   ///< Where its tests last failed.
   std::optional<UnitId> suspect;  ///< Its only unit, which may be what killed an agent.
+  bool unlisted = false;          ///< Its discovery runs the tests too.
 
   auto operator<=>(const LaneTerms&) const = default;
 };

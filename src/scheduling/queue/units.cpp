@@ -20,6 +20,21 @@ void Units::add_discovery(SourceId source, const Strings& requirements) {
                     {.source = source, .requirement_class = backlog_.class_for(requirements), .discovery = true})}));
 }
 
+void Units::add_unlisted_run(LaneTerms terms, const Constraints& needs) {
+  terms.unlisted = true;
+  terms.slots = needs.slots;
+  terms.locks = needs.locks;
+  put_back(add_unit({.lane = backlog_.lane_for(terms)}));
+}
+
+TestId Units::add_unlisted_test(LaneId lane, TestCase test) {
+  LaneTerms terms = backlog_.terms(lane);
+  terms.discovery = false;
+  terms.unlisted = false;
+  const UnitId unit = add_unit({.tests = {ledger_.size()}, .lane = backlog_.lane_for(terms)});
+  return ledger_.add({.test = std::move(test), .source = terms.source, .unit = unit});
+}
+
 void Units::add_tests(LaneTerms terms, const Strings& requirements, std::vector<SelectedTest> tests,
                       const std::vector<PinId>& slices) {
   const auto first_unit = static_cast<UnitId>(units_.size());

@@ -41,6 +41,12 @@ class Units {
 
   void add_discovery(SourceId source, const Strings& requirements);
 
+  /// Queues the discovery again, for a host that runs all the tests and lists them as they end.
+  void add_unlisted_run(LaneTerms terms, const Constraints& needs);
+
+  /// Enters a test that such a host has run. It has a unit in case it must run again, but is not queued.
+  TestId add_unlisted_test(LaneId lane, TestCase test);
+
   /// Enters `tests` in the ledger and queues them. `slices` has the pin of each slice.
   void add_tests(LaneTerms terms, const Strings& requirements, std::vector<SelectedTest> tests,
                  const std::vector<PinId>& slices);

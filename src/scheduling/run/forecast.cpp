@@ -17,8 +17,9 @@ constexpr std::size_t most_running_tests_shown = 8;
 std::vector<RunningTest> running_tests(const RunState& run, const Leases& leases, Seconds now) {
   std::vector<RunningTest> tests;
   for (const auto& [id, held] : leases.all()) {
-    if (held.running)
-      tests.push_back({*held.running, run.lab.fleet[held.agent].profile.name, now - held.running_since});
+    if (!held.running && held.running_unlisted.empty()) continue;
+    tests.push_back({held.running.value_or(first_unlisted_test), run.name_of(held.agent), now - held.running_since,
+                     held.running_unlisted});
   }
   std::ranges::sort(tests, std::greater(), &RunningTest::for_s);
   return tests;
@@ -32,6 +33,7 @@ Progress forecast_progress(const RunState& run, const Leases& leases, Seconds no
   Seconds in_flight = 0;
   for (const auto& [id, held] : leases.all()) {
     busy.insert(held.agent);
+    progress.runs_unlisted |= run.backlog.terms(held.lane).unlisted;
     last_due_s = std::max(last_due_s, held.due_at - now);
     in_flight += std::max(0.0, held.due_at - now);
   }

@@ -42,6 +42,9 @@ std::optional<Lease> Leases::grant(LeaseId id, LaneId lane, AgentId agent, Secon
   Lease lease{.id = id, .run = run_.id, .suite = source.suite, .configuration = source.configuration};
   lease.attempt = terms.attempt;
   lease.listing = source.digest;
+  lease.runs_unlisted = terms.unlisted;
+  lease.may_skip_listing = terms.discovery && !terms.unlisted && run_.discovery.may_skip_listing(terms.source);
+  if (terms.unlisted) taken.expected_s += run_.discovery.expected_s(terms.source) / std::max(terms.slots, 1U);
   Granted held{.lane = lane, .agent = agent, .granted_at = now, .due_at = now + taken.expected_s};
   for (const WorkItem& item : taken.items) {
     held.units.push_back(item.unit);
@@ -154,19 +157,42 @@ void Leases::receive(TestsFound found, Seconds /*now*/) {
   all.start_up_s = found.start_up_s;
   all.digest = found.digest;
   all.filtered = found.filtered;
+  all.unlisted = found.unlisted;
   if (all.tests.size() + found.tests.size() > most_tests_in_a_run) return run_.discovery.refuse();
   all.tests.insert(all.tests.end(), std::make_move_iterator(found.tests.begin()),
                    std::make_move_iterator(found.tests.end()));
 }
 
 void Leases::receive(const TestStarted& started, Seconds now) {
-  if (!holds(started.lease, started.test)) return;
   Granted& held = leases_.at(started.lease);
-  held.running = started.test;
+  if (holds(started.lease, started.test)) {
+    held.running = started.test;
+  } else if (run_.backlog.terms(held.lane).unlisted) {
+    held.running_unlisted = started.unlisted_name;
+  } else {
+    return;
+  }
   held.running_since = now;
 }
 
+void Leases::enter_unlisted(TestEnded& ended) {
+  Granted& held = leases_.at(ended.lease);
+  if (!run_.backlog.terms(held.lane).unlisted) return;
+  const TestId test = run_.discovery.add_unlisted(held.lane, std::move(*ended.unlisted));
+  unlisted_[std::exchange(ended.test, test)] = test;
+  run_.ledger[test].lease = ended.lease;
+  ++held.unfinished;
+  held.running_unlisted.clear();
+}
+
+std::optional<TestId> Leases::id_in_run(TestId test) const {
+  if (test < first_unlisted_test) return test;
+  const auto found = unlisted_.find(test);
+  return found != unlisted_.end() ? std::optional(found->second) : std::nullopt;
+}
+
 void Leases::receive(TestEnded ended, Seconds now) {
+  if (ended.unlisted) enter_unlisted(ended);
   if (!holds(ended.lease, ended.test)) return;
   Granted& held = leases_.at(ended.lease);
   Ledger::Entry& entry = run_.ledger[ended.test];
@@ -265,6 +291,9 @@ void Leases::receive(const LeaseEnded& ended, Seconds now) {
     if (run_.backlog.has_candidate(held.lane)) {
       run_.ledger.report({Severity::note, title, fmt::format("{} is left out: {}", agent, why), ended.output, agent});
     }
+  } else if (held.found.unlisted && terms.discovery && !terms.unlisted &&
+             run_.discovery.may_skip_listing(terms.source)) {
+    run_.units.add_unlisted_run(terms, *held.found.unlisted);
   } else if (terms.discovery) {
     run_.discovery.listed({.source = terms.source,
                            .tests = std::move(held.found.tests),

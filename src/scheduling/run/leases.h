@@ -28,6 +28,7 @@ class Leases {
     Seconds known_s = 0;  ///< What history expects of its tests.
     bool has_unknown = false;
     std::size_t finished = 0;
+    std::string running_unlisted;
   };
 
   Leases(RunState& run, Verdicts& verdicts, AgentWait& agent_wait)
@@ -55,6 +56,9 @@ class Leases {
   void receive(const TestsReturned& returned, Seconds now);
   void receive(const LeaseEnded& ended, Seconds now);
 
+  /// The run's id for a test that an agent has numbered. Nothing for an unlisted one that got no result.
+  std::optional<TestId> id_in_run(TestId test) const;
+
   /// Its tests return to the queue. That uses up no retry, but a test under which two agents die has crashed.
   void lose(LeaseId id, Loss loss);
 
@@ -67,6 +71,7 @@ class Leases {
   bool holds(LeaseId lease, TestId test) const { return test < run_.ledger.size() && run_.ledger[test].lease == lease; }
   Seconds in_flight_s(Seconds now) const;
   bool is_worth_dividing(const Granted& held, AgentId idle, Seconds now) const;
+  void enter_unlisted(TestEnded& ended);
   void learn(const Granted& held, const Ledger::Entry& entry, const Attempt& attempt);
   void weigh_loss(LeaseId id, const Granted& held, Loss loss);
   Granted release(LeaseId id);
@@ -76,6 +81,7 @@ class Leases {
   Verdicts& verdicts_;
   AgentWait& agent_wait_;
   std::unordered_map<LeaseId, Granted> leases_;
+  std::unordered_map<TestId, TestId> unlisted_;  ///< From the agent's numbers to the run's.
   std::map<RequirementClassId, Recalls> recalls_;
   std::map<std::pair<SourceId, AgentId>, UnitId> furthest_;  ///< The last unit that an agent's hosts have run.
   Seconds due_sum_ = 0;                                      ///< Over `leases_`.

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include "base/overloaded.h"
 #include "scheduling/run/forecast.h"
+#include "scheduling/run/spread_advice.h"
 
 namespace muster {
 
@@ -98,6 +99,7 @@ void Run::finish(Seconds now) {
     if (!ledger[test].settled)
       ledger.settle(test, state_.stop_reason.value_or("it waits for a test that waits for it"));
   }
+  for (Problem& advice : advise_spreading(state_)) ledger.report(std::move(advice));
   for (Problem& problem : ledger.account().shortfalls()) ledger.report(std::move(problem));
   ledger.publish(RunEnded{static_cast<std::int32_t>(ledger.account().exit_code()), now - state_.started_at});
 }
@@ -138,7 +140,10 @@ void Run::receive(AgentId agent, Report report) {
                           seen.problem.agent = state_.name_of(agent);
                           ledger.report(std::move(seen.problem));
                         },
-                        [&](ArtifactSaved& saved) { ledger.add_artifact(std::move(saved.artifact)); },
+                        [&](ArtifactSaved& saved) {
+                          if (saved.artifact.test) saved.artifact.test = leases_.id_in_run(*saved.artifact.test);
+                          ledger.add_artifact(std::move(saved.artifact));
+                        },
                         [&](const HostsClosed& closed) {
                           for (const HostClosed& host : closed.hosts) ledger.publish(host);
                         },
@@ -203,8 +208,10 @@ Progress Run::progress(Seconds now) const {
 }
 
 void Run::add_tests_at_work(std::vector<TestAtWork>& tests, Seconds now) const {
-  for (RunningTest& test : running_tests(state_, leases_, now))
-    tests.push_back({state_.id, state_.ledger[test.test].test.name, std::move(test)});
+  for (RunningTest& test : running_tests(state_, leases_, now)) {
+    std::string name = test.unlisted_name.empty() ? state_.ledger[test.test].test.name : test.unlisted_name;
+    tests.push_back({state_.id, std::move(name), std::move(test)});
+  }
 }
 
 }  // namespace muster

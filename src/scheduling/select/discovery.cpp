@@ -8,12 +8,11 @@
 
 #include "model/native_order.h"
 #include "model/plan/features.h"
+#include "model/traits.h"
 
 namespace muster {
 
 namespace {
-
-std::string listing_step(const Source& source) { return "the listing of " + source.title; }
 
 /// Runs share the controller's memory. Some of it is kept for small runs, so that a large one shuts nobody out.
 bool lab_has_room(const LabState& lab, const Ledger& own, std::size_t tests) {
@@ -46,7 +45,7 @@ TestDiscovery::TestDiscovery(const Plan& plan, std::vector<History> history, con
 
 void TestDiscovery::begin_account() {
   RunBegan began{plan_.purpose == Purpose::run, plan_.minimum_tests, plan_.retry.fail_on_flaky};
-  for (const Source& source : sources_) began.awaited.push_back(listing_step(source));
+  for (const Source& source : sources_) began.awaited.push_back(listing_step(source.title));
   if (began.runs_tests && !plan_.run_scripts.setup.empty()) began.awaited.emplace_back(set_up_step);
   if (began.runs_tests && !plan_.run_scripts.cleanup.empty()) began.awaited.emplace_back(clean_up_step);
   ledger_.publish(std::move(began));
@@ -78,9 +77,38 @@ void TestDiscovery::replay(SourceListed listed) {
   }
 }
 
+bool TestDiscovery::may_skip_listing(SourceId source) const {
+  const Suite& suite = plan_.suites[sources_[source].suite];
+  const bool selects = !trim(plan_.filter).empty() || !plan_.only.empty() || !plan_.required_tests.empty();
+  const bool treats_tests_apart = !plan_.rules.empty() || plan_.retry.retries > 0 || plan_.fail_fast ||
+                                  !plan_.collectors.empty() || !suite.order.empty() ||
+                                  suite.isolation == Isolation::test || suite.isolation == Isolation::group;
+  const bool repeats = plan_.repeat > 1 || !sources_[source].configuration.empty();
+  return lab_.is_private && !divides_in_advance() && !selects && !treats_tests_apart && !repeats;
+}
+
+TestId TestDiscovery::add_unlisted(LaneId lane, TestCase test) {
+  Source& origin = sources_[backlog_.terms(lane).source];
+  origin.has_unlisted_tests = true;
+  ledger_.publish(TestsListed{plan_.suites[origin.suite].name,
+                              origin.configuration,
+                              {{.name = test.name, .group = test.group, .traits = traits_of(test)}}});
+  test.properties = {};
+  return units_.add_unlisted_test(lane, std::move(test));
+}
+
+const std::vector<TestHistory>& TestDiscovery::history_of(SourceId source) {
+  return history_[{plan_.suites[sources_[source].suite].name, describe(sources_[source].configuration)}];
+}
+
+Seconds TestDiscovery::expected_s(SourceId source) {
+  Seconds total_s = 0;
+  for (const TestHistory& test : history_of(source)) total_s += test.duration_s;
+  return total_s;
+}
+
 void TestDiscovery::recall_history(SourceId source, std::vector<SelectedTest>& tests) {
-  const Source& origin = sources_[source];
-  const std::vector<TestHistory>& past = history_[{plan_.suites[origin.suite].name, describe(origin.configuration)}];
+  const std::vector<TestHistory>& past = history_of(source);
   std::unordered_map<std::string_view, const TestHistory*> by_name(past.size());
   for (const TestHistory& test : past) by_name.emplace(test.name, &test);
   std::unordered_map<std::string_view, Seconds> timings;
@@ -114,7 +142,7 @@ void TestDiscovery::check_listing(const SourceListed& listed) {
   if (!lab_.is_private) source.sketch = ListingSketch(listed.tests);
 
   const Suite& suite = plan_.suites[source.suite];
-  const bool has_tests = !listed.tests.empty() || listed.filtered;
+  const bool has_tests = !listed.tests.empty() || listed.filtered || source.has_unlisted_tests;
   expectations_.add_listing(suite, source.configuration, listed.tests, has_tests);
   const bool may_be_empty = !suite.found_in.empty() && !suite.expects_tests;
   // A listing that failed has said why it is empty.
@@ -169,7 +197,7 @@ void TestDiscovery::accept(SourceId source, std::vector<TestCase> found, bool on
   const std::size_t selected = listings_[source].tests.size();
   planned_tests_ += std::max(selected, selected * plan_.repeat / plan_.shard.count);
   if (planned_tests_ > most_tests_in_a_run) return refuse();
-  ledger_.publish(StepEnded{listing_step(origin)});
+  ledger_.publish(StepEnded{listing_step(origin.title)});
   recall_history(source, listings_[source].tests);
   if (!divides_in_advance()) admit(source, {});
   if (--unlisted_ > 0) return;
@@ -235,7 +263,8 @@ void TestDiscovery::admit(SourceId source, const std::vector<PinId>& slices) {
     TestsListed event{plan_.suites[origin.suite].name, origin.configuration};
     event.tests.reserve(tests.size());
     for (const SelectedTest& selected : tests) {
-      event.tests.push_back({selected.test.name, selected.test.group, repetition, selected.quarantined});
+      event.tests.push_back(
+          {selected.test.name, selected.test.group, repetition, selected.quarantined, selected.traits});
     }
     ledger_.publish(std::move(event));
     if (plan_.purpose != Purpose::run || unreachable != unreachable_.end()) {

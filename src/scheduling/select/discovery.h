@@ -24,6 +24,7 @@ struct Source {
   std::string digest;  ///< Of its listing, unless the plan lists it.
   std::string listed_by;
   ListingSketch sketch;
+  bool has_unlisted_tests = false;
 };
 
 /// The steps that a run's account waits for, besides its listings.
@@ -41,6 +42,15 @@ class TestDiscovery {
   /// Asks for the discovery of each source that is not listed yet.
   void queue_discovery();
   void replay(SourceListed listed);
+
+  /// Whether one host on this machine may run all of the source, with nothing to decide for any one test beforehand.
+  bool may_skip_listing(SourceId source) const;
+
+  /// Enters a test that ran in such a host, whose lease is of `lane`.
+  TestId add_unlisted(LaneId lane, TestCase test);
+
+  /// What history expects of all the source's tests together, until it is listed.
+  Seconds expected_s(SourceId source);
 
   /// Discovery is over.
   void listed(SourceListed listed);
@@ -72,6 +82,7 @@ class TestDiscovery {
   void begin_account();
   void check_listing(const SourceListed& listed);
   void accept(SourceId source, std::vector<TestCase> found, bool one_at_a_time);
+  const std::vector<TestHistory>& history_of(SourceId source);
   void recall_history(SourceId source, std::vector<SelectedTest>& tests);
   bool divides_in_advance() const;
   void divide();

@@ -4,7 +4,8 @@
 
 #include <algorithm>
 #include <set>
-#include <unordered_map>
+
+#include "scheduling/select/named_tests.h"
 
 namespace muster {
 namespace {
@@ -41,21 +42,18 @@ void chain_in_order(const std::vector<SelectedTest*>& tests) {
 
 void constrain_to_replay(const Plan& plan, const Suite& suite, const StringMap& configuration,
                          std::vector<SelectedTest>& tests) {
-  std::unordered_map<std::string_view, const NamedTest*> named;
-  for (const NamedTest& test : plan.only) {
-    if (test.is_in(suite.name, configuration)) named.emplace(test.name, &test);
-  }
+  const NamedTests named(plan, suite, configuration);
   std::vector<SelectedTest*> first_track;
   for (SelectedTest& selected : tests) {
-    const auto found = named.find(selected.test.name);
-    if (found == named.end()) continue;
-    selected.test.delay_s = found->second->delay_s;
-    if (found->second->track == 0) {
+    const NamedTest* found = named.find(selected.test);
+    if (found == nullptr) continue;
+    selected.test.delay_s = found->delay_s;
+    if (found->track == 0) {
       first_track.push_back(&selected);
       continue;
     }
     // Tests with different locks are never in one batch.
-    const std::string track = fmt::format("replay track {}", found->second->track);
+    const std::string track = fmt::format("replay track {}", found->track);
     own_constraints(selected.test).locks.push_back({track, LockScope::run});
     if (!is_colocated(&selected)) selected.test.together = track;
   }

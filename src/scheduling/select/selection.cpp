@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <map>
 #include <string_view>
-#include <unordered_map>
+
+#include "model/traits.h"
+#include "scheduling/select/named_tests.h"
 #include "scheduling/select/replay.h"
 
 namespace muster {
@@ -79,18 +81,15 @@ Selector::Selector(const Plan& plan)
 
 std::vector<std::uint32_t> Selector::choose(const Suite& suite, const StringMap& configuration,
                                             const std::vector<TestCase>& found) const {
-  std::unordered_map<std::string_view, std::size_t> named;
-  for (const NamedTest& test : plan_.only) {
-    if (test.is_in(suite.name, configuration)) named.emplace(test.name, named.size());
-  }
-  const bool filtered = plan_.only.empty() || named.contains("");
+  const NamedTests named(plan_, suite, configuration);
+  const bool filtered = plan_.only.empty() || named.has_whole_source();
   std::vector<std::uint32_t> chosen;
   for (std::uint32_t position = 0; position < found.size(); ++position) {
     const TestCase& test = found[position];
-    if (filtered ? filter_.may_match_cases(test, suite.name) : named.contains(test.name)) chosen.push_back(position);
+    if (filtered ? filter_.may_match_cases(test, suite.name) : named.find(test) != nullptr) chosen.push_back(position);
   }
   if (plan_.replay && !filtered) {
-    std::ranges::stable_sort(chosen, {}, [&](std::uint32_t position) { return named.at(found[position].name); });
+    std::ranges::stable_sort(chosen, {}, [&](std::uint32_t position) { return named.find(found[position]); });
   }
   pull_in(chosen, found);
   if (!plan_.replay) std::ranges::sort(chosen);
@@ -99,12 +98,7 @@ std::vector<std::uint32_t> Selector::choose(const Suite& suite, const StringMap&
 
 Strings Selector::missing(const Suite& suite, const StringMap& configuration,
                           const std::vector<TestCase>& found) const {
-  std::set<std::string_view> names;
-  for (const NamedTest& test : plan_.only) {
-    if (!test.name.empty() && test.is_in(suite.name, configuration)) names.insert(test.name);
-  }
-  for (auto test = found.begin(); !names.empty() && test != found.end(); ++test) names.erase(test->name);
-  return {names.begin(), names.end()};
+  return NamedTests(plan_, suite, configuration).missing_from(found);
 }
 
 void Selector::apply_rules(const Suite& suite, SelectedTest& selected) const {
@@ -132,6 +126,7 @@ std::vector<SelectedTest> Selector::select(const Suite& suite, const StringMap& 
     SelectedTest& selected = tests.emplace_back(SelectedTest{std::move(found[position]), position});
     apply_rules(suite, selected);
     TestCase& test = selected.test;
+    selected.traits = traits_of(test);
     if (test.case_separator.empty() || !cases_.has_conditions()) test.properties = {};
     const bool colocated = test.constraints && !test.constraints->colocate.empty();
     const bool shares_a_process = suite.isolation == Isolation::native || suite.isolation == Isolation::source;

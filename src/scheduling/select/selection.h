@@ -20,6 +20,7 @@ struct SelectedTest {
   Seconds setup_s = 0;
   bool failed_last = false;
   std::optional<std::uint32_t> slice;
+  std::vector<Property> traits;
 };
 
 /// Adds `extra` to `constraints`, keeping the stricter of each.

@@ -69,7 +69,8 @@ class Arranger {
     const bool is_nunit = setup_.module.framework == TestFramework::nunit;
     const std::string where = is_nunit && !has_filter ? setup_.settings.get("NUnit.Where") : "";
     const TestPredicate is_wanted = parse_nunit_where(where);
-    const std::shared_ptr<Constraints> placement = std::make_shared<Constraints>(placement_on(slot));
+    result.placement = placement_on(slot, in_one_host);
+    const std::shared_ptr<Constraints> placement = std::make_shared<Constraints>(result.placement);
     for (std::size_t position = 0; position < catalogue_.size(); ++position) {
       if (!is_wanted(catalogue_[position])) continue;
       result.tests_in_a_plain_run += is_explicit(position) ? 0 : 1;
@@ -88,18 +89,21 @@ class Arranger {
     }
     if (!setup_.only_explicit) settle_explicit_tests(result.tests, setup_.own_filter() + setup_.scope.filter + where);
     if (setup_.module.framework == TestFramework::tunit) pull_in_dependencies(result.tests);
+    result.is_selected = selected_among(result.tests);
+    result.positions = listed_;
     return result;
   }
 
  private:
-  Constraints placement_on(const Slot& slot) const {
+  Constraints placement_on(const Slot& slot, bool in_one_host) const {
     if (setup_.spread) return {.slots = setup_.threads.value_or(1)};
     const unsigned threads = setup_.threads.value_or(assembly_.serial || assembly_.apart ? 1 : declared_.threads);
     // `dotnet test` starts a solution's assemblies side by side, though each of them would fill the machine.
     const unsigned cores = platform::usable_cpus();
     const unsigned share = slot.count < cores ? slot.count : std::max(1U, slot.count / setup_.scope.suites);
     Constraints placement{.slots = threads == Parallelism::one_for_each_core ? share : threads};
-    placement.locks = {host_lock(setup_.suite.name, threads == 1)};
+    const bool could_spread = !in_one_host && setup_.collector == CoverageCollector::none;
+    placement.locks = {host_lock(setup_.suite.name, threads == 1 && could_spread)};
     return placement;
   }
 
@@ -223,18 +227,28 @@ class Arranger {
     return setup_.module.framework == TestFramework::xunit && setup_.module.protocol != Protocol::vstest;
   }
 
+  /// By position in the catalogue.
+  std::vector<bool> selected_among(const std::vector<TestCase>& tests) const {
+    const Filter filter(setup_.scope.filter);
+    const std::set<std::string_view> named(setup_.scope.names.begin(), setup_.scope.names.end());
+    std::vector<bool> is_selected(catalogue_.size());
+    for (std::size_t index = 0; index < tests.size(); ++index) {
+      is_selected[listed_[index]] =
+          named.empty() ? filter.matches(tests[index], setup_.suite.name) : named.contains(tests[index].name);
+    }
+    for (const std::string_view name : named) {
+      if (const std::optional<std::size_t> position = catalogue_.hiding_row(name)) is_selected[*position] = true;
+    }
+    return is_selected;
+  }
+
   /// NUnit and TUnit run explicit tests if a selection holds no others.
   bool selects_only_explicit_tests(const std::vector<TestCase>& tests, const std::string& selection) const {
-    const Strings& names = setup_.scope.names;
-    if (setup_.module.framework == TestFramework::xunit || (selection.empty() && names.empty())) return false;
-    const Filter filter(setup_.scope.filter);
-    const std::set<std::string_view> named(names.begin(), names.end());
-    for (std::size_t index = 0; index < tests.size(); ++index) {
-      const bool is_selected =
-          names.empty() ? filter.matches(tests[index], setup_.suite.name) : named.contains(tests[index].name);
-      if (is_selected && !is_explicit(listed_[index])) return false;
-    }
-    return true;
+    if (setup_.module.framework == TestFramework::xunit || (selection.empty() && setup_.scope.names.empty()))
+      return false;
+    const std::vector<bool> is_selected = selected_among(tests);
+    return std::ranges::all_of(listed_,
+                               [&](std::size_t position) { return !is_selected[position] || is_explicit(position); });
   }
 
   void settle_explicit_tests(std::vector<TestCase>& tests, const std::string& selection) {

@@ -12,6 +12,9 @@ struct Arrangement {
   std::vector<TestCase> tests;
   std::size_t tests_in_a_plain_run = 0;  ///< What a host runs when it is asked for nothing in particular.
   std::string obstacle;                  ///< Why the assembly cannot be divided among hosts, if it cannot.
+  std::vector<std::size_t> positions;    ///< In the catalogue, of each of `tests`.
+  std::vector<bool> is_selected;         ///< For each position, whether the run has the test, in any batch.
+  Constraints placement;                 ///< Of a test that needs nothing of its own.
 };
 
 /// The catalogue's tests as the scheduler needs them: by class, and together or apart where the suite says so.

@@ -3,7 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <set>
+#include <map>
+
+#include "model/traits.h"
 
 namespace muster::dotnet {
 namespace {
@@ -15,14 +17,12 @@ const Catalogue::Positions& positions_in(const std::unordered_map<std::string, C
   return found != index.end() ? found->second : none;
 }
 
-std::string_view without_values(std::string_view name) { return name.substr(0, name.find('(')); }
-
 }  // namespace
 
 std::string method_key(const FoundTest& test) { return test.type + "." + test.method; }
 
-Catalogue::Catalogue(std::vector<FoundTest> tests, TestFramework framework)
-    : tests_(std::move(tests)), framework_(framework) {
+Catalogue::Catalogue(std::vector<FoundTest> tests, const TestModule& module)
+    : tests_(std::move(tests)), module_(module) {
   for (std::size_t position = 0; position < tests_.size(); ++position) {
     const FoundTest& test = tests_[position];
     const std::string method = method_key(test);
@@ -32,20 +32,20 @@ Catalogue::Catalogue(std::vector<FoundTest> tests, TestFramework framework)
   }
   std::unordered_map<std::string, std::size_t> uses;
   for (std::size_t position = 0; position < tests_.size(); ++position) {
-    const std::string spelled = spell(tests_[position]);
+    const std::string spelled = spell_name(tests_[position], siblings(position).size() > 1);
     std::string name = spelled;
     while (!by_name_.emplace(name, position).second) name = fmt::format("{} #{}", spelled, ++uses[spelled] + 1);
     names_.push_back(std::move(name));
   }
 }
 
-std::string Catalogue::spell(const FoundTest& test) const {
+std::string spell_name(const FoundTest& test, bool has_siblings) {
   const std::string& shown = test.display_name;
   if (shown.starts_with(test.full_name)) return shown;               // xUnit
   if (test.full_name.ends_with("." + shown)) return test.full_name;  // NUnit, and any test without rows
   const std::string_view row = std::string_view(shown).substr(std::min(test.method.size(), shown.size()));
   if (shown.starts_with(test.method) && trim(row).starts_with('(')) return test.full_name + std::string(row);
-  return siblings(test).size() == 1 ? test.full_name : fmt::format("{} ({})", test.full_name, shown);
+  return has_siblings ? fmt::format("{} ({})", test.full_name, shown) : test.full_name;
 }
 
 std::vector<std::optional<std::size_t>> Catalogue::find(const std::vector<std::string_view>& names) const {
@@ -55,12 +55,12 @@ std::vector<std::optional<std::size_t>> Catalogue::find(const std::vector<std::s
   for (const std::string_view name : names) {
     const auto found = by_name_.find(std::string(name));
     if (found != by_name_.end()) is_named[found->second] = true;
-    if (found == by_name_.end()) unknown[without_values(name)].push_back(positions.size());
+    if (found == by_name_.end()) unknown[name_without_row(name)].push_back(positions.size());
     positions.push_back(found != by_name_.end() ? std::optional(found->second) : std::nullopt);
   }
   std::map<std::string_view, Positions> unnamed;
   for (std::size_t position = 0; !unknown.empty() && position < tests_.size(); ++position) {
-    if (!is_named[position]) unnamed[without_values(names_[position])].push_back(position);
+    if (!is_named[position]) unnamed[name_without_row(names_[position])].push_back(position);
   }
   for (const auto& [method, indexes] : unknown) {
     // With more rows left over than that, some belong to another batch, and there is no telling which.
@@ -81,7 +81,23 @@ const Catalogue::Positions& Catalogue::rows_shown_as(const FoundTest& test, cons
   return positions_in(by_row_, method_key(test) + '\n' + display_name);
 }
 
-TestCase Catalogue::describe(const FoundTest& found, const std::string& name) const {
+bool Catalogue::hides_rows(std::size_t position) const {
+  // NUnit lists every row.
+  return tests_[position].fixture.empty() && siblings(position).size() == 1 && !contains(names_[position], "(");
+}
+
+std::optional<std::size_t> Catalogue::hiding_row(std::string_view name) const {
+  const auto found = by_name_.find(std::string(name_without_row(name)));
+  return found != by_name_.end() && hides_rows(found->second) ? std::optional(found->second) : std::nullopt;
+}
+
+TestCase Catalogue::describe(std::size_t position) const {
+  TestCase test = describe_test(tests_[position], names_[position], module_);
+  test.hides_rows = hides_rows(position);
+  return test;
+}
+
+TestCase describe_test(const FoundTest& found, const std::string& name, const TestModule& module) {
   TestCase test{.name = name, .group = found.type, .properties = found.properties};
   // A row answers to its method's name, as it does natively, and to its own.
   const auto add_names = [&](const char* property, const std::string& native, const std::string& own) {
@@ -95,9 +111,9 @@ TestCase Catalogue::describe(const FoundTest& found, const std::string& name) co
   if (test.name != method_key(found)) {
     add_names("Name", found.method, short_name);
   } else if (short_name != found.method) {
-    add_names("Name", short_name, framework_ == TestFramework::mstest ? short_name : found.method);
+    add_names("Name", short_name, module.framework == TestFramework::mstest ? short_name : found.method);
   }
-
+  test.properties.push_back({storage_trait, module.file.filename().string()});
   return test;
 }
 

@@ -17,14 +17,11 @@ class Catalogue {
  public:
   using Positions = std::vector<std::size_t>;
 
-  Catalogue(std::vector<FoundTest> tests, TestFramework framework);
+  Catalogue(std::vector<FoundTest> tests, const TestModule& module);
 
   std::size_t size() const { return tests_.size(); }
-  const std::vector<FoundTest>& tests() const { return tests_; }
   const FoundTest& operator[](std::size_t position) const { return tests_[position]; }
   const std::string& name(std::size_t position) const { return names_[position]; }
-
-  bool has(const std::string& name) const { return by_name_.contains(name); }
 
   /// The position of each name. Rows whose values differ from one listing to the next stand for one another.
   std::vector<std::optional<std::size_t>> find(const std::vector<std::string_view>& names) const;
@@ -39,24 +36,28 @@ class Catalogue {
   /// Those of the siblings that are shown as `display_name`.
   const Positions& rows_shown_as(const FoundTest& test, const std::string& display_name) const;
 
-  /// With the properties that the native runner's filter knows.
-  TestCase describe(std::size_t position) const { return describe(tests_[position], names_[position]); }
+  /// The test that was listed without its rows, of which `name` may be one.
+  std::optional<std::size_t> hiding_row(std::string_view name) const;
 
-  /// The same for a test that a host ran and the listing lacks.
-  TestCase describe_unlisted(const FoundTest& test) const { return describe(test, spell(test)); }
+  TestCase describe(std::size_t position) const;
 
  private:
-  std::string spell(const FoundTest& test) const;
-  TestCase describe(const FoundTest& found, const std::string& name) const;
+  bool hides_rows(std::size_t position) const;
 
   std::vector<FoundTest> tests_;
-  TestFramework framework_;
+  const TestModule& module_;
   Strings names_;
   std::unordered_map<std::string, std::size_t> by_name_;
   std::unordered_map<std::string, Positions> by_id_;
   std::unordered_map<std::string, Positions> by_method_;
   std::unordered_map<std::string, Positions> by_row_;
 };
+
+/// A test's name, unless another has the same. A name of the author's own choice is part of it only among other rows.
+std::string spell_name(const FoundTest& test, bool has_siblings);
+
+/// With the properties that the native runner's filter and reports know.
+TestCase describe_test(const FoundTest& found, const std::string& name, const TestModule& module);
 
 /// "Shop.Cart.Adds".
 std::string method_key(const FoundTest& test);

@@ -57,7 +57,7 @@ std::string fingerprint(const SuiteSetup& setup, const StringMap& environment) {
     digest.add(fmt::format("{} {} {}\n", name.size(), content.size(), name));
     digest.add(content);
   };
-  add("listing 3 of " + version(), setup.settings.xml());
+  add("listing 4 of " + version(), setup.settings.xml());
   add(setup.module.file.string(), setup.module.protocol == Protocol::vstest ? "vstest" : "platform");
   for (const auto& [name, value] : environment) {
     // The language decides how a row's numbers and dates are written.
@@ -101,14 +101,8 @@ bool listing_is_constant(const TestModule& module) {
 }
 
 ListingCache::ListingCache(const SuiteSetup& setup, const StringMap& environment, const fs::path& folder)
-    : file_(folder / "dotnet-listings" / sha256(setup.suite.name)),
-      is_constant_(setup.suite.arguments.empty() && listing_is_constant(setup.module)) {
-  const Suite& suite = setup.suite;
-  const bool will_run_all = setup.scope.is_one_whole_run && !setup.spread && suite.order.empty() &&
-                            suite.arguments.empty() && !setup.only_explicit &&
-                            (suite.isolation == Isolation::native || suite.isolation == Isolation::source) &&
-                            setup.own_filter().empty() && !setup.settings.has("NUnit.Where");
-  if (is_constant_ || will_run_all) key_ = fingerprint(setup, environment);
+    : file_(folder / "dotnet-listings" / sha256(setup.suite.name)) {
+  if (setup.suite.arguments.empty() && listing_is_constant(setup.module)) key_ = fingerprint(setup, environment);
 }
 
 std::optional<Listing> ListingCache::load() const {
@@ -128,11 +122,6 @@ void ListingCache::store(const Listing& listing) const {
   const std::string bytes = encode_struct(listing);
   platform::create_private_folder(file_.parent_path());
   platform::write_private_file(file_, seal(bytes) + bytes);
-}
-
-void ListingCache::forget() const {
-  std::error_code absent;
-  fs::remove(file_, absent);
 }
 
 std::string ListingCache::seal(std::string_view listing) const { return sha256(key_ + sha256(listing)); }

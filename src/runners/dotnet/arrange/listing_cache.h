@@ -18,25 +18,20 @@ struct Listing {
   Seconds took_s = 0;
 };
 
-/// Keeps a suite's latest listing. One that is not constant is only a prediction, and is kept only for a run that will
-/// have a host run the whole assembly, and so see for itself.
+/// Keeps a suite's latest listing, if that is constant.
 class ListingCache {
  public:
   ListingCache(const SuiteSetup& setup, const StringMap& environment, const fs::path& folder);
 
-  bool is_constant() const { return is_constant_; }
-
   std::optional<Listing> load() const;
   void store(const Listing& listing) const;
-  void forget() const;
 
  private:
   /// Ties a listing to what it was made from. A file that was cut short would otherwise lose tests unnoticed.
   std::string seal(std::string_view listing) const;
 
   fs::path file_;
-  bool is_constant_;
-  std::string key_;
+  std::string key_;  ///< Empty if the listing is not constant.
 };
 
 }  // namespace muster::dotnet

@@ -1,7 +1,9 @@
 #include "runners/dotnet/protocols/host_session.h"
 
 #include <algorithm>
+#include <array>
 #include <unordered_set>
+
 #include "platform/conventions.h"
 
 namespace muster::dotnet {
@@ -16,6 +18,32 @@ void complete_names(FoundTest& test) {
   if (test.method.empty()) test.method = bare.substr(dot + 1);
   test.method.erase(std::min(test.method.find_first_of("(`"), test.method.size()));
   if (test.full_name.empty()) test.full_name = test.type.empty() ? test.display_name : test.type + "." + test.method;
+}
+
+bool Update::is_shared_clean_up_failure() const {
+  constexpr std::array marks{"Class Cleanup method ",          "Assembly Cleanup method ",
+                             "[Test Class Cleanup Failure",    "[Test Collection Cleanup Failure",
+                             "[Test Assembly Cleanup Failure", "AfterClass hook failed",
+                             "AfterEveryClass hook failed",    "AfterEveryAssembly hook failed",
+                             "AfterAssembly hook failed",      "AfterTestSession hook failed"};
+  return outcome == Outcome::failed &&
+         std::ranges::any_of(marks, [&](const char* mark) { return contains(message, mark); });
+}
+
+bool Remarks::warns_of_missing_tests() const {
+  constexpr std::array marks{"failed to discover",
+                             "could not load",
+                             "unable to load",
+                             "failed to load",
+                             "exception discovering",
+                             "exception during discovery",
+                             "exception occurred while enumerating"};
+  return std::ranges::any_of(warnings, [&](const std::string& warning) {
+    const std::string text = lower(warning);
+    // xUnit still runs all the rows of a theory that it could not list apart.
+    return !contains(text, "falling back") &&
+           std::ranges::any_of(marks, [&](const char* mark) { return contains(text, mark); });
+  });
 }
 
 std::unique_ptr<HostSession> open_session(const Launch& launch, Job& job) {

@@ -3,13 +3,13 @@
 // A conversation with one test host, whichever protocol it speaks.
 
 #include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
 #include <utility>
 #include <vector>
 
-#include <map>
 #include "model/run/outcome.h"
 #include "model/test_case.h"
 #include "runners/dotnet/launch.h"
@@ -31,7 +31,6 @@ struct FoundTest {
   std::string fixture;  ///< In NUnit only, the full name of its fixture, with any arguments.
   std::string adapter;  ///< "executor://mstestadapter/v2".
   bool method_is_guessed = false;
-  bool changes = false;  ///< An earlier run found that it has other values in each process.
 };
 
 /// Works out the names that a host left out.
@@ -63,6 +62,9 @@ struct Update {
             .duration_s = duration_s,
             .message = outcome == Outcome::passed ? "" : message};
   }
+
+  /// MSTest, xUnit and TUnit may fold the failure of a shared clean-up into the result of the test before it.
+  bool is_shared_clean_up_failure() const;
 };
 
 /// What a host said besides its tests.
@@ -72,6 +74,9 @@ struct Remarks {
   Strings errors;
   Strings warnings;
   Strings attachments;
+
+  /// An adapter that cannot load a class or a library only warns, and goes on with the rest.
+  bool warns_of_missing_tests() const;
 };
 
 class HostSession {
@@ -91,6 +96,7 @@ class HostSession {
   Connection& connection() { return connection_; }
 
   /// What the host said during the latest request.
+  const Remarks& remarks_so_far() const { return remarks_; }
   Remarks take_remarks() { return std::exchange(remarks_, {}); }
 
   /// Asks the host to leave. Nothing if it had to be killed.

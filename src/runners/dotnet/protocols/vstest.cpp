@@ -17,8 +17,6 @@ constexpr int newest_protocol = 7;
 /// Sending each update at once costs the host about 0.2 ms a test. Beyond this many it gathers them for a moment.
 constexpr std::size_t most_tests_reported_at_once = 500;
 
-/// Reads "00:00:01.5000000", with an optional "days." before it.
-
 void read_property(const std::string& key, const Json& value, FoundTest& test) {
   if (key == "TestCase.ManagedType" || key == "NUnit.ClassName" || key == "MSTestDiscoverer.TestClassName") {
     test.type = as_text(value);
