@@ -133,5 +133,5 @@ def test_the_order_of_discovery_is_irrelevant(trial):
 
 @subjects_with("only_listed")
 def test_a_test_that_exists_only_at_discovery_fails(trial):
-    trial.run({"before": "pass", "ghost": "only_listed", "after": "pass"}).expect(1)
+    trial.run({"before": "pass", "ghost": "only_listed", "after": "pass"}, *trial.subject.listing).expect(1)
     trial.expect_outcomes({"before": "passed", "ghost": "failed", "after": "passed"})

@@ -102,10 +102,10 @@ def test_r9_a_retry_repeats_only_the_failed_row(muster, log, set_up):
 def test_r11_a_row_is_found_on_agents_though_its_id_is_its_position(muster, lab, set_up):
     assembly = install(muster, set_up)
     lab.add_agents(2, hide=muster.project, env={"FIXTURE_FAULT": "unstable"})
-    result = lab.run(assembly, "--filter", "Name=Unstable&(Name~good1|Name~bad|Name~ghost)", "--isolate", "test")
-    outcomes = {re.search(r"good1|bad|ghost", name)[0]: outcome for name, outcome in result.expect(1).outcomes.items()}
-    assert outcomes == {"good1": "passed", "bad": "failed", "ghost": "failed"}
-    assert "row bad went wrong" in result.text
+    result = lab.run(assembly, "--filter", "Name=Unstable", "--isolate", "test").expect(1)
+    outcomes = {re.search(r"good\d|bad|ghost", name)[0]: outcome for name, outcome in result.outcomes.items()}
+    assert outcomes == {"bad": "failed", "ghost": "failed"} | {f"good{number}": "passed" for number in range(1, 5)}
+    assert "row bad went wrong" in result.text and result.errors == []
 
 
 @pytest.mark.parametrize("set_up", ["MsTestClassic", "MsTestRunner", "NUnitTests", "XunitV3", "TUnitTests"])
@@ -115,11 +115,29 @@ def test_a_failed_assembly_tear_down_fails_the_run(muster, set_up):
     assert "planted assembly-teardown fault" in str(result.errors)
 
 
-def test_a_crash_that_does_not_happen_again_still_fails_the_run(muster):
-    options = ["--filter", "ClassName=Sample.Faults"]
+@pytest.mark.parametrize("options", [[], ["--filter", "ClassName=Sample.Faults"]], ids=["whole", "part"])
+def test_a_crash_that_does_not_happen_again_still_fails_the_run(muster, options):
     result = muster.run(install(muster, "MsTestRunner"), *options, env={"FIXTURE_FAULT": "crash-once"}).expect(1)
-    assert result.count("passed") == 3
+    assert [test["outcome"] for test in result.report["tests"] if test["class"] == "Sample.Faults"] == ["passed"] * 3
     assert "none of its tests did that" in result.text and "planted crash" in result.text
+
+
+@pytest.mark.parametrize("set_up", ["MsTestClassic", "XunitV2"])
+def test_a_crash_in_a_whole_assembly_neither_loses_nor_repeats_a_result(muster, set_up):
+    assembly = install(muster, set_up)
+
+    def outcomes(result):
+        return Counter((short_name(test["name"]), test["outcome"]) for test in result.expect(1).report["tests"])
+
+    plain = outcomes(muster.run(assembly))
+    crashed = outcomes(muster.run(assembly, env={"FIXTURE_FAULT": "crash"}))
+    assert (plain - crashed, crashed - plain) == (Counter([("B", "passed")]), Counter([("B", "crashed")]))
+
+
+def test_a_rerun_finds_a_row_that_no_listing_has(muster):
+    first = muster.run(install(muster, "XunitV2")).expect(1)
+    again = muster.run("last", "--failed", command=("runs", "rerun")).expect(1)
+    assert again.count("failed") == first.count("failed") and again.errors == []
 
 
 def test_one_host_serves_batch_after_batch_but_no_class_twice(muster, log):
@@ -210,10 +228,11 @@ def test_a_missing_runtime_is_named(muster, set_up):
     assembly = install(muster, set_up)
     configuration = muster.project / set_up / f"{set_up}.runtimeconfig.json"
     configuration.write_text(configuration.read_text().replace('"10.0.0"', '"99.0.0"'))
-    result = muster.run(assembly)
-    assert result.code != 0 and "needs the runtime Microsoft.NETCore.App 99.0.0" in result.text
+    result = muster.run(assembly, install(muster, "NUnitTests"), "--filter", "Name=Passes").expect(3)
+    assert result.count("passed") == 1 and "needs the runtime Microsoft.NETCore.App 99.0.0" in result.text
+    assert "99.0.0" in muster.run(assembly).expect(3).text
     result = muster.run(assembly, env={"PATH": "/nowhere", "DOTNET_ROOT": None})
-    assert result.code != 0 and "no `dotnet` in PATH" in result.text
+    assert "no `dotnet` in PATH" in result.expect(3).text
 
 
 def public_key():
@@ -246,12 +265,16 @@ def test_a_project_is_built_signed_and_listed_anew_when_it_changes(muster):
     write("DelaySign", "Adds")
     assert "has not been built" in muster.run("--no-build").expect(2).err
     assert muster.run().expect(0).outcomes == {"Shop.Cart.Adds": "passed"}
+    muster("list", "--no-build").expect(0)
     [cached] = (muster.folder / "home").rglob("dotnet-listings/*")
     cached.write_bytes(cached.read_bytes()[:80])
-    assert muster.run("--no-build").expect(0).outcomes == {"Shop.Cart.Adds": "passed"}
+    assert "Shop.Cart.Adds" in muster("list", "--no-build").expect(0).out
 
     write("PublicSign", "Adds", "Removes")
-    assert muster.run("Shop.csproj").expect(0).outcomes == {"Shop.Cart.Adds": "passed", "Shop.Cart.Removes": "passed"}
+    assert muster.run("Shop.csproj", "--filter", "Cart").expect(0).outcomes == {
+        "Shop.Cart.Adds": "passed",
+        "Shop.Cart.Removes": "passed",
+    }
     limit = "<RunConfiguration><TestSessionTimeout>1000</TestSessionTimeout></RunConfiguration>"
     settings = muster.write("own.runsettings", f"<RunSettings>{limit}</RunSettings>")
     assert "with --settings" in muster.run("--no-build", env={"RunSettingsFilePath": settings}).expect(2).err

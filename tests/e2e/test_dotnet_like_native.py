@@ -1,6 +1,9 @@
 """Muster in place of `dotnet test`: its hosts, selection, rows, versions, options, coverage and TRX."""
 
+import re
 import shutil
+import signal
+import subprocess
 from collections import Counter
 from pathlib import Path
 
@@ -36,9 +39,37 @@ def test_a_serial_assembly_runs_in_one_host(muster, log):
     assembly = install_kind(muster, "Store")
     result = muster.run(assembly, "-j", 4).expect(0)
     assert (result.count("passed"), result.count("skipped")) == (PASSES_IN_STORE, 1)
-    assert (names(log)["up"], names(log)["down"]) == (1, 1)
+    assert (names(log)["up"], names(log)["down"], names(log)["listed"]) == (1, 1, 1)
+    assert "--spread" not in result.text
     saves = [record for record in log() if record.name in STORES]
     assert not any(overlap(one, other) for one in saves for other in saves if one is not other)
+
+
+def test_the_summary_says_what_spread_would_save(muster):
+    result = muster.run(install_kind(muster, "Store"), "-j", 4, env={"SAVING_MS": 1000}).expect(0)
+    serial, spread = map(
+        int, re.search(r"took (\d+)s .* --spread would take about (\d+)s on 4 slots", result.text).groups()
+    )
+    assert serial >= 4 and spread < serial
+
+
+def test_a_cancelled_whole_assembly_is_run_again_whole(muster, log):
+    running = muster.start_run(install_kind(muster, "Store"), env={"SAVING_MS": 600000})
+    running.wait_for_text("Store.Chores.Wipes")
+    assert running.stop(signal.SIGINT).count("passed") < PASSES_IN_STORE
+    assert muster.run("last", "--failed", command=("runs", "rerun")).expect(0).count("passed") == PASSES_IN_STORE
+
+
+def test_a_changing_row_does_not_bring_its_unselected_siblings_along(muster):
+    result = muster.run(install_kind(muster, "Store"), "--filter", "Name=Finds&Name!~00000000-0000").expect(3)
+    assert list(result.outcomes.values()) == ["not_run"] and "Select the whole method" in result.text
+
+
+def test_a_row_that_ran_with_its_selected_twin_is_an_error(muster):
+    result = muster.run(
+        install_kind(muster, "Store"), "--filter", "Name=Ships&Name~tea&Name!~#2", env={"GOODS": "tea tea"}
+    )
+    assert "not asked for" in result.expect(1).text
 
 
 def test_spread_divides_it_among_the_slots(muster, log):
@@ -103,17 +134,34 @@ def test_the_older_testing_platform_takes_any_name_and_changing_rows(muster, sel
     assert result.count("passed") == len(result.tests) == passes
 
 
-def test_an_older_sdk_gives_each_row_and_a_trx_with_methods_and_stack_traces(muster):
-    result = muster.run(
-        install_kind(muster, "OldMsTest"), "--logger:trx;LogFileName=a.trx", "--results-directory", "out"
-    )
+def read_trx(file):
+    """What Azure Pipelines reads of each test."""
+    trx = etree.parse(str(file))
+    tests = Counter()
+    for result in trx.iterfind(".//{*}UnitTestResult"):
+        test = trx.find(f".//{{*}}UnitTest[@id='{result.get('testId')}']")
+        method = test.find("{*}TestMethod")
+        fields = [result.get("testName"), result.get("outcome"), Path(test.get("storage")).name, test.get("priority")]
+        fields += [method.get("className"), method.get("name"), (result.findtext(".//{*}StackTrace") or "").strip()]
+        fields += test.xpath(
+            ".//@TestCategory | .//*[local-name()='Owner']/@name | .//*[local-name()='Workitem']/text()"
+        )
+        tests[tuple(fields)] += result.find("{*}InnerResults") is None
+    return +tests
+
+
+def test_an_older_sdk_gives_each_row_and_the_trx_that_vstest_writes(muster):
+    assembly = install_kind(muster, "OldMsTest")
+    command = ["dotnet", "test", assembly, "--logger:trx;LogFileName=native.trx", "--results-directory", "out"]
+    subprocess.run(command, cwd=muster.project, env=muster.env, capture_output=True)
+    native = read_trx(muster.project / "out" / "native.trx")
+    assert any({"payments", "Fast", "1"} <= set(fields) and "Cart.Adds" in fields[6] for fields in native)
+
+    result = muster.run(assembly, "--logger:trx;LogFileName=whole.trx", "--results-directory", "out")
     assert (result.expect(1).count("passed"), result.count("failed"), result.errors) == (3, 2, [])
-    trx = etree.parse(str(muster.project / "out" / "a.trx"))
-    method = trx.find(".//{*}UnitTest[@name='Shop.Cart.Adds']/{*}TestMethod")
-    assert (method.get("className"), method.get("name")) == ("Shop.Cart", "Adds")
-    error = trx.find(".//{*}UnitTestResult[@testName='Shop.Cart.Adds']//{*}ErrorInfo")
-    assert "Cart.Adds" in error.findtext("{*}StackTrace") and "Cart.Adds" not in error.findtext("{*}Message")
-    assert trx.find(".//{*}UnitTestResult[@testName='Shop.Cart.Counts (2)']").get("outcome") == "Failed"
+    muster.run(assembly, "--filter", "Cart", "--report", "listed.json").expect(1)
+    muster("merge", "listed.json", "--report", "out/merged.trx").expect(1)
+    assert read_trx(muster.project / "out" / "whole.trx") == read_trx(muster.project / "out" / "merged.trx") == native
 
 
 def test_a_filter_finds_an_mstest_test_by_its_display_name(muster):
@@ -133,14 +181,14 @@ def test_net_framework_runs_under_mono_on_the_agent_that_has_it(muster, lab, tmp
     result = lab.run(assembly).expect(0)
     assert result.count("passed") == PASSES_IN_STORE + 1 and result.outcomes["Store.Chores.ReadsAppConfig"] == "passed"
 
-    result = muster.run(assembly, install_kind(muster, "OldPlatform"), env=without_mono).expect(1)
+    result = muster.run(assembly, install_kind(muster, "OldPlatform"), env=without_mono).expect(3)
     assert result.count("passed") == 5 and ".NETFramework,Version=v4.7.2" in str(result.errors)
 
 
 def test_a_host_that_the_settings_ask_for_is_not_passed_over(muster):
     assembly = install_kind(muster, "OldMsTest")
     configuration = "<RunConfiguration><{0}>{1}</{0}></RunConfiguration>"
-    result = muster.run(assembly, *settings(muster, configuration.format("TargetPlatform", "x86"))).expect(1)
+    result = muster.run(assembly, *settings(muster, configuration.format("TargetPlatform", "x86"))).expect(3)
     assert "needs .NET for x86" in result.text
     result = muster.run(assembly, *settings(muster, configuration.format("TargetFrameworkVersion", "Framework45")))
     assert "Framework45" in result.expect(2).err

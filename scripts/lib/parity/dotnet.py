@@ -19,7 +19,8 @@ def comparable(name: str) -> str:
     return CHANGING.sub("GUID", re.sub(r"\\[ux][0-9a-fA-F]{2,4}|\\[0abfnrtv]|[\\\x00-\x1f\ufffd-\U0010ffff]", "", name))
 
 
-def read_trx_files(folder: Path) -> Outcomes:
+def read_trx_files(folder: Path, is_like_vstest: bool) -> Outcomes:
+    """VSTest's report is compared by class, method and title. The other writers agree only on a test's short name."""
     outcomes: Outcomes = Counter()
     for file in folder.rglob("*.trx"):
         report = ElementTree.parse(file)
@@ -31,6 +32,8 @@ def read_trx_files(folder: Path) -> Outcomes:
             method = methods.get(result.attrib["testId"])
             owner = "" if method is None else method.attrib["className"]
             name = re.sub(rf"^{re.escape(owner)}(\(.*?\))?\.|( #\d+| \(\d+\))$", "", result.attrib["testName"])
+            if is_like_vstest and method is not None:
+                name = f"{owner}.{method.attrib['name']}: {result.attrib['testName']}"
             outcomes[comparable(name), OUTCOMES.get(result.attrib["outcome"], "failed")] += 1
     return outcomes
 
@@ -53,10 +56,10 @@ class DotnetTest(NativeRunner):
         return [*command, "--report-xunit-trx" if any(self.folder.rglob("xunit.v3.core.dll")) else "--report-trx"]
 
     def outcomes(self, reports: Path) -> Outcomes:
-        return read_trx_files(reports)
+        return read_trx_files(reports, not self.uses_testing_platform())
 
     def muster_arguments(self, reports: Path) -> list[str]:
         return ["--no-build", "--report", str(reports / "muster.trx")]
 
     def muster_outcomes(self, reports: Path) -> Outcomes:
-        return read_trx_files(reports)
+        return read_trx_files(reports, not self.uses_testing_platform())
