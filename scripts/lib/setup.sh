@@ -15,7 +15,7 @@ test_packages=(
   nginx-light openssl curl postgresql
   python3-pytest python3-pytest-xdist python3-lxml python3-psutil python3-yaml python3-jsonschema
   python3-pytest-cov python3-venv python3-networkx python3-toolz
-  catch2 doctest-dev dpkg-dev nodejs
+  catch2 doctest-dev dpkg-dev nodejs mono-devel
   gdb ffmpeg xvfb x11-xserver-utils chromium systemd python3-coverage
   man-db zsh fish protobuf-compiler
 )
