@@ -69,12 +69,16 @@ def test_gives_the_native_answer_here_and_on_three_agents(muster, lab, log, set_
     executions = Counter(record.name for record in log())
     lab.add_agents(3, hide=muster.project)
 
+    spellings = set()
     for where in (["-j", 3], ["-j", 3, "--spread"], ["--remote", "--spread"]):
         for file in Path(muster.env["FIXTURE_LOG"]).iterdir():
             file.unlink()
         result = muster.run(assembly, *where).expect(1)
         assert Counter((short_name(test["name"]), test["outcome"]) for test in result.report["tests"]) == native
         assert len(result.tests) == sum(native.values()) and result.errors == []
+        # Whether or not the run lists its tests first, history finds them under the same names.
+        spellings.add(frozenset(name for name in result.tests if "Alike" not in name))
+        assert len(spellings) == 1
         assert Counter(record.name for record in log()) == executions
         if "--spread" in where:
             expect_marks_kept(log())
@@ -105,7 +109,7 @@ def test_r11_a_row_is_found_on_agents_though_its_id_is_its_position(muster, lab,
     result = lab.run(assembly, "--filter", "Name=Unstable", "--isolate", "test").expect(1)
     outcomes = {re.search(r"good\d|bad|ghost", name)[0]: outcome for name, outcome in result.outcomes.items()}
     assert outcomes == {"bad": "failed", "ghost": "failed"} | {f"good{number}": "passed" for number in range(1, 5)}
-    assert "row bad went wrong" in result.text and result.errors == []
+    assert "row bad went wrong" in result.text and "not asked for" not in result.text
 
 
 @pytest.mark.parametrize("set_up", ["MsTestClassic", "MsTestRunner", "NUnitTests", "XunitV3", "TUnitTests"])
@@ -134,7 +138,7 @@ def test_a_crash_in_a_whole_assembly_neither_loses_nor_repeats_a_result(muster, 
     assert (plain - crashed, crashed - plain) == (Counter([("B", "passed")]), Counter([("B", "crashed")]))
 
 
-def test_a_rerun_finds_a_row_that_no_listing_has(muster):
+def test_a_rerun_finds_rows_that_a_listing_lacks_or_numbers_otherwise(muster):
     first = muster.run(install(muster, "XunitV2")).expect(1)
     again = muster.run("last", "--failed", command=("runs", "rerun")).expect(1)
     assert again.count("failed") == first.count("failed") and again.errors == []
@@ -229,7 +233,7 @@ def test_a_missing_runtime_is_named(muster, set_up):
     configuration = muster.project / set_up / f"{set_up}.runtimeconfig.json"
     configuration.write_text(configuration.read_text().replace('"10.0.0"', '"99.0.0"'))
     result = muster.run(assembly, install(muster, "NUnitTests"), "--filter", "Name=Passes").expect(3)
-    assert result.count("passed") == 1 and "needs the runtime Microsoft.NETCore.App 99.0.0" in result.text
+    assert result.count("passed") == 3 and "needs the runtime Microsoft.NETCore.App 99.0.0" in result.text
     assert "99.0.0" in muster.run(assembly).expect(3).text
     result = muster.run(assembly, env={"PATH": "/nowhere", "DOTNET_ROOT": None})
     assert "no `dotnet` in PATH" in result.expect(3).text

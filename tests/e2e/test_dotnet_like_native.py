@@ -67,7 +67,7 @@ def test_a_changing_row_does_not_bring_its_unselected_siblings_along(muster):
 
 def test_a_row_that_ran_with_its_selected_twin_is_an_error(muster):
     result = muster.run(
-        install_kind(muster, "Store"), "--filter", "Name=Ships&Name~tea&Name!~#2", env={"GOODS": "tea tea"}
+        install_kind(muster, "Store"), "--filter", "Name=Ships&FullyQualifiedName!~#2", env={"GOODS": "tea tea"}
     )
     assert "not asked for" in result.expect(1).text
 

@@ -21,7 +21,7 @@ std::vector<TestCase> make_tests(Dice& dice, const Strings& unsound_kinds) {
     test.name = fmt::format("{}{}", kind < unsound_kinds.size() ? unsound_kinds[kind] : "sound", index);
     test.selector = std::to_string(dice.one_in(8) ? dice.between(1, 9) : dice.between(0, 0.5));
     test.group = std::to_string(index / 5);
-    if (index / 5 % 2 == 1) test.case_separator = "/";
+    if (index / 5 % 2 == 1) test.case_separator = '/';
     if (dice.one_in(6)) test.together = test.group;
     if (dice.one_in(6)) test.constrain().locks = {{"lock"}};
     if (dice.one_in(20)) test.constrain().slots = 2;

@@ -56,6 +56,12 @@ std::vector<NamedTest> Experiments::list_native_predecessors() {
   }
   RunView view;
   carry_out(std::move(plan), view);
+  // A run without a listing reports each row as a test. In an experiment, some are cases of their method.
+  const auto lists = [&](std::string_view name) {
+    return std::ranges::any_of(view.tests, [&](const TestView& test) { return test.listed.name == name; });
+  };
+  if (const std::string method(name_without_row(test_.name)); !lists(test_.name) && lists(method))
+    case_name_ = std::exchange(test_.name, method);
   std::vector<NamedTest> tests;
   for (const TestView& test : view.tests) {
     if (test.listed.name == test_.name) return tests;

@@ -79,7 +79,10 @@ class AssemblyRunner final : public Runner {
   HostEnd run_unlisted(const Slot& slot, Batch& batch) override {
     for (const std::string& note : unhonoured_settings(setup_)) batch.note(note);
     const std::optional<unsigned> threads = thread_limit(setup_, declared_, slot, batch.slots());
-    const UnlistedTerms terms{threads, threads.value_or(declared_.threads) == 1, is_indivisible_};
+    const bool is_serial = threads.value_or(declared_.threads) == 1;
+    // Even with one thread, TUnit does not promise to keep a method's rows together.
+    const bool overlap = declared_.within_classes && (!is_serial || setup_.module.framework == TestFramework::tunit);
+    const UnlistedTerms terms{threads, is_serial, overlap, is_indivisible_};
     UnlistedEnd end = dotnet::run_unlisted(setup_, slot, terms, batch);
     const std::scoped_lock lock(listing_);
     unexplained_crash_ = std::move(end.crash);

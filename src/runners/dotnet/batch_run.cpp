@@ -248,20 +248,15 @@ class BatchRun {
   }
 
   /// Rows of one method cannot always be asked for apart, and TUnit runs what a test depends on. Those have their
-  /// verdicts from another host. A row that the run does not have is an error, unless a rerun names its twin.
+  /// verdicts from another host. A row that the run does not have is an error.
   void report_unasked(const Positions& asked, const std::map<std::size_t, Outcome>& unasked) {
     if (unasked.empty()) return;
     const Positions rows = with_siblings(asked);
     Strings names;
     for (const auto& [position, outcome] : unasked) {
-      const bool is_dependency = setup_.module.framework == TestFramework::tunit && outcome == Outcome::passed &&
-                                 !std::ranges::binary_search(rows, position);
-      const bool is_named_twin =
-          !setup_.scope.names.empty() &&
-          std::ranges::any_of(catalogue_.rows_shown_as(catalogue_[position], catalogue_[position].display_name),
-                              [&](std::size_t twin) { return is_selected(twin); });
-      const bool is_wanted_row = std::ranges::binary_search(rows, position) && (is_selected(position) || is_named_twin);
-      if (!is_dependency && !is_wanted_row) names.push_back(catalogue_.name(position));
+      const bool is_sibling = std::ranges::binary_search(rows, position);
+      const bool is_dependency = setup_.module.framework == TestFramework::tunit && outcome == Outcome::passed;
+      if (is_sibling ? !is_selected(position) : !is_dependency) names.push_back(catalogue_.name(position));
     }
     if (!names.empty()) batch_.fail("the test host ran tests that were not asked for", join(names, "\n"));
   }

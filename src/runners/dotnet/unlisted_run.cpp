@@ -37,6 +37,7 @@ class UnlistedRun {
     const bool left_tests_open = !running_.empty();
     if (ending.remarks.completed) {
       while (!held_.empty()) release(held_.begin());
+      for (const Result& row : undecided_) report(row);
       withdraw_running();
     }
     end_host(*session_, module_, ending);
@@ -146,7 +147,14 @@ class UnlistedRun {
   }
 
   void release(HeldRows::iterator held) {
-    for (const Result& row : held->second) report(row);
+    for (Result& row : held->second) {
+      const bool may_get_siblings = terms_.methods_overlap && rows_of_method_.at(method_key(row.test)) == 1;
+      if (may_get_siblings && spell_name(row.test, true) != spell_name(row.test, false)) {
+        undecided_.push_back(std::move(row));
+      } else {
+        report(row);
+      }
+    }
     held_.erase(held);
   }
 
@@ -175,6 +183,7 @@ class UnlistedRun {
   std::map<std::string, Running> running_;  ///< By id.
   std::optional<std::size_t> next_row_;
   HeldRows held_;
+  std::vector<Result> undecided_;          ///< Their names depend on whether their methods have more rows to come.
   std::unordered_set<std::string> ended_;  ///< Ids.
   std::unordered_map<std::string, std::size_t> rows_of_method_;
   std::unordered_map<std::string, std::size_t> names_;  ///< How often each has been given.

@@ -19,7 +19,8 @@ struct UnlistedEnd {
 struct UnlistedTerms {
   std::optional<unsigned> threads;  ///< A limit on those that the suite declares.
   bool is_serial = false;
-  bool is_indivisible = false;  ///< Its classes could not run in hosts of their own.
+  bool methods_overlap = false;  ///< Those of one class may run side by side.
+  bool is_indivisible = false;   ///< Its classes could not run in hosts of their own.
 };
 
 UnlistedEnd run_unlisted(const SuiteSetup& setup, const Slot& slot, const UnlistedTerms& terms, Batch& batch);

@@ -15,7 +15,8 @@ namespace {
 constexpr Seconds least_saving_s = 2;
 constexpr double least_saving_share = 0.2;
 
-constexpr Seconds least_start_up_s = 0.5;
+// What starting the additional hosts costs.
+constexpr Seconds start_up_s = 0.5;
 
 struct SerialWork {
   RequirementClassId requirement_class = 0;
@@ -55,8 +56,7 @@ std::vector<Problem> advise_spreading(RunState& run) {
     for (const AgentId agent : agents) slots += run.lab.fleet[agent].profile.slots;
     const Seconds serial_s = work.total_s / static_cast<double>(agents.size());
     // Slots that other sources keep busy have nothing to give.
-    const Seconds spread_s = std::max(work.indivisible_s, all_work_s / std::max(slots, 1U)) +
-                             std::max(run.backlog.pace(source).start_up_s(), least_start_up_s);
+    const Seconds spread_s = std::max(work.indivisible_s, all_work_s / std::max(slots, 1U)) + start_up_s;
     if (serial_s - spread_s < std::max(least_saving_s, least_saving_share * serial_s)) continue;
     notes.push_back({Severity::note, run.discovery.source(source).title,
                      fmt::format("its tests took {:.0f}s one after another. If its classes share no file, database or "

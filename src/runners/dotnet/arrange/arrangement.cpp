@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <set>
+#include <utility>
 
 #include "base/disjoint_names.h"
 #include "base/error.h"
@@ -90,6 +91,7 @@ class Arranger {
     if (!setup_.only_explicit) settle_explicit_tests(result.tests, setup_.own_filter() + setup_.scope.filter + where);
     if (setup_.module.framework == TestFramework::tunit) pull_in_dependencies(result.tests);
     result.is_selected = selected_among(result.tests);
+    if (!setup_.scope.names.empty()) pull_in_twins(result);
     result.positions = listed_;
     return result;
   }
@@ -270,6 +272,28 @@ class Arranger {
     }
     tests = std::move(kept);
     listed_ = std::move(positions);
+  }
+
+  /// Rows that look alike are numbered in the order in which they ran or were listed, so a name from an earlier run may
+  /// now be another one's. A run that names one therefore has them all.
+  void pull_in_twins(Arrangement& result) const {
+    std::map<std::size_t, std::vector<std::uint32_t>> twins_by_first;
+    for (std::uint32_t index = 0; index < result.tests.size(); ++index) {
+      const FoundTest& test = catalogue_[listed_[index]];
+      const Catalogue::Positions& alike = catalogue_.rows_shown_as(test, test.display_name);
+      if (alike.size() > 1) twins_by_first[alike.front()].push_back(index);
+    }
+    for (const auto& [first, twins] : twins_by_first) {
+      const auto is_named = [&](std::uint32_t index) -> bool { return result.is_selected[listed_[index]]; };
+      if (std::ranges::none_of(twins, is_named)) continue;
+      std::uint32_t previous = twins.back();
+      for (const std::uint32_t index : twins) {
+        TestCase& test = result.tests[index];
+        test.constraints = std::make_shared<Constraints>(*test.constraints);
+        test.constraints->pulls_in.push_back(std::exchange(previous, index));
+        result.is_selected[listed_[index]] = true;
+      }
+    }
   }
 
   /// TUnit runs what a test depends on even if a filter leaves it out, so those results must count.
