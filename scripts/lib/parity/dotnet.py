@@ -11,12 +11,14 @@ from parity.native import NativeRunner, Outcomes
 
 OUTCOMES = {"Passed": "passed", "NotExecuted": "skipped", "NotRunnable": "skipped", "Inconclusive": "skipped"}
 # Rows may hold values that are new in each run.
-CHANGING = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+CHANGING = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|\d{4}-\d\d-\d\dT[\d:]{8}\.\d{7}")
 
 
 def comparable(name: str) -> str:
     """TRX writers differ in how they escape quotes and what XML cannot hold."""
-    return CHANGING.sub("GUID", re.sub(r"\\[ux][0-9a-fA-F]{2,4}|\\[0abfnrtv]|[\\\x00-\x1f\ufffd-\U0010ffff]", "", name))
+    return CHANGING.sub(
+        "CHANGING", re.sub(r"\\[ux][0-9a-fA-F]{2,4}|\\[0abfnrtv]|[\\\x00-\x1f\ufffd-\U0010ffff]", "", name)
+    )
 
 
 def read_trx_files(folder: Path, is_like_vstest: bool) -> Outcomes:

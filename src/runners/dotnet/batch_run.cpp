@@ -261,9 +261,18 @@ class BatchRun {
     if (!names.empty()) batch_.fail("the test host ran tests that were not asked for", join(names, "\n"));
   }
 
+  void give_up(std::size_t position, std::string reason) {
+    batch_.finished(open_.extract(position).mapped(), {.outcome = Outcome::not_run, .message = std::move(reason)});
+  }
+
   void account_for_missing(const Part& part, const Ending& ending) {
     const Positions missing = still_open(part.tests);
     if (missing.empty()) return;
+    // The error fails the run, and says why.
+    if (!ending.remarks.errors.empty()) {
+      for (const std::size_t position : missing) give_up(position, "its framework met an error, and did not run it");
+      return;
+    }
     // MSTest and xUnit hand VSTest's host the row itself. The others must find it in a listing of their own.
     const bool may_have_changed =
         setup_.module.protocol == Protocol::testing_platform || setup_.module.framework == TestFramework::nunit;
@@ -290,10 +299,9 @@ class BatchRun {
       if (has_selected_siblings(position)) {
         second_try.push_back(position);
       } else {
-        batch_.finished(open_.extract(position).mapped(),
-                        {.outcome = Outcome::not_run,
-                         .message = "its method's rows change from one process to the next, so they run only together. "
-                                    "Select the whole method"});
+        give_up(position,
+                "its method's rows change from one process to the next, so they run only together. Select the whole "
+                "method");
       }
     }
     queue(std::move(second_try), true);
