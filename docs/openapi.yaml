@@ -90,6 +90,13 @@ paths:
     get: { summary: One run, x-roles: *readers, parameters: [*run], responses: *a-run }
   /runs/{run}/cancel:
     post: { summary: Cancel one's own run; an admin may cancel any, x-roles: *users, parameters: [*run], responses: *a-run }
+  /runs/{run}/secrets:
+    post:
+      summary: Supply the secrets of one's own run again, after a restart
+      x-roles: *users
+      x-binary: true
+      parameters: [*run]
+      responses: *binary
   /runs/{run}/rerun:
     post:
       summary: Run an ended run's plan again, with the files that it shipped

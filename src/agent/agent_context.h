@@ -5,6 +5,7 @@
 #include <string>
 
 #include "agent/execution/throttle.h"
+#include "agent/secrets/secret_mask.h"
 #include "agent/stop_signal.h"
 #include "base/file.h"
 #include "base/text.h"
@@ -23,6 +24,7 @@ struct AgentContext {
   std::function<void()> tidy_soon = [] {};
   bool is_in_pool = false;
   std::shared_ptr<Throttle> throttle = std::make_shared<Throttle>();
+  SecretMask secrets;  ///< Only a run's own copy has any.
 };
 
 }  // namespace muster

@@ -47,7 +47,6 @@ void add_dotnet_build_options(Command& command, client::PlanOptions& plan) {
   command.option("-c", &plan.build_configuration, "NAME", "The build configuration, such as Release");
   command.option("-f,--framework", &plan.target_framework, "TFM", "Only this target framework, such as net8.0");
   command.option("-p,--property", &plan.build_properties, "K=V", "An MSBuild property");
-  command.option("-e,--environment", &plan.variables, "K=V", "Set a variable for the tests");
   command.flag("--no-restore", plan.no_restore, "Do not restore packages before the build");
 }
 

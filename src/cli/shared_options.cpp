@@ -15,6 +15,10 @@ void add_label_option(Command& command, client::RunOptions& options) {
   command.option("--label", &options.labels, "K=V", "Label the run; commit and branch are filled in");
 }
 
+void add_secret_option(Command& command, client::RunOptions& options) {
+  command.option("--secret", &options.secrets, "NAME", "Hand a variable on, and neither store nor show its value");
+}
+
 void add_limit_option(Command& command, std::uint32_t& limit) {
   command.option("-n,--limit", &limit, "N", "How many (20)");
 }
@@ -64,6 +68,8 @@ void add_plan_options(Command& command, client::PlanOptions& plan, client::RunOp
                  "A process for each test or class; with source, CTest's tests share one");
   command.flag("--spread", plan.spread, "Divide each .NET assembly among a machine's slots");
   command.option("--timeout", &plan.timeout, "DURATION", "The limit for each test (30m); 0 for none");
+  command.option("-e,--env,--environment", &plan.variables, "K[=V]", "Hand a variable on to the tests, or set one");
+  add_secret_option(command, options);
 }
 
 void add_agent_options(Command& command, AgentOptions& agent) {

@@ -10,6 +10,7 @@ namespace muster::cli {
 
 void add_remote_option(Command& command, bool& remote);
 void add_json_option(Command& command, bool& json);
+void add_secret_option(Command& command, client::RunOptions& options);
 void add_label_option(Command& command, client::RunOptions& options);
 void add_limit_option(Command& command, std::uint32_t& limit);
 

@@ -149,7 +149,8 @@ std::optional<fs::path> save_artifacts(Connection& connection, RunView& view, co
     if (!is_plain_relative_path(artifact.path)) throw Error("an artifact has a bad name: " + artifact.path);
     TestView* test = artifact.test && *artifact.test < view.tests.size() ? &view.tests[*artifact.test] : nullptr;
     // A path starts with its host's label, which is needed only where two files of one test have the same name.
-    const fs::path own = test != nullptr ? folder / folder_name_for(view.title(*test)) : folder;
+    fs::path own = test != nullptr ? folder / folder_name_for(view.title(*test)) : folder;
+    if (artifact.attempt > 1) own /= fmt::format("attempt-{}", artifact.attempt);
     fs::path path = own / artifact.path.substr(artifact.path.find('/') + 1);
     if (test == nullptr || !used.insert(path).second) path = own / artifact.path;
     if (fs::is_symlink(path) || !is_within(fs::weakly_canonical(fs::absolute(path)), real_folder)) {

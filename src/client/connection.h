@@ -52,6 +52,7 @@ class Connection {
   /// What only the process that submitted a run knows of it.
   struct OwnRun {
     UnshippedFiles unshipped;
+    StringMap secrets;
   };
 
   OwnRun& own_run() { return own_run_; }

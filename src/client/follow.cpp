@@ -64,6 +64,9 @@ void follow(Connection& connection, const std::string& run, Follow how, RunView&
       cancelled = interrupted;
       page = decode<RunPage>(
           connection.call("GET", fmt::format("{}/events?from={}&wait={:d}", path, position, how != Follow::stored)));
+      if (how == Follow::own && page.progress && page.progress->needs_secrets)
+        connection.call("POST", path + "/secrets", encode(SecretsRequest{connection.own_run().secrets}),
+                        net::binary_type);
     } catch (const Error& error) {
       if (how == Follow::stored || (how == Follow::watch && view.run.id == 0)) throw;
       const bool is_paused = dynamic_cast<const net::Paused*>(&error) != nullptr;

@@ -42,7 +42,7 @@ struct PlanOptions {
   Strings collect;
   bool xvfb = false;
   bool spread = false;
-  Strings variables;  ///< As NAME=VALUE.
+  Strings variables;  ///< As NAME=VALUE, or NAME for the value that it has here.
   std::optional<std::string> build_configuration;
   std::optional<std::string> target_framework;
   Strings build_properties;
@@ -55,6 +55,7 @@ struct RunOptions {
   bool detach = false;
   std::optional<std::uint32_t> jobs;
   Strings attributes;  ///< Of this machine, for a local run.
+  Strings secrets;     ///< Names of variables.
   Strings labels;
   Strings reports;
   std::string artifacts;

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "client/desk/variables.h"
 #include "client/keep_alive.h"
 #include "client/plan/dotnet_options.h"
 #include "client/repository.h"
@@ -65,18 +66,24 @@ void check_place(const RunOptions& options) {
 std::pair<Project, RunOptions> prepare_run(const PlanOptions& plan, const RunOptions& asked) {
   check_place(asked);
   if (asked.remote) static_cast<void>(Connection::remote());  // A missing token is told before a long build.
+  static_cast<void>(read_secrets(asked.secrets));
   Project project = make_plan_with_dotnet_options(plan);
   RunOptions options = placed(project, asked);
+  options.secrets.insert(options.secrets.end(), project.plan.secrets.begin(), project.plan.secrets.end());
+  if (project.sets_up_only_agents && !options.remote) project.plan.agent_scripts = {};
   return {std::move(project), std::move(options)};
 }
 
 std::string submit(Connection& connection, Project& project, const RunOptions& options, PendingLabels labels) {
   connection.set_repository(repository_of(project.folder).name);
+  connection.own_run().secrets = read_secrets(options.secrets);
   Upload upload = connection.is_remote() ? Upload(project) : Upload();
+  declare_secrets(project.plan, connection.own_run().secrets);
   return start_run(connection, project.plan, std::move(upload), options, std::move(labels));
 }
 
 std::string submit_again(Connection& connection, const Plan& plan, const RunOptions& options, PendingLabels labels) {
+  connection.own_run().secrets = read_secrets(options.secrets);
   return start_run(connection, plan, {}, options, std::move(labels));
 }
 

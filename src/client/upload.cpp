@@ -8,6 +8,7 @@
 #include "client/desk/repository_files.h"
 #include "client/desk/variables.h"
 #include "collectors/user_commands.h"
+#include "files/folder_identity.h"
 #include "files/manifest.h"
 #include "files/path_map.h"
 #include "files/transfer.h"
@@ -62,8 +63,14 @@ Upload::Upload(Project& project) {
     if (!suite.preinstalled) ask_for_desk_tools(suite, plan, shipment, direct_launcher());
   }
   collectors::ship_plan_files(plan, shipment);
+  for (const std::string& pattern : plan.agent_scripts.inputs) shipment.add_matches(pattern);
+  for (const std::string& output : plan.agent_scripts.outputs) shipment.leave_out(output);
   shipment.check_links();
   plan.shipped_roots = shipment.roots();
+  if (project.same_paths) {
+    plan.desk = identity_of_folder(project.folder);
+    plan.shipped_folders = shipped_folders(shipment);
+  }
   const fs::path index =
       platform::muster_home() / "hashes" / sha256(project.folder.string() + plan.title).substr(0, 16);
   files_ = OutgoingFiles(make_manifest(shipment, index), shipped_file);
@@ -83,7 +90,8 @@ RunId Upload::submit(Connection& connection, Plan plan, bool detach, StringMap l
   // A stored plan that is run again has lost whatever members this program does not know.
   check_features(plan, "this machine");
   plan.features = features_needed(plan);
-  SubmitRequest request{std::move(plan), detach, connection.is_remote() ? random_hex(16) : "", std::move(labels)};
+  SubmitRequest request{std::move(plan), detach, connection.is_remote() ? random_hex(16) : "", std::move(labels),
+                        connection.own_run().secrets};
   for (int uploads = 0;;) {
     const auto reply = decode<SubmitReply>(ask_until_answered(connection, encode(request)));
     if (reply.missing.empty()) return reply.run;

@@ -21,7 +21,8 @@ inline constexpr Seconds tool_patience_s = 60;
 struct HostContext {
   StringMap environment;
   fs::path directory;
-  fs::path scratch;  ///< The host's own folder.
+  fs::path scratch;                                   ///< The host's own folder.
+  platform::NativeHandle view = platform::no_handle;  ///< The FileView in which the host runs, if any.
 
   platform::Command command(Strings words) const { return {std::move(words), directory, environment}; }
 };

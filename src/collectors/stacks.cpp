@@ -50,8 +50,10 @@ class StackRecording final : public Recording {
       hung_ += fmt::format("== {} (process {})\n", process.name, process.id);
       for (Strings& words : tools_for(process.runtime)) {
         words.push_back(std::to_string(process.id));
+        platform::Command tool = host_context_.command(words);
+        tool.view = host_context_.view;  // A debugger opens the process's files by the paths that it knows.
         try {
-          hung_ += output_of(host_context_.command(words)) + "\n";
+          hung_ += output_of(tool) + "\n";
           break;
         } catch (const Error& error) {
           hung_ += failures.emplace_back(error.what()) + "\n";

@@ -25,7 +25,7 @@ Strings operator+(Strings left, const Strings& right) {
 /// [run], [[suite]] and [[test]] all have these.
 Strings suite_keys() {
   return {"timeout",  "isolate",        "require",      "files",     "env",        "matrix", "exclude",
-          "env_only", "configurations", "preinstalled", "directory", "parameters", "spread"};
+          "env_only", "configurations", "preinstalled", "directory", "parameters", "spread", "pass_env"};
 }
 
 /// As TomlTable::allow, with the remedy for a key that earlier versions had.
@@ -59,6 +59,16 @@ std::string filter_in(const TomlTable& table) {
 
 std::uint32_t count_in(const TomlTable& table, const std::string& key, std::int32_t least, std::int32_t most) {
   return static_cast<std::uint32_t>(table.integer(key, least, most).value_or(0));
+}
+
+/// A value is never quoted, since it may be a secret.
+Strings variable_names_in(const TomlTable& table, const std::string& key) {
+  Strings names = table.texts(key);
+  for (const std::string& name : names) {
+    if (name.empty() || name.find_first_of("=* ") != std::string::npos)
+      table.fail(key, key + " takes the exact names of variables", "leave out any value or pattern");
+  }
+  return names;
 }
 
 class Reader {
@@ -107,12 +117,13 @@ class Reader {
   }
 
   void read_run(const TomlTable& table) {
-    allow_keys(table,
-               suite_keys() + Strings{"filter",       "project",       "priority",       "fail_fast",  "retries",
-                                      "retry_budget", "fail_on_flaky", "slice",          "slice_size", "slice_time",
-                                      "wait",         "min_tests",     "every_agent",    "title",      "remote",
-                                      "settings",     "run_timeout",   "parallel",       "setup",      "cleanup",
-                                      "setup_once",   "cleanup_once",  "script_timeout", "collect",    "xvfb"});
+    allow_keys(table, suite_keys() +
+                          Strings{"filter",       "project",       "priority",       "fail_fast",  "retries",
+                                  "retry_budget", "fail_on_flaky", "slice",          "slice_size", "slice_time",
+                                  "wait",         "min_tests",     "every_agent",    "title",      "remote",
+                                  "settings",     "run_timeout",   "parallel",       "setup",      "cleanup",
+                                  "setup_once",   "cleanup_once",  "script_timeout", "collect",    "xvfb"} +
+                          Strings{"same_paths", "secrets", "setup_inputs", "setup_outputs", "setup_on"});
     // First, so that the keys beside it win.
     if (const auto file = table.text("settings")) {
       table.at("settings", [&] { visual_studio::apply_settings(resolve_path(folder_, *file), result_); });
@@ -139,7 +150,27 @@ class Reader {
     read_scripts(table, "", plan.agent_scripts);
     plan.run_scripts.timeout_s = plan.agent_scripts.timeout_s;
     read_scripts(table, "_once", plan.run_scripts);
+    read_set_up_keys(table, plan.agent_scripts);
     read_collectors(table, MachineUse::testing, plan.collectors);
+    result_.same_paths = table.flag("same_paths").value_or(true);
+    plan.secrets = variable_names_in(table, "secrets");
+  }
+
+  void read_set_up_keys(const TomlTable& table, Scripts& scripts) {
+    for (const std::string key : {"setup_inputs", "setup_outputs", "setup_on"}) {
+      if (table.has(key) && scripts.setup.empty()) table.fail(key, key + " has no `setup`", "add one, or remove this");
+    }
+    for (const std::string& pattern : table.texts("setup_inputs"))
+      scripts.inputs.push_back(resolve_path(folder_, pattern));
+    for (const std::string& written : table.texts("setup_outputs")) {
+      const fs::path output = scripts.outputs.emplace_back(resolve_path(folder_, written));
+      if (output == folder_ || !is_within(output, folder_))
+        table.fail("setup_outputs", written + " is not inside the plan's folder",
+                   "write a relative path without \"..\"");
+    }
+    const std::string place = table.text("setup_on").value_or("all");
+    if (place != "all" && place != "agents") table.fail("setup_on", R"(setup_on must be "all" or "agents")");
+    result_.sets_up_only_agents = place == "agents";
   }
 
   Strings command_in(const TomlTable& table, const std::string& key) const {
@@ -210,6 +241,7 @@ class Reader {
     suite.require = suite.require + requirements_in(table);
     for (const std::string& pattern : table.texts("files")) suite.files.push_back(resolve_path(folder_, pattern));
     for (const auto& [name, value] : table.text_table("env")) suite.environment[name] = value;
+    request.passed_variables = request.passed_variables + variable_names_in(table, "pass_env");
     for (const auto& [name, value] : table.text_table("parameters")) suite.parameters[name] = value;
     read_matrix(table, request.matrix);
   }

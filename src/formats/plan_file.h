@@ -16,7 +16,8 @@ struct SuiteRequest {
   Suite suite{.timeout_s = default_timeout_s};
   Matrix matrix;
 
-  std::string place;  ///< "muster.toml:12", or empty for the command line.
+  std::string place;         ///< "muster.toml:12", or empty for the command line.
+  Strings passed_variables;  ///< The client's that are handed on, if they are set.
 };
 
 struct PlanFile {
@@ -24,6 +25,8 @@ struct PlanFile {
   std::vector<SuiteRequest> suites;
   SuiteRequest defaults;  ///< What [run] gives every suite.
   bool remote = false;
+  bool same_paths = true;
+  bool sets_up_only_agents = false;
   std::string controller;       ///< As a .testsettings file names it. Only a token says where a run goes.
   std::uint32_t parallel = 0;   ///< The most tests at once on one machine; 0 is no limit.
   fs::path run_settings;        ///< A .runsettings file, for the .NET runner.

@@ -1,10 +1,15 @@
 #pragma once
 
+#include <cstdint>
+
 #include "base/time.h"
 
 namespace muster {
 
 inline constexpr Seconds heartbeat_s = 1;
+
+/// For each of an agent's slots.
+inline constexpr std::uint32_t most_leases_ahead = 64;
 
 /// How long the parts of a lab wait for one another. All follow from one time, so that they keep their order.
 ///

@@ -20,6 +20,9 @@ using LeaseId = std::uint64_t;
 struct OpenRun {
   RunId run = 0;
   Plan plan;
+  StringMap secrets;
+  bool sets_up = false;  ///< The agent does its set-up now, and does not wait for a lease.
+  StringMap variables;   ///< For that, from the run's set-up.
 };
 
 struct LeasedTest {
@@ -43,9 +46,10 @@ struct Lease {
   StringMap variables;   ///< From the run's set-up.
   std::string listing;   ///< The digest that the agent's own listing must have, if the plan does not list the tests.
   Seconds queued_s = 0;  ///< In an agent's first lease of a run: how long ago the run was submitted.
+  bool ahead = false;    ///< The agent's slots are all taken, so it waits there for one.
 };
 
-/// Asks for half of a lease's unstarted work back.
+/// Asks for half of a lease's unstarted work back, or for all of one that still waits for a slot.
 struct Recall {
   LeaseId lease = 0;
 };
@@ -134,6 +138,7 @@ struct LeaseEnded {
   std::string unable;       ///< Why this agent cannot run the suite at all.
   std::string output;
   bool handed_back = false;  ///< It was stopped, or is `unable`, through no fault of its tests.
+  bool unstarted = false;    ///< It was handed back before it had a slot.
 };
 
 struct ProblemSeen {
@@ -186,6 +191,7 @@ struct ReportBatch {
   Seconds sent_at = 0;         ///< By the agent's own clock.
   std::string paused_because;  ///< Why it wants no work for now. Only a heartbeat can clear it.
   std::vector<Report> reports;
+  std::uint32_t leases_ahead = 0;  ///< How many it wants waiting for each slot, to bridge a round trip.
 };
 
 struct HeldLease {

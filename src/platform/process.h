@@ -18,6 +18,7 @@ struct Command {
   fs::path errors;                ///< A file for standard error; empty to join it to standard output.
   fs::path output;                ///< A file for standard output; empty to read it from the Process.
   bool spares_leftovers = false;  ///< What it leaves running when it exits lives until the Process is destroyed.
+  NativeHandle view = no_handle;  ///< The FileView in which it runs, if any.
 };
 
 struct ExitStatus {

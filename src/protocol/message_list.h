@@ -26,4 +26,5 @@
   APPLY(SubmitRequest)                 \
   APPLY(load::News)                    \
   APPLY(load::WorkerControl)           \
-  APPLY(load::WorkerJob)
+  APPLY(load::WorkerJob)               \
+  APPLY(SecretsRequest)

@@ -53,6 +53,11 @@ struct SubmitRequest {
   bool detach = false;
   std::string key;  ///< Requests with one key make one run.
   StringMap labels;
+  StringMap secrets;  ///< The values of those that the plan names.
+};
+
+struct SecretsRequest {
+  StringMap secrets;
 };
 
 /// Either a new run, or the content to upload before asking again.

@@ -22,6 +22,11 @@ class Launcher {
 
   /// Looks `name` up in the PATH of `environment`, among the files that the processes of `start` see.
   virtual std::optional<fs::path> find_program(const std::string& name, const StringMap& environment) = 0;
+
+  /// The processes of `start` may know the project by another path than the runner does. `start` translates its
+  /// command; these are for paths that a process is told, or tells, in any other way.
+  virtual std::string paths_inside(std::string text) const { return text; }
+  virtual fs::path path_outside(const fs::path& path) const { return path; }
 };
 
 /// Starts processes on this machine as it is. Any thread may use it.

@@ -24,6 +24,14 @@ std::string ask_tool(Launcher& launcher, const platform::Command& command) {
   }
 }
 
+std::string first_program(const Strings& words) {
+  const bool is_script = words.size() > 2 && words[0] == "sh" && words[1] == "-c";
+  for (const std::string& word : is_script ? split(words[2], ' ') : words) {
+    if (!word.empty() && !contains(word, "=")) return word;
+  }
+  return {};
+}
+
 bool chooses_by_attribute(const Suite& suite, const std::string& attribute) {
   const auto names_it = [&](const std::string& text) { return Requirement(text).name() == attribute; };
   return std::ranges::any_of(suite.require, names_it) ||

@@ -20,4 +20,7 @@ std::string wanted_version(const Suite& suite, const std::string& option);
 /// `found` is empty if there is none.
 Error wrong_version(const std::string& runtime, const std::string& wanted, const std::string& found);
 
+/// The program that a command starts, or that its line of shell starts with.
+std::string first_program(const Strings& words);
+
 }  // namespace muster

@@ -1,7 +1,11 @@
 """A test on an agent finds the repository's files."""
 
+from pathlib import Path
+
 import pytest
+from diagnosing import files_of
 from far import Desk, plan_of
+from harness import wait_until
 
 
 @pytest.fixture
@@ -37,3 +41,55 @@ def test_new_screenshots_and_changed_snapshots_come_back(desk):
     desk.run().expect(0)
     back = {file.name: file.read_text() for file in desk.repository.glob("muster-results/**/far-*/**/*.*")}
     assert back == {"changed.txt": "new\n", "a.png": ""}
+
+
+def test_a_failed_test_gets_the_screenshots_that_it_wrote(desk):
+    desk.write("muster.toml", plan_of("mkdir test-results; touch test-results/a.png; false"))
+    desk.add_agent()
+    assert list(files_of(desk.run().expect(1), "it")) == ["a.png"]
+
+
+WRITERS = """import os, pathlib, pytest
+def write(name, text, mode="w"):
+    with pathlib.Path(os.environ["MUSTER_ARTIFACTS"], name).open(mode) as file:
+        file.write(text)
+
+@pytest.fixture(scope="class")
+def shared():
+    yield
+    write("shared.txt", "")
+
+@pytest.fixture(autouse=True)
+def own(request):
+    yield
+    write("shot.txt", request.node.name + os.environ["MUSTER_ATTEMPT"])
+    write("server.log", request.node.name, "a")
+
+class TestFirst:
+    def test_a(self, shared): pass
+    def test_b(self): pass
+
+def test_c(): assert os.environ["MUSTER_ATTEMPT"] == "2"
+"""
+
+
+def test_a_file_belongs_to_its_test_and_attempt(desk):
+    desk.write("pytest.ini", "")
+    desk.write("test_it.py", WRITERS)
+    desk.add_agent()
+    result = desk.run("--retries", 1).expect(0)
+    files = {name[-1]: [Path(path) for path in test["artifacts"]] for name, test in result.tests.items()}
+    shots = {name: sorted(file.read_text() for file in own if file.name == "shot.txt") for name, own in files.items()}
+    assert shots == {"a": ["test_a1"], "b": ["test_b1"], "c": ["test_c1", "test_c2"]}
+    assert {file.read_text() for file in files["c"] if file.parent.name == "attempt-2"} == {"test_c2", "test_c"}
+    assert [name for name, own in files.items() for file in own if file.name == "shared.txt"] == ["b"]
+    assert files_of(result)["server.log"].read_text() == "test_atest_btest_c"
+
+
+def test_a_file_arrives_while_later_tests_still_run(desk):
+    desk.write("pytest.ini", "")
+    writes = "open(os.environ['MUSTER_ARTIFACTS'] + '/a.txt', 'w').close()"
+    desk.write("test_it.py", f"import os, time\ndef test_a(): {writes}\ndef test_b(): time.sleep(600)")
+    desk.add_agent()
+    desk.lab.start_run().wait_for_text("Sent")
+    wait_until(lambda: "a.txt" in desk.muster("runs", "show", "--remote", 1, "--json").out)

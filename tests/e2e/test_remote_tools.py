@@ -6,7 +6,7 @@ import subprocess
 import sys
 
 import pytest
-from far import Desk
+from far import Desk, plan_of
 
 
 @pytest.fixture
@@ -72,8 +72,8 @@ def test_an_agent_with_another_python_drops_out(desk):
     python_project(desk, "pass")
     path = fake_program(desk, "old", "python3", "facts\\n3.1\\n.so\\n/none\\n")
     desk.add_agent("old", PATH=path.split(":")[0] + ":" + bare_path(desk))
-    result = desk.run()
-    assert result.code != 0 and "and this agent has 3.1" in result.text and result.count("failed") == 0
+    result = desk.run().expect(3)
+    assert "and this agent has 3.1" in result.text and result.count("failed") == 0
     desk.add_agent()
     desk.run().expect(0)
 
@@ -85,8 +85,7 @@ def test_a_suite_asks_for_the_desks_node(desk):
     desk.write("muster.toml", plan)
     desk.add_agent(PATH=fake_program(desk, "far", "node", "v18.1.0"))
     own = {"PATH": fake_program(desk, "desk", "node", "v22.3.0")}
-    result = desk.run(env=own)
-    assert result.code != 0 and "needs Node.js 22, and this agent has 18" in result.text
+    assert "needs Node.js 22, and this agent has 18" in desk.run(env=own).expect(3).text
     desk.run("--require", "node>=18", env=own).expect(0)
 
 
@@ -99,3 +98,25 @@ def test_an_environment_that_the_set_up_makes_stays_at_the_desk(desk):
     desk.write("muster.toml", f'[run]\nsetup = "{setup}"\n[[suite]]\ntarget = "."')
     desk.add_agent(PYTHONPATH=os.path.dirname(pytest.__path__[0]))
     desk.run().expect(0)
+
+
+@pytest.mark.parametrize(
+    "source",
+    ["import helper\ndef test_it(): pass", "def test_it(): import helper", "pytest.importorskip('helper')"],
+    ids=["listing", "test", "skip"],
+)
+def test_an_agent_that_lacks_a_module_of_the_desks_drops_out(desk, source):
+    desk.write("pytest.ini", "")
+    desk.write("test_it.py", f"import pytest\n{source}\ndef test_other(): pass")
+    own = {"PYTHONPATH": desk.write(desk.folder / "site-packages/helper.py", "").parent}
+    desk.add_agent()
+    result = desk.run(env=own).expect(3)
+    assert "lacks the Python module helper" in result.text and result.count("failed") == 0
+
+
+def test_an_agent_that_lacks_a_commands_program_drops_out(desk):
+    desk.write("muster.toml", plan_of("helper"))
+    desk.add_agent()
+    result = desk.run(env={"PATH": fake_program(desk, "desk", "helper", "")}).expect(3)
+    assert "lacks the program helper" in result.text
+    desk.run().expect(1)

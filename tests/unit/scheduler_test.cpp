@@ -7,6 +7,28 @@
 namespace muster {
 namespace {
 
+TEST_F(Scheduling, ALeaseThatWaitsOnADistantAgentGoesToOneThatFallsIdle) {
+  leases_ahead_ = 1;
+  const AgentId far = join("far");
+  submit({60, 30});
+  const Lease waiting = lease_of(far);
+  EXPECT_TRUE(waiting.ahead);
+  EXPECT_EQ(test_of(far), "30");
+
+  const AgentId idle = join("idle");
+  EXPECT_EQ(recalls_, std::vector{waiting.id});
+  report(far, {LeaseEnded{.lease = waiting.id, .handed_back = true, .unstarted = true}});
+  EXPECT_EQ(test_of(idle), "30");
+  EXPECT_FALSE(lease_of(idle).ahead);
+}
+
+TEST_F(Scheduling, NoLockIsHeldByALeaseThatWaits) {
+  leases_ahead_ = 1;
+  const AgentId far = join("far");
+  submit({60, 30}, 1, "ann", {.rules = {{.filter = "30", .constraints = {.locks = {{"printer"}}}}}});
+  EXPECT_FALSE(lease_of(far).ahead);
+}
+
 TEST_F(Scheduling, TheLongestTestsGoFirstAndNeverBehindOneAnother) {
   const AgentId a = join("a");
   const AgentId b = join("b");

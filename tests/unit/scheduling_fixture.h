@@ -31,7 +31,7 @@ class Scheduling : public testing::Test {
 
   void report(AgentId agent, std::vector<Report> reports) {
     const std::uint64_t number = reports.empty() ? 0 : ++numbers_;
-    scheduler_.receive(agent, {number, now_, {}, std::move(reports)}, now_);
+    scheduler_.receive(agent, {number, now_, {}, std::move(reports), leases_ahead_}, now_);
     settle();
   }
 
@@ -60,6 +60,7 @@ class Scheduling : public testing::Test {
     for (Effects effects = scheduler_.take_effects();; effects = scheduler_.take_effects()) {
       for (auto& [agent, order] : effects.orders) {
         if (const auto* lease = std::get_if<Lease>(&order)) leases_[agent] = *lease;
+        if (const auto* recall = std::get_if<Recall>(&order)) recalls_.push_back(recall->lease);
         if (const auto* task = std::get_if<RunTask>(&order)) tasks_.emplace_back(agent, task->kind);
       }
       for (const RunUpdate& update : effects.updates) {
@@ -77,6 +78,8 @@ class Scheduling : public testing::Test {
   Seconds now_ = 0;
   std::uint64_t numbers_ = 0;
   std::map<AgentId, Lease> leases_;
+  std::uint32_t leases_ahead_ = 0;
+  std::vector<LeaseId> recalls_;
   std::vector<Outcome> verdicts_;
   std::vector<std::pair<AgentId, RunTaskKind>> tasks_;
   std::optional<std::int32_t> exit_code_;

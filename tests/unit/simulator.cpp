@@ -42,6 +42,7 @@ struct Execution {
   Lease lease;
   std::size_t next = 0;
   Host host;  ///< Of a suite whose hosts end with their batch.
+  bool is_waiting = false;
 };
 
 /// What an agent keeps for one run.
@@ -301,7 +302,9 @@ class Simulation : private Dice {
   bool is_full(AgentId id) const { return now_ < machines_[id].disk_is_full_until; }
 
   void send(AgentId id, std::vector<Report> reports) {
-    transmit(id, *machines_[id].lease_state->seal(std::move(reports), is_full(id) ? "its disk is full" : "", now_));
+    const auto batch = machines_[id].lease_state->seal(std::move(reports), is_full(id) ? "its disk is full" : "", now_);
+    batch->leases_ahead = id % 3;
+    transmit(id, *batch);
   }
 
   void later(AgentId id, Seconds delay, const std::function<void()>& action) {
@@ -342,9 +345,7 @@ class Simulation : private Dice {
             "a lease came for a run that is not open");
     require(runs_.at(lease.run).plan.run_scripts.setup.empty() || lease.variables.contains("READY"),
             "a test came before set-up");
-    std::uint32_t slots = lease.slots;
-    for (const auto& [other, execution] : machine.work) slots += execution.lease.slots;
-    require(slots <= machine.profile.slots, "an agent's slots were overbooked");
+    require(lease.ahead ? lease.locks.empty() : has_slots_for(id, lease), "an agent's slots were overbooked");
     const auto needs_lock = [&](const LeasedTest& test) {
       if (test.test.name.ends_with("extra")) return false;
       const auto& all = runs_.at(lease.run).suites[lease.suite];
@@ -359,8 +360,23 @@ class Simulation : private Dice {
           std::ranges::any_of(other.work, [](const auto& held) { return !held.second.lease.locks.empty(); });
       require(lease.locks.empty() || !runs_tests || !holds, "a lock was held twice");
     }
-    machine.work[lease.id] = {lease};
-    later(id, between(0, 0.2), [this, id, lease = lease.id] { proceed(id, lease); });
+    machine.work[lease.id] = {.lease = lease, .is_waiting = true};
+    launch_waiting(id);
+  }
+
+  bool has_slots_for(AgentId id, const Lease& lease) const {
+    std::uint32_t slots = lease.slots;
+    for (const auto& [other, execution] : machines_[id].work) slots += execution.is_waiting ? 0 : execution.lease.slots;
+    return slots <= machines_[id].profile.slots;
+  }
+
+  void launch_waiting(AgentId id) {
+    for (auto& [lease_id, execution] : machines_[id].work) {
+      if (!execution.is_waiting) continue;
+      if (!has_slots_for(id, execution.lease)) return;
+      execution.is_waiting = false;
+      later(id, between(0, 0.2), [this, id, lease = lease_id] { proceed(id, lease); });
+    }
   }
 
   /// Sends the agent's listing if that is asked for, or is not the run's. Says whether its tests may run.
@@ -392,7 +408,7 @@ class Simulation : private Dice {
   void proceed(AgentId id, LeaseId lease_id) {
     const auto found = machines_[id].work.find(lease_id);
     if (found == machines_[id].work.end()) return;
-    auto& [lease, next, own_host] = found->second;
+    auto& [lease, next, own_host, is_waiting] = found->second;
     if (is_full(id)) return stop(id, lease_id);
     machines_[id].runs.at(lease.run).needs_clean_up = true;
     if (next == 0 && !confirm_listing(id, lease)) return end(id, {.lease = lease_id});
@@ -426,8 +442,10 @@ class Simulation : private Dice {
   void give_back(AgentId id, LeaseId lease_id) {
     const auto found = machines_[id].work.find(lease_id);
     if (found == machines_[id].work.end()) return;
-    auto& [lease, next, host] = found->second;
+    auto& [lease, next, host, is_waiting] = found->second;
+    if (is_waiting) return end(id, {.lease = lease_id, .handed_back = true, .unstarted = true});
     TestsReturned returned{lease_id};
+    if (lease.tests.empty()) return send(id, {returned});
     const std::uint32_t last = lease.tests.back().unit;
     while (last != lease.tests[next > 0 ? next - 1 : 0].unit && lease.tests.back().unit == last) {
       returned.tests.push_back(lease.tests.back().id);
@@ -444,8 +462,9 @@ class Simulation : private Dice {
     const auto execution = machines_[id].work.extract(ended.lease);
     if (!execution) return;
     const Lease& lease = execution.mapped().lease;
-    if (ended.handed_back) machines_[id].runs.at(lease.run).persistent_hosts.erase(lease.suite);
+    if (ended.handed_back && !ended.unstarted) machines_[id].runs.at(lease.run).persistent_hosts.erase(lease.suite);
     send(id, {ended});
+    launch_waiting(id);
     close_when_idle(id, lease.run);
   }
 

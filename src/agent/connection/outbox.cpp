@@ -30,10 +30,11 @@ void Outbox::use_link(std::shared_ptr<net::Link> link, const Hello& hello) {
   send_heartbeat();
 }
 
-bool Outbox::observe(const Order& order) {
+bool Outbox::observe(Order& order) {
   const std::scoped_lock lock(mutex_);
   if (is_over()) return false;
   lease_state_.observe(order);
+  mask_.receive(order);
   while (unacknowledged_.size() > lease_state_.unacknowledged().size()) {
     unacknowledged_bytes_ -= unacknowledged_.front();
     unacknowledged_.pop_front();
@@ -45,6 +46,7 @@ bool Outbox::observe(const Order& order) {
 
 void Outbox::add(Report report) {
   const std::scoped_lock lock(mutex_);
+  mask_.apply(report);
   if (const auto* ended = std::get_if<TestEnded>(&report)) {
     pending_bytes_ += ended->attempt.output.size() + ended->attempt.message.size();
     for (const CaseAttempt& one : ended->attempt.cases)
@@ -66,14 +68,28 @@ void Outbox::add(Report report) {
 
 void Outbox::add_to_next(Report report) {
   const std::scoped_lock lock(mutex_);
+  mask_.apply(report);
   pending_.push_back(std::move(report));
 }
 
 void Outbox::send_now(Report report) {
   const std::scoped_lock lock(mutex_);
+  mask_.apply(report);
   pending_.push_back(std::move(report));
   flush();
   set_deadman();
+}
+
+void Outbox::want_leases_ahead(std::uint32_t count) {
+  const std::scoped_lock lock(mutex_);
+  // A run may come before the next heartbeat.
+  if (std::exchange(leases_ahead_, count) == 0 && count > 0) send_heartbeat();
+}
+
+std::string Outbox::seal(std::vector<Report> reports, Seconds now) {
+  const std::shared_ptr<ReportBatch> batch = lease_state_.seal(std::move(reports), paused_because_, now);
+  batch->leases_ahead = leases_ahead_;
+  return encode(AgentMessage{.report_batch = batch});
 }
 
 void Outbox::flush() {
@@ -81,16 +97,14 @@ void Outbox::flush() {
   pending_bytes_ = 0;
   flushed_at_ = steady_now();
   if (is_over()) return;
-  std::string bytes =
-      encode(AgentMessage{.report_batch = lease_state_.seal(std::move(reports), paused_because_, flushed_at_)});
+  std::string bytes = seal(std::move(reports), flushed_at_);
   unacknowledged_.push_back(bytes.size());
   unacknowledged_bytes_ += bytes.size();
   if (link_) link_->send(std::move(bytes));
 }
 
 void Outbox::send_heartbeat() {
-  if (link_ && !is_over())
-    link_->send(encode(AgentMessage{.report_batch = lease_state_.seal({}, paused_because_, steady_now())}));
+  if (link_ && !is_over()) link_->send(seal({}, steady_now()));
 }
 
 void Outbox::heartbeat() {

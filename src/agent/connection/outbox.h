@@ -7,6 +7,7 @@
 #include <mutex>
 #include <string>
 
+#include "agent/secrets/report_mask.h"
 #include "net/link.h"
 #include "net/loop.h"
 #include "protocol/lease_state.h"
@@ -24,8 +25,8 @@ class Outbox {
   /// Greets the controller and sends what it lacks. With null, reports only gather.
   void use_link(std::shared_ptr<net::Link> link, const Hello& hello);
 
-  /// False if the order must not be obeyed, because the session is over.
-  bool observe(const Order& order);
+  /// False if the order must not be obeyed, because the session is over. Unmasks the secrets in it.
+  bool observe(Order& order);
 
   void add(Report report);
 
@@ -39,6 +40,9 @@ class Outbox {
   /// Asks the controller for no more work; an empty reason ends that.
   void pause(std::string reason);
 
+  /// Tells the controller, with the next message.
+  void want_leases_ahead(std::uint32_t count);
+
   /// Blocks while too much is not yet stored, which holds back tests that print faster than the store can write.
   void wait_for_room();
   bool is_all_stored();
@@ -51,6 +55,7 @@ class Outbox {
 
  private:
   bool is_over();
+  std::string seal(std::vector<Report> reports, Seconds now);
   void flush();
   void send_heartbeat();
   void set_deadman();
@@ -65,7 +70,9 @@ class Outbox {
   std::size_t pending_bytes_ = 0;
   std::deque<std::size_t> unacknowledged_;  ///< The size of each such report batch.
   std::size_t unacknowledged_bytes_ = 0;
+  ReportMask mask_;
   std::string paused_because_;
+  std::uint32_t leases_ahead_ = 0;
   Seconds flushed_at_ = 0;
   bool timer_set_ = false;
   bool shut_ = false;

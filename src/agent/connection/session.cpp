@@ -58,6 +58,7 @@ std::future<Session::Parting> Session::use(std::shared_ptr<net::Link> link) {
   loop_.post([this, owned, link = std::move(link)] {
     link_ = link;
     parted_ = {};
+    lookahead_.forget_link();
     link->start(
         {[this](std::string bytes) { loop_.post([this, bytes = std::move(bytes)] { receive(bytes); }); },
          [this](std::string reason) { loop_.post([this, reason = std::move(reason)] { link_closed(reason); }); }});
@@ -98,20 +99,20 @@ void Session::report_skipped_order() {
 }
 
 void Session::obey(Order order) {
-  const auto worker_of = [&](LeaseId lease) { return work_.contains(lease) ? work_[lease].worker.get() : nullptr; };
   std::visit(Overloaded{[&](OpenRun& run) { open(std::move(run)); }, [&](Lease& lease) { start(std::move(lease)); },
                         [&](const RunTask& task) { start(task); }, [&](PrepareLoad& order) { start(std::move(order)); },
                         [&](const SteerLoad& order) {
                           if (runs_.contains(order.run) && runs_[order.run].load)
                             runs_[order.run].load->steer(order.steering);
                         },
-                        [&](const Recall& recall) {
-                          if (LeaseWorker* worker = worker_of(recall.lease)) worker->recall();
-                          if (std::ranges::count(waiting_, recall.lease, &Lease::id) > 0)
-                            outbox_.send_now(TestsReturned{recall.lease});
+                        [&](const Recall& order) { recall(order.lease, false); },
+                        [&](const Renew& renew) {
+                          lookahead_.add_round_trip(steady_now() - renew.sent_at);
+                          outbox_.want_leases_ahead(lookahead_.leases_for_each_slot());
                         },
                         [&](const Revoke& revoke) {
-                          if (LeaseWorker* worker = worker_of(revoke.lease)) worker->stop();
+                          if (work_.contains(revoke.lease) && work_[revoke.lease].worker)
+                            work_[revoke.lease].worker->stop();
                           hand_back_waiting([&](const Lease& lease) { return lease.id == revoke.lease; });
                         },
                         [&](const AbortRun& order) { abort(order.run); },
@@ -127,8 +128,21 @@ void Session::obey(Order order) {
 void Session::open(OpenRun run) {
   const RunId id = run.run;
   log_info(fmt::format("working on run {}", id));
+  const std::optional<StringMap> set_up_with = run.sets_up ? std::optional(run.variables) : std::nullopt;
   auto context = std::make_unique<RunContext>(std::move(run), agent_context_, outbox_);
-  runs_[id].context = std::move(context);
+  OpenedRun& opened = runs_[id];
+  opened.context = std::move(context);
+  if (set_up_with) {
+    opened.early_set_up = std::jthread([this, id, &opened, values = *set_up_with] {
+      opened.context->set_up_early(values);
+      loop_.post([this, id, &opened] {
+        --opened.busy;
+        close_when_idle(id);
+      });
+    });
+    ++opened.busy;
+  }
+  if (work_.empty()) lookahead_.forget_leases();
   needs_tidying_ = true;
   if (hello_.slots == slots_asked_for_) return;
   const std::string fewer = fmt::format("{} uses {} of its {} slots, because of its limit on open files",
@@ -138,18 +152,29 @@ void Session::open(OpenRun run) {
 
 void Session::start(Lease lease) {
   ++runs_.at(lease.run).busy;
-  waiting_.push_back(std::move(lease));
+  slots_ = lease.agent_slots;
+  waiting_.push_back({std::move(lease)});
   launch_waiting();
 }
 
+bool Session::has_slots_for(const Lease& lease) const {
+  if (!lease.ahead) return true;
+  std::uint64_t taken = lease.slots;
+  for (const auto& [id, work] : work_) taken += work.slots;
+  return taken <= slots_;
+}
+
 void Session::launch_waiting() {
-  while (!waiting_.empty() && agent_context_.throttle->try_enter()) {
-    const LeaseId id = waiting_.front().id;
+  while (!waiting_.empty() && has_slots_for(waiting_.front().lease) && agent_context_.throttle->try_enter()) {
+    Lease& lease = waiting_.front().lease;
+    const LeaseId id = lease.id;
     Work& work = work_[id];
-    work.run = waiting_.front().run;
+    work.run = lease.run;
+    work.slots = lease.slots;
+    work.waited_s = work.began_at - waiting_.front().since;
     while (!busy_slots_.insert(work.slot).second) ++work.slot;
     try {
-      work.worker = std::make_unique<LeaseWorker>(std::move(waiting_.front()), work.slot, *runs_.at(work.run).context);
+      work.worker = std::make_unique<LeaseWorker>(std::move(lease), work.slot, *runs_.at(work.run).context);
       work.thread = std::jthread(
           [this, worker = work.worker.get()] { loop_.post([this, ended = worker->work()] { finish(ended); }); });
     } catch (const std::exception& error) {
@@ -163,16 +188,46 @@ void Session::launch_waiting() {
   }
 }
 
+void Session::recall(LeaseId id, bool is_due) {
+  if (work_.contains(id) && work_[id].worker) return work_[id].worker->recall();
+  const auto waiting = std::ranges::find(waiting_, id, [](const Waiting& one) { return one.lease.id; });
+  if (waiting == waiting_.end()) return;
+  if (!waiting->lease.ahead) {
+    outbox_.send_now(TestsReturned{id});
+  } else if (is_due) {
+    hand_back_waiting([&](const Lease& lease) { return lease.id == id; });
+  } else {
+    // It may well start here sooner than it could reach another agent.
+    loop_.after(lookahead_.round_trip_s(), [this, id] { recall(id, true); });
+  }
+}
+
+/// Hands back what would wait behind leases that have turned out to be long.
+void Session::review_lookahead() {
+  if (work_.empty() || waiting_.empty()) return;
+  Seconds youngest_s = never;
+  for (const auto& [id, work] : work_) youngest_s = std::min(youngest_s, steady_now() - work.began_at);
+  lookahead_.leases_take_at_least(youngest_s);
+  outbox_.want_leases_ahead(lookahead_.leases_for_each_slot());
+  const std::size_t most = std::size_t{slots_} * lookahead_.leases_for_each_slot();
+  if (youngest_s < tick_s || waiting_.size() <= most) return;
+  const LeaseId first = waiting_[most].lease.id;
+  hand_back_waiting([&](const Lease& lease) { return lease.ahead && lease.id >= first; });
+}
+
 void Session::hand_back_waiting(const std::function<bool(const Lease&)>& is_chosen) {
-  std::erase_if(waiting_, [&](const Lease& lease) {
-    if (!is_chosen(lease)) return false;
-    report_end({.lease = lease.id, .handed_back = true}, lease.run);
+  std::erase_if(waiting_, [&](const Waiting& waiting) {
+    if (!is_chosen(waiting.lease)) return false;
+    report_end({.lease = waiting.lease.id, .handed_back = true, .unstarted = true}, waiting.lease.run);
     return true;
   });
 }
 
-void Session::finish(const LeaseEnded& ended) {
+void Session::finish(LeaseEnded ended) {
   const auto work = work_.extract(ended.lease);
+  lookahead_.add_lease(steady_now() - work.mapped().began_at - ended.preparing_s);
+  outbox_.want_leases_ahead(lookahead_.leases_for_each_slot());
+  ended.preparing_s += work.mapped().waited_s;
   busy_slots_.erase(work.mapped().slot);
   agent_context_.throttle->leave();
   report_end(ended, work.mapped().run);
@@ -289,6 +344,7 @@ void Session::tick() {
   if (!ending_) outbox_.pause(disk_trouble);
   platform::thaw_supervisors();
   launch_waiting();
+  review_lookahead();
   if (steady_now() - beat_at_ >= heartbeat_s - (tick_s / 2)) {
     beat_at_ = steady_now();
     outbox_.heartbeat();

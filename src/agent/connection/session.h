@@ -11,6 +11,7 @@
 #include <thread>
 
 #include "agent/agent_context.h"
+#include "agent/connection/lookahead.h"
 #include "agent/connection/outbox.h"
 
 #include "platform/files.h"
@@ -59,12 +60,21 @@ class Session {
     bool closing = false;
     std::map<std::pair<RunTaskKind, std::uint32_t>, RunningTask> tasks;
     std::unique_ptr<LoadGenerator> load;
+    std::jthread early_set_up;
     std::jthread closer;
+  };
+
+  struct Waiting {
+    Lease lease;
+    Seconds since = steady_now();
   };
 
   struct Work {
     RunId run = 0;
     unsigned slot = 0;
+    std::uint32_t slots = 1;
+    Seconds waited_s = 0;
+    Seconds began_at = steady_now();
     std::unique_ptr<LeaseWorker> worker;
     std::jthread thread;
   };
@@ -74,11 +84,14 @@ class Session {
   void obey(Order order);
   void open(OpenRun run);
   void start(Lease lease);
+  bool has_slots_for(const Lease& lease) const;
   void launch_waiting();
+  void recall(LeaseId id, bool is_due);
+  void review_lookahead();
   void hand_back_waiting(const std::function<bool(const Lease&)>& is_chosen);
   void start(const RunTask& task);
   void start(PrepareLoad order);
-  void finish(const LeaseEnded& ended);
+  void finish(LeaseEnded ended);
   void report_end(const LeaseEnded& ended, RunId run);
   void abort(RunId run);
   void close_when_idle(RunId id);
@@ -97,7 +110,9 @@ class Session {
   std::shared_ptr<net::Link> link_;
   std::promise<Parting> parted_;
   std::map<RunId, OpenedRun> runs_;
-  std::deque<Lease> waiting_;  ///< For the throttle to let them in.
+  std::deque<Waiting> waiting_;  ///< For a slot, or for the throttle to let them in.
+  std::uint32_t slots_ = 1;      ///< As the controller's latest lease says.
+  Lookahead lookahead_;
   std::map<LeaseId, Work> work_;
   std::set<unsigned> busy_slots_;
   bool restart_asked_ = false;

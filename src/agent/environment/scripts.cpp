@@ -49,7 +49,9 @@ void ScriptPair::record_pending_clean_up() {
     pending_ = pending_clean_ups_in(agent_context_) / fmt::format("{:.0f}-{}.promise", unix_now() * 1e6, random_hex(4));
     pending_lock_ = platform::try_lock(lock_for(pending_));
   }
-  platform::write_private_file(pending_, encode(order_));
+  ScriptOrder stored = order_;
+  for (auto& [name, value] : stored.variables) value = agent_context_.secrets.hide(value);
+  platform::write_private_file(pending_, encode(stored));
 }
 
 std::optional<Problem> ScriptPair::run(const Strings& words, const std::string& step,
@@ -67,6 +69,7 @@ std::optional<Problem> ScriptPair::run(const Strings& words, const std::string& 
     const Seconds deadline = limit_s > 0 ? steady_now() + limit_s : never;
     const std::optional<platform::ExitStatus> status =
         script.emplace(command, scratch_ / (step + ".log")).wait(deadline, stop);
+    left_processes_ = status && status->leaked;
     if (status && status->succeeded()) return std::nullopt;
     const std::string unfinished = steady_now() < deadline ? "was stopped" : "took over " + format_duration(limit_s);
     return Problem{.message = name + " " + (status ? describe(*status) : unfinished), .output = script->output()};
@@ -82,14 +85,20 @@ std::optional<Problem> ScriptPair::set_up(const StopSignal& stop) {
   std::optional<Problem> problem = run(order_.scripts.setup, "set-up", set_up_, stop.handle());
   if (!set_up_) return problem;
   // Even after a failure, since the clean-up may need what was made before it.
+  StringMap values;
   try {
-    read_values(scratch_ / "values", values_);
+    read_values(scratch_ / "values", values);
   } catch (const Error& error) {
     if (!problem) problem = Problem{.message = fmt::format("{}'s set-up failed: {}", order_.owner, error.what())};
   }
+  take_values(std::move(values));
+  return problem;
+}
+
+void ScriptPair::take_values(StringMap values) {
+  values_ = std::move(values);
   for (const auto& [name, value] : values_) order_.variables[name] = value;
   if (!pending_.empty() && !values_.empty()) record_pending_clean_up();
-  return problem;
 }
 
 std::optional<Problem> ScriptPair::clean_up() {

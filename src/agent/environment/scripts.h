@@ -24,6 +24,12 @@ class ScriptPair {
   std::optional<Problem> set_up(const StopSignal& stop);
   std::optional<Problem> clean_up();
 
+  /// Stands in for `set_up`, with the values of an earlier one.
+  void take_values(StringMap values);
+
+  const ScriptOrder& order() const { return order_; }
+  bool left_processes() const { return left_processes_; }
+
   /// What the set-up wrote to MUSTER_VALUES.
   const StringMap& values() const { return values_; }
 
@@ -36,6 +42,7 @@ class ScriptPair {
   fs::path scratch_;
   StringMap values_;
   std::optional<platform::Script> set_up_;
+  bool left_processes_ = false;
   fs::path pending_;
   std::optional<platform::Handle> pending_lock_;
 };

@@ -6,6 +6,7 @@
 #include <map>
 #include <set>
 
+#include "base/crypto.h"
 #include "files/manifest.h"
 #include "files/shipping/outgoing_files.h"
 #include "platform/files.h"
@@ -15,6 +16,17 @@ namespace {
 
 // File times are coarse, and an agent hears of a test a little late.
 constexpr Seconds clock_slack_s = 0.01;
+
+// A fuller folder is looked at only as often as takes a tenth of the time.
+constexpr std::size_t most_files_for_every_look = 200;
+constexpr double time_between_looks = 10;
+
+// The least that every file system tells apart, or else rounds down further.
+constexpr std::int64_t tick_of_file_times_ns = 1000;
+
+bool is_same_version(const platform::FileStamp& left, const platform::FileStamp& right) {
+  return left.inode == right.inode && left.size == right.size && left.modified_ns == right.modified_ns;
+}
 
 fs::path as_path(const std::string& name) { return name; }
 
@@ -74,49 +86,139 @@ class ArtifactTray::Timeline {
   std::vector<Seconds> ends_;
 };
 
-ArtifactTray::ArtifactTray(fs::path folder, std::string label) : folder_(std::move(folder)), label_(std::move(label)) {
+ArtifactTray::ArtifactTray(fs::path folder, std::string label, std::uint32_t attempt)
+    : folder_(std::move(folder)), copies_(folder_.string() + "-copies"), label_(std::move(label)), attempt_(attempt) {
   fs::create_directories(folder_);
 }
 
-std::vector<ArtifactTray::File> ArtifactTray::files_in_folder() const {
+void ArtifactTray::attach(std::optional<TestId> test, const fs::path& file, const fs::path& name) {
+  std::error_code absent;
+  const fs::path real = fs::canonical(file, absent);
+  if (absent) return;
+  // The folder's own pass must not send it again, nor empty the folder before it is sent.
+  if (is_within(real, fs::canonical(folder_, absent)) && !absent && fs::is_regular_file(real)) {
+    attach_copy(test, real, name);
+    return mark_taken(real, {});
+  }
+  const std::scoped_lock lock(outgoing_->mutex);
+  outgoing_->files.push_back({test, real, name});
+}
+
+fs::path ArtifactTray::place_for_copy(const fs::path& file) const {
+  fs::create_directories(copies_);
+  return fs::canonical(copies_) / (random_hex(8) + file.extension().string().substr(0, 16));
+}
+
+void ArtifactTray::attach_copy(std::optional<TestId> test, const fs::path& file, const fs::path& name) {
+  const fs::path copy = place_for_copy(file);
+  std::error_code failed;  // The file itself is then sent, or says why it cannot be.
+  fs::copy_file(file, copy, failed);
+  const std::scoped_lock lock(outgoing_->mutex);
+  outgoing_->files.push_back({test, failed ? file : copy, name});
+}
+
+bool ArtifactTray::has_attached() const {
+  const std::scoped_lock lock(outgoing_->mutex);
+  return !outgoing_->files.empty();
+}
+
+void ArtifactTray::mark_taken(const fs::path& file, std::string hash) {
+  const std::optional<platform::FileStamp> stamp = platform::stamp_of(file.string());
+  if (!stamp) return;
+  try {
+    // File times are coarse. This makes the next write show, however soon it comes.
+    platform::set_modified_time(file, stamp->modified_ns - tick_of_file_times_ns);
+    taken_[file] = {platform::stamp_of(file.string()).value_or(*stamp), std::move(hash)};
+  } catch (const std::runtime_error&) {
+    taken_[file] = {*stamp};  // It belongs to another user, as what a container writes does.
+  }
+}
+
+std::vector<ArtifactTray::File> ArtifactTray::new_files_in_folder() const {
   std::vector<File> files;
-  if (!fs::is_directory(fs::symlink_status(folder_))) return files;
+  if (!fs::is_directory(fs::symlink_status(folder_)) || fs::is_empty(folder_)) return files;
   const fs::path real = fs::canonical(folder_);
   const Timeline timeline(spans_);
   for (const fs::directory_entry& entry : fs::recursive_directory_iterator(real)) {
     // A link is not followed: it could lead to any file of the agent's.
     const std::optional<platform::FileStamp> stamp = platform::stamp_of(entry.path().string());
     if (!stamp || stamp->kind != platform::FileKind::file) continue;
-    files.push_back({timeline.test_at(static_cast<double>(stamp->modified_ns) / 1e9), entry.path(),
-                     entry.path().lexically_relative(real)});
+    const auto taken = taken_.find(entry.path());
+    if (taken != taken_.end() && is_same_version(taken->second.stamp, *stamp)) continue;
+    // What is written between tests comes from the tear-down of the one before.
+    std::optional<TestId> test =
+        spans_.empty() ? test_before_ : timeline.test_at(static_cast<double>(stamp->modified_ns) / 1e9);
+    if (taken != taken_.end() && taken->second.is_log) test.reset();
+    files.push_back({test, entry.path(), entry.path().lexically_relative(real), *stamp});
   }
   return files;
 }
 
-std::vector<Artifact> ArtifactTray::send(const BlobCall& put, bool folder_too) {
-  std::vector<File> files = std::exchange(attached_, {});
-  std::set<std::string> paths;
-  for (File& file : files) paths.insert((file.path = fs::weakly_canonical(file.path)).string());
+void ArtifactTray::attach_new_files() {
+  const Seconds began_at = steady_now();
+  if (began_at < next_look_at_) return;
+  try {
+    for (const File& file : new_files_in_folder()) {
+      if (const auto taken = taken_.find(file.path); taken != taken_.end()) {
+        Taken& last = taken->second;
+        last.is_log = last.is_log || (file.stamp.size > last.stamp.size && last.stamp.size > 0 &&
+                                      sha256(read_file_part(file.path, 0, last.stamp.size)) == last.hash);
+        if (last.is_log) continue;
+      }
+      if (!file.test) continue;
+      attach_copy(file.test, file.path, file.name);
+      mark_taken(file.path, hash_file(file.path));
+    }
+  } catch (const std::runtime_error&) {
+    return;  // Something is still changing the folder, or it cannot be read. `send` finds out which.
+  }
+  if (!spans_.empty()) test_before_ = spans_.back().test;
+  spans_.clear();
+  if (taken_.size() > most_files_for_every_look)
+    next_look_at_ = steady_now() + (time_between_looks * (steady_now() - began_at));
+}
+
+std::vector<Artifact> ArtifactTray::send(const BlobCall& put, const SecretMask& secrets, bool folder_too) {
+  std::vector<File> files;
+  {
+    const std::scoped_lock lock(outgoing_->mutex);
+    files.swap(outgoing_->files);
+  }
   bool folder_used = false;
   if (folder_too) {
-    for (File& file : files_in_folder()) {
+    folder_used = !taken_.empty();
+    for (File& file : new_files_in_folder()) {
       folder_used = true;
-      if (paths.insert(file.path.string()).second) files.push_back(std::move(file));
+      files.push_back(std::move(file));
     }
     spans_.clear();
+    test_before_.reset();
+    taken_.clear();
   }
-  if (files.empty()) return {};
 
-  const std::map<std::string, ManifestEntry> uploaded = upload_files(paths, put);
+  std::set<std::string> paths;
+  for (File& file : files) {
+    if (!secrets.empty() && fs::is_regular_file(file.path) && secrets.is_in(file.path)) {
+      const fs::path masked = place_for_copy(file.path);
+      write_file(masked, secrets.hide(read_file(file.path)));
+      file.path = masked;
+    }
+    paths.insert(file.path.string());
+  }
   std::vector<Artifact> artifacts;
-  std::set<fs::path> names;
-  ++sent_;
-  for (const File& file : files) {
-    const auto entry = uploaded.find(file.path.string());
-    if (entry == uploaded.end()) continue;
-    if (!names.insert(file.name).second) ++sent_;
-    const std::string path = fmt::format("{}.{}/{}", label_, sent_, file.name.generic_string());
-    artifacts.push_back({file.test, path, entry->second.content, entry->second.size});
+  if (!files.empty()) {
+    const std::map<std::string, ManifestEntry> uploaded = upload_files(paths, put);
+    const fs::path real_copies = fs::weakly_canonical(copies_);
+    std::set<fs::path> names;
+    ++sent_;
+    for (const File& file : files) {
+      const auto entry = uploaded.find(file.path.string());
+      if (entry == uploaded.end()) continue;
+      if (!names.insert(file.name).second) ++sent_;
+      const std::string path = fmt::format("{}.{}/{}", label_, sent_, file.name.generic_string());
+      artifacts.push_back({file.test, path, entry->second.content, entry->second.size, file.test ? attempt_ : 0});
+      if (file.path.parent_path() == real_copies) platform::remove_tree(file.path);
+    }
   }
   if (folder_used) {
     platform::remove_tree(folder_);

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "agent/environment/deployment.h"
+#include "agent/environment/desk_paths.h"
 #include "agent/execution/test_recorder.h"
 #include "agent/run/side_job.h"
 #include "model/listing_comparison.h"
@@ -58,7 +59,7 @@ LeaseEnded LeaseWorker::work() {
     if (is_discovery) {
       const std::scoped_lock lock(host_slot->suite.listing_mutex);
       Discovery discovery = list_tests(*host_slot);
-      send_listing(std::move(discovery), host_slot->suite.listing_digest);
+      if (given_up_because_.empty()) send_listing(std::move(discovery), host_slot->suite.listing_digest);
     }
     run_.hosts().keep(std::move(host_slot));
   } catch (const std::exception& error) {
@@ -68,16 +69,33 @@ LeaseEnded LeaseWorker::work() {
       ended.output = "hint: " + advised->hint();
     }
     if (const auto* failure = dynamic_cast<const HostFailure*>(&error)) ended.output = capped(failure->output());
+    const std::string library = host_slot && host_slot->suite.tools ? missing_library_in(ended.output) : "";
     if (host_slot) run_.hosts().close(*host_slot, false);
-    if (dynamic_cast<const DeploymentConflict*>(&error) != nullptr) {
-      given_up_because_ = ended.unable;
-      stop();
-    }
+    if (!library.empty()) drop_out(library, {});
+    if (dynamic_cast<const DeploymentConflict*>(&error) != nullptr ||
+        (dynamic_cast<const Unavailable*>(&error) != nullptr && !is_excused({0, false, ended.unable, ended.output})))
+      drop_out(ended.unable, {});
   }
   if (!ended.unable.empty()) is_excused({0, true, ended.unable, ended.output});
   ended.handed_back = stop_.is_raised() || run_.is_aborted();
   if (ended.handed_back) ended.unable = given_up_because_;
+  if (!given_up_output_.empty()) ended.output = capped(std::move(given_up_output_));
   return ended;
+}
+
+/// Gives the suite up through no fault of its tests. If every agent does, the run is incomplete.
+void LeaseWorker::drop_out(std::string reason, std::string output) {
+  given_up_because_ = std::move(reason);
+  given_up_output_ = std::move(output);
+  stop();
+}
+
+/// Drops out if `text` says that a test needs something which the client has and this agent lacks.
+bool LeaseWorker::shows_a_lack(const std::string& text) {
+  std::string lack = host_slot_->suite.tools ? host_slot_->suite.tools->lack_shown_by(text) : "";
+  if (lack.empty()) return false;
+  drop_out(std::move(lack), text);
+  return true;
 }
 
 void LeaseWorker::report_queueing() const {
@@ -100,7 +118,12 @@ void LeaseWorker::hand_back(const std::string& excuse) {
 Discovery LeaseWorker::list_tests(HostSlot& host_slot) {
   const TimedPhase phase(run_.reporter(), PhaseKind::listing, host_slot.suite.suite.name, slot_);
   SideJob job(run_.run(), host_slot.suite.suite, "listing the tests", stop_);
+  if (host_slot.suite.tools) job.watch_for_lacks(*host_slot.suite.tools);
   Discovery discovery = host_slot.suite.runner->discover(host_slot.slot, job);
+  if (job.lack()) drop_out(job.lack()->message, job.lack()->output);
+  for (const TestCase& test : discovery.tests) {
+    if (test.constraints && shows_a_lack(test.constraints->skip_reason)) break;
+  }
   if (const Strings& order = host_slot.suite.suite.order; !order.empty()) {
     const Strings missing = put_in_order(discovery.tests, order);
     if (!missing.empty()) {
@@ -343,6 +366,8 @@ void LeaseWorker::note(std::string message) {
 
 void LeaseWorker::started(std::size_t index) {
   if (entries_.at(index).state != State::taken) return;
+  if (running_.empty() && round_.finished + 1 == round_.taken.size() && host_slot_->host->persistent())
+    host_slot_->tray.attach_new_files();
   entries_[index].state = State::running;
   last_event_at_ = steady_now();
   const LeasedTest& leased = lease_.tests[index];
@@ -357,7 +382,8 @@ void LeaseWorker::printed(std::size_t index, std::string_view bytes) {
 }
 
 void LeaseWorker::attach(std::optional<std::size_t> index, const fs::path& file) {
-  host_slot_->tray.attach(index ? std::optional(lease_.tests.at(*index).id) : std::nullopt, file, file.filename());
+  host_slot_->tray.attach(index ? std::optional(lease_.tests.at(*index).id) : std::nullopt,
+                          host_slot_->slot.launcher.path_outside(file), file.filename());
 }
 
 void LeaseWorker::ended(std::size_t index) {
@@ -389,6 +415,11 @@ void LeaseWorker::finished(std::size_t index, TestResult result) {
   CaseList cases;
   if (auto gathered = cases_.extract(index)) cases = std::move(gathered.mapped());
   if (is_failure(cases.outcome())) result.outcome = weightier(result.outcome, Outcome::failed);
+  if (result.outcome != Outcome::passed && host_slot_->suite.tools) {
+    const std::string said = result.message + cases.failures() + output;
+    if (shows_a_lack(leased.test.name + ": " + said)) return;
+    if (is_failure(result.outcome) && host_slot_->has_desk_paths) result.message += hint_about_desk_paths(said);
+  }
   // A test that catches a shutdown's signal may even end as if it had passed.
   if (is_failure(result.outcome) || platform::is_terminating()) {
     const Seconds since = running_.contains(index) ? running_[index].since : ended_at;
@@ -420,8 +451,8 @@ void LeaseWorker::finished(std::size_t index, TestResult result) {
         {Severity::incomplete, host_slot_->suite.suite.name,
          fmt::format("{} has more than {} cases; split it", leased.test.name, most_cases_in_a_test)});
   }
-  host_slot_->tray.test_ran(leased.id, attempt.started_at, unix_now());
   record(index, attempt);
+  gather_files(leased, attempt);
   phases_->test_ended(unix_now());
   if (is_failure(attempt.outcome)) {
     run_.test_failed();
@@ -431,6 +462,22 @@ void LeaseWorker::finished(std::size_t index, TestResult result) {
   run_.outbox().add(TestEnded{lease_.id, leased.id, std::move(attempt)});
   run_.outbox().wait_for_room();
   last_event_at_ = steady_now();
+}
+
+/// Whether the host has no test that could be writing files now.
+bool LeaseWorker::is_host_between_tests() const { return round_.finished == round_.taken.size(); }
+
+void LeaseWorker::gather_files(const LeasedTest& leased, const Attempt& attempt) {
+  ArtifactTray& tray = host_slot_->tray;
+  tray.test_ran(leased.id, attempt.started_at, unix_now());
+  // Any other host's folder is emptied when its process ends.
+  if (is_host_between_tests() && host_slot_->host->persistent()) tray.attach_new_files();
+  if (is_failure(attempt.outcome)) {
+    const Seconds since = steady_now() - (unix_now() - attempt.started_at);
+    const bool ran_alone = is_host_between_tests() && run_.agent_context().throttle->is_alone_since(since);
+    run_.attach_failure_files(*host_slot_, leased, attempt.started_at, ran_alone);
+  }
+  run_.hosts().send_artifacts_soon(*host_slot_);
 }
 
 void LeaseWorker::doubt_exit_status() {

@@ -70,6 +70,10 @@ class LeaseWorker final : private Batch {
   void give_up_order();
   bool is_excused(const Failure& failure);
   void hand_back(const std::string& excuse);
+  void drop_out(std::string reason, std::string output);
+  bool shows_a_lack(const std::string& text);
+  void gather_files(const LeasedTest& leased, const Attempt& attempt);
+  bool is_host_between_tests() const;
   Seconds deadline() const;
 
   bool wait(platform::Handles handles, Seconds at_most) override;
@@ -94,6 +98,7 @@ class LeaseWorker final : private Batch {
   StopSignal stop_;
   Excuses excuses_{run_.agent_context(), stop_};
   std::string given_up_because_;
+  std::string given_up_output_;
   HostSlot* host_slot_ = nullptr;
   std::vector<Entry> entries_;
   std::map<std::size_t, Running> running_;

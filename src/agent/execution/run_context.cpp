@@ -4,6 +4,7 @@
 
 #include "agent/run/variables.h"
 #include "base/error.h"
+#include "base/log.h"
 #include "files/agent_cache.h"
 #include "model/plan/matrix.h"
 #include "platform/conventions.h"
@@ -42,7 +43,31 @@ RunScope scope_of(const Plan& plan, const Suite& suite, const StringMap& configu
 }  // namespace
 
 RunContext::RunContext(OpenRun run, const AgentContext& agent_context, Outbox& outbox)
-    : run_{run.run, std::move(run.plan), agent_context, outbox} {}
+    : run_{run.run, std::move(run.plan), agent_context, outbox} {
+  overlay(run_.agent.environment, run.secrets);
+  run_.agent.secrets = SecretMask(std::move(run.secrets));
+}
+
+void RunContext::set_up_early(const StringMap& run_values) {
+  try {
+    const std::scoped_lock lock(mutex_);
+    files_.make_folders();
+    environment_.set_up(run_values);
+  } catch (const std::exception& error) {
+    log_warning(fmt::format("cannot set up for run {}: {}", run_.id, run_.agent.secrets.hide(error.what())));
+  }
+}
+
+void RunContext::attach_failure_files(HostSlot& host_slot, const LeasedTest& test, Seconds started_at, bool ran_alone) {
+  if (!host_slot.suite.tools) return;
+  const fs::path project = host_slot.suite.project;
+  try {
+    for (const fs::path& name : failure_files_.of_test(project, test.test.name, started_at, ran_alone))
+      host_slot.tray.attach_copy(test.id, project / name, name);
+  } catch (const std::runtime_error&) {
+    return;  // Other tests are changing the folders. The files still come back when this agent has finished.
+  }
+}
 
 LiveSuite& RunContext::live_suite(const Lease& lease) {
   const std::scoped_lock lock(mutex_);
@@ -56,6 +81,7 @@ LiveSuite& RunContext::live_suite(const Lease& lease) {
   if (!paths.in_place()) fs::create_directories(live.suite.directory);
   if (!fs::is_directory(live.suite.directory)) throw Error("there is no folder " + live.suite.directory);
 
+  live.project = paths.locate(run_.plan.directory);
   live.environment = suite_variables(run_.agent, live.suite, lease.configuration);
   const AgentCache cache(run_.agent.folder);
   runners_folder_in_use_ = cache.use_runners_folder();
@@ -73,14 +99,17 @@ std::unique_ptr<HostSlot> RunContext::take_host_slot(const Lease& lease, unsigne
   if (auto idle = lease.attempt == 1 ? hosts_.take_idle(suite, slot) : nullptr) return idle;
   const std::string number = std::to_string(static_cast<std::uint32_t>(lease.id));
   const fs::path folder = files_.scratch() / std::to_string(lease.id);
+  const std::scoped_lock lock(mutex_);
+  Launcher* desk_paths = suite.suite.preinstalled ? nullptr : files_.desk_paths();
+  Launcher& launcher = desk_paths != nullptr ? *desk_paths : direct_launcher();
   auto host_slot = std::make_unique<HostSlot>(
       HostSlot{.suite = suite,
                .attempt = lease.attempt,
-               .slot = {direct_launcher(), slot, lease.agent_slots, suite.environment, folder},
-               .tray = ArtifactTray(folder / "artifacts", run_.agent.name + "-" + number)});
+               .slot = {launcher, slot, lease.agent_slots, suite.environment, folder},
+               .tray = ArtifactTray(folder / "artifacts", run_.agent.name + "-" + number, lease.attempt),
+               .has_desk_paths = desk_paths != nullptr});
   overlay(host_slot->slot.environment, lease.variables);
   add_host_variables(host_slot->slot, lease.attempt, host_slot->tray.folder());
-  const std::scoped_lock lock(mutex_);
   environment_.prepare_host(*host_slot);
   return host_slot;
 }

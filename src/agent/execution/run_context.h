@@ -8,6 +8,7 @@
 
 #include "agent/run/host_pool.h"
 #include "agent/run/test_environment.h"
+#include "agent/run/written_files.h"
 
 namespace muster {
 
@@ -25,6 +26,12 @@ class RunContext {
   /// These lay the files out and set the agent up on first use. They throw if this agent cannot run the suite.
   LiveSuite& live_suite(const Lease& lease);
   std::unique_ptr<HostSlot> take_host_slot(const Lease& lease, unsigned slot);
+
+  /// Does what the first lease would do first. Never throws: that lease tells of any failure.
+  void set_up_early(const StringMap& run_values);
+
+  /// Attaches the screenshots and traces that a failed test has left among the shipped files.
+  void attach_failure_files(HostSlot& host_slot, const LeasedTest& test, Seconds started_at, bool ran_alone);
 
   fs::path workspace();
   RunFolders folders_of(const LiveSuite& suite);
@@ -52,6 +59,7 @@ class RunContext {
   AgentRun run_;
   RunReporter reporter_{run_};
   std::atomic<unsigned> excuses_in_a_row_ = 0;
+  FailureFiles failure_files_;
 
   std::mutex mutex_;  ///< Guards all that follows but the hosts.
   RunFiles files_{run_, reporter_};

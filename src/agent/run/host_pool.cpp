@@ -69,7 +69,15 @@ void HostPool::agent_cleaned_up(bool to_its_end) {
   if (to_its_end && !hosts.empty()) run_.outbox.add(HostsClosed{run_.id, std::move(hosts)});
 }
 
+void HostPool::send_artifacts_soon(HostSlot& host_slot) {
+  if (!host_slot.tray.has_attached()) return;
+  if (!host_slot.sender) host_slot.sender = std::make_unique<net::Loop>();
+  host_slot.sender->post(
+      [this, &host_slot] { reporter_.send_artifacts(host_slot.suite.suite.name, host_slot.tray, false); });
+}
+
 void HostPool::send_artifacts(HostSlot& host_slot) {
+  host_slot.sender.reset();  // It finishes the upload that it is in.
   // A host that lives on may still be writing to its folder.
   reporter_.send_artifacts(host_slot.suite.suite.name, host_slot.tray, !has_persistent_host(host_slot));
 }

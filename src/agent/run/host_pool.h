@@ -12,6 +12,8 @@
 #include <vector>
 
 #include "agent/run/reporter.h"
+#include "net/loop.h"
+#include "runners/desk_tools.h"
 #include "runners/runner.h"
 
 namespace muster {
@@ -21,9 +23,10 @@ class TestRecorder;
 /// One suite in one configuration.
 struct LiveSuite {
   Suite suite;
+  fs::path project;
   StringMap environment;
-  std::optional<ArtifactTray> tray;         ///< For files that belong to no host.
-  std::optional<StringMap> tool_variables;  ///< Once the tools that the desk has are found here.
+  std::optional<ArtifactTray> tray;  ///< For files that belong to no host.
+  std::optional<DeskTools> tools;    ///< Once they are found, for a suite that was shipped.
   std::unique_ptr<Runner> runner;
   std::atomic<bool> has_run_a_test = false;
   std::mutex listing_mutex;
@@ -41,6 +44,8 @@ struct HostSlot {
   std::uint64_t process = 0;  ///< 0 while none has given a result.
   bool exit_is_doubtful = false;
   std::shared_ptr<TestRecorder> recorder;  ///< Null unless something is collected for each test.
+  bool has_desk_paths = false;
+  std::unique_ptr<net::Loop> sender;  ///< Uploads from `tray` while the host goes on. Null until there is something.
 };
 
 /// Keeps a run's hosts between leases, closes them, and tells the controller whose results a clean end has proved.
@@ -65,6 +70,9 @@ class HostPool {
   /// again.
   void process_ended(HostSlot& host_slot, bool ended_by_itself);
   void send_artifacts(HostSlot& host_slot);
+
+  /// Starts sending the files that are attached so far, and does not wait.
+  void send_artifacts_soon(HostSlot& host_slot);
 
   /// Ends a host, in good order if `orderly`.
   void close(HostSlot& host_slot, bool orderly);

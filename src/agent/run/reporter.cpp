@@ -14,7 +14,8 @@ void RunReporter::report_of_host(Problem problem) const {
 
 void RunReporter::send_artifacts(const std::string& source, ArtifactTray& tray, bool folder_too) const {
   try {
-    for (Artifact& artifact : tray.send(put_artifacts(run_.agent, run_.id, run_.aborted), folder_too)) {
+    for (Artifact& artifact :
+         tray.send(put_artifacts(run_.agent, run_.id, run_.aborted), run_.agent.secrets, folder_too)) {
       run_.outbox.add(ArtifactSaved{run_.id, std::move(artifact)});
     }
   } catch (const std::exception& error) {

@@ -40,11 +40,11 @@ void RunCollectors::end_for_roles() {
 }
 
 std::unique_ptr<TestRecorder> RunCollectors::prepare_host(const fs::path& directory, const fs::path& scratch,
-                                                          StringMap& environment) {
+                                                          StringMap& environment, platform::NativeHandle view) {
   if (!for_tests_) return nullptr;
   collectors::Collection& collection = for_tests_->collection;
   // The collectors' own tools are not to be measured, nor taken for part of the test.
-  collectors::HostContext host_context{environment, directory, scratch};
+  collectors::HostContext host_context{environment, directory, scratch, view};
   host_context.environment.erase("MUSTER_ARTIFACTS");
   collection.prepare_host(environment, scratch);
   return collection.has_any_per_test() ? std::make_unique<TestRecorder>(collection, std::move(host_context)) : nullptr;

@@ -24,8 +24,8 @@ class RunCollectors {
   void end_for_roles();
 
   /// Adds the collectors' variables. Null if nothing is collected for each test.
-  std::unique_ptr<TestRecorder> prepare_host(const fs::path& directory, const fs::path& scratch,
-                                             StringMap& environment);
+  std::unique_ptr<TestRecorder> prepare_host(const fs::path& directory, const fs::path& scratch, StringMap& environment,
+                                             platform::NativeHandle view);
 
   /// Any thread may call it.
   void test_failed() { any_test_failed_ = true; }

@@ -82,6 +82,15 @@ const PathMap& RunFiles::paths() {
   return paths_;
 }
 
+DeskPathsLauncher* RunFiles::desk_paths() {
+  if (run_.plan.desk.empty() || run_.plan.manifest.empty()) return nullptr;
+  if (desk_paths_) return desk_paths_->get();
+  std::vector<fs::path> kept_in_sight{run_.agent.folder, scratch(), "/tmp", "/var/tmp"};
+  if (const auto home = run_.agent.environment.find("HOME"); home != run_.agent.environment.end())
+    kept_in_sight.emplace_back(home->second);
+  return desk_paths_.emplace(DeskPathsLauncher::make(run_.plan, paths(), scratch() / "view", kept_in_sight)).get();
+}
+
 fs::path RunFiles::project_folder() {
   fs::path folder = paths().locate(run_.plan.directory);
   if (!paths_.in_place()) fs::create_directories(folder);
@@ -101,6 +110,7 @@ RunFolders RunFiles::folders_of(const Suite& localised) const {
 }
 
 std::shared_ptr<platform::TemporaryFolder> RunFiles::close() {
+  desk_paths_.reset();
   workspace_.reset();
   temporary_.reset();
   return std::move(scratch_);

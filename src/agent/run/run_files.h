@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 
+#include "agent/environment/desk_paths.h"
 #include "agent/environment/disks.h"
 #include "agent/run/reporter.h"
 #include "files/path_map.h"
@@ -26,6 +27,9 @@ class RunFiles {
 
   /// Where the shipped files are, if they have been laid out.
   fs::path workspace() const { return paths_.locate({}); }
+
+  /// What gives the shipped files' tests the client's paths, or null. Call after the set-up, which may add files.
+  DeskPathsLauncher* desk_paths();
 
   fs::path project_folder();
   fs::path directory_of(const Suite& suite);
@@ -52,6 +56,7 @@ class RunFiles {
   std::unique_ptr<Workspace> workspace_;
   std::exception_ptr lay_out_failure_;
   PathMap paths_;
+  std::optional<std::unique_ptr<DeskPathsLauncher>> desk_paths_;
   bool cleaning_up_ = false;
   Seconds unchanged_at_ = 0;  ///< Later changes to the workspace are still to be looked at.
 };

@@ -1,8 +1,10 @@
 #include "agent/run/run_scripts.h"
 
+#include "agent/environment/set_up_cache.h"
 #include "agent/execution/excuses.h"
 #include "agent/run/variables.h"
 #include "collectors/user_commands.h"
+#include "files/agent_cache.h"
 #include "platform/mishaps.h"
 
 namespace muster {
@@ -27,12 +29,42 @@ void RunScripts::prepare(const StringMap& values) {
                    run_.agent, files_.scratch() / label());
 }
 
+std::optional<Problem> RunScripts::set_up_once_for_its_inputs() {
+  ScriptPair& scripts = scripts_.value();
+  const SecretMask& secrets = run_.agent.secrets;
+  const AgentCache agent_cache(run_.agent.folder);
+  const platform::Handle in_use = agent_cache.use_runners_folder();
+  const SetUpCache cache(scripts.order(), files_.paths(), agent_cache.runners_folder());
+  if (std::optional<StringMap> values = cache.restore()) {
+    for (auto& [name, value] : *values) value = secrets.reveal(value);
+    scripts.take_values(std::move(*values));
+    return std::nullopt;
+  }
+  if (std::optional<Problem> problem = scripts.set_up(run_.aborted)) return problem;
+  try {
+    cache.check_outputs();
+  } catch (const Error& error) {
+    return Problem{.message = std::string("the agent's set-up failed: ") + error.what(),
+                   .output = "hint: " + error.hint()};
+  }
+  try {
+    if (scripts.left_processes()) throw Error("it leaves processes running");
+    StringMap values = scripts.values();
+    for (auto& [name, value] : values) value = secrets.hide(value);
+    cache.save(values);
+  } catch (const std::exception& error) {
+    reporter_.report({Severity::note, "", std::string("the set-up will run again next time: ") + error.what()});
+  }
+  return std::nullopt;
+}
+
 bool RunScripts::set_up() {
   // A controller that outlives this agent asks another to clean up after the run.
   if (scope_ == Scope::agent || run_.agent.is_local) scripts_.value().record_pending_clean_up();
   const TimedPhase phase(reporter_, PhaseKind::set_up);
   Excuses excuses(run_.agent, run_.aborted);
-  std::optional<Problem> problem = scripts_.value().set_up(run_.aborted);
+  std::optional<Problem> problem =
+      planned().inputs.empty() ? scripts_.value().set_up(run_.aborted) : set_up_once_for_its_inputs();
   if (!problem) return true;
   if (const auto excuse = excuses.find({0, true, problem->message, problem->output})) apply_excuse(*problem, *excuse);
   if (!run_.aborted.is_raised()) reporter_.report(*problem);

@@ -36,6 +36,7 @@ class RunScripts {
   void abandon() { scripts_.reset(); }
 
  private:
+  std::optional<Problem> set_up_once_for_its_inputs();
   const Scripts& planned() const { return scope_ == Scope::run ? run_.plan.run_scripts : run_.plan.agent_scripts; }
   std::string label() const { return scope_ == Scope::run ? "run-scripts" : "scripts"; }
 

@@ -27,6 +27,13 @@ bool SideJob::wait(platform::Handles handles, Seconds at_most) {
 }
 
 void SideJob::fail(std::string message, std::string output) {
+  if (tools_ != nullptr && !lack_) {
+    const std::string text = message + "\n" + output;
+    std::string lack = tools_->lack_shown_by(text);
+    if (lack.empty()) lack = missing_library_in(text);
+    if (!lack.empty()) lack_ = Problem{.message = std::move(lack), .output = text};
+  }
+  if (lack_) return;
   if (!excuse_) excuse_ = excuses_.find({steady_now() - began_at_, true, message, output});
   if (!excuse_) reporter_.report_of_host({Severity::failure, suite_.name, std::move(message), std::move(output)});
 }

@@ -5,6 +5,7 @@
 
 #include "agent/execution/excuses.h"
 #include "agent/run/reporter.h"
+#include "runners/desk_tools.h"
 #include "runners/runner.h"
 
 namespace muster {
@@ -21,6 +22,10 @@ class SideJob final : public Job {
   /// Set if it failed through no fault of its own, as `Excuses::find` says. It has then proved nothing.
   const std::optional<std::string>& excuse() const { return excuse_; }
 
+  /// From now on a failure that shows a lack of the agent's is not reported, and becomes `lack`.
+  void watch_for_lacks(const DeskTools& tools) { tools_ = &tools; }
+  const std::optional<Problem>& lack() const { return lack_; }
+
  private:
   RunReporter reporter_;
   const Suite& suite_;
@@ -30,6 +35,8 @@ class SideJob final : public Job {
   Seconds deadline_;
   Excuses excuses_;
   std::optional<std::string> excuse_;
+  const DeskTools* tools_ = nullptr;
+  std::optional<Problem> lack_;
 };
 
 /// How long a host may take outside any test. A short limit for each test must not cut off a slow start.

@@ -54,10 +54,11 @@ void TestEnvironment::prepare_host(HostSlot& host_slot) {
   }
   overlay(slot.environment, scripts_.values());
   if (LiveSuite& live = host_slot.suite; !live.suite.preinstalled && !files_.paths().in_place()) {
-    if (!live.tool_variables) live.tool_variables = find_desk_tools(live.suite, files_.paths(), slot);
-    overlay(slot.environment, *live.tool_variables);
+    if (!live.tools) live.tools = find_desk_tools(live.suite, files_.paths(), slot);
+    overlay(slot.environment, live.tools->variables);
   }
-  host_slot.recorder = collectors_.prepare_host(host_slot.suite.suite.directory, slot.scratch, slot.environment);
+  const platform::NativeHandle view = host_slot.has_desk_paths ? files_.desk_paths()->view() : platform::no_handle;
+  host_slot.recorder = collectors_.prepare_host(host_slot.suite.suite.directory, slot.scratch, slot.environment, view);
 }
 
 bool TestEnvironment::clean_up() {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cctype>
 
 #include "files/eviction.h"
 #include "files/glob.h"
@@ -32,6 +33,19 @@ void add_written(const fs::path& folder, bool takes_all, Seconds unix_time, std:
   });
 }
 
+/// Frameworks replace the punctuation in a test's name, each in its own way.
+std::string letters_and_digits(std::string_view text) {
+  std::string kept = lower(text);
+  std::erase_if(kept, [](char c) { return std::isalnum(static_cast<unsigned char>(c)) == 0; });
+  return kept;
+}
+
+/// "test_pay[edge]" of "test_shop.py::test_pay[edge]", and "Pays" of "Shop.Tests.Pays(3)".
+std::string_view last_part_of(std::string_view name) {
+  name = name.substr(0, name.find('('));
+  return name.substr(name.substr(0, name.find('[')).find_last_of(":.") + 1);
+}
+
 }  // namespace
 
 std::vector<fs::path> files_written_for_people(const fs::path& folder, Seconds unix_time) {
@@ -39,6 +53,21 @@ std::vector<fs::path> files_written_for_people(const fs::path& folder, Seconds u
   add_written(folder, false, unix_time, found);
   for (fs::path& file : found) file = file.lexically_relative(folder);
   return found;
+}
+
+std::vector<fs::path> FailureFiles::of_test(const fs::path& folder, const std::string& test, Seconds started_at,
+                                            bool ran_alone) {
+  constexpr Seconds lag_of_file_times_s = 0.005;
+  const std::scoped_lock lock(mutex_);
+  const Seconds now = steady_now();
+  if (spent_s_ > 1 + ((now - began_at_) / 10) || !fs::exists(folder)) return {};
+  std::vector<fs::path> files = files_written_for_people(folder, started_at - lag_of_file_times_s);
+  spent_s_ += steady_now() - now;
+  const std::string name = letters_and_digits(last_part_of(test));
+  std::erase_if(files, [&](const fs::path& file) {
+    return !ran_alone && (name.empty() || !contains(letters_and_digits(file.string()), name));
+  });
+  return files;
 }
 
 }  // namespace muster

@@ -4,6 +4,7 @@
 #include "cli/dotnet_test_options.h"
 #include "cli/shared_options.h"
 #include "client/connection.h"
+#include "client/desk/last_run.h"
 #include "client/follow.h"
 #include "client/options.h"
 #include "client/report_files.h"
@@ -24,17 +25,22 @@ Strings named_inputs(const client::PlanOptions& plan) {
   return inputs;
 }
 
-ExitCode run_tests(const client::PlanOptions& plan, const client::RunOptions& asked) {
+ExitCode run_tests(client::PlanOptions plan, client::RunOptions asked, bool failed_only) {
+  if (failed_only && plan.shard) throw InputError("--failed runs all of the last run's failures", "leave out --shard");
+  const bool has_own_targets = !plan.targets.empty();
+  std::vector<NamedTest> failures = failed_only ? client::recall_failures(plan, asked) : std::vector<NamedTest>();
   if (plan.dry_run && !asked.reports.empty()) throw InputError("a dry run writes no report");
   client::check_place(asked);
   StringMap given_labels = parse_labels(asked.labels);
   client::check_reports(asked.reports, named_inputs(plan));
   client::clear_reports(asked.reports, plan.timings);
   auto [project, options] = client::prepare_run(plan, asked);
+  if (failed_only) client::keep_failures(project.plan, std::move(failures), has_own_targets);
   client::clear_reports(options.reports);
   client::PendingLabels labels = client::find_labels(project.folder, std::move(given_labels));
   client::Connection connection(options.remote);
   const std::string run = client::submit(connection, project, options, std::move(labels));
+  if (!plan.dry_run) client::remember_run(run, plan, options);
   if (options.detach) {
     print_line(run);
     return ExitCode::passed;
@@ -56,9 +62,10 @@ void add_run_command(Command& muster) {
   auto& plan = command.own<client::PlanOptions>();
   auto& options = command.own<client::RunOptions>();
   auto& dotnet = command.own<DotnetTestOptions>();
+  auto& failed_only = command.own<bool>();
   command.action = [&] {
     translate(dotnet, plan, options);
-    return run_tests(plan, options);
+    return run_tests(plan, options, failed_only);
   };
   add_plan_options(command, plan, options);
   command.option("--repeat", &plan.repeat, "N", "Run each test N times");
@@ -68,6 +75,7 @@ void add_run_command(Command& muster) {
   command.flag("--detach", options.detach, "Print the number of the remote run, and leave it running");
   command.flag("--dry-run", plan.dry_run, "Show the slices and the predicted time, and run nothing");
   command.start_group("Failures and retries");
+  command.flag("--failed", failed_only, "Only what failed or did not run in the last run here, with today's files");
   command.flag("--fail-fast", plan.fail_fast, "Stop at the first failure");
   command.option("--retries", &plan.retries, "N", "Try a failed test up to N more times");
   command.option("--retry-budget", &plan.retry_budget, "N", "The most retries in the whole run").positive();

@@ -155,6 +155,7 @@ void add_runs_rerun(Command& runs) {
   command.action = [&] { return client::rerun(run, options, failed_only); };
   command.flag("--failed", failed_only, "Only what failed or did not run");
   add_place_options(command, options);
+  add_secret_option(command, options);
   add_output_options(command, options);
 }
 
@@ -171,6 +172,7 @@ void add_runs_replay(Command& runs) {
   command.flag("--alone", asked.alone, "Run it by itself instead").excludes({"--after", "--beside"});
   command.option("--agent", &asked.agent, "NAME", "Run it on this agent");
   add_place_options(command, options);
+  add_secret_option(command, options);
   add_output_options(command, options);
 }
 
@@ -182,6 +184,7 @@ void add_runs_why(Command& runs) {
   command.action = [&] { return client::why(run, test, options); };
   command.option("test", &test, "TEST", "The name of a failed or flaky test").required();
   add_place_options(command, options);
+  add_secret_option(command, options);
 }
 
 }  // namespace

@@ -30,4 +30,14 @@ void ship_repositories(const Plan& plan, Shipment& shipment) {
   }
 }
 
+Strings shipped_folders(const Shipment& shipment) {
+  const Strings roots = shipment.roots();
+  Strings outermost;
+  for (const fs::path& root : std::set<fs::path>(roots.begin(), roots.end())) {
+    const bool is_shared = holds_home(root) || platform::is_system_path(root);
+    if (!is_shared && (outermost.empty() || !is_within(root, outermost.back()))) outermost.push_back(root.string());
+  }
+  return outermost;
+}
+
 }  // namespace muster::client

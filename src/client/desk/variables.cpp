@@ -1,8 +1,68 @@
 #include "client/desk/variables.h"
 
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "agent/secrets/report_mask.h"
+#include "base/error.h"
 #include "platform/system.h"
 
 namespace muster::client {
+
+StringMap read_variables(const Strings& assignments) {
+  const StringMap own = assignments.empty() ? StringMap() : platform::environment();
+  StringMap variables;
+  for (const std::string& assignment : assignments) {
+    const std::size_t equals = assignment.find('=');
+    const std::string name = assignment.substr(0, equals);
+    if (name.empty()) throw InputError("--env needs the name of a variable", "write --env NAME or --env NAME=VALUE");
+    if (equals == std::string::npos && !own.contains(name) && !platform::variable(name)) {
+      throw InputError(fmt::format("--env names {}, which is not set", name),
+                       fmt::format("set it, or write --env {}=VALUE", name));
+    }
+    variables[name] =
+        equals == std::string::npos ? platform::variable(name).value_or("") : assignment.substr(equals + 1);
+  }
+  return variables;
+}
+
+void set_variables(Plan& plan, const StringMap& variables) {
+  for (Suite& suite : plan.suites) {
+    for (const auto& [name, value] : variables) suite.environment[name] = value;
+  }
+}
+
+StringMap read_secrets(const Strings& names) {
+  StringMap secrets;
+  for (const std::string& name : names) {
+    if (contains(name, "=")) {
+      throw InputError("a secret is given by its name alone, since others can read a command line",
+                       "set the variable, and write --secret NAME");
+    }
+    const std::optional<std::string> value = platform::variable(name);
+    if (!value) throw InputError(fmt::format("the secret {} is not set, or is empty", name), "set that variable");
+    secrets[name] = *value;
+  }
+  return secrets;
+}
+
+void declare_secrets(Plan& plan, const StringMap& secrets) {
+  plan.secrets.clear();
+  for (const auto& [name, value] : secrets) {
+    plan.secrets.push_back(name);
+    for (Suite& suite : plan.suites) suite.environment.erase(name);
+    // It is masked in the names of tests, so such a filter would quietly select others.
+    const auto holds_it = [lowered = lower(value)](const std::string& filter) {
+      return contains(lower(filter), lowered);
+    };
+    if (holds_it(plan.filter) || std::ranges::any_of(plan.rules, holds_it, &Rule::filter)) {
+      throw InputError(fmt::format("a filter holds the value of the secret {}", name),
+                       "change the filter, or hand the variable on with --env");
+    }
+  }
+  if (!secrets.empty()) hide_secrets(plan, SecretMask(secrets));
+}
 
 void pass_variables(Suite& suite, const Strings& names) {
   for (const std::string& name : names) {

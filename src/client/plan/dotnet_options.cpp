@@ -6,6 +6,7 @@
 
 #include <utility>
 #include "base/error.h"
+#include "client/desk/variables.h"
 #include "runners/dotnet/build/coverage_settings.h"
 #include "runners/dotnet/build/projects.h"
 
@@ -66,14 +67,6 @@ void settle_dotnet_options(Plan& plan, const StringMap& dotnet_options) {
   }
 }
 
-void set_variables(Plan& plan, const Strings& variables) {
-  for (const std::string& variable : variables) {
-    const std::size_t equals = variable.find('=');
-    if (equals == 0 || equals == std::string::npos) throw InputError("-e takes NAME=VALUE");
-    for (Suite& suite : plan.suites) suite.environment[variable.substr(0, equals)] = variable.substr(equals + 1);
-  }
-}
-
 }  // namespace
 
 Project make_plan_with_dotnet_options(PlanOptions options) {
@@ -81,9 +74,10 @@ Project make_plan_with_dotnet_options(PlanOptions options) {
   const StringMap taken = take_dotnet_options(options);
   dotnet::command_line_options() = {taken, !options.no_restore};
   if (options.spread) dotnet::command_line_options().suite_options["spread"] = "true";
+  const StringMap variables = read_variables(options.variables);
   Project project = make_plan(options);
   settle_dotnet_options(project.plan, taken);
-  set_variables(project.plan, options.variables);
+  set_variables(project.plan, variables);
   return project;
 }
 

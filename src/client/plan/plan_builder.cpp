@@ -6,8 +6,10 @@
 #include <set>
 
 #include <span>
+#include "client/desk/variables.h"
 #include "client/plan/sharding.h"
 #include "client/plan/targets.h"
+#include "files/glob.h"
 #include "formats/visual_studio/command_line.h"
 #include "model/plan/collector_settings.h"
 #include "reports/console.h"
@@ -53,6 +55,7 @@ void append(Strings& list, const Strings& more) { list.insert(list.end(), more.b
 
 void override_suite(SuiteRequest& request, const PlanOptions& options) {
   Suite& suite = request.suite;
+  pass_variables(suite, request.passed_variables);
   append(suite.arguments, options.arguments);
   append(suite.require, options.require);
   for (const std::string& pattern : options.files) suite.files.push_back(resolve_path(fs::current_path(), pattern));
@@ -128,6 +131,9 @@ void check_files(const Plan& plan) {
     if (!fs::exists(item.source))
       throw InputError("there is no deployment item " + item.source, "correct or remove it");
   }
+  for (const std::string& pattern : plan.agent_scripts.inputs) {
+    if (glob(pattern).empty()) throw InputError("no file matches " + pattern, "correct or remove it in `setup_inputs`");
+  }
   for (const Strings& words : {plan.agent_scripts.setup, plan.agent_scripts.cleanup}) {
     const bool is_missing = words.size() == 1 && is_within(words[0], plan.directory) && !fs::exists(words[0]);
     if (is_missing) throw InputError("there is no script " + words[0], "correct or remove it");
@@ -183,7 +189,8 @@ Project make_plan(const PlanOptions& options) {
   PlanFile asked = file ? read_plan_file(*file, runner_options()) : PlanFile();
   if (!file) asked.defaults.suite.directory = here.string();
   apply_visual_studio_files(settings, targets, asked);
-  Project project{std::move(asked.plan), file ? folder_of(*file) : here, asked.remote, asked.controller};
+  Project project{std::move(asked.plan), file ? folder_of(*file) : here, asked.remote, asked.controller,
+                  asked.same_paths,      asked.sets_up_only_agents};
   Plan& plan = project.plan;
   plan.directory = project.folder.string();
   override_plan(plan, options);

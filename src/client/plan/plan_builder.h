@@ -11,6 +11,8 @@ struct Project {
   fs::path folder;         ///< The plan file's, or the current one.
   bool remote = false;     ///< As the plan asks.
   std::string controller;  ///< The one that a .testsettings file names.
+  bool same_paths = true;
+  bool sets_up_only_agents = false;
 };
 
 /// Joins the command line, the plan file and what the targets turn out to be. Throws InputError.

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "client/desk/variables.h"
 #include "client/rerun.h"
 #include "client/submit.h"
 #include "client/why/experiments.h"
@@ -78,6 +79,7 @@ void print_explanation(const Explanation& explanation) {
 ExitCode why(const std::string& run, const std::string& test, RunOptions options) {
   check_place(options);
   Connection connection(options.remote);
+  connection.own_run().secrets = read_secrets(options.secrets);
   RunView view;
   const Plan plan = recall(connection, run, view);
   const TestView& failed = find_test(view, test);

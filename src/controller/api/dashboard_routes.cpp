@@ -98,7 +98,7 @@ void read_metrics(Services& services, Call& call) {
   for (const AgentState& member : services.hub.fleet()) {
     ++agents[member.state()];
     slots += member.takes_work() ? member.profile.slots : 0;
-    busy_slots += member.used_slots;
+    busy_slots += member.busy_slots();
   }
   const std::vector<RunRecord> live =
       services.reader.runs({.project = call.caller.project, .most = most_live_runs_counted, .live_only = true});

@@ -39,7 +39,7 @@ Json json_of(const AgentState& agent) {
   for (const auto& [name, values] : agent.profile.attributes) attributes[name] = values;
   return {{"name", agent.profile.name},       {"state", agent.state()},
           {"weight", agent.profile.weight},   {"slots", agent.profile.slots},
-          {"busy_slots", agent.used_slots},   {"speed", 1 / agent.slowness},
+          {"busy_slots", agent.busy_slots()}, {"speed", 1 / agent.slowness},
           {"offline", agent.profile.offline}, {"paused_because", agent.connected ? agent.paused_because : ""},
           {"running", Json::array()},         {"attributes", attributes}};
 }

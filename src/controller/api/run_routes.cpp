@@ -24,6 +24,7 @@ namespace {
 constexpr std::size_t page_bytes = std::size_t{4} << 20;
 constexpr std::size_t most_plan_bytes = std::size_t{64} << 20;
 constexpr std::size_t most_options_bytes = 1024;
+constexpr std::size_t most_secrets_bytes = std::size_t{2} << 20;
 constexpr std::size_t longest_title = 1000;
 constexpr std::uint64_t most_listed = 10'000;
 constexpr std::chrono::milliseconds pause_while_in_doubt{250};
@@ -49,6 +50,16 @@ std::optional<RunId> store_run(Services& services, const SubmitRequest& request,
   }
 }
 
+void check_secrets(const Plan& plan, const StringMap& secrets) {
+  for (const std::string& name : plan.secrets) {
+    if (secrets.contains(name)) continue;
+    throw InputError(fmt::format("the run needs the secret {}, whose value is never stored", name),
+                     fmt::format("set that variable in a terminal, and add --secret {} to the command", name));
+  }
+  if (secrets.size() != plan.secrets.size())
+    throw InputError("the run was given a secret that its plan does not name", "leave that --secret out");
+}
+
 SubmitReply start_run(Services& services, const Call& call, SubmitRequest request) {
   if (const std::optional<RunId> earlier = services.reader.run_with_key(request.key, call.caller.name)) {
     return {*earlier};
@@ -58,6 +69,7 @@ SubmitReply start_run(Services& services, const Call& call, SubmitRequest reques
   if (plan.title.size() > longest_title) plan.title = valid_utf8(plan.title.substr(0, longest_title)) + "...";
   validate(plan);
   validate_labels(request.labels);
+  check_secrets(plan, request.secrets);
   const auto claim = services.file_store.claim({plan.project, plan.manifest});
   if (!claim->missing.empty()) return {.missing = claim->missing};
   services.hooks.review(plan, call.caller.name);
@@ -68,7 +80,12 @@ SubmitReply start_run(Services& services, const Call& call, SubmitRequest reques
   std::optional<RunId> id = store_run(services, request, call.caller.name);
   if (id) {
     log_info(fmt::format("run {} submitted by {}: {}", *id, call.caller.name, plan.title));
-    services.hub.submit({*id, call.caller.name, std::move(plan), std::move(history)}, request.detach);
+    services.hub.submit({.id = *id,
+                         .user = call.caller.name,
+                         .plan = std::move(plan),
+                         .history = std::move(history),
+                         .secrets = std::move(request.secrets)},
+                        request.detach);
   } else {
     id = services.reader.run_with_key(request.key, call.caller.name);
   }
@@ -162,6 +179,16 @@ void cancel_run(Services& services, Call& call) {
   call.respond({200, dump(json_of(run))});
 }
 
+void supply_secrets(Services& services, Call& call) {
+  const RunRecord run = run_of(services, call);
+  if (run.user != call.caller.name)
+    throw Refusal(403, fmt::format("run {} belongs to {}", run.id, run.user), "only they can supply its secrets");
+  StringMap secrets = decode<SecretsRequest>(call.body).secrets;
+  check_secrets(services.reader.plan(run.id), secrets);
+  services.hub.supply_secrets(run.id, std::move(secrets));
+  call.respond({200, "{}"});
+}
+
 /// The histories that a call asks about. A repository has its own, and those of the default project that it has not
 /// yet taken over.
 void for_each_history(Services& services, Call& call,
@@ -244,6 +271,7 @@ std::vector<Route> run_routes() {
           {"GET", "runs/*/events", readers, read_events},
           {"GET", "runs/*/plan", users, show_plan},
           {"POST", "runs/*/cancel", users, cancel_run},
+          {"POST", "runs/*/secrets", users, supply_secrets, most_secrets_bytes},
           {"POST", "runs/*/rerun", users, rerun, most_options_bytes, WorkerPool::submissions},
           {"GET", "runs/*/load", readers, show_load},
           {"GET", "tests/*", readers, rank_tests}};

@@ -102,6 +102,10 @@ bool Hub::cancel(RunId run, const std::string& reason) {
   return call([&] { return scheduler_.cancel(run, reason, steady_now()); });
 }
 
+void Hub::supply_secrets(RunId run, StringMap secrets) {
+  call([&] { scheduler_.supply_secrets(run, std::move(secrets), steady_now()); });
+}
+
 Hub::Snapshot Hub::look_at(RunId run) {
   return call([&] {
     followers_.saw_client(run, steady_now());

@@ -68,6 +68,7 @@ class Hub {
   /// Unless `detached`, the run is cancelled when nobody has looked at it for a while.
   void submit(Submission submission, bool detached);
   bool cancel(RunId run, const std::string& reason);
+  void supply_secrets(RunId run, StringMap secrets);
   Snapshot look_at(RunId run);
 
   /// Counts as a look at every run. Does not block.

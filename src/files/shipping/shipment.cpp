@@ -111,6 +111,15 @@ void Shipment::follow(const std::string& link, Reason reason) {
   }
 }
 
+void Shipment::leave_out(const fs::path& path) {
+  const std::string real = (fs::weakly_canonical(path.parent_path()) / path.filename()).string();
+  const auto is_inside = [&](const auto& entry) {
+    return entry.first.starts_with(real) && is_within(entry.first, real);
+  };
+  std::erase_if(entries_, is_inside);
+  std::erase_if(links_outwards_, is_inside);
+}
+
 void Shipment::check_links() {
   // Roots that were added later may hold their targets.
   for (const auto& [link, reason] : std::exchange(links_outwards_, {})) follow(link, reason);

@@ -55,6 +55,9 @@ class Shipment {
   /// The outermost paths that stay behind in the folders watched since the last call, relative to `base`.
   Strings take_left_out(const fs::path& base);
 
+  /// Takes back whatever has been added at or below `path`.
+  void leave_out(const fs::path& path);
+
   /// Call once all is added. Throws InputError for a link whose target the tests would have here but not on an agent.
   void check_links();
 

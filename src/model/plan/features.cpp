@@ -28,6 +28,7 @@ constexpr std::array feature_table{
               return plan.experiment ||
                      std::ranges::any_of(plan.only, [](const NamedTest& test) { return test.track > 0; });
             }},
+    Feature{"secrets", [](const Plan& plan) { return !plan.secrets.empty(); }},
 };
 
 constexpr std::string_view missing_features = "missing_features";

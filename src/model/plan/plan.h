@@ -114,6 +114,8 @@ struct Scripts {
   Strings setup;
   Strings cleanup;
   Seconds timeout_s = 0;
+  Strings inputs;   ///< Patterns of files. If there are any, the set-up runs once for each content of them.
+  Strings outputs;  ///< The folders that the set-up makes.
 };
 
 /// A file, or the content of a folder, that is copied to where the tests run.
@@ -156,6 +158,9 @@ struct Plan {
   Strings features;                      ///< What a program must have to carry it out (model/plan/features.h).
   bool experiment = false;               ///< It adds nothing to history, is in no list of runs, and is soon forgotten.
   Strings required_tests;                ///< Filters, each of which some listed test must match.
+  Strings secrets;                       ///< Names of variables. Their values are never part of a plan.
+  std::string desk;         ///< Identifies the client's `directory`. Set if tests are to have the client's paths.
+  Strings shipped_folders;  ///< Those that stand in for whatever an agent has at their paths.
 };
 
 /// "browser=chrome,os=linux".

@@ -107,6 +107,7 @@ struct Artifact {
   std::string path;  ///< Relative, and unique in the run.
   std::string hash;
   std::uint64_t size = 0;
+  std::uint32_t attempt = 0;  ///< Of `test`, from 1.
 };
 
 struct SliceSummary {
@@ -197,6 +198,7 @@ struct Progress {
   std::uint32_t busy_agents = 0;
   std::vector<RunningTest> longest_running;
   std::string waiting_for;
+  bool needs_secrets = false;  ///< The controller has restarted, and the run's client must supply them again.
 };
 
 }  // namespace muster

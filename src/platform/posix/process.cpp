@@ -16,6 +16,7 @@
 #include "platform/files.h"
 #include "platform/mishaps.h"
 #include "platform/posix/errors.h"
+#include "platform/posix/handle_passing.h"
 #include "platform/posix/supervisor.h"
 #include "platform/posix/supervisor_pool.h"
 #include "platform/upkeep.h"
@@ -81,14 +82,8 @@ Handle open_output(const Command& command, Stream& read_end) {
   return Handle(ends[1]);
 }
 
-bool send_request(int supervisor, SupervisorRequest header, std::string_view strings, int output) {
-  iovec part{&header, sizeof header};
-  alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof output)> control{};
-  msghdr message{.msg_iov = &part, .msg_iovlen = 1, .msg_control = control.data(), .msg_controllen = control.size()};
-  cmsghdr* passed = CMSG_FIRSTHDR(&message);
-  *passed = {.cmsg_len = CMSG_LEN(sizeof output), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
-  std::memcpy(CMSG_DATA(passed), &output, sizeof output);
-  return sendmsg(supervisor, &message, MSG_NOSIGNAL) == sizeof header &&
+bool send_request(int supervisor, SupervisorRequest header, std::string_view strings, int output, int view) {
+  return send_with_handles(supervisor, header, output, view) &&
          send(supervisor, strings.data(), strings.size(), MSG_NOSIGNAL) == static_cast<ssize_t>(strings.size());
 }
 
@@ -132,7 +127,8 @@ Process::Process(const Command& command) : spares_leftovers_(command.spares_left
   const SupervisorRequest header{static_cast<std::uint32_t>(strings.size()),
                                  static_cast<std::uint32_t>(command.arguments.size()), spares_leftovers_ ? 1U : 0U};
   SupervisorStarted started;
-  if (!send_request(supervisor_.get(), header, strings, write_end.get()) || !receive(supervisor_.get(), started)) {
+  if (!send_request(supervisor_.get(), header, strings, write_end.get(), command.view) ||
+      !receive(supervisor_.get(), started)) {
     give_up_on(std::move(supervisor_));
     throw Error("the supervisor of " + command.arguments[0] + " did not answer");
   }

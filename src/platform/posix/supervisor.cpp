@@ -1,7 +1,10 @@
 #include "platform/posix/supervisor.h"
 
 #include <fcntl.h>
+#include <linux/nsfs.h>
 #include <poll.h>
+#include <sched.h>
+#include <sys/ioctl.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
@@ -10,9 +13,9 @@
 
 #include <array>
 #include <csignal>
-#include <cstring>
 
 #include "platform/posix/errors.h"
+#include "platform/posix/handle_passing.h"
 #include "platform/posix/orphans.h"
 #include "platform/process.h"
 
@@ -22,21 +25,18 @@ namespace {
 struct Request {
   SupervisorRequest header;
   Handle output;
+  Handle view;
   std::string strings;
 };
 
 std::optional<Request> receive_request() {
   Request request;
-  iovec part{&request.header, sizeof request.header};
-  alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(int))> control{};
-  msghdr message{.msg_iov = &part, .msg_iovlen = 1, .msg_control = control.data(), .msg_controllen = control.size()};
-  if (recvmsg(supervisor_socket, &message, MSG_WAITALL | MSG_CMSG_CLOEXEC) != sizeof request.header) return {};
+  std::array<Handle, 2> handles;
+  if (!receive_with_handles(supervisor_socket, request.header, handles)) return {};
   if (request.header.bytes == 0) return request;
-  const cmsghdr* passed = CMSG_FIRSTHDR(&message);
-  if (passed == nullptr) return {};
-  int output = no_handle;
-  std::memcpy(&output, CMSG_DATA(passed), sizeof output);
-  request.output = Handle(output);
+  if (!handles[0]) return {};
+  request.output = std::move(handles[0]);
+  request.view = std::move(handles[1]);
   request.strings.resize(request.header.bytes);
   if (recv(supervisor_socket, request.strings.data(), request.header.bytes, MSG_WAITALL) != request.header.bytes) {
     return {};
@@ -49,11 +49,19 @@ void reply(const Reply& value) {
   send(supervisor_socket, &value, sizeof value, MSG_NOSIGNAL);
 }
 
+/// Moves a process that has one thread into a FileView, and to the root folder.
+bool enter_view(int view) {
+  // This fails, harmlessly, when the view has no user namespace of its own.
+  setns(ioctl(view, NS_GET_USERNS), CLONE_NEWUSER);
+  return setns(view, CLONE_NEWNS) == 0;
+}
+
 /// Runs between vfork and exec, and returns only on failure.
-void execute(char** strings, char** environment, int output) {
+void execute(char** strings, char** environment, int output, int view) {
   const int input = open(*strings[1] != '\0' ? strings[1] : "/dev/null", O_RDONLY | O_CLOEXEC);
   const int errors = *strings[2] != '\0' ? open(strings[2], O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600) : output;
-  if (input < 0 || errors < 0 || (*strings[0] != '\0' && chdir(strings[0]) != 0)) return;
+  if (input < 0 || errors < 0 || (view != no_handle && !enter_view(view))) return;
+  if (*strings[0] != '\0' && chdir(strings[0]) != 0) return;
   dup2(input, STDIN_FILENO);
   dup2(output, STDOUT_FILENO);
   dup2(errors, STDERR_FILENO);
@@ -65,12 +73,12 @@ void execute(char** strings, char** environment, int output) {
   execve(strings[3], strings + 4, environment);
 }
 
-[[gnu::noinline]] SupervisorStarted spawn(char** strings, char** environment, int output) {
+[[gnu::noinline]] SupervisorStarted spawn(char** strings, char** environment, int output, int view) {
   // posix_spawn cannot ask for the child to die with its parent.
   volatile int error = 0;
   const pid_t child = vfork();  // NOLINT(bugprone-unsafe-functions)
   if (child == 0) {
-    execute(strings, environment, output);
+    execute(strings, environment, output, view);
     error = errno;
     _exit(127);
   }
@@ -87,7 +95,7 @@ SupervisorStarted start(Request request) {
   const std::ptrdiff_t arguments_end = 4 + static_cast<std::ptrdiff_t>(request.header.arguments);
   strings.insert(strings.begin() + arguments_end, nullptr);
   strings.push_back(nullptr);
-  return spawn(strings.data(), strings.data() + arguments_end + 1, request.output.get());
+  return spawn(strings.data(), strings.data() + arguments_end + 1, request.output.get(), request.view.get());
 }
 
 /// Until they are reaped their ids cannot be reused, so signalling these never hits a stranger.

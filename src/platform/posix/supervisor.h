@@ -15,8 +15,8 @@ inline constexpr int supervisor_deadman = 4;  ///< A timer that all supervisors 
 /// One that takes longer to start a program or to kill its tree is given up.
 inline constexpr int supervisor_patience_s = 20;
 
-/// Comes with the output pipe, and is followed by `bytes` of NUL-ended strings: directory, input file, error file,
-/// program, arguments, variables. With no bytes it asks for the tree to be killed.
+/// Comes with the output pipe and any view, and is followed by `bytes` of NUL-ended strings: directory, input file,
+/// error file, program, arguments, variables. With no bytes it asks for the tree to be killed.
 struct SupervisorRequest {
   std::uint32_t bytes = 0;
   std::uint32_t arguments = 0;

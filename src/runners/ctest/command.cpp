@@ -63,7 +63,7 @@ std::string program_here(const std::string& written, const SuiteContext& context
   if (context.paths.in_place() || program != written || platform::is_executable(program)) return program;
   const std::string name = fs::path(program).filename().string();
   if (const std::optional<fs::path> own = slot.launcher.find_program(name, slot.environment)) return own->string();
-  throw Error(fmt::format("this agent has no {}, and no {} on its PATH", program, name));
+  throw Unavailable(fmt::format("this agent has no {}, and no {} on its PATH", program, name));
 }
 
 /// CTest starts a program with execvp, which hands the shell whatever the system cannot start.

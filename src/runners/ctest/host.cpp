@@ -72,6 +72,8 @@ class EntryHost final : public Host {
         if (result->outcome == Outcome::passed && entry.has("GENERATED_RESOURCE_SPEC_FILE"))
           resources_in(entry.list("GENERATED_RESOURCE_SPEC_FILE"));
         finish(batch, *index, std::move(*result));
+      } catch (const Unavailable&) {
+        throw;
       } catch (const Error& error) {
         finish(batch, *index, {.message = error.what()});
       }

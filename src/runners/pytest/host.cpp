@@ -105,6 +105,7 @@ class WorkerHost : public Host {
       if (message->is("started")) {
         started = true;
         batch.started(index);
+        process.send({"go"});
       } else if (message->is("printed")) {
         pass_on(message->text(0));
       } else if (message->is("report")) {

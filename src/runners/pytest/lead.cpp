@@ -175,7 +175,7 @@ Started Lead::collect(const std::string& role, std::shared_ptr<PythonProcess> pr
       traces.is_only_drawn = message->text(1) == "drawn";
     }
     if (message->is("unable")) {
-      throw Error(message->text(0), "Install pytest for it, or set the suite's `python` in muster.toml.");
+      throw Unavailable(message->text(0), "Install pytest for it, or set the suite's `python` in muster.toml.");
     }
   }
   HostEnd failure = end_of(*process);

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <set>
 
 #include "files/eviction.h"
 #include "files/glob.h"
@@ -23,6 +24,7 @@ constexpr const char* version_option = "python_version";
 constexpr const char* environment_option = "shipped environment";
 constexpr const char* platform_option = "shipped platform";
 constexpr const char* import_path_option = "import path";
+constexpr const char* modules_option = "installed modules";
 
 struct PythonFacts {
   std::string version;   ///< "3.12".
@@ -50,6 +52,38 @@ std::optional<fs::path> usual_python(Launcher& launcher, const Suite& suite, con
   } catch (const Error&) {
     return std::nullopt;
   }
+}
+
+/// The top-level names that its installed packages give it.
+std::set<std::string> installed_modules(const PythonFacts& python, const Launcher& launcher) {
+  std::set<std::string> names;
+  for (const std::string& folder : python.import_path) {
+    if (!folder.ends_with("-packages")) continue;
+    for (const fs::path& entry : entries_of(launcher.path_outside(folder))) {
+      const std::string name = entry.filename().string();
+      const bool is_module =
+          !contains(name, ".") || name.ends_with(".py") || name.ends_with(".so") || name.ends_with(".pyd");
+      if (is_module && !name.starts_with("__")) names.insert(name.substr(0, name.find('.')));
+    }
+  }
+  return names;
+}
+
+StringMap lacking_modules(const Suite& suite, const PythonFacts& python, const Launcher& launcher) {
+  if (!suite.options.contains(modules_option)) return {};
+  const std::set<std::string> own = installed_modules(python, launcher);
+  StringMap lacks;
+  Strings plugins;
+  for (const std::string& name : split(suite.options.at(modules_option), ' ')) {
+    if (own.contains(name)) continue;
+    lacks[fmt::format("No module named '{}'", name)] = "the Python module " + name;
+    if (name.starts_with("pytest_")) plugins.push_back(name);
+  }
+  if (plugins.empty()) return lacks;
+  for (const char* words : {"available fixtures:", "async def functions are not natively supported",
+                            "error: unrecognized arguments", "Unknown config option", "Missing required plugins"})
+    lacks[words] = "the pytest plugin " + join(plugins, " and ");
+  return lacks;
 }
 
 bool set_up_installs_packages(const Plan& plan) {
@@ -117,7 +151,8 @@ std::pair<fs::path, PythonFacts> matching_python(Launcher& launcher, const Suite
 }
 
 /// Gives a shipped environment this machine's interpreter, and the paths that the tests will see.
-void complete_environment(const fs::path& folder, const PythonFacts& python, const PathMap& paths) {
+void complete_environment(const fs::path& folder, const PythonFacts& python, const PathMap& paths,
+                          const Launcher& launcher) {
   Strings settings = split(read_file(folder / "pyvenv.cfg"), '\n');
   std::erase_if(settings, [](const std::string& line) { return !line.starts_with("include-system-site-packages"); });
   settings.push_back("home = " + python.program.parent_path().string());
@@ -130,7 +165,7 @@ void complete_environment(const fs::path& folder, const PythonFacts& python, con
     naming_paths.push_back(file);
   for (const fs::path& file : naming_paths) {
     const std::string text = read_file(file);
-    const std::string rewritten = paths.rewrite(text);
+    const std::string rewritten = launcher.paths_inside(paths.rewrite(text));
     if (rewritten == text) continue;
     const fs::perms mode = fs::status(file).permissions();
     write_file(file, rewritten);
@@ -167,7 +202,8 @@ void ask_for_tools(Suite& suite, const Plan& plan, Shipment& shipment, Launcher&
   const std::optional<fs::path> python = usual_python(launcher, suite, environment);
   if (!python) return;
   const fs::path folder = python->parent_path().parent_path();
-  if (set_up_installs_packages(plan)) return;
+  const auto holds_it = [&](const std::string& output) { return is_within(folder, output); };
+  if (set_up_installs_packages(plan) || std::ranges::any_of(plan.agent_scripts.outputs, holds_it)) return;
   const std::optional<PythonFacts> facts = facts_about(launcher, *python, environment);
   if (!facts) return;
 
@@ -178,6 +214,8 @@ void ask_for_tools(Suite& suite, const Plan& plan, Shipment& shipment, Launcher&
   if (!own_folders.empty()) suite.options[import_path_option] = join(own_folders, "\n");
   if (!suite.options.contains(version_option) && chooses_by_attribute(suite, "python")) return;
   suite.options.try_emplace(version_option, facts->version);
+  const std::set<std::string> modules = installed_modules(*facts, launcher);
+  if (!modules.empty()) suite.options[modules_option] = join({modules.begin(), modules.end()}, " ");
 
   // One that merely has the first pytest on the PATH is a tool's, and not the project's.
   const bool is_chosen = suite.options.contains("python") || environment["VIRTUAL_ENV"] == folder.string() ||
@@ -191,7 +229,7 @@ void ask_for_tools(Suite& suite, const Plan& plan, Shipment& shipment, Launcher&
     suite.environment.try_emplace("PYTHONPATH", join(own_folders, ":"));
 }
 
-StringMap find_tools(const Suite& suite, const PathMap& paths, Launcher& launcher, const StringMap& environment) {
+DeskTools find_tools(const Suite& suite, const PathMap& paths, Launcher& launcher, const StringMap& environment) {
   Suite unnamed{.options = suite.options};
   unnamed.options.erase("python");
   if (suite.options.contains(environment_option)) {
@@ -201,17 +239,25 @@ StringMap find_tools(const Suite& suite, const PathMap& paths, Launcher& launche
       unnamed.target = unnamed.directory = paths.locate("/").string();
       const PythonFacts python = matching_python(launcher, unnamed, environment).second;
       if (python.platform == suite.options.at(platform_option)) {
-        complete_environment(folder, python, paths);
+        complete_environment(folder, python, paths, launcher);
       } else {
         platform::remove_tree(folder);
       }
     }
-    if (fs::exists(folder / "bin/python")) return {{chosen_python_variable, (folder / "bin/python").string()}};
+    if (const fs::path python = folder / "bin/python"; fs::exists(python)) {
+      const bool uses_the_system = contains(read_file(folder / "pyvenv.cfg"), "include-system-site-packages = true");
+      const std::optional<PythonFacts> facts =
+          uses_the_system ? facts_about(launcher, python, environment) : std::nullopt;
+      return {{{chosen_python_variable, python.string()}},
+              facts ? lacking_modules(suite, *facts, launcher) : StringMap()};
+    }
   }
-  StringMap variables = with_project_sources(suite, paths, environment);
-  if (!wanted_version(suite, version_option).empty())
-    variables[chosen_python_variable] = matching_python(launcher, suite, environment).first.string();
-  return variables;
+  DeskTools tools{with_project_sources(suite, paths, environment)};
+  if (wanted_version(suite, version_option).empty()) return tools;
+  const auto [python, facts] = matching_python(launcher, suite, environment);
+  tools.variables[chosen_python_variable] = python.string();
+  tools.lacks = lacking_modules(suite, facts, launcher);
+  return tools;
 }
 
 }  // namespace muster::pytest

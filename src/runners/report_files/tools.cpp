@@ -18,14 +18,6 @@ std::string node_version(Launcher& launcher, const StringMap& environment) {
   return answer.starts_with('v') ? answer.substr(1, answer.find('.') - 1) : "";
 }
 
-std::string first_program(const Strings& words) {
-  const bool is_script = words.size() > 2 && words[0] == "sh" && words[1] == "-c";
-  for (const std::string& word : is_script ? split(words[2], ' ') : words) {
-    if (!word.empty() && !contains(word, "=")) return word;
-  }
-  return {};
-}
-
 }  // namespace
 
 void ask_for_tools(Suite& suite, Launcher& launcher) {

@@ -18,12 +18,14 @@ class Dispatcher {
   /// The agent may have a free slot. It is offered work from now on, until it has none.
   void mark_idle(AgentId agent) { idle_.insert(agent); }
 
-  void dispatch_to(AgentId agent, Seconds now) { deal({agent}, now); }
+  void dispatch_to(AgentId agent, Seconds now);
   void dispatch_to_all(Seconds now);
 
  private:
   void deal(std::vector<AgentId> agents, Seconds now);
+  void deal_ahead(std::vector<AgentId> agents, Seconds now);
   bool give_work(AgentId agent, Seconds now);
+  bool recall_waiting_for(AgentId idle);
 
   LabState& lab_;
   Holdings& holdings_;

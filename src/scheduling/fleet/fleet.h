@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -28,16 +29,22 @@ struct AgentState {
   bool connected = false;
   bool removed = false;
   std::uint32_t used_slots = 0;
-  double slowness = 1;            ///< Its tests' durations against their history.
-  std::string paused_because;     ///< Runs wait for it, as for a busy one.
-  bool reserved = false;          ///< For a load run.
-  std::uint64_t leases_held = 0;  ///< In all.
-  bool draining = false;          ///< It is about to restart, and works only for the runs that cannot do without it.
+  double slowness = 1;             ///< Its tests' durations against their history.
+  std::string paused_because;      ///< Runs wait for it, as for a busy one.
+  bool reserved = false;           ///< For a load run.
+  std::uint64_t leases_held = 0;   ///< In all.
+  bool draining = false;           ///< It is about to restart, and works only for the runs that cannot do without it.
+  std::uint32_t leases_ahead = 0;  ///< How many it wants waiting for each slot. They count among `used_slots`.
 
   bool takes_work() const { return connected && !profile.offline; }
-  bool has_free_slot() const {
-    return takes_work() && !reserved && paused_because.empty() && used_slots < profile.slots;
+  bool has_free_slot() const { return has_room(profile.slots); }
+  bool wants_lease_ahead() const {
+    return used_slots >= profile.slots && has_room(profile.slots * (std::uint64_t{leases_ahead} + 1));
   }
+  bool has_room(std::uint64_t most) const {
+    return takes_work() && !reserved && paused_because.empty() && used_slots < most;
+  }
+  std::uint32_t busy_slots() const { return leases_ahead > 0 ? std::min(used_slots, profile.slots) : used_slots; }
   std::string_view state() const;
 };
 

@@ -4,6 +4,7 @@
 #include <set>
 #include <string>
 #include <unordered_map>
+#include <utility>
 #include <vector>
 #include "scheduling/fleet/lab_state.h"
 #include "scheduling/queue/locks.h"
@@ -19,6 +20,8 @@ class Holdings {
     std::uint32_t slots = 0;
     std::vector<Lock> locks;
     bool revoked = false;  ///< Its results count for nothing, but it fills slots until the agent has stopped it.
+    bool ahead = false;    ///< It was granted before the agent had a slot for it.
+    bool recalled = false;
   };
 
   /// The lesser has the better claim: it holds fewer slots, or has waited longer.
@@ -36,6 +39,16 @@ class Holdings {
   /// Null for a lease that nobody holds.
   const Holding* find(LeaseId lease) const;
   const std::set<LeaseId>& of(AgentId agent) const;
+
+  /// The agent's leases that have no slot yet, as far as it has said. It starts them in order.
+  std::set<LeaseId> waiting_on(AgentId agent) const;
+
+  /// The agents that hold leases which were granted ahead.
+  const std::map<AgentId, std::size_t>& agents_ahead() const { return agents_ahead_; }
+
+  /// False if the lease has been asked for already.
+  bool mark_recalled(LeaseId lease) { return !std::exchange(leases_.at(lease).recalled, true); }
+
   const LockTable& locks() const { return locks_; }
 
   std::pair<Share, Share> shares_of(const std::string& user, RunId run) { return {users_[user], runs_[run]}; }
@@ -45,6 +58,7 @@ class Holdings {
   Fleet& fleet_;
   std::unordered_map<LeaseId, Holding> leases_;
   std::vector<std::set<LeaseId>> by_agent_;
+  std::map<AgentId, std::size_t> agents_ahead_;
   LockTable locks_;
   std::map<std::string, Share> users_;
   std::map<RunId, Share> runs_;

@@ -30,6 +30,11 @@ bool Scheduler::cancel(RunId run, const std::string& reason, Seconds now) {
   return true;
 }
 
+void Scheduler::supply_secrets(RunId run, StringMap secrets, Seconds now) {
+  if (test_runs_.contains(run)) test_runs_.at(run)->supply_secrets(std::move(secrets));
+  advance(std::nullopt, now);
+}
+
 void Scheduler::committed(std::uint64_t serial, Seconds now) {
   const bool awaited = std::ranges::any_of(test_runs_, [](const auto& entry) { return entry.second->awaits_commit(); });
   lab_.committed = std::max(lab_.committed, serial);
@@ -188,6 +193,8 @@ void Scheduler::lose_lease(LeaseId lease, Loss loss) {
 }
 
 void Scheduler::take_back(AgentId agent, Loss loss, bool with_locks) {
+  // What had not started is no suspect, and has not been interrupted.
+  for (const LeaseId lease : holdings_.waiting_on(agent)) lose_lease(lease, Loss::never_arrived);
   for (const LeaseId lease : std::set(holdings_.of(agent))) {
     if (with_locks || holdings_.find(lease)->locks.empty()) lose_lease(lease, loss);
   }
@@ -211,6 +218,7 @@ void Scheduler::set_pause(AgentId agent, std::string reason) {
 
 void Scheduler::receive(AgentId agent, ReportBatch batch, Seconds now) {
   if (!lab_.fleet[agent].connected || !sessions_.receive(agent, batch, now)) return;
+  lab_.fleet[agent].leases_ahead = std::min(batch.leases_ahead, most_leases_ahead);
   const bool changed = batch.paused_because != lab_.fleet[agent].paused_because;
   if (batch.number == 0) {
     if (changed || !batch.paused_because.empty()) set_pause(agent, std::move(batch.paused_because));

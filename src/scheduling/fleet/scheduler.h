@@ -75,6 +75,9 @@ class Scheduler {
   /// False if the run is not live.
   bool cancel(RunId run, const std::string& reason, Seconds now);
 
+  /// For a resumed run, which waits for them.
+  void supply_secrets(RunId run, StringMap secrets, Seconds now);
+
   void committed(std::uint64_t serial, Seconds now);
 
   /// Call a few times a second.

@@ -25,14 +25,24 @@ Seconds Leases::in_flight_s(Seconds now) const {
   return std::max(0.0, due_sum_ - (now * static_cast<double>(leases_.size())));
 }
 
+bool Leases::has_suspect_on(AgentId agent) const {
+  return std::ranges::any_of(leases_, [&](const auto& lease) {
+    return lease.second.agent == agent && run_.backlog.terms(lease.second.lane).suspect;
+  });
+}
+
+bool Leases::may_wait_on(LaneId lane, AgentId agent) const {
+  const LaneTerms& terms = run_.backlog.terms(lane);
+  // A lock would be held for nothing, and a suspect would be blamed for what a test behind it did.
+  return terms.slots <= 1 && !terms.alone && terms.locks.empty() && !terms.suspect && !run_.plan.replay &&
+         !has_suspect_on(agent);
+}
+
 std::optional<Lease> Leases::grant(LeaseId id, LaneId lane, AgentId agent, Seconds now) {
   const LaneTerms& terms = run_.backlog.terms(lane);
   const auto is_retry = [&](const auto& lease) { return run_.backlog.terms(lease.second.lane).avoid.has_value(); };
   const std::size_t most_tests = verdicts_.allowance(lane, terms.avoid && std::ranges::any_of(leases_, is_retry));
-  const auto is_suspect_here = [&](const auto& lease) {
-    return lease.second.agent == agent && run_.backlog.terms(lease.second.lane).suspect;
-  };
-  if (most_tests == 0 || (terms.suspect && std::ranges::any_of(leases_, is_suspect_here))) return std::nullopt;
+  if (most_tests == 0 || (terms.suspect && has_suspect_on(agent))) return std::nullopt;
   const Source& source = run_.discovery.source(terms.source);
   const bool recallable = run_.backlog.pace(terms.source).recallable;
   run_.backlog.pace(terms.source).horizon_s = run_.backlog.horizon_s(in_flight_s(now));
@@ -246,7 +256,7 @@ void Leases::receive(const LeaseEnded& ended, Seconds now) {
   const Seconds idle_s = now - held.granted_at - ended.preparing_s - held.accounted_s;
   if (run_.is_stopped() || run_.discovery.is_refused()) return;
   if (ended.handed_back && ended.unable.empty()) {
-    weigh_loss(ended.lease, held, Loss::handed_back);
+    if (!ended.unstarted) weigh_loss(ended.lease, held, Loss::handed_back);
     requeue(ended.lease, held);
   } else if (!terms.discovery && !held.found.digest.empty()) {
     const Problem problem =

@@ -39,6 +39,10 @@ class Leases {
   /// Hands out a batch from `lane`. Nothing if the lane turns out to have none to give.
   std::optional<Lease> grant(LeaseId id, LaneId lane, AgentId agent, Seconds now);
 
+  /// Whether a batch from `lane` may be granted ahead, to wait on the agent for a slot.
+  bool may_wait_on(LaneId lane, AgentId agent) const;
+  bool could_go_to(LeaseId id, AgentId agent) const { return run_.backlog.can_serve(leases_.at(id).lane, agent); }
+
   /// Takes over a lease that an earlier controller granted, while the resumed run is still paused.
   bool adopt(const HeldLease& lease, AgentId agent, Seconds now);
 
@@ -65,6 +69,7 @@ class Leases {
   };
 
   bool holds(LeaseId lease, TestId test) const { return test < run_.ledger.size() && run_.ledger[test].lease == lease; }
+  bool has_suspect_on(AgentId agent) const;
   Seconds in_flight_s(Seconds now) const;
   bool is_worth_dividing(const Granted& held, AgentId idle, Seconds now) const;
   void learn(const Granted& held, const Ledger::Entry& entry, const Attempt& attempt);

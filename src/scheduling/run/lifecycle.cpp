@@ -58,10 +58,10 @@ bool Lifecycle::may_test_on(AgentId agent) const {
   return ready_ && (presence == open_.end() || !presence->second.closing);
 }
 
-void Lifecycle::open_on(AgentId agent) {
+void Lifecycle::open_on(AgentId agent, bool sets_up) {
   if (!open_.try_emplace(agent).second) return;
   if (!plan_for_agents_) plan_for_agents_ = for_agents(run_.plan);
-  run_.lab.orders.emplace_back(agent, OpenRun{run_.id, *plan_for_agents_});
+  run_.lab.orders.emplace_back(agent, OpenRun{run_.id, *plan_for_agents_, run_.secrets, sets_up, variables_});
 }
 
 bool Lifecycle::needs(AgentId agent) const {
@@ -95,7 +95,25 @@ void Lifecycle::prepare() {
   if (!watchers_) start_watchers();
   for (Assignment& watcher : watchers_.value()) send(watcher);
   ready_ = std::ranges::all_of(*watchers_, &Assignment::done);
-  if (ready_) run_.backlog.announce();
+  if (!ready_) return;
+  set_up_idle_agents();
+  run_.backlog.announce();
+}
+
+/// While one agent sets up and lists the tests, the others have no lease that would make them begin.
+void Lifecycle::set_up_idle_agents() {
+  const Plan& plan = run_.plan;
+  if (plan.purpose != Purpose::run || plan.agent_scripts.setup.empty() || !run_.discovery.is_listing()) return;
+  const bool names_each_test = !plan.only.empty() && std::ranges::count(plan.only, "", &NamedTest::name) == 0;
+  std::size_t wanted = names_each_test ? plan.only.size() : run_.lab.fleet.size();
+  // The one agent that a single test needs is the one that lists it.
+  if (wanted == 1 || plan.replay) return;
+  for (AgentId agent = 0; agent < run_.lab.fleet.size() && wanted > 0; ++agent) {
+    const AgentState& member = run_.lab.fleet[agent];
+    if (!member.has_free_slot() || member.draining || run_.backlog.classes_of(agent).empty()) continue;
+    open_on(agent, true);
+    --wanted;
+  }
 }
 
 void Lifecycle::start_watchers() {

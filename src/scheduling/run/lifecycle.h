@@ -28,7 +28,7 @@ class Lifecycle {
   const StringMap& variables() const { return variables_; }
 
   /// Sends the run to an agent that does not have it.
-  void open_on(AgentId agent);
+  void open_on(AgentId agent, bool sets_up = false);
   bool is_open_on(AgentId agent) const { return open_.contains(agent); }
 
   /// Whether the agent holds something for the run that no other can take over: its set-up, a role or a fixture.
@@ -64,6 +64,7 @@ class Lifecycle {
 
   bool has_scripts() const;
   void start_watchers();
+  void set_up_idle_agents();
   bool clean_up(Seconds now);
   bool assign(Assignment& task);
   void send(Assignment& task);

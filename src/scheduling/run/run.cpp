@@ -43,9 +43,23 @@ bool Run::is_held_up() {
   return awaits_commit();
 }
 
+void Run::supply_secrets(StringMap secrets) {
+  if (lacks_secrets()) state_.secrets = std::move(secrets);
+}
+
+bool Run::awaits_secrets(Seconds now) {
+  if (!lacks_secrets() || state_.is_stopped()) return false;
+  awaiting_secrets_since_ = awaiting_secrets_since_.value_or(now);
+  if (now < *awaiting_secrets_since_ + state_.lab.times.wait_for_lost_agent_s()) return true;
+  const std::string reason = "the controller restarted, and no client supplied the run's secrets again";
+  state_.ledger.report({Severity::incomplete, "", reason, "hint: run it again, without --detach"});
+  state_.stop(reason);
+  return false;
+}
+
 bool Run::advance(Seconds now) {
   if (state_.units.is_paused()) {
-    if (!state_.lab.awaited.empty()) return false;
+    if (awaits_secrets(now) || !state_.lab.awaited.empty()) return false;
     unpause();
   }
   review(now);
@@ -113,7 +127,8 @@ Run::Offer Run::offer(LeaseId id, AgentId agent, Seconds now) {
   while (const std::optional<LaneId> lane = state_.backlog.choose(agent, locks_, passed_over)) {
     const LaneTerms& terms = state_.backlog.terms(*lane);
     const std::uint32_t slots = terms.alone ? taker.profile.slots : std::clamp(terms.slots, 1U, taker.profile.slots);
-    if (taker.used_slots + slots > taker.profile.slots) return {.awaits_slots = true};
+    const bool ahead = taker.used_slots + slots > taker.profile.slots;
+    if (ahead && !(taker.wants_lease_ahead() && leases_.may_wait_on(*lane, agent))) return {.awaits_slots = true};
     const bool may_be_locked = !terms.locks.empty() && !state_.lab.awaited.empty();
     std::optional<Lease> lease = may_be_locked ? std::nullopt : leases_.grant(id, *lane, agent, now);
     if (!lease) {
@@ -121,6 +136,7 @@ Run::Offer Run::offer(LeaseId id, AgentId agent, Seconds now) {
       continue;
     }
     lease->slots = slots;
+    lease->ahead = ahead;
     lease->agent_slots = taker.profile.slots;
     lease->locks = terms.locks;
     lease->variables = lifecycle_.variables();
@@ -199,6 +215,8 @@ Progress Run::progress(Seconds now) const {
     progress.left_s.reset();
     progress.waiting_for = agent_wait_.reason(locks_, lifecycle_.is_ready());
   }
+  progress.needs_secrets = lacks_secrets() && !state_.is_stopped();
+  if (progress.needs_secrets) progress.waiting_for = "its client to supply its secrets again";
   return progress;
 }
 

@@ -38,6 +38,8 @@ class Run final : public ScheduledRun {
   std::int32_t priority() const { return state_.plan.priority; }
   Leases& leases() { return leases_; }
 
+  void supply_secrets(StringMap secrets);
+
   /// Whether the run may give the agent work now.
   bool may_use(AgentId agent) const;
 
@@ -46,7 +48,8 @@ class Run final : public ScheduledRun {
     bool awaits_slots = false;  ///< Its next test needs more slots than the agent has free.
   };
 
-  /// The agent's next batch, if the run has one. The agent is sent the run first if it lacks it.
+  /// The agent's next batch, if the run has one. The agent is sent the run first if it lacks it. One without a free
+  /// slot gets only what can wait there.
   Offer offer(LeaseId id, AgentId agent, Seconds now);
 
   /// Call when an agent's attributes, slots or state change.
@@ -67,6 +70,8 @@ class Run final : public ScheduledRun {
   void finish(Seconds now);
   void gone_from(AgentId agent);
   bool is_held_up();
+  bool lacks_secrets() const { return state_.secrets.size() < state_.plan.secrets.size(); }
+  bool awaits_secrets(Seconds now);
 
   /// Whether no more work will be handed out.
   bool is_done() const {
@@ -81,6 +86,7 @@ class Run final : public ScheduledRun {
   Leases leases_{state_, verdicts_, agent_wait_};
   Lifecycle lifecycle_{state_, verdicts_};
   std::set<AgentId> served_;  ///< The agents that have had a lease.
+  std::optional<Seconds> awaiting_secrets_since_;
 
   /// Nothing may be built on a checkpoint that a crash could still undo, so the run waits for this commit.
   std::uint64_t needs_commit_ = 0;

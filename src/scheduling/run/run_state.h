@@ -14,6 +14,7 @@ struct RunState {
   RunState(Submission& submission, LabState& lab_state, Seconds now)
       : id(submission.id),
         plan(std::move(submission.plan)),
+        secrets(std::move(submission.secrets)),
         lab(lab_state),
         started_at(now - submission.elapsed_s),
         ledger(!lab.is_private),
@@ -36,6 +37,7 @@ struct RunState {
 
   RunId id;
   Plan plan;
+  StringMap secrets;
   LabState& lab;
   Seconds started_at;
   Ledger ledger;

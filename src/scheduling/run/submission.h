@@ -20,6 +20,8 @@ struct Submission {
   Seconds elapsed_s = 0;
   std::vector<Checkpoint> checkpoints;
   std::vector<RunEvent> events;
+
+  StringMap secrets;  ///< Never stored, so a resumed run has none.
 };
 
 /// Carries out `every_agent`, by giving each suite a configuration for each agent that matches it now.

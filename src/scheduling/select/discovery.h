@@ -40,6 +40,7 @@ class TestDiscovery {
 
   /// Asks for the discovery of each source that is not listed yet.
   void queue_discovery();
+  bool is_listing() const { return unlisted_ > 0; }
   void replay(SourceListed listed);
 
   /// Discovery is over.

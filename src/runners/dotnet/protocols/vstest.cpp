@@ -126,6 +126,7 @@ class VsTestSession final : public HostSession {
       : HostSession(
             launch.launcher, [&](const std::string& port) { return host_command(launch, port); }, take_length_prefixed,
             job),
+        launcher_(launch.launcher),
         module_(launch.module),
         settings_xml_(launch.settings_xml) {}
 
@@ -179,8 +180,8 @@ class VsTestSession final : public HostSession {
 
   void send(std::string_view type, std::string_view payload) {
     const std::string version = version_.empty() ? "" : fmt::format(R"("Version":{},)", version_);
-    connection().send(
-        with_length_prefix(fmt::format(R"({{{}"MessageType":"{}","Payload":{}}})", version, type, payload)));
+    connection().send(with_length_prefix(
+        launcher_.paths_inside(fmt::format(R"({{{}"MessageType":"{}","Payload":{}}})", version, type, payload))));
   }
 
   bool greet(std::string_view initialise) {
@@ -226,6 +227,7 @@ class VsTestSession final : public HostSession {
     if (level == 1 && !in_error_ && !text.ends_with("[SKIP]")) remarks().warnings.push_back(text);
   }
 
+  const Launcher& launcher_;
   const TestModule& module_;
   std::string settings_xml_;
   std::string version_;

@@ -94,6 +94,7 @@ class Worker:
         self._shared_seconds = {"session": 0.0, "group": 0.0}
         if announce:
             self._channel.send("started")
+            self._channel.receive()  # The agent first takes the files that the last group's tear-down wrote.
         # pytest tears down whatever the next test does not need, and holding a test back to know that would leave it
         # waiting behind a long one. A copy passes for a sibling, so only the test's own fixtures go now.
         sibling = copy.copy(item)
