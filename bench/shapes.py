@@ -76,6 +76,7 @@ def bench_slow_link(folder: Path) -> Iterator[Figure]:
         near, far = run_through(shape, 0), run_through(shape, 0.05)
         trips = (far - near) / 0.05
         workload = f"{shape}, 50 ms from client and agents"
+        most = 30 if SHAPES[shape] is many_sources else 50
         yield Figure(
-            workload, seconds(far), f"no delay {seconds(near)}", f"{trips:.0f} round trips", "≤ 50", trips <= 50
+            workload, seconds(far), f"no delay {seconds(near)}", f"{trips:.0f} round trips", f"≤ {most}", trips <= most
         )
