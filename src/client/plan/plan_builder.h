@@ -12,6 +12,8 @@ struct Project {
   bool remote = false;     ///< As the plan asks.
   std::string controller;  ///< The one that a .testsettings file names.
   Strings files;           ///< Patterns of files to ship that belong to no suite, such as a load test's data.
+  bool same_paths = true;
+  bool sets_up_only_agents = false;
 };
 
 /// Joins the command line, the plan file and what the targets turn out to be. Throws InputError.

@@ -109,6 +109,7 @@ struct Artifact {
   std::string path;  ///< Relative, and unique in the run.
   std::string hash;
   std::uint64_t size = 0;
+  std::uint32_t attempt = 0;  ///< Of `test`, from 1.
 };
 
 struct SliceSummary {
@@ -203,6 +204,7 @@ struct Progress {
   std::vector<RunningTest> longest_running;
   std::string waiting_for;
   bool runs_unlisted = false;  ///< Some tests are listed only as they end, so their total is not known.
+  bool needs_secrets = false;  ///< The controller has restarted, and the run's client must supply them again.
 };
 
 }  // namespace muster

@@ -30,7 +30,7 @@ class Lifecycle {
   const StringMap& variables() const { return variables_; }
 
   /// Sends the run to an agent that does not have it.
-  void open_on(AgentId agent);
+  void open_on(AgentId agent, bool sets_up = false);
   bool is_open_on(AgentId agent) const { return open_.contains(agent); }
 
   /// Whether the agent holds something for the run that no other can take over: its set-up, a role or a fixture.
@@ -71,6 +71,7 @@ class Lifecycle {
   void find_what_to_combine();
   void choose_combiner(Assignment& task);
   bool is_combining_on(AgentId agent) const;
+  void set_up_idle_agents();
   bool clean_up(Seconds now);
   bool may_take_task(AgentId agent) const;
   bool assign(Assignment& task);

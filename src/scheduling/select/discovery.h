@@ -42,6 +42,7 @@ class TestDiscovery {
 
   /// Asks for the discovery of each source that is not listed yet.
   void queue_discovery();
+  bool is_listing() const { return unlisted_ > 0; }
   void replay(SourceListed listed);
 
   /// Whether one host on this machine may run all of the source, with nothing to decide for any one test beforehand.
