@@ -111,10 +111,10 @@ if(MUSTER_TESTS)
 
   find_package(GTest REQUIRED)
   find_package(rapidcheck REQUIRED)
-  file(GLOB unit_tests CONFIGURE_DEPENDS tests/unit/*.cpp)
+  file(GLOB_RECURSE unit_tests CONFIGURE_DEPENDS tests/unit/*.cpp)
   add_executable(muster_tests EXCLUDE_FROM_ALL ${unit_tests})
   # A test links the simulator with a core that has a bug planted in it.
-  list(FILTER unit_tests EXCLUDE REGEX "/simulat")
+  list(FILTER unit_tests EXCLUDE REGEX "/simulation/")
   compile_in_groups(muster_tests ${unit_tests})
   target_link_libraries(muster_tests PRIVATE muster_cli GTest::gtest rapidcheck)
 endif()

@@ -1,4 +1,4 @@
-# A controller and one agent on one machine. See docs/operating.md.
+# A controller and one agent on one machine. See docs/administration/operating.md.
 name: muster
 
 x-muster: &muster

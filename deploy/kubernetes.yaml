@@ -1,5 +1,5 @@
 # A Muster controller with a pool of agents in the same cluster. Put your own image for "muster:latest", in both places.
-# See docs/operating.md.
+# See docs/administration/operating.md.
 apiVersion: v1
 kind: Namespace
 metadata:

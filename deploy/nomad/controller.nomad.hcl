@@ -1,4 +1,4 @@
-# A Muster controller with a pool of agents in the same cluster. See docs/operating.md.
+# A Muster controller with a pool of agents in the same cluster. See docs/administration/operating.md.
 
 variable "image" {
   description = "Built from deploy/Dockerfile"

@@ -1,4 +1,4 @@
-// The store's contract. It runs on SQLite, or on the PostgreSQL of MUSTER_TEST_DATABASE (tests/e2e/test_postgresql.py).
+// The store's contract. It runs on SQLite, or on the PostgreSQL of MUSTER_TEST_DATABASE (tests/e2e/lab/test_postgresql.py).
 
 #include "store/store.h"
 
@@ -348,7 +348,7 @@ TEST_F(StoreContract, ANewerStoreIsRefused) {
 class Leading : public StoreContract {
  protected:
   void SetUp() override {
-    if (!location_.database) GTEST_SKIP() << "tests/e2e/test_postgresql.py runs this";
+    if (!location_.database) GTEST_SKIP() << "tests/e2e/lab/test_postgresql.py runs this";
     row_.emplace(*location_.database, 3600);
     ASSERT_EQ(row_->take(0, "authority"), 1);
   }

@@ -1,6 +1,6 @@
 #pragma once
 
-// The tables `tests`, `results` and `attempts`, which docs/sql.md describes. They repeat what the events of finished
+// The tables `tests`, `results` and `attempts`, which docs/administration/sql.md describes. They repeat what the events of finished
 // runs say, in a form that SQL can query.
 
 #include <cstdint>

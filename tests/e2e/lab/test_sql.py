@@ -42,7 +42,9 @@ def test_the_manuals_queries_work(place, scripted):
     place.run(*scripted(TESTS), "--retries", "1", *labels, slots=1).expect(1)
     sql = Sql.of(place)
     sql.wait_for_results()
-    failed, followed, flaky = map(sql, re.findall("```sql\n(.*?)```", (ROOT / "docs/sql.md").read_text(), re.DOTALL))
+    failed, followed, flaky = map(
+        sql, re.findall("```sql\n(.*?)```", (ROOT / "docs/administration/sql.md").read_text(), re.DOTALL)
+    )
     assert failed[0].startswith("Cart.Breaks|failed|")
     assert (followed, flaky) == (["1|abc|passed"], ["Cart.Wavers|1"])
 

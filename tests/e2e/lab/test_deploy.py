@@ -26,7 +26,7 @@ def space(muster):
 
 
 class ProxiedLab(Lab):
-    """Set up as docs/operating.md says. Only the folder /etc/muster is another."""
+    """Set up as docs/administration/operating.md says. Only the folder /etc/muster is another."""
 
     def __init__(self, muster, space):
         need(shutil.which("nginx", path=space.env["PATH"]), "install nginx-light")

@@ -64,7 +64,12 @@ def words_in_tables(page, headings):
     ("page", "file", "command", "tables"),
     [
         ("plan.md", "muster.toml", ["list"], PLAN),
-        ("controller-toml.md", "controller.toml", ["controller", "--data", ".", "--listen", "127.0.0.1:0"], CONTROLLER),
+        (
+            "administration/controller-toml.md",
+            "controller.toml",
+            ["controller", "--data", ".", "--listen", "127.0.0.1:0"],
+            CONTROLLER,
+        ),
         ("load-files.md", "a.load.toml", ["load", "a.load.toml", "--once"], LOAD),
     ],
     ids=["plan", "controller", "load"],

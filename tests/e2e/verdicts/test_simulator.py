@@ -27,7 +27,7 @@ def test_a_planted_bug_is_caught(tmp_path, symptom):
     (tmp_path / source.name).write_text(source.read_text().replace(right, wrong))
     build = PROGRAM.parent
     objects = [
-        build / f"CMakeFiles/muster_tests.dir/tests/unit/{name}.cpp.o"
+        build / f"CMakeFiles/muster_tests.dir/tests/unit/simulation/{name}.cpp.o"
         for name in ("simulator", "simulated_run", "simulation_test")
     ]
     libraries = [build / f"libmuster_{layer}.a" for layer in ("scheduling", "protocol", "model", "platform", "base")]
