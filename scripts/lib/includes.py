@@ -17,7 +17,7 @@ AROUND_LAUNCHER = re.compile(
     r"|\bprocess_\((?!launcher)"
 )
 # The launcher itself, and what builds and lists a project on the client.
-MAY_REACH_THE_MACHINE = {"launcher.h", "launcher.cpp", "ctest/build_folder.cpp", "dotnet/build/projects.cpp"}
+MAY_REACH_THE_MACHINE = {"launcher.h", "launcher.cpp", "ctest/project/build_folder.cpp", "dotnet/build/projects.cpp"}
 
 
 def allowed_layers() -> dict[str, set[str]]:

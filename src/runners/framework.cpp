@@ -5,7 +5,7 @@
 #include "runners/catch2/catch2.h"
 #include "runners/command/command.h"
 #include "runners/ctest/ctest.h"
-#include "runners/ctest/detection.h"
+#include "runners/ctest/project/detection.h"
 #include "runners/doctest/doctest.h"
 #include "runners/dotnet/dotnet.h"
 #include "runners/googletest/googletest.h"

@@ -3,7 +3,7 @@
 // Sources: runners/ctest/json_files runners/ctest/entry formats/xml files/path_map platform/* platform/posix/*
 
 #include "fuzz.h"
-#include "runners/ctest/json_files.h"
+#include "runners/ctest/project/json_files.h"
 #include "runners/pytest/collection.h"
 #include "runners/pytest/reports.h"
 #include "runners/xml_stream/case_report.h"

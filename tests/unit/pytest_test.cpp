@@ -2,7 +2,7 @@
 
 #include "platform/files.h"
 #include "runners/pytest/collection.h"
-#include "runners/pytest/project.h"
+#include "runners/pytest/project/project.h"
 #include "runners/pytest/reports.h"
 
 namespace muster::pytest {

@@ -9,10 +9,10 @@
 
 #include "platform/system.h"
 #include "runners/ctest/arrangement.h"
-#include "runners/ctest/build_folder.h"
 #include "runners/ctest/host.h"
 #include "runners/ctest/listing.h"
-#include "runners/ctest/presets.h"
+#include "runners/ctest/project/build_folder.h"
+#include "runners/ctest/project/presets.h"
 
 #include "runners/follow.h"
 

@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "runners/ctest/command.h"
-#include "runners/ctest/json_files.h"
 #include "runners/ctest/listing.h"
+#include "runners/ctest/project/json_files.h"
 #include "runners/ctest/resources.h"
 #include "runners/ctest/verdict.h"
 #include "runners/follow.h"

@@ -6,8 +6,8 @@
 #include <array>
 
 #include "platform/files.h"
-#include "runners/ctest/build_folder.h"
-#include "runners/ctest/json_files.h"
+#include "runners/ctest/project/build_folder.h"
+#include "runners/ctest/project/json_files.h"
 
 namespace muster::ctest {
 namespace {

@@ -7,7 +7,7 @@
 #include "base/error.h"
 #include "platform/conventions.h"
 #include "platform/files.h"
-#include "runners/pytest/project.h"
+#include "runners/pytest/project/project.h"
 
 namespace muster::pytest {
 namespace {

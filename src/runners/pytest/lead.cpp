@@ -8,8 +8,8 @@
 #include "files/shipping/shipment.h"
 #include "platform/conventions.h"
 #include "runners/pytest/interpreter.h"
+#include "runners/pytest/project/targets.h"
 #include "runners/pytest/shim.h"
-#include "runners/pytest/targets.h"
 
 namespace muster::pytest {
 namespace {

@@ -7,8 +7,8 @@
 #include "platform/files.h"
 #include "runners/pytest/host.h"
 #include "runners/pytest/lead.h"
-#include "runners/pytest/project.h"
-#include "runners/pytest/targets.h"
+#include "runners/pytest/project/project.h"
+#include "runners/pytest/project/targets.h"
 
 namespace muster {
 namespace {

@@ -1,4 +1,4 @@
-#include "runners/ctest/json_files.h"
+#include "runners/ctest/project/json_files.h"
 
 #include <fmt/core.h>
 

@@ -1,10 +1,10 @@
-#include "runners/ctest/script_variables.h"
+#include "runners/ctest/project/script_variables.h"
 
 #include <fmt/core.h>
 
 #include <set>
 
-#include "runners/ctest/build_folder.h"
+#include "runners/ctest/project/build_folder.h"
 
 namespace muster::ctest {
 namespace {

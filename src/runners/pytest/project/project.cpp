@@ -1,4 +1,4 @@
-#include "runners/pytest/project.h"
+#include "runners/pytest/project/project.h"
 
 #include <algorithm>
 #include <array>

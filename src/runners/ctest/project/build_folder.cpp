@@ -1,4 +1,4 @@
-#include "runners/ctest/build_folder.h"
+#include "runners/ctest/project/build_folder.h"
 
 #include <fmt/core.h>
 
@@ -11,8 +11,8 @@
 #include "platform/files.h"
 #include "platform/system.h"
 #include "runners/ctest/listing.h"
-#include "runners/ctest/presets.h"
-#include "runners/ctest/script_variables.h"
+#include "runners/ctest/project/presets.h"
+#include "runners/ctest/project/script_variables.h"
 
 namespace muster::ctest {
 namespace {

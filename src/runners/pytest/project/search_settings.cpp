@@ -1,9 +1,9 @@
-#include "runners/pytest/search_settings.h"
+#include "runners/pytest/project/search_settings.h"
 
 #include <algorithm>
 #include <utility>
 
-#include "runners/pytest/project.h"
+#include "runners/pytest/project/project.h"
 
 namespace muster::pytest {
 

@@ -1,4 +1,4 @@
-#include "runners/ctest/presets.h"
+#include "runners/ctest/project/presets.h"
 
 #include <fmt/core.h>
 

@@ -5,9 +5,9 @@
 
 #include "files/glob.h"
 #include "platform/files.h"
-#include "runners/pytest/project.h"
-#include "runners/pytest/search_settings.h"
-#include "runners/pytest/targets.h"
+#include "runners/pytest/project/project.h"
+#include "runners/pytest/project/search_settings.h"
+#include "runners/pytest/project/targets.h"
 
 namespace muster::pytest {
 namespace {

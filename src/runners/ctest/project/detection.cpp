@@ -1,6 +1,6 @@
-#include "runners/ctest/detection.h"
+#include "runners/ctest/project/detection.h"
 
-#include "runners/ctest/build_folder.h"
+#include "runners/ctest/project/build_folder.h"
 
 namespace muster::ctest {
 namespace {

@@ -1,8 +1,8 @@
-#include "runners/pytest/targets.h"
+#include "runners/pytest/project/targets.h"
 
 #include <algorithm>
 
-#include "runners/pytest/project.h"
+#include "runners/pytest/project/project.h"
 
 namespace muster::pytest {
 namespace {
