@@ -22,6 +22,6 @@ def test_a_distant_slot_goes_from_lease_to_lease_without_waiting_and_never_runs_
         agent = lab.add_agent("far")
         result = lab.run().expect(0)
         agent.stop()
-    starts = sorted(test["attempts"][0]["started_at"] for test in result.report["tests"])
+    starts = sorted(test["started_at"] for test in result.report["tests"])
     assert len(starts) == 12
     assert sum(later - earlier < ROUND_TRIP_S for earlier, later in itertools.pairwise(starts)) >= 4

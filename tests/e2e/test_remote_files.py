@@ -92,4 +92,4 @@ def test_a_file_arrives_while_later_tests_still_run(desk):
     desk.write("test_it.py", f"import os, time\ndef test_a(): {writes}\ndef test_b(): time.sleep(600)")
     desk.add_agent()
     desk.lab.start_run().wait_for_text("Sent")
-    wait_until(lambda: "a.txt" in desk.muster("runs", "show", "--remote", 1, "--json").out)
+    wait_until(lambda: "its 1 artifact" in desk.muster("runs", "show", "--remote", 1).text)

@@ -39,7 +39,7 @@ def test_a_variable_that_cannot_be_handed_on_is_refused(muster):
 
 @pytest.mark.parametrize("remote", [False, True])
 def test_a_secret_reaches_tests_and_is_neither_shown_nor_stored(desk, remote):
-    desk.write("pytest.ini", "")
+    desk.write("pytest.ini", "[pytest]\naddopts = -p no:cacheprovider")  # pytest would keep the test's name there.
     desk.write("test_it.py", LEAKY)
     desk.write("muster.toml", "[run]\nsetup_once = 'echo FROM_SET_UP=db://$TOKEN >$MUSTER_VALUES'")
     if remote:

@@ -19,7 +19,7 @@ def test_it_runs_the_last_failures_in_the_same_place_with_todays_files(muster, r
     desk.write("sub/test_it.py", TESTS.format("total", "40 + 2"))
     result = muster.run("--failed", cwd=desk.repository / "sub").expect(0)
     assert result.outcomes == {"sub/test_it.py::test_total": "passed"}
-    assert (result.tests["sub/test_it.py::test_total"]["attempts"][0]["agent"] == "far") == remote
+    assert (result.tests["sub/test_it.py::test_total"]["agent"] == "far") == remote
     assert "no test of run" in muster.run("--failed").expect(4).err
 
 
