@@ -30,7 +30,7 @@ def test_files_arrive_with_their_modes_and_links(far_lab, muster):
     os.symlink("nowhere", muster.project / "data/dangling")
     os.symlink("..", muster.project / "data/loop")
     checks = [
-        f'test -z "$(ls -A {muster.project})"',
+        f"test -f {muster.project}/data/.hidden -a ! -e {muster.project}/private",
         'test "$(cat "data/deep/er/a b.txt")" = hello',
         'test "$(data/absolute)" = works',
         'test "$(cat data/relative)" = linked',
