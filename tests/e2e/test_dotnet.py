@@ -142,6 +142,8 @@ def test_a_rerun_finds_rows_that_a_listing_lacks_or_numbers_otherwise(muster):
     first = muster.run(install(muster, "XunitV2")).expect(1)
     again = muster.run("last", "--failed", command=("runs", "rerun")).expect(1)
     assert again.count("failed") == first.count("failed") and again.errors == []
+    [row] = [name for name, outcome in first.outcomes.items() if "Alike" in name and outcome == "failed"]
+    assert "alone: failed" in muster("runs", "why", first.report["id"], row).text
 
 
 def test_one_host_serves_batch_after_batch_but_no_class_twice(muster, log):

@@ -24,6 +24,13 @@ bool any_came_before(const RunView& view, const std::vector<NamedTest>& tests, A
   });
 }
 
+/// The second of two rows that look alike ends in " #2" as a test, and in " (2)" as a case.
+std::string as_case_name(const std::string& row) {
+  const std::size_t mark = row.rfind(") #");
+  if (mark == std::string::npos || !parse_number(row.substr(mark + 3))) return row;
+  return fmt::format("{}) ({})", row.substr(0, mark), row.substr(mark + 3));
+}
+
 Outcome outcome_of_case(const TestView& test, const std::string& case_name) {
   if (case_name.empty()) return test.outcome();
   const auto found =
@@ -61,7 +68,7 @@ std::vector<NamedTest> Experiments::list_native_predecessors() {
     return std::ranges::any_of(view.tests, [&](const TestView& test) { return test.listed.name == name; });
   };
   if (const std::string method(name_without_row(test_.name)); !lists(test_.name) && lists(method))
-    case_name_ = std::exchange(test_.name, method);
+    case_name_ = as_case_name(std::exchange(test_.name, method));
   std::vector<NamedTest> tests;
   for (const TestView& test : view.tests) {
     if (test.listed.name == test_.name) return tests;
