@@ -131,7 +131,8 @@ def test_a_class_is_the_fixture_whatever_the_test_is_called_or_inherited_from(mu
 @pytest.mark.parametrize(("selection", "passes"), [("", 5), ("Name~café", 1), ("Name=Expires", 2)])
 def test_the_older_testing_platform_takes_any_name_and_changing_rows(muster, selection, passes):
     result = muster.run(install_kind(muster, "OldPlatform"), "--filter", selection, "--timeout", "20s").expect(0)
-    assert result.count("passed") == len(result.tests) == passes
+    explicit = 0 if selection else 1
+    assert (result.count("passed"), result.count("skipped"), len(result.tests)) == (passes, explicit, passes + explicit)
 
 
 def read_trx(file):

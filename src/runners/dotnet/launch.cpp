@@ -122,7 +122,8 @@ Strings platform_arguments(const SuiteSetup& setup, const fs::path& results, Req
   } else if (setup.module.framework == TestFramework::xunit) {
     if (threads)
       add_unless_given(threads == 1 ? "--parallel" : "--max-threads", threads == 1 ? "none" : std::to_string(*threads));
-    if (setup.only_explicit) add_unless_given("--explicit", "only");
+    // In server mode, xunit.v3 3 would otherwise run the explicit tests of a whole assembly.
+    add_unless_given("--explicit", setup.only_explicit ? "only" : "off");
   }
   return arguments;
 }

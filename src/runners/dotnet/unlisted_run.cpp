@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <map>
 #include <set>
 #include <unordered_map>
@@ -20,6 +21,18 @@ std::size_t guess_test_count(const Assembly& assembly) {
     for (const auto& [method, attributes] : type.methods) count += attributes.size();
   }
   return count;
+}
+
+/// In server mode, xunit.v3 3 says nothing of the explicit tests that it skips.
+bool may_hide_skipped_tests(const TestModule& module) {
+  if (module.framework != TestFramework::xunit || module.protocol != Protocol::testing_platform) return false;
+  for (const auto& [name, type] : module.assembly.types) {
+    for (const auto& [method, attributes] : type.methods) {
+      if (std::ranges::any_of(attributes, [](const Attribute& one) { return one.value_of("Explicit") == "1"; }))
+        return true;
+    }
+  }
+  return false;
 }
 
 class UnlistedRun {
@@ -197,7 +210,7 @@ bool can_run_unlisted(const SuiteSetup& setup) {
       setup.module.protocol == Protocol::testing_platform && !setup.suite.arguments.empty();
   return setup.module.framework != TestFramework::other && !setup.spread && !setup.only_explicit &&
          !has_platform_arguments && setup.collector == CoverageCollector::none && setup.own_filter().empty() &&
-         !setup.settings.has("NUnit.Where");
+         !setup.settings.has("NUnit.Where") && !may_hide_skipped_tests(setup.module);
 }
 
 UnlistedEnd run_unlisted(const SuiteSetup& setup, const Slot& slot, const UnlistedTerms& terms, Batch& batch) {

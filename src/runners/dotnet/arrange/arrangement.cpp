@@ -221,7 +221,8 @@ class Arranger {
   }
 
   bool is_explicit(std::size_t position) const {
-    return catalogue_[position].is_explicit || tests_[position].is_explicit;
+    const bool is_left_to_xunit = hides_explicit_tests() && setup_.has_argument("--explicit");
+    return catalogue_[position].is_explicit || (tests_[position].is_explicit && !is_left_to_xunit);
   }
 
   /// This xUnit does not say which tests are explicit, and sorts them out itself.

@@ -120,6 +120,9 @@ void add_marks(Marks& marks, const Attributes& attributes, const std::string& as
   for (const Attribute& attribute : attributes) {
     // xUnit takes this on a collection's definition, a class, a fact or a row.
     marks.apart |= attribute.value_of("DisableParallelization") == "1";
+    const bool is_xunit_test =
+        attribute.type.name == "Xunit.FactAttribute" || attribute.type.name == "Xunit.TheoryAttribute";
+    marks.is_explicit |= is_xunit_test && attribute.value_of("Explicit") == "1";
     if (const Reader read = reader_for(attribute.type.name)) {
       read(attribute, marks);
       continue;
