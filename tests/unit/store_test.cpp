@@ -1,4 +1,5 @@
-// The store's contract. It runs on SQLite, or on the PostgreSQL of MUSTER_TEST_DATABASE (tests/e2e/lab/test_postgresql.py).
+// The store's contract. It runs on SQLite, or on the PostgreSQL of MUSTER_TEST_DATABASE
+// (tests/e2e/lab/test_postgresql.py).
 
 #include "store/store.h"
 

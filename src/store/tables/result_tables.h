@@ -1,7 +1,7 @@
 #pragma once
 
-// The tables `tests`, `results` and `attempts`, which docs/administration/sql.md describes. They repeat what the events of finished
-// runs say, in a form that SQL can query.
+// The tables `tests`, `results` and `attempts`, which docs/administration/sql.md describes. They repeat what the events
+// of finished runs say, in a form that SQL can query.
 
 #include <cstdint>
 #include <optional>
