@@ -53,7 +53,7 @@ Strings words_of(const std::optional<std::string>& text) { return text ? Strings
 Strings words_of(bool flag) { return flag ? Strings{"true"} : Strings(); }
 
 template <class Value>
-void fill_in(Value& value, const Strings& words) {
+void take_unstated(Value& value, const Strings& words) {
   if (words.empty() || !words_of(value).empty()) return;
   if constexpr (std::is_same_v<Value, Strings>) {
     value = words;
@@ -98,7 +98,7 @@ Fields read_last_command() {
 void take_place(RunOptions& options, Fields& fields) {
   options.remote |= fields.contains("controller") && !options.jobs && options.attributes.empty();
   if (options.remote) return;
-  fill_in(options.attributes, fields["attributes"]);
+  take_unstated(options.attributes, fields["attributes"]);
   if (const std::optional<double> jobs = parse_number(join(fields["jobs"], "")); jobs && !options.jobs)
     options.jobs = static_cast<std::uint32_t>(*jobs);
 }
@@ -145,7 +145,7 @@ std::vector<NamedTest> recall_failures(PlanOptions& plan, RunOptions& options) {
   narrow_to_failures(last, view);
 
   take_place(options, fields);
-  fill_in(options.secrets, fields["secrets"]);
+  take_unstated(options.secrets, fields["secrets"]);
   if (plan.targets.empty()) {
     make_paths_absolute(plan);
     for (std::string& report : options.reports) make_absolute(report);
@@ -157,7 +157,7 @@ std::vector<NamedTest> recall_failures(PlanOptions& plan, RunOptions& options) {
   const SecretMask secrets(read_secrets(options.secrets));
   for_each_remembered(plan, [&](const char* key, auto& value) {
     for (std::string& word : fields[key]) word = secrets.reveal(word);
-    fill_in(value, fields[key]);
+    take_unstated(value, fields[key]);
   });
   plan.variables.insert(plan.variables.end(), own_variables.begin(), own_variables.end());
   return std::move(last.only);

@@ -207,10 +207,10 @@ void Names::refuse(const std::string& name) const {
   Strings known(written_.begin(), written_.end());
   for (const auto& [parameter, value] : test_->parameters) known.push_back(parameter);
   known.insert(known.end(), {"$user", "$iteration", "$guid", "$now", "$agent"});
-  const std::string near = suggestion(name, known);
+  const std::string guess = suggestion(name, known);
   throw InputError(
       "nothing gives {{" + name + "}} a value",
-      near.ends_with('?') ? near : fmt::format("extract it from a response, or pass --param {}=VALUE", name));
+      guess.ends_with('?') ? guess : fmt::format("extract it from a response, or pass --param {}=VALUE", name));
 }
 
 void Names::append(Template& to, std::string_view text, Encoding encoding) {

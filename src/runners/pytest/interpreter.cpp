@@ -8,6 +8,7 @@
 #include "platform/conventions.h"
 #include "platform/files.h"
 #include "runners/pytest/project/project.h"
+#include "runners/runner.h"
 
 namespace muster::pytest {
 namespace {
@@ -25,8 +26,8 @@ fs::path named_python(Launcher& launcher, const std::string& name, const Suite& 
   if (!python && fs::path(name).has_parent_path() && platform::is_executable(path)) python = path;
   if (!python && !fs::path(name).has_parent_path()) python = launcher.find_program(name, environment);
   if (python) return python->lexically_normal();
-  throw Error(fmt::format("the Python interpreter \"{}\" is missing", name),
-              "Install it, or change the suite's `python` in muster.toml.");
+  throw Unavailable(fmt::format("the Python interpreter \"{}\" is missing", name),
+                    "Install it, or change the suite's `python` in muster.toml.");
 }
 
 std::optional<fs::path> project_python(const fs::path& project) {
@@ -34,8 +35,8 @@ std::optional<fs::path> project_python(const fs::path& project) {
     const fs::path folder = project / name;
     if (!fs::exists(folder / "pyvenv.cfg")) continue;
     if (auto python = python_of_environment(folder)) return python;
-    throw Error(fmt::format("the virtual environment {} has no working Python interpreter", folder.string()),
-                "Create it again, or set the suite's `python` in muster.toml.");
+    throw Unavailable(fmt::format("the virtual environment {} has no working Python interpreter", folder.string()),
+                      "Create it again, or set the suite's `python` in muster.toml.");
   }
   return std::nullopt;
 }
@@ -69,8 +70,8 @@ fs::path find_python(Launcher& launcher, const Suite& suite, const StringMap& en
   for (const char* name : {platform::is_windows ? "python" : "python3", "python"}) {
     if (auto python = launcher.find_program(name, environment)) return *python;
   }
-  throw Error("Python is missing: there is no pytest, python3 or python on the PATH",
-              "Install Python and pytest, or set the suite's `python` in muster.toml.");
+  throw Unavailable("Python is missing: there is no pytest, python3 or python on the PATH",
+                    "Install Python and pytest, or set the suite's `python` in muster.toml.");
 }
 
 }  // namespace

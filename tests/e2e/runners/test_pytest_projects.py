@@ -45,13 +45,13 @@ def test_prefers_the_named_then_the_active_then_the_projects_environment(muster)
 
 def test_what_is_missing_is_named(muster):
     write(muster, "test_a.py", "def test_a(): pass")
-    assert "Python is missing" in muster.run(env={"PATH": muster.folder}).expect(1).text
+    assert "Python is missing" in muster.run(env={"PATH": muster.folder}).expect(3).text
     environment = make_environment(muster.project / ".venv")
-    assert f"{environment}/bin/python cannot import pytest" in muster.run().expect(1).text
+    assert f"{environment}/bin/python cannot import pytest" in muster.run().expect(3).text
     (environment / "bin/python").unlink()
-    assert "no working Python" in muster.run().expect(1).text
+    assert "no working Python" in muster.run().expect(3).text
     muster.write("muster.toml", '[[suite]]\ntarget = "."\npython = "python2.1"\n')
-    assert '"python2.1" is missing' in muster.run().expect(1).text
+    assert '"python2.1" is missing' in muster.run().expect(3).text
     muster.write("muster.toml", '[[suite]]\ntarget = "."\nfork = "maybe"\n')
     assert "true or false" in muster.run().expect(2).text
 
@@ -59,7 +59,7 @@ def test_what_is_missing_is_named(muster):
 def test_an_agent_without_python_is_named_and_another_does_its_work(muster, lab):
     write(muster, "test_a.py", "@pytest.mark.parametrize('number', range(20))\ndef test_row(number): pass")
     lab.add_agent("bare", env={"PATH": muster.folder})
-    result = lab.run().expect(1)
+    result = lab.run().expect(3)
     assert "bare" in result.text and "Python is missing" in result.text
     lab.add_agent("equipped")
     assert {test["agent"] for test in lab.run().expect(0).tests.values()} == {"equipped"}
