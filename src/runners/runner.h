@@ -133,8 +133,8 @@ class Batch : public Job {
   /// Says that the host is at work, though on no test of the batch.
   virtual void heard_from_host() {}
 
-  /// These two are for `Runner::run_unlisted`. The first adds a test that is already taken, and gives its index. The
-  /// run hears of it with its result, so one without a result can be taken back.
+  /// For `Runner::run_unlisted`: adds a taken test and gives its index. Until it has a result, it can be withdrawn.
+  // NOLINTNEXTLINE(performance-unnecessary-value-param): an override keeps it.
   virtual std::size_t add(TestCase /*test*/) { throw Error("this batch takes only listed tests"); }
   virtual void withdraw(std::size_t /*index*/) {}
 

@@ -1,5 +1,6 @@
 #include "agent/secrets/secret_mask.h"
 
+#include <fmt/core.h>
 #include <gtest/gtest.h>
 
 #include "formats/encodings.h"
@@ -11,7 +12,7 @@ TEST(SecretMask, HidesEachFormOfASecretAndCanUndoThat) {
   const std::string token = "made/up&4711-0815-abcdefghij";
   const SecretMask mask(StringMap{{"TOKEN", token}, {"KEY", "{\nfirst-line-of-key\nsecond-line-of-key\n}"}});
   for (const auto& [text, masked] : StringMap{
-           {"a " + token + token, "a ***TOKEN******TOKEN***"},
+           {fmt::format("a {0}{0}", token), "a ***TOKEN******TOKEN***"},
            {"?t=" + percent_encode(token), "?t=***TOKEN:url***"},
            {"'made/up&...defghij'", "'***TOKEN[0:8]***...***TOKEN[21:28]***'"},
            {"E  second-line-of-key\nE  }", "E  ***KEY[20:38]***\nE  }"},

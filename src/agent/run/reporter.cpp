@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "agent/connection/file_calls.h"
+#include "base/log.h"
 
 namespace muster {
 
@@ -30,7 +31,11 @@ void RunReporter::phase_ended(Phase phase) const {
 
 TimedPhase::~TimedPhase() {
   phase_.duration_s = steady_now() - began_at_;
-  reporter_.phase_ended(std::move(phase_));
+  try {
+    reporter_.phase_ended(std::move(phase_));
+  } catch (const std::exception& error) {
+    log_warning(std::string("a phase was not reported: ") + error.what());
+  }
 }
 
 }  // namespace muster
