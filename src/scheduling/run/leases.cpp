@@ -291,6 +291,9 @@ void Leases::receive(const LeaseEnded& ended, Seconds now) {
     agent_wait_.exclude(terms.source, held.agent, problem);
     requeue(ended.lease, held);
 
+  } else if (held.adopted && ended.unable.empty()) {
+    // The agent may have told an earlier controller why it ran no more, such as that it lists other tests.
+    requeue(ended.lease, held);
   } else if (!ended.unable.empty() || held.unfinished > 0) {
     const std::string& agent = run_.lab.fleet[held.agent].profile.name;
     const std::string why = ended.unable.empty() ? "it ended a lease without reporting every test" : ended.unable;
@@ -313,7 +316,7 @@ void Leases::receive(const LeaseEnded& ended, Seconds now) {
                            .filtered = held.found.filtered});
     // Listing starts a host too, so it is a first measure of that cost.
     pace.add_lease(std::max(idle_s, held.found.start_up_s), 0);
-  } else if (!held.adopted) {
+  } else {
     pace.add_lease(idle_s, held.units.size());
     if (pace.keeps_order && !held.units.empty()) {
       UnitId& furthest = furthest_[{terms.source, held.agent}];

@@ -19,5 +19,10 @@ TEST(Simulation, KeepsEveryPromiseUnderFaults) {
   }
 }
 
+TEST(Simulation, KeepsThemUnderRareFaults) {
+  // An agent's differing listing reaches one controller, and the end of its lease the next.
+  EXPECT_EQ(simulate(66898), "");
+}
+
 }  // namespace
 }  // namespace muster
