@@ -151,7 +151,7 @@ void Transcript::close_test(bool marker_is_overdue) {
   const std::size_t prefix = ok_marker.size() - 2;
   bool found = false;
   for (std::size_t at = test.marked ? output_.find(tail, output_used_ + prefix) : std::string::npos;
-       at != std::string::npos && !found; at = output_.find(tail, at + 1)) {
+       at != std::string::npos; at = output_.find(tail, at + 1)) {
     const std::string_view marker = std::string_view(output_).substr(at - prefix, ok_marker.size());
     const std::size_t line_end = output_.find('\n', at);
     found = line_end != std::string::npos && contains(" ,\n", {&output_[at + tail.size()], 1}) &&
@@ -160,6 +160,7 @@ void Transcript::close_test(bool marker_is_overdue) {
     if (!test.passed) outcome = marker == skipped_marker ? Outcome::skipped : Outcome::failed;
     pass_output(at - prefix);
     output_used_ = line_end + 1;
+    break;
   }
   if (!found && test.marked && !marker_is_overdue) return;
   if (!test.marked) pass_output(output_.size());
