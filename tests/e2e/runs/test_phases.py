@@ -68,13 +68,13 @@ def check_in_order(report, *expected):
 
 
 def test_pytest_s_phases(muster, place):
+    """With one slot the process that lists the tests runs them too, so a host's start may be too short to record."""
     muster.write("test_shop.py", PYTHON)
     muster.write("muster.toml", PLAN.format(target="test_shop.py"))
     check_in_order(
         place.run(slots=1).expect(0).report,
         ("set_up", "", 0.3),
         ("listing", "shop", 0.4),
-        ("host_start", "shop", 0),
         ("fixture", "shop", 0.5),
         ("tear_down", "shop", 0.6),
         ("tear_down", "", 0.2),
