@@ -6,6 +6,12 @@
 
 namespace muster {
 
+std::string Capture::ends_of(std::string text) {
+  Capture capture;
+  capture.kept_ = std::move(text);
+  return capture.take();
+}
+
 void Capture::append(std::string_view bytes) {
   kept_ += bytes;
   // The slack makes dropping rare enough to be cheap.

@@ -1,124 +1,36 @@
 #pragma once
 
-#include <cstddef>
-#include <deque>
-#include <map>
-#include <mutex>
-#include <optional>
-#include <vector>
+#include <exception>
 
-#include "agent/execution/case_list.h"
-#include "agent/execution/excuses.h"
-#include "agent/execution/host_phases.h"
-#include "agent/execution/run_context.h"
-#include "base/capture.h"
+#include "agent/execution/lease_control.h"
+#include "agent/execution/lease_queue.h"
 
 namespace muster {
 
-/// Works through one lease, in as many hosts as it takes. It keeps the account that every runner shares: time limits,
-/// who is to blame when a host dies, and a result for each test.
-class LeaseWorker final : private Batch {
+/// Works through one lease, which is for a suite's listing or for some of its tests.
+class LeaseWorker {
  public:
-  LeaseWorker(Lease lease, unsigned slot, RunContext& run);
+  LeaseWorker(Lease lease, unsigned slot, RunContext& run) : lease_(std::move(lease)), slot_(slot), run_(run) {}
 
   /// Blocks until the lease is done.
   LeaseEnded work();
 
   /// Gives back about half of the tests that no host has taken. Any thread may call it.
-  void recall();
+  void recall() { queue_.recall(run_.outbox()); }
 
   /// Kills its tests, which get no result. Any thread may call it.
-  void stop() { stop_.raise(); }
+  void stop() { control_.stop(); }
 
  private:
-  enum class State : std::uint8_t { waiting, taken, running, done };
-
-  struct Entry {
-    State state = State::waiting;
-    bool alone = false;  ///< It is a suspect, so it gets a host to itself.
-  };
-
-  struct Running {
-    Seconds since = 0;
-    Seconds started_at = 0;
-    Seconds deadline = never;
-  };
-
-  /// The account of one `Host::run`.
-  struct Round {
-    std::vector<std::size_t> taken;
-    std::size_t finished = 0;
-    bool exclusive = false;  ///< It gets nothing beyond its first unit.
-    bool single = false;     ///< It gets one test, even of a unit.
-    Seconds started_at = unix_now();
-    std::optional<Seconds> expired_at;
-  };
-
-  void report_queueing() const;
   void discover(HostSlot& host_slot);
-  bool run_unlisted(HostSlot& host_slot);
-  Discovery list_tests(HostSlot& host_slot);
-  void send_listing(Discovery discovery, const std::string& digest);
-  bool confirm_listing(HostSlot& host_slot);
   void run_tests(HostSlot& host_slot, LeaseEnded& ended);
-  bool has_work();
-  std::vector<std::size_t> unfinished() const;
-  bool blame_running_tests(const HostEnd& end);
-  bool blame_host(const HostEnd& end);
-  void requeue();
-  std::optional<std::size_t> pop_next();
-  void end_recording(const HostEnd& end);
-  void record(std::size_t index, const Attempt& attempt);
-  void give_up_order();
-  bool is_excused(const Failure& failure);
-  void hand_back(const std::string& excuse);
-  void drop_out(std::string reason, std::string output);
-  bool shows_a_lack(const std::string& text);
-  void gather_files(const LeasedTest& leased, const Attempt& attempt, Seconds ended_at);
-  bool is_host_between_tests() const;
-  Seconds deadline() const;
-
-  bool wait(platform::Handles handles, Seconds at_most) override;
-  void fail(std::string message, std::string output) override;
-  void note(std::string message) override;
-  std::optional<std::size_t> take_next() override;
-  const TestCase& test(std::size_t index) const override { return lease_.tests.at(index).test; }
-  Seconds time_limit_s(std::size_t index) const override;
-  unsigned slots() const override { return lease_.slots; }
-  void started(std::size_t index) override;
-  void printed(std::size_t index, std::string_view bytes) override;
-  void attach(std::optional<std::size_t> index, const fs::path& file) override;
-  void ended(std::size_t index) override;
-  void case_finished(std::size_t index, const CaseResult& result) override;
-  void finished(std::size_t index, TestResult result) override;
-  void heard_from_host() override { last_event_at_ = steady_now(); }
-  std::size_t add(TestCase test) override;
-  void withdraw(std::size_t index) override;
-  void new_process() override;
-  void fixture_ran(Seconds started_at, Seconds duration_s) override { phases_->fixture_ran(started_at, duration_s); }
-  void doubt_exit_status() override;
+  void handle_error(const std::exception& error, HostSlot* host_slot, LeaseEnded& ended);
 
   Lease lease_;
   unsigned slot_;
   RunContext& run_;
-  StopSignal stop_;
-  Excuses excuses_{run_.agent_context(), stop_};
-  std::string given_up_because_;
-  std::string given_up_output_;
-  HostSlot* host_slot_ = nullptr;
-  std::vector<Entry> entries_;
-  std::map<std::size_t, Running> running_;
-  std::map<std::size_t, Capture> outputs_;
-  std::map<std::size_t, CaseList> cases_;
-  Round round_;
-  std::optional<HostPhases> phases_;  ///< Of the round.
-  Seconds last_event_at_ = 0;
-  int fruitless_rounds_ = 0;
-  std::string order_broken_by_;  ///< The failed test that ends an ordered suite.
-
-  std::mutex queue_mutex_;
-  std::deque<std::size_t> queue_;
-  std::optional<std::uint32_t> current_unit_;
+  LeaseControl control_{run_};
+  LeaseQueue queue_{lease_};
 };
 
 }  // namespace muster
