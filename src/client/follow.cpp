@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "base/repeating.h"
 #include "client/interrupt_guard.h"
 #include "client/keep_alive.h"
@@ -37,6 +39,14 @@ void apply_batch(const std::string& batch, RunView& view, const UnshippedFiles& 
     view.apply(std::move(event));
     if (terminal != nullptr && show != nullptr) (terminal->*show)(test);
   }
+}
+
+/// A shard may rightly fall short of its share, but then only `muster merge` can tell whether the whole does.
+void check_share_of_minimum(RunView& view, const Strings& reports) {
+  if (view.exit_code() != ExitCode::passed || view.account().has_run_its_share()) return;
+  if (std::ranges::any_of(reports, is_json_report)) return;
+  view.apply(Problem{Severity::incomplete, "", "this shard ran less than its share of --min-tests",
+                     "hint: give each shard a JSON report, so that `muster merge` can count them together"});
 }
 
 Detail detail_of(const RunOptions& options) {
@@ -109,6 +119,7 @@ ExitCode present(Connection& connection, const std::string& run, Follow how, con
     if (how == Follow::stored) throw;
     add_missing_output(view, fmt::format("the artifacts were not saved: {}", error.what()));
   }
+  if (how == Follow::own) check_share_of_minimum(view, options.reports);
   terminal.summarise();
   if (how != Follow::stored) tell_ci_service(view, [&] { return suites_of(connection, view.run.id); });
   if (!view.end) view.cut_short("the run had not ended when this report was written");

@@ -21,6 +21,8 @@ Writer writer_for(const fs::path& file) {
 
 void check_report_name(const fs::path& file) { writer_for(file); }
 
+bool is_json_report(const fs::path& file) { return writer_for(file) == write_json; }
+
 void prepare_report(const fs::path& file) {
   writer_for(file);
   clear_report(file);

@@ -15,6 +15,7 @@ void write_trx(const RunView& view, std::ostream& out);
 
 /// Throws InputError unless the file's extension names a format.
 void check_report_name(const fs::path& file);
+bool is_json_report(const fs::path& file);
 
 /// Throws InputError unless the file's extension names a format and the file can be written. Removes an old report, so
 /// that a run which never starts leaves no stale result.

@@ -201,13 +201,15 @@ std::vector<Problem> RunAccount::shortfalls() const {
 std::optional<Problem> RunAccount::check_minimum(std::uint32_t minimum) const {
   const std::size_t ran = tests_in_all_shards_ ? std::size_t{*tests_in_all_shards_} * repetitions_
                                                : tally_.total() - tally_[Outcome::skipped];
-  // An empty shard knows nothing of repeats and cases, so it leaves this to the others.
-  if (ran >= minimum || (tests_.empty() && ran > 0)) return std::nullopt;
-  if (tests_in_all_shards_ && !cases_.empty()) {
-    return Problem{Severity::note, "",
-                   "a shard cannot count the cases of the others, so `muster merge` checks --min-tests"};
-  }
+  // A shard knows nothing of the others' cases, and an empty one nothing of repeats.
+  if (ran >= minimum || (tests_in_all_shards_ && ran > 0 && (tests_.empty() || !cases_.empty()))) return std::nullopt;
   return Problem{.message = fmt::format("{} ran, but at least {} were expected", counted(ran, "test"), minimum)};
+}
+
+bool RunAccount::has_run_its_share() const {
+  if (!rules_ || !tests_in_all_shards_) return true;
+  const std::uint64_t ran = tally_.total() - tally_[Outcome::skipped];
+  return ran * *tests_in_all_shards_ * repetitions_ >= std::uint64_t{rules_->minimum_tests} * tests_.size();
 }
 
 ExitCode RunAccount::exit_code() const {

@@ -49,6 +49,10 @@ class RunAccount {
   /// What would keep the run from passing if it ended now, and that no event has said yet.
   std::vector<Problem> shortfalls() const;
 
+  /// If every shard has run its share of the minimum, all of them together have met it. True for a run that is no
+  /// shard.
+  bool has_run_its_share() const;
+
   bool awaits(const std::string& step) const { return awaited_.contains(step); }
 
   /// Before the run's end, the code that it would end with now.

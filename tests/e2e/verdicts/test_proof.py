@@ -171,6 +171,14 @@ def test_the_whole_of_the_shards_must_meet_the_minimum(muster):
     assert "1 test ran, but at least 2 were expected" in muster("merge", *reports).expect(1).text
 
 
+def test_a_shard_that_cannot_be_merged_must_run_its_share_of_the_minimum(muster):
+    muster.write("pytest.ini", "")
+    muster.write("test_a.py", "import pytest\ndef test_a(): pass\ndef test_b(): pytest.skip()")
+    shards = [muster("run", "--shard", f"{index}/2", "--min-tests", "2") for index in (1, 2)]
+    assert sorted(result.code for result in shards) == [0, 3]
+    assert "less than its share of --min-tests" in "".join(result.text for result in shards)
+
+
 @pytest.mark.parametrize(("ending", "code"), [("fail", 1), ("", 0)])
 def test_a_forgiven_failure_does_not_explain_a_silent_exit_status(place, scripted, ending, code):
     suite = scripted({"S.Sound": f"at_exit {ending}", "S.Bad": "fail"})
