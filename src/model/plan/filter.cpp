@@ -163,6 +163,11 @@ bool Filter::matches(const Node& node, const Subject& subject) {
   return found != node.negated;
 }
 
+Strings Filter::standard_properties() {
+  return {"FullyQualifiedName", "DisplayName", "Name",    "ClassName", "Namespace", "Class", "Source",
+          "TestCategory",       "Category",    "Assembly"};
+}
+
 Strings Filter::custom_properties() const {
   Strings found;
   collect_custom_properties(root_, found);

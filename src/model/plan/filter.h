@@ -26,6 +26,9 @@ class Filter {
   /// The properties that the expression names and that not every test has, in lower case.
   Strings custom_properties() const;
 
+  /// The names that a filter may use for any test.
+  static Strings standard_properties();
+
   /// `value` as a condition needs it written.
   static std::string escape(std::string_view value);
 

@@ -26,8 +26,7 @@ void Expectations::add_listing(const Suite& suite, const StringMap& configuratio
 void Expectations::add_unknown_properties(const std::string& filter, bool quarantines,
                                           std::vector<Problem>& problems) const {
   const Filter parsed(filter);
-  Strings known{"FullyQualifiedName", "DisplayName", "Name",    "ClassName", "Namespace", "Class", "Source",
-                "TestCategory",       "Category",    "Assembly"};
+  Strings known = Filter::standard_properties();
   known.insert(known.end(), properties_.begin(), properties_.end());
   for (const std::string& property : parsed.custom_properties()) {
     if (std::ranges::any_of(known, [&](const auto& name) { return equal_ignoring_case(name, property); })) continue;
