@@ -109,8 +109,14 @@ struct SteerLoad {
   load::Steering steering;
 };
 
+/// Has an idle agent list a suite's tests while another lists them for the run, since it must before it runs any.
+struct ListAhead {
+  static constexpr bool ignorable = true;
+  Lease listing;  ///< It takes no slot, and gets no answer.
+};
+
 using Order = std::variant<OpenRun, Lease, Recall, Revoke, RunTask, AbortRun, CloseRun, Acknowledge, Renew, Restart,
-                           PrepareLoad, SteerLoad>;
+                           PrepareLoad, SteerLoad, ListAhead>;
 
 /// The answer to a lease for discovery, and to another one if the agent lists other tests than that expects.
 struct TestsFound {

@@ -79,7 +79,8 @@ void Session::receive(const std::string& bytes) {
     for (Order& order : decode<ControllerMessage>(bytes).orders) {
       // An agent that is leaving starts nothing; the controller takes it all back at its goodbye.
       const bool is_new_work = std::holds_alternative<OpenRun>(order) || std::holds_alternative<Lease>(order) ||
-                               std::holds_alternative<RunTask>(order) || std::holds_alternative<PrepareLoad>(order);
+                               std::holds_alternative<RunTask>(order) || std::holds_alternative<PrepareLoad>(order) ||
+                               std::holds_alternative<ListAhead>(order);
       if (!(ending_ && is_new_work) && outbox_.observe(order)) obey(std::move(order));
     }
     if (watch.missed_something()) report_skipped_order();
@@ -101,6 +102,7 @@ void Session::report_skipped_order() {
 void Session::obey(Order order) {
   std::visit(Overloaded{[&](OpenRun& run) { open(std::move(run)); }, [&](Lease& lease) { start(std::move(lease)); },
                         [&](const RunTask& task) { start(task); }, [&](PrepareLoad& order) { start(std::move(order)); },
+                        [&](ListAhead& order) { start(std::move(order)); },
                         [&](const SteerLoad& order) {
                           if (runs_.contains(order.run) && runs_[order.run].load)
                             runs_[order.run].load->steer(order.steering);
@@ -132,22 +134,33 @@ void Session::open(OpenRun run) {
   auto context = std::make_unique<RunContext>(std::move(run), agent_context_, outbox_);
   OpenedRun& opened = runs_[id];
   opened.context = std::move(context);
-  if (set_up_with) {
-    opened.early_set_up = std::jthread([this, id, &opened, values = *set_up_with] {
-      opened.context->set_up_early(values);
-      loop_.post([this, id, &opened] {
-        --opened.busy;
-        close_when_idle(id);
-      });
-    });
-    ++opened.busy;
-  }
+  if (set_up_with) prepare(id, [&opened, values = *set_up_with] { opened.context->set_up_early(values); });
   if (work_.empty()) lookahead_.forget_leases();
   needs_tidying_ = true;
   if (hello_.slots == slots_asked_for_) return;
   const std::string fewer = fmt::format("{} uses {} of its {} slots, because of its limit on open files",
                                         agent_context_.name, hello_.slots, slots_asked_for_);
   outbox_.add(ProblemSeen{id, {Severity::note, "", fewer}});
+}
+
+void Session::prepare(RunId id, std::function<void()> preparation) {
+  OpenedRun& run = runs_.at(id);
+  run.preparations.emplace_back([this, id, &run, preparation = std::move(preparation)] {
+    preparation();
+    loop_.post([this, id, &run] {
+      --run.busy;
+      close_when_idle(id);
+    });
+  });
+  ++run.busy;
+}
+
+void Session::start(ListAhead order) {
+  const RunId id = order.listing.run;
+  OpenedRun& run = runs_.at(id);
+  if (run.lister || run.closing || run.context->is_aborted()) return;
+  run.lister = std::make_unique<LeaseWorker>(std::move(order.listing), 0, *run.context);
+  prepare(id, [&run] { run.lister->list_ahead(); });
 }
 
 void Session::start(Lease lease) {
@@ -272,6 +285,7 @@ void Session::start(PrepareLoad order) {
 void Session::abort(RunId run) {
   if (!runs_.contains(run)) return;
   runs_[run].context->abort();
+  if (runs_[run].lister) runs_[run].lister->stop();
   for (auto& [id, work] : work_) {
     if (work.run == run) work.worker->stop();
   }

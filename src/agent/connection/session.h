@@ -60,7 +60,8 @@ class Session {
     bool closing = false;
     std::map<std::pair<RunTaskKind, std::uint32_t>, RunningTask> tasks;
     std::unique_ptr<LoadGenerator> load;
-    std::jthread early_set_up;
+    std::unique_ptr<LeaseWorker> lister;
+    std::vector<std::jthread> preparations;
     std::jthread closer;
   };
 
@@ -83,6 +84,8 @@ class Session {
   void report_skipped_order();
   void obey(Order order);
   void open(OpenRun run);
+  void prepare(RunId id, std::function<void()> preparation);
+  void start(ListAhead order);
   void start(Lease lease);
   bool has_slots_for(const Lease& lease) const;
   void launch_waiting();

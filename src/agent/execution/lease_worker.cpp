@@ -1,8 +1,11 @@
 #include "agent/execution/lease_worker.h"
 
+#include <fmt/core.h>
+
 #include "agent/environment/deployment.h"
 #include "agent/execution/lease_batch.h"
 #include "agent/execution/lister.h"
+#include "base/log.h"
 #include "platform/mishaps.h"
 
 namespace muster {
@@ -33,6 +36,21 @@ LeaseEnded LeaseWorker::work() {
     control_.drop_out(ended.unable, {});
   control_.explain(ended);
   return ended;
+}
+
+void LeaseWorker::list_ahead() {
+  const auto hosts_stay = run_.hosts().keep_open();
+  try {
+    std::unique_ptr<HostSlot> host_slot = run_.take_host_slot(lease_, slot_);
+    {
+      const std::scoped_lock lock(host_slot->suite.listing_mutex);
+      if (host_slot->suite.listing_digest.empty()) Lister(lease_, *host_slot, run_, control_).list();
+    }
+    run_.hosts().keep(std::move(host_slot));
+  } catch (const std::exception& error) {
+    log_warning(fmt::format("cannot list the tests of run {}: {}", lease_.run,
+                            run_.agent_context().secrets.hide(error.what())));
+  }
 }
 
 void LeaseWorker::discover(HostSlot& host_slot) {

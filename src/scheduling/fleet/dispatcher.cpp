@@ -80,6 +80,14 @@ bool Dispatcher::give_work(AgentId agent, Seconds now) {
   for (const auto& [id, run] : order) {
     if (const std::optional<LeaseId> lease = run->leases().to_recall_for(agent, now)) {
       lab_.orders.emplace_back(holdings_.find(*lease)->holder.agent, Recall{*lease});
+      return false;
+    }
+  }
+  for (const auto& [id, run] : order) {
+    if (lab_.fleet[agent].used_slots > 0) break;
+    if (std::optional<ListAhead> listing = run->offer_listing(last_lease_ + 1, agent)) {
+      ++last_lease_;
+      lab_.orders.emplace_back(agent, std::move(*listing));
       break;
     }
   }

@@ -156,6 +156,17 @@ std::optional<LeaseId> Leases::to_recall_for(AgentId agent, Seconds now) {
   return std::nullopt;
 }
 
+std::optional<SourceId> Leases::to_list_ahead_on(AgentId agent) {
+  for (auto& [id, held] : leases_) {
+    const LaneTerms& terms = run_.backlog.terms(held.lane);
+    if (!terms.discovery || !run_.backlog.can_serve(held.lane, agent)) continue;
+    if (held.listing_ahead + 1 >= run_.discovery.expected_agents(terms.source)) continue;
+    ++held.listing_ahead;
+    return terms.source;
+  }
+  return std::nullopt;
+}
+
 void Leases::forget_recall(LeaseId id) {
   Recalls& recalls = recalls_[run_.backlog.terms(leases_.at(id).lane).requirement_class];
   if (recalls.asked == id) recalls.asked.reset();

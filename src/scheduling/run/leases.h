@@ -29,6 +29,7 @@ class Leases {
     bool has_unknown = false;
     std::size_t finished = 0;
     std::string running_unlisted;
+    std::size_t listing_ahead = 0;  ///< For discovery: how many other agents list the same tests.
   };
 
   Leases(RunState& run, Verdicts& verdicts, AgentWait& agent_wait)
@@ -49,6 +50,9 @@ class Leases {
 
   /// A lease with unstarted work that the idle `agent` could do.
   std::optional<LeaseId> to_recall_for(AgentId agent, Seconds now);
+
+  /// A source that another agent is listing, and whose tests the idle `agent` is likely to get.
+  std::optional<SourceId> to_list_ahead_on(AgentId agent);
 
   /// A Recall may have been lost with a connection.
   void forget_recall(LeaseId id);

@@ -149,6 +149,20 @@ Run::Offer Run::offer(LeaseId id, AgentId agent, Seconds now) {
   return {};
 }
 
+std::optional<ListAhead> Run::offer_listing(LeaseId id, AgentId agent) {
+  if (!state_.discovery.is_listing() || served_.contains(agent) || listing_ahead_.contains(agent)) return std::nullopt;
+  const std::optional<SourceId> source = leases_.to_list_ahead_on(agent);
+  if (!source) return std::nullopt;
+  listing_ahead_.insert(agent);
+  lifecycle_.open_on(agent);
+  return ListAhead{{.id = id,
+                    .run = state_.id,
+                    .suite = state_.discovery.source(*source).suite,
+                    .configuration = state_.discovery.source(*source).configuration,
+                    .agent_slots = state_.lab.fleet[agent].profile.slots,
+                    .variables = lifecycle_.variables()}};
+}
+
 void Run::receive(AgentId agent, Report report) {
   if (!is_open_on(agent)) return;
   Ledger& ledger = state_.ledger;

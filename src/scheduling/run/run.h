@@ -52,6 +52,9 @@ class Run final : public ScheduledRun {
   /// slot gets only what can wait there.
   Offer offer(LeaseId id, AgentId agent, Seconds now);
 
+  /// What an idle agent that has had no lease can list while it waits for the run's own listing.
+  std::optional<ListAhead> offer_listing(LeaseId id, AgentId agent);
+
   /// Call when an agent's attributes, slots or state change.
   void agent_changed(AgentId agent);
   void agent_paused(AgentId agent, const std::string& reason);
@@ -86,6 +89,7 @@ class Run final : public ScheduledRun {
   Leases leases_{state_, verdicts_, agent_wait_};
   Lifecycle lifecycle_{state_, verdicts_};
   std::set<AgentId> served_;  ///< The agents that have had a lease.
+  std::set<AgentId> listing_ahead_;
   std::optional<Seconds> awaiting_secrets_since_;
 
   /// Nothing may be built on a checkpoint that a crash could still undo, so the run waits for this commit.

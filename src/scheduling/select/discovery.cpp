@@ -79,12 +79,21 @@ void TestDiscovery::replay(SourceListed listed) {
 
 bool TestDiscovery::may_skip_listing(SourceId source) const {
   const Suite& suite = plan_.suites[sources_[source].suite];
-  const bool selects = !trim(plan_.filter).empty() || !plan_.only.empty() || !plan_.required_tests.empty();
+
   const bool treats_tests_apart = !plan_.rules.empty() || plan_.retry.retries > 0 || plan_.fail_fast ||
                                   !plan_.collectors.empty() || !suite.order.empty() ||
                                   suite.isolation == Isolation::test || suite.isolation == Isolation::group;
   const bool repeats = plan_.repeat > 1 || !sources_[source].configuration.empty();
-  return lab_.is_private && !divides_in_advance() && !selects && !treats_tests_apart && !repeats;
+  return lab_.is_private && !divides_in_advance() && !selects_tests() && !treats_tests_apart && !repeats;
+}
+
+std::size_t TestDiscovery::expected_agents(SourceId source) {
+  constexpr std::size_t without_history = 8;
+  const bool stays_whole =
+      plan_.slicing.mode == Slicing::assembly || !plan_.suites[sources_[source].suite].order.empty();
+  if (plan_.purpose != Purpose::run || plan_.replay || selects_tests() || stays_whole) return 1;
+  const std::size_t known = history_of(source).size();
+  return known > 0 ? known : without_history;
 }
 
 TestId TestDiscovery::add_unlisted(LaneId lane, TestCase test) {
@@ -124,6 +133,10 @@ void TestDiscovery::recall_history(SourceId source, std::vector<SelectedTest>& t
     if (const auto given = timings.find(selected.test.name); given != timings.end())
       selected.expected_s = given->second;
   }
+}
+
+bool TestDiscovery::selects_tests() const {
+  return !trim(plan_.filter).empty() || !plan_.only.empty() || !plan_.required_tests.empty();
 }
 
 bool TestDiscovery::divides_in_advance() const {

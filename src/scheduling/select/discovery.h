@@ -48,6 +48,9 @@ class TestDiscovery {
   /// Whether one host on this machine may run all of the source, with nothing to decide for any one test beforehand.
   bool may_skip_listing(SourceId source) const;
 
+  /// How many agents are likely to get some of the source's tests. 1 if the plan may want only a few of them.
+  std::size_t expected_agents(SourceId source);
+
   /// Enters a test that ran in such a host, whose lease is of `lane`.
   TestId add_unlisted(LaneId lane, TestCase test);
 
@@ -86,6 +89,7 @@ class TestDiscovery {
   void accept(SourceId source, std::vector<TestCase> found, bool one_at_a_time);
   const std::vector<TestHistory>& history_of(SourceId source);
   void recall_history(SourceId source, std::vector<SelectedTest>& tests);
+  bool selects_tests() const;
   bool divides_in_advance() const;
   void divide();
   void admit(SourceId source, const std::vector<PinId>& slices);

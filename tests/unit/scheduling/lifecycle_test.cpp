@@ -63,6 +63,25 @@ TEST_F(SettingUp, AHostThatNeverClosesHasItsTestRunAgainBeforeTheCleanUp) {
   EXPECT_EQ(tasks_.back().second, RunTaskKind::close_hosts);
 }
 
+class ListingAhead : public Scheduling {
+ protected:
+  /// Submits a suite that agents must list, to three of them, and counts those that list it ahead.
+  std::size_t listing_ahead(Plan plan, std::vector<TestHistory> known) {
+    for (const char* name : {"a", "b", "c"}) join(name);
+    plan.suites = {{.name = "suite", .configurations = {{}}}};
+    scheduler_.submit({1, "ann", plan, {{.source = "suite", .tests = std::move(known)}}}, now_);
+    settle();
+    wait(1, {0, 1, 2});
+    EXPECT_EQ(leases_.size(), 1);
+    for (const AgentId agent : listing_ahead_) EXPECT_FALSE(leases_.contains(agent));
+    return listing_ahead_.size();
+  }
+};
+
+TEST_F(ListingAhead, IdleAgentsListBesideTheFirst) { EXPECT_EQ(listing_ahead({}, {}), 2); }
+TEST_F(ListingAhead, NoMoreAgentsListThanThereAreTests) { EXPECT_EQ(listing_ahead({}, {{"1", 1}, {"2", 1}}), 1); }
+TEST_F(ListingAhead, OnlyOneAgentListsForAFilter) { EXPECT_EQ(listing_ahead({.filter = "Name=1"}, {}), 0); }
+
 TEST_F(SettingUp, AFailureStandsOnlyIfTheSetUpOutlivedIt) {
   const AgentId a = join("a");
   submit_with_scripts();

@@ -60,6 +60,7 @@ class Scheduling : public testing::Test {
     for (Effects effects = scheduler_.take_effects();; effects = scheduler_.take_effects()) {
       for (auto& [agent, order] : effects.orders) {
         if (const auto* lease = std::get_if<Lease>(&order)) leases_[agent] = *lease;
+        if (std::holds_alternative<ListAhead>(order)) listing_ahead_.push_back(agent);
         if (const auto* recall = std::get_if<Recall>(&order)) recalls_.push_back(recall->lease);
         if (const auto* task = std::get_if<RunTask>(&order)) tasks_.emplace_back(agent, task->kind);
       }
@@ -80,6 +81,7 @@ class Scheduling : public testing::Test {
   std::map<AgentId, Lease> leases_;
   std::uint32_t leases_ahead_ = 0;
   std::vector<LeaseId> recalls_;
+  std::vector<AgentId> listing_ahead_;
   std::vector<Outcome> verdicts_;
   std::vector<std::pair<AgentId, RunTaskKind>> tasks_;
   std::optional<std::int32_t> exit_code_;
