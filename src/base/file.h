@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
@@ -25,6 +26,11 @@ void close_file(std::ofstream& file, const fs::path& path);
 
 /// Whether `path` is `folder` or lies inside it, judging by their names alone.
 bool is_within(const fs::path& path, const fs::path& folder);
+
+template <class Folders>
+bool is_within_any(const fs::path& path, const Folders& folders) {
+  return std::ranges::any_of(folders, [&](const fs::path& folder) { return is_within(path, folder); });
+}
 
 /// Whether `path` is relative, uses `/`, and has no empty, `.` or `..` part.
 bool is_plain_relative_path(std::string_view path);

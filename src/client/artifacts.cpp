@@ -2,21 +2,14 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-#include <cctype>
 #include <map>
 #include <set>
 
 #include "collectors/line_coverage.h"
-#include "files/transfer.h"
 #include "formats/collector_settings.h"
-#include "platform/files.h"
-#include "platform/upkeep.h"
 
 namespace muster::client {
 namespace {
-
-constexpr std::size_t longest_folder_name = 100;
 
 std::string coverage_parts() { return fmt::format("/{}/", collectors::coverage_parts_folder); }
 
@@ -95,13 +88,6 @@ void merge_coverage(RunView& view, const fs::path& folder) {
               fmt::format("the tests cover {}; see {}", coverage.summary(), (folder / "coverage.lcov").string())});
 }
 
-std::string folder_name_for(std::string name) {
-  name.resize(std::min(name.size(), longest_folder_name));
-  std::ranges::replace_if(
-      name, [](char c) { return std::isalnum(static_cast<unsigned char>(c)) == 0 && c != '.' && c != '-'; }, '_');
-  return name.starts_with('.') ? "_" + name : name;
-}
-
 }  // namespace
 
 void add_missing_output(RunView& view, std::string message) {
@@ -120,47 +106,9 @@ void name_artifacts(const Connection& connection, RunView& view) {
                   counted(view.artifacts.size(), "artifact"), connection.is_remote() ? "--remote " : "", view.run.id)});
 }
 
-std::optional<fs::path> save_artifacts(Connection& connection, RunView& view, const std::string& chosen_folder) {
+std::optional<fs::path> save_artifacts(ArtifactDownloads& downloads, RunView& view) {
   if (view.artifacts.empty()) return std::nullopt;
-  const fs::path results = "muster-results";
-  fs::path folder = chosen_folder.empty()
-                        ? results / fmt::format("{}-{}", connection.is_remote() ? "remote" : "run", view.run.id)
-                        : fs::path(chosen_folder);
-  fs::create_directories(folder);
-  if (chosen_folder.empty()) write_file(results / ".gitignore", "*\n");
-
-  platform::remove_abandoned_folders(folder);
-  const platform::TemporaryFolder downloads(folder);
-  const BlobStore blobs(downloads.path());
-  std::set<std::string> hashes;
-  for (const Artifact& artifact : view.artifacts) hashes.insert(artifact.hash);
-  const std::string source = fmt::format("runs/{}/artifacts/fetch", view.run.id);
-  const BlobCall fetch = [&](std::string query) {
-    return connection.call("POST", source, std::move(query), net::binary_type);
-  };
-  // A run that was cut short has already waited for its controller.
-  const bool may_come_back =
-      connection.is_remote() && view.exit_code() != ExitCode::incomplete && view.exit_code() != ExitCode::cancelled;
-  download_blobs({hashes.begin(), hashes.end()}, blobs, fetch, may_come_back ? transfer_patience_s : 0);
-  const fs::path real_folder = fs::canonical(folder);
-
-  std::set<fs::path> used;
-  for (const Artifact& artifact : view.artifacts) {
-    if (!is_plain_relative_path(artifact.path)) throw Error("an artifact has a bad name: " + artifact.path);
-    TestView* test = artifact.test && *artifact.test < view.tests.size() ? &view.tests[*artifact.test] : nullptr;
-    // A path starts with its host's label, which is needed only where two files of one test have the same name.
-    fs::path own = test != nullptr ? folder / folder_name_for(view.title(*test)) : folder;
-    if (artifact.attempt > 1) own /= fmt::format("attempt-{}", artifact.attempt);
-    fs::path path = own / artifact.path.substr(artifact.path.find('/') + 1);
-    if (test == nullptr || !used.insert(path).second) path = own / artifact.path;
-    if (fs::is_symlink(path) || !is_within(fs::weakly_canonical(fs::absolute(path)), real_folder)) {
-      throw Error(fmt::format("{} leads out of {} through a link", path.string(), folder.string()));
-    }
-    fs::create_directories(path.parent_path());
-    fs::copy_file(blobs.path_of(artifact.hash), path, fs::copy_options::overwrite_existing);
-    view.saved_artifacts[artifact.path] = path.string();
-    (test != nullptr ? test->artifacts : view.run_artifacts).push_back(fs::absolute(path).string());
-  }
+  fs::path folder = downloads.finish(view);
   try {
     merge_coverage(view, folder);
   } catch (const std::exception& error) {
@@ -171,7 +119,8 @@ std::optional<fs::path> save_artifacts(Connection& connection, RunView& view, co
 
 std::optional<fs::path> export_artifacts(Connection& connection, RunView& view, const std::string& chosen_folder) {
   const std::size_t known_errors = view.errors().size();
-  std::optional<fs::path> folder = save_artifacts(connection, view, chosen_folder);
+  ArtifactDownloads downloads(connection, chosen_folder);
+  std::optional<fs::path> folder = save_artifacts(downloads, view);
   if (const std::vector<Problem> errors = view.errors(); errors.size() > known_errors)
     throw Error(errors.back().message);
   return folder;

@@ -4,13 +4,14 @@
 #include <string>
 
 #include "client/connection.h"
+#include "client/desk/artifact_downloads.h"
 #include "reports/run_view.h"
 
 namespace muster::client {
 
-/// Downloads a run's artifacts, and notes in `view` where they went. Returns their folder, or nothing if there are
-/// none.
-std::optional<fs::path> save_artifacts(Connection& connection, RunView& view, const std::string& chosen_folder);
+/// Ends the downloads of a run's artifacts, and merges the coverage among them. Returns their folder, or nothing if
+/// there are none.
+std::optional<fs::path> save_artifacts(ArtifactDownloads& downloads, RunView& view);
 
 /// The same for a command whose exit code is not the run's. It throws Error for whatever could not be saved.
 std::optional<fs::path> export_artifacts(Connection& connection, RunView& view, const std::string& chosen_folder);

@@ -155,9 +155,14 @@ std::string Connection::resolve(const std::string& run) const {
 
 std::string Connection::call(const std::string& method, const std::string& path, std::string body,
                              std::string_view content_type) {
+  return call(*transport_, method, path, std::move(body), content_type);
+}
+
+std::string Connection::call(net::Transport& transport, const std::string& method, const std::string& path,
+                             std::string body, std::string_view content_type) const {
   std::string target = fmt::format("/api/v1/{}{}{}", path, contains(path, "?") ? '&' : '?', protocol_query());
   if (!repository_.empty()) target += "&repository=" + percent_encode(repository_);
-  return transport_->call(method, target, std::move(body), content_type);
+  return transport.call(method, target, std::move(body), content_type);
 }
 
 }  // namespace muster::client

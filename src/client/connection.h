@@ -70,6 +70,10 @@ class Connection {
   std::string call(const std::string& method, const std::string& path, std::string body = {},
                    std::string_view content_type = net::json_type);
 
+  /// The same over a connection from `connect`.
+  std::string call(net::Transport& transport, const std::string& method, const std::string& path, std::string body,
+                   std::string_view content_type) const;
+
  private:
   struct LocalAgent;
 

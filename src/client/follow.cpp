@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/repeating.h"
+#include "client/artifacts.h"
 #include "client/interrupt_guard.h"
 #include "client/keep_alive.h"
 #include "protocol/codec.h"
@@ -46,7 +47,8 @@ Detail detail_of(const RunOptions& options) {
 
 }  // namespace
 
-void follow(Connection& connection, const std::string& run, Follow how, RunView& view, Terminal* terminal) {
+void follow(Connection& connection, const std::string& run, Follow how, RunView& view, Terminal* terminal,
+            ArtifactDownloads* downloads) {
   std::optional<InterruptGuard> interruption;
   if (how == Follow::own) interruption.emplace();
   std::optional<KeepAlive> keep_alive;
@@ -86,6 +88,7 @@ void follow(Connection& connection, const std::string& run, Follow how, RunView&
     path = fmt::format("runs/{}", page.run.id);
     for (const std::string& batch : page.batches) apply_batch(batch, view, connection.own_run().unshipped, terminal);
     position += page.batches.size();
+    if (downloads != nullptr && !view.end) downloads->start_new(view);
     if (terminal != nullptr) terminal->update(page.progress);
     if (how == Follow::stored && page.batches.empty()) return;
     heard_at = steady_now();
@@ -96,12 +99,14 @@ ExitCode present(Connection& connection, const std::string& run, Follow how, con
   RunView view;
   Screen screen(stdout);
   Terminal terminal(view, screen, detail_of(options), connection.is_remote());
-  follow(connection, run, how, view, how != Follow::stored || options.verbose ? &terminal : nullptr);
+  ArtifactDownloads downloads(connection, options.artifacts);
+  follow(connection, run, how, view, how != Follow::stored || options.verbose ? &terminal : nullptr,
+         how != Follow::stored ? &downloads : nullptr);
   try {
     if (how == Follow::stored && options.artifacts.empty()) {
       name_artifacts(connection, view);
-    } else if (const auto folder =
-                   (how == Follow::stored ? export_artifacts : save_artifacts)(connection, view, options.artifacts)) {
+    } else if (const auto folder = how == Follow::stored ? export_artifacts(connection, view, options.artifacts)
+                                                         : save_artifacts(downloads, view)) {
       view.apply(Problem{Severity::note, "",
                          fmt::format("{} saved in {}", counted(view.artifacts.size(), "artifact"), folder->string())});
     }

@@ -10,6 +10,8 @@
 
 namespace muster::client {
 
+class ArtifactDownloads;
+
 enum class Follow : std::uint8_t {
   stored,  ///< Read what has happened so far.
   watch,   ///< Wait for the end.
@@ -17,7 +19,8 @@ enum class Follow : std::uint8_t {
 };
 
 /// Reads a run's events into `view`, showing them on `terminal` if there is one.
-void follow(Connection& connection, const std::string& run, Follow how, RunView& view, Terminal* terminal);
+void follow(Connection& connection, const std::string& run, Follow how, RunView& view, Terminal* terminal,
+            ArtifactDownloads* downloads = nullptr);
 
 /// Follows a run to its end on the terminal, then saves its artifacts and reports.
 ExitCode present(Connection& connection, const std::string& run, Follow how, const RunOptions& options);

@@ -23,6 +23,9 @@ class FileView {
   /// Whether `make` has a chance, so that nothing need be prepared for it otherwise.
   static bool is_possible();
 
+  /// Whether programs such as sudo work in this user's views.
+  static bool allows_changing_user();
+
   /// For `Command::view`.
   NativeHandle handle() const { return handle_.get(); }
 
@@ -32,7 +35,7 @@ class FileView {
   Handle handle_;
 };
 
-/// Whether this user may add to a folder.
-bool can_write_to(const fs::path& folder);
+/// Whether this user may add to a folder, or dial a socket.
+bool can_write_to(const fs::path& path);
 
 }  // namespace muster::platform

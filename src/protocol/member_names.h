@@ -31,7 +31,7 @@ MUSTER_MEMBERS(Suite, name, runner, target, directory, arguments, environment, o
                configurations, timeout_s, isolation, tests, library_folders, parameters, order, continue_after_failure,
                found_in, expects_tests, keeps_order, needs_selection)
 MUSTER_MEMBERS(Rule, filter, constraints, quarantine)
-MUSTER_MEMBERS(NamedTest, source, configuration, name, track, delay_s)
+MUSTER_MEMBERS(NamedTest, source, configuration, name, track, delay_s, cases)
 MUSTER_MEMBERS(Timing, name, duration_s)
 MUSTER_MEMBERS(Shard, index, count)
 MUSTER_MEMBERS(RetryPolicy, retries, budget, fail_on_flaky)

@@ -7,6 +7,15 @@
 namespace muster {
 namespace {
 
+NamedTest with_unsuccessful_cases(const RunView& view, const TestView& test) {
+  NamedTest owed = named(view, test);
+  for (const TestView& one : test.cases) {
+    if (one.parent.empty() || one.outcome() == Outcome::passed || one.outcome() == Outcome::skipped) continue;
+    owed.cases.push_back(one.listed.name.substr(one.parent.size()));
+  }
+  return owed;
+}
+
 /// The tests that failed, did not run or are unproven, and every test of a source that had an error, since no test
 /// stands for that.
 std::vector<NamedTest> unsuccessful(const RunView& view, const Plan& plan) {
@@ -19,7 +28,7 @@ std::vector<NamedTest> unsuccessful(const RunView& view, const Plan& plan) {
     const bool fails_as_flaky = test.outcome() == Outcome::flaky && plan.retry.fail_on_flaky;
     if (is_failure(test.outcome()) || test.outcome() == Outcome::not_run || fails_as_flaky || lacks_a_case ||
         std::ranges::binary_search(unproven, id))
-      tests.push_back(named(view, test));
+      tests.push_back(with_unsuccessful_cases(view, test));
   }
   // A rerun that ended before it listed a source still owes that source's tests.
   for (const NamedTest& owed : plan.only) {

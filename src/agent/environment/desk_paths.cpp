@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 
+#include "agent/environment/container_engines.h"
 #include "files/eviction.h"
 #include "files/folder_identity.h"
 #include "platform/files.h"
@@ -78,7 +79,7 @@ class GraftSearch {
 };
 
 /// Paths that are compiled into a test cannot be rewritten, and would lead it to such a copy.
-void refuse_other_copy(const Plan& plan, const PathMap& paths) {
+void refuse_other_copy(const Plan& plan, const PathMap& paths, std::string_view reader, std::string_view remedies) {
   if (identity_of_folder(plan.directory) == plan.desk) return;
   for (const fs::path folder : plan.shipped_folders) {
     const auto lies_in_it = [&](const Suite& suite) {
@@ -88,22 +89,26 @@ void refuse_other_copy(const Plan& plan, const PathMap& paths) {
     if (!folder.is_absolute() || std::ranges::none_of(plan.suites, lies_in_it)) continue;
     for (const fs::path& shipped : entries_of(paths.locate(folder.string()))) {
       if (!platform::stamp_of((folder / shipped.filename()).string())) continue;
-      throw Unavailable(
-          fmt::format("it has another copy of the project in {}, and cannot hide that from the tests", folder.string()),
-          "remove that copy, allow the agent a mount namespace, or set same_paths = false in [run]");
+      throw Unavailable(fmt::format("it has another copy of the project in {}, and cannot hide that from {}",
+                                    folder.string(), reader),
+                        fmt::format("{}, or set same_paths = false in [run]", remedies));
     }
   }
 }
 
 std::unique_ptr<DeskPathsLauncher> launcher_with_view(const Plan& plan, const PathMap& paths, const fs::path& scratch,
-                                                      const std::vector<fs::path>& kept_in_sight) {
+                                                      const std::vector<fs::path>& kept_in_sight,
+                                                      const ContainerEngines& engines, const StringMap& environment) {
   if (!plan.directory.starts_with('/') || !platform::FileView::is_possible()) return nullptr;
   try {
     GraftSearch search(plan, paths, kept_in_sight);
     if (!search.visit("/")) return nullptr;
     const Grafts& grafts = search.prepare();
-    std::optional<platform::FileView> view = platform::FileView::make(grafts, scratch);
-    return view ? std::make_unique<DeskPathsLauncher>(paths, grafts, std::move(*view)) : nullptr;
+    auto watch = std::make_unique<NamespaceWatch>(grafts, engines.sockets, environment, scratch / "stand-ins");
+    Grafts shown = watch->stand_ins();
+    shown.insert(shown.end(), grafts.begin(), grafts.end());
+    std::optional<platform::FileView> view = platform::FileView::make(shown, scratch);
+    return view ? std::make_unique<DeskPathsLauncher>(paths, grafts, std::move(watch), std::move(*view)) : nullptr;
   } catch (const fs::filesystem_error&) {
     return nullptr;
   }
@@ -113,15 +118,22 @@ std::unique_ptr<DeskPathsLauncher> launcher_with_view(const Plan& plan, const Pa
 
 std::unique_ptr<DeskPathsLauncher> DeskPathsLauncher::make(const Plan& plan, const PathMap& paths,
                                                            const fs::path& scratch,
-                                                           const std::vector<fs::path>& kept_in_sight) {
+                                                           const std::vector<fs::path>& kept_in_sight,
+                                                           const StringMap& environment) {
   if (plan.desk.empty() || paths.in_place()) return nullptr;
   // They may hold no shipped file, and must have a place all the same.
   fs::create_directories(paths.locate(plan.directory));
+  std::vector<StringMap> environments{environment};
   for (const Suite& suite : plan.suites) {
     if (!suite.preinstalled) fs::create_directories(paths.locate(suite.directory));
+    environments.push_back(suite.environment);
   }
-  std::unique_ptr<DeskPathsLauncher> launcher = launcher_with_view(plan, paths, scratch, kept_in_sight);
-  if (!launcher) refuse_other_copy(plan, paths);
+  const ContainerEngines engines = find_container_engines(environments);
+  // What tests ask of such an engine cannot be watched.
+  if (engines.any_on_network) refuse_other_copy(plan, paths, "a container engine", "remove that copy");
+  std::unique_ptr<DeskPathsLauncher> launcher =
+      launcher_with_view(plan, paths, scratch, kept_in_sight, engines, environment);
+  if (!launcher) refuse_other_copy(plan, paths, "the tests", "remove that copy, allow the agent a mount namespace");
   return launcher;
 }
 

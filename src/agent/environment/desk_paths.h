@@ -3,6 +3,7 @@
 #include <memory>
 #include <vector>
 
+#include "agent/environment/namespace_watch.h"
 #include "files/path_map.h"
 #include "model/plan/plan.h"
 #include "platform/file_view.h"
@@ -17,10 +18,12 @@ class DeskPathsLauncher final : public Launcher {
   /// Null where that cannot be had, or the plan does not want it. Throws Unavailable if tests could then read another
   /// copy of the project in place of the shipped one.
   static std::unique_ptr<DeskPathsLauncher> make(const Plan& plan, const PathMap& paths, const fs::path& scratch,
-                                                 const std::vector<fs::path>& kept_in_sight);
+                                                 const std::vector<fs::path>& kept_in_sight,
+                                                 const StringMap& environment);
 
-  DeskPathsLauncher(PathMap paths, std::vector<platform::FileView::Graft> grafts, platform::FileView view)
-      : paths_(std::move(paths)), grafts_(std::move(grafts)), view_(std::move(view)) {}
+  DeskPathsLauncher(PathMap paths, std::vector<platform::FileView::Graft> grafts, std::unique_ptr<NamespaceWatch> watch,
+                    platform::FileView view)
+      : paths_(std::move(paths)), grafts_(std::move(grafts)), watch_(std::move(watch)), view_(std::move(view)) {}
 
   platform::Process start(const platform::Command& command) override;
   platform::Listener listen() override { return {}; }
@@ -30,9 +33,13 @@ class DeskPathsLauncher final : public Launcher {
 
   platform::NativeHandle view() const { return view_.handle(); }
 
+  /// Why its processes' results no longer count, or nothing.
+  std::string trouble() const { return watch_->trouble(); }
+
  private:
   PathMap paths_;
   std::vector<platform::FileView::Graft> grafts_;
+  std::unique_ptr<NamespaceWatch> watch_;
   platform::FileView view_;
 };
 

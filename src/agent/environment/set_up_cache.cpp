@@ -67,8 +67,7 @@ SetUpCache::SetUpCache(const ScriptOrder& order, const PathMap& paths, const fs:
   Strings parts{order.directory, join(order.scripts.setup, "\n"), join(order.scripts.outputs, "\n")};
   for (const auto& [name, value] : order.variables) parts.push_back(fmt::format("{}={}", name, value));
   for (const fs::path& file : input_files(order, paths)) {
-    const auto holds_it = [&](const fs::path& output) { return is_within(file, output); };
-    if (std::ranges::none_of(outputs_, holds_it)) parts.push_back(file.string() + hash_file(file));
+    if (!is_within_any(file, outputs_)) parts.push_back(file.string() + hash_file(file));
   }
   content_ = sha256(join(parts, std::string(1, '\0')));
   // In place, or with no outputs, the machine has what the latest set-up made and no other.

@@ -450,10 +450,13 @@ void LeaseWorker::finished(std::size_t index, TestResult result) {
   CaseList cases;
   if (auto gathered = cases_.extract(index)) cases = std::move(gathered.mapped());
   if (is_failure(cases.outcome())) result.outcome = weightier(result.outcome, Outcome::failed);
+  if (std::string trouble = host_slot_->desk_paths != nullptr ? host_slot_->desk_paths->trouble() : "";
+      !trouble.empty())
+    return drop_out(std::move(trouble), {});
   if (result.outcome != Outcome::passed && host_slot_->suite.tools) {
     const std::string said = result.message + cases.failures() + output;
     if (shows_a_lack(leased.test.name + ": " + said)) return;
-    if (is_failure(result.outcome) && host_slot_->has_desk_paths) result.message += hint_about_desk_paths(said);
+    if (is_failure(result.outcome) && host_slot_->desk_paths != nullptr) result.message += hint_about_desk_paths(said);
   }
   // A test that catches a shutdown's signal may even end as if it had passed.
   if (is_failure(result.outcome) || platform::is_terminating()) {

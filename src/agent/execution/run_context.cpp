@@ -109,14 +109,14 @@ std::unique_ptr<HostSlot> RunContext::take_host_slot(const Lease& lease, unsigne
   const std::string number = std::to_string(static_cast<std::uint32_t>(lease.id));
   const fs::path folder = files_.scratch() / std::to_string(lease.id);
   const std::scoped_lock lock(mutex_);
-  Launcher* desk_paths = suite.suite.preinstalled ? nullptr : files_.desk_paths();
+  DeskPathsLauncher* desk_paths = suite.suite.preinstalled ? nullptr : environment_.desk_paths();
   Launcher& launcher = desk_paths != nullptr ? *desk_paths : direct_launcher();
   auto host_slot = std::make_unique<HostSlot>(
       HostSlot{.suite = suite,
                .attempt = lease.attempt,
                .slot = {launcher, slot, lease.agent_slots, suite.environment, folder},
                .tray = ArtifactTray(folder / "artifacts", run_.agent.name + "-" + number, lease.attempt),
-               .has_desk_paths = desk_paths != nullptr});
+               .desk_paths = desk_paths});
   overlay(host_slot->slot.environment, lease.variables);
   add_host_variables(host_slot->slot, lease.attempt, host_slot->tray.folder());
   environment_.prepare_host(*host_slot);

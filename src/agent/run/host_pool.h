@@ -18,6 +18,7 @@
 
 namespace muster {
 
+class DeskPathsLauncher;
 class TestRecorder;
 
 /// One suite in one configuration.
@@ -44,8 +45,8 @@ struct HostSlot {
   std::unique_ptr<Host> host;
   std::uint64_t process = 0;  ///< 0 while none has given a result.
   bool exit_is_doubtful = false;
-  std::shared_ptr<TestRecorder> recorder;  ///< Null unless something is collected for each test.
-  bool has_desk_paths = false;
+  std::shared_ptr<TestRecorder> recorder;         ///< Null unless something is collected for each test.
+  const DeskPathsLauncher* desk_paths = nullptr;  ///< Its slot's launcher, if that is one.
   std::unique_ptr<net::Loop> sender;  ///< Uploads from `tray` while the host goes on. Null until there is something.
 };
 

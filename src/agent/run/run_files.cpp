@@ -2,6 +2,7 @@
 
 #include "agent/connection/file_calls.h"
 #include "agent/execution/failure.h"
+#include "agent/run/variables.h"
 #include "agent/run/written_files.h"
 #include "files/agent_cache.h"
 #include "files/eviction.h"
@@ -82,13 +83,22 @@ const PathMap& RunFiles::paths() {
   return paths_;
 }
 
-DeskPathsLauncher* RunFiles::desk_paths() {
+DeskPathsLauncher* RunFiles::desk_paths(const StringMap& set_up_values) {
   if (run_.plan.desk.empty() || run_.plan.manifest.empty()) return nullptr;
   if (desk_paths_) return desk_paths_->get();
   std::vector<fs::path> kept_in_sight{run_.agent.folder, scratch(), "/tmp", "/var/tmp"};
   if (const auto home = run_.agent.environment.find("HOME"); home != run_.agent.environment.end())
     kept_in_sight.emplace_back(home->second);
-  return desk_paths_.emplace(DeskPathsLauncher::make(run_.plan, paths(), scratch() / "view", kept_in_sight)).get();
+  StringMap environment = run_.agent.environment;
+  overlay(environment, set_up_values);
+  return desk_paths_
+      .emplace(DeskPathsLauncher::make(run_.plan, paths(), scratch() / "view", kept_in_sight, environment))
+      .get();
+}
+
+void RunFiles::check_desk_paths() const {
+  const std::string trouble = desk_paths_ && *desk_paths_ ? (*desk_paths_)->trouble() : "";
+  if (!trouble.empty()) reporter_.report_of_host({Severity::incomplete, "", trouble});
 }
 
 fs::path RunFiles::project_folder() {

@@ -29,7 +29,10 @@ class RunFiles {
   fs::path workspace() const { return paths_.locate({}); }
 
   /// What gives the shipped files' tests the client's paths, or null. Call after the set-up, which may add files.
-  DeskPathsLauncher* desk_paths();
+  DeskPathsLauncher* desk_paths(const StringMap& set_up_values);
+
+  /// Reports it if that has spoilt anything, as it may have after the last test's result.
+  void check_desk_paths() const;
 
   fs::path project_folder();
   fs::path directory_of(const Suite& suite);

@@ -57,14 +57,18 @@ void TestEnvironment::prepare_host(HostSlot& host_slot) {
     if (!live.tools) live.tools = find_desk_tools(live.suite, files_.paths(), slot);
     overlay(slot.environment, live.tools->variables);
   }
-  const platform::NativeHandle view = host_slot.has_desk_paths ? files_.desk_paths()->view() : platform::no_handle;
+  const platform::NativeHandle view =
+      host_slot.desk_paths != nullptr ? host_slot.desk_paths->view() : platform::no_handle;
   host_slot.recorder = collectors_.prepare_host(host_slot.suite.suite.directory, slot.scratch, slot.environment, view);
 }
 
 bool TestEnvironment::clean_up() {
   collectors_.end_for_tests();
   displays_.clear();
-  if (is_set_up_) files_.send_written_files();
+  if (is_set_up_) {
+    files_.check_desk_paths();
+    files_.send_written_files();
+  }
   const RunScripts::CleanUp cleaned = scripts_.clean_up();
   deployment_.reset();
   is_set_up_ = false;

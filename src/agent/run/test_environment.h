@@ -26,6 +26,9 @@ class TestEnvironment {
   /// Does its work once. Throws Error if no test may run here.
   void set_up(const StringMap& run_values);
 
+  /// What gives the shipped files' tests the client's paths, or null. Call after `set_up`.
+  DeskPathsLauncher* desk_paths() { return files_.desk_paths(scripts_.values()); }
+
   /// Gives a new host the set-up's values, its display and its collectors.
   void prepare_host(HostSlot& host_slot);
 

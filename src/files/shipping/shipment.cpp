@@ -90,8 +90,7 @@ void Shipment::follow(const std::string& link, Reason reason) {
   std::error_code dangling;
   const fs::path real = fs::canonical(link, dangling);
   if (dangling) return;
-  const auto holds_target = [&](const fs::path& folder) { return is_within(real, folder); };
-  if (std::ranges::none_of(bounds_, holds_target)) {
+  if (!is_within_any(real, bounds_)) {
     links_outwards_.emplace(link, reason);
     return;
   }
@@ -99,9 +98,7 @@ void Shipment::follow(const std::string& link, Reason reason) {
   // Outside a project's own files, a link to one of its own folders needs nothing more.
   if (reason != Reason::in_project && is_within(link, real)) return;
   const FileStamp stamp = existing(real.string());
-  if (reason == Reason::in_project) {
-    if (std::ranges::any_of(projects_, holds_target) || is_ignored_by_git(real)) return;
-  }
+  if (reason == Reason::in_project && (is_within_any(real, projects_) || is_ignored_by_git(real))) return;
   const bool comes_whole = stamp.kind != FileKind::folder || reason == Reason::named ||
                            (reason == Reason::needed && is_ignored_by_git(real));
   if (comes_whole) {
@@ -151,9 +148,8 @@ void Shipment::add_tree(const fs::path& path) {
 void Shipment::add_tests(const fs::path& path) {
   const std::string real = resolve_parents(path);
   const FileStamp stamp = existing(real);
-  const auto holds = [&](const fs::path& project) { return is_within(real, project); };
   if (stamp.kind == FileKind::folder) {
-    if (entries_.contains(real) && std::ranges::any_of(projects_, holds)) return;
+    if (entries_.contains(real) && is_within_any(real, projects_)) return;
     if (!is_ignored_by_git(real)) return record_project(real, [](const fs::path&) { return false; });
   }
   record_tree(real, stamp, Reason::named);
@@ -183,7 +179,7 @@ void Shipment::add_matches(const std::string& pattern) {
     any_allowed = true;
     const std::string real = add_through_links(match).string();
     const std::optional<FileStamp> stamp = platform::stamp_of(real);
-    const bool is_ours = std::ranges::any_of(bounds_, [&](const fs::path& bound) { return is_within(real, bound); });
+    const bool is_ours = is_within_any(real, bounds_);
     if (stamp && (is_ours || !platform::is_system_path(real))) record_tree(real, *stamp, Reason::named);
   }
   if (!any_allowed) {
@@ -210,8 +206,7 @@ void Shipment::add_program(const fs::path& path) {
 
 bool Shipment::leads_out(const fs::path& path) const {
   const fs::path real = fs::weakly_canonical(path);
-  const auto holds = [&](const fs::path& folder) { return is_within(real, folder); };
-  return std::ranges::none_of(bounds_, holds) && std::ranges::none_of(roots_, holds);
+  return !is_within_any(real, bounds_) && !is_within_any(real, roots_);
 }
 
 void Shipment::watch_for_left_out(const fs::path& folder, PathTest is_unwanted) {

@@ -29,6 +29,10 @@ constexpr std::array feature_table{
                      std::ranges::any_of(plan.only, [](const NamedTest& test) { return test.track > 0; });
             }},
     Feature{"secrets", [](const Plan& plan) { return !plan.secrets.empty(); }},
+    Feature{"named_cases",
+            [](const Plan& plan) {
+              return std::ranges::any_of(plan.only, [](const NamedTest& test) { return !test.cases.empty(); });
+            }},
 };
 
 constexpr std::string_view missing_features = "missing_features";

@@ -69,6 +69,7 @@ struct NamedTest {
   std::string name;         ///< Empty for all that the filter selects, in every configuration.
   std::uint32_t track = 0;  ///< In a replay, the tests of a track run in order, beside the other tracks.
   Seconds delay_s = 0;      ///< In a replay, how long a batch that begins with it waits.
+  Strings cases = {};       ///< In a rerun, the suffixes of the cases that it must still have.
 
   bool is_in(const std::string& suite, const StringMap& values) const {
     return source == suite && (name.empty() || configuration == values);

@@ -59,7 +59,7 @@ bool is_system_path(const fs::path& path) {
   constexpr std::array folders{"/bin",       "/sbin",    "/lib",      "/lib32",     "/lib64",     "/etc",
                                "/usr/bin",   "/usr/lib", "/usr/sbin", "/usr/lib32", "/usr/lib64", "/usr/libexec",
                                "/usr/share", "/dev",     "/proc",     "/sys"};
-  return std::ranges::any_of(folders, [&](const char* folder) { return is_within(path, folder); });
+  return is_within_any(path, folders);
 }
 
 std::vector<fs::path> private_libraries(const std::vector<fs::path>& programs) {

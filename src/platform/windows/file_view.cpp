@@ -8,8 +8,10 @@ std::optional<FileView> FileView::make(const std::vector<Graft>& /*grafts*/, con
 
 bool FileView::is_possible() { return false; }
 
-bool can_write_to(const fs::path& folder) {
-  return (fs::status(folder).permissions() & fs::perms::owner_write) != fs::perms::none;
+bool FileView::allows_changing_user() { return false; }
+
+bool can_write_to(const fs::path& path) {
+  return (fs::status(path).permissions() & fs::perms::owner_write) != fs::perms::none;
 }
 
 }  // namespace muster::platform

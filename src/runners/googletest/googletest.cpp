@@ -11,6 +11,7 @@
 #include "runners/googletest/json_report.h"
 #include "runners/googletest/transcript.h"
 #include "runners/lookalikes.h"
+#include "runners/separate_artifacts.h"
 
 namespace muster {
 namespace {
@@ -70,7 +71,9 @@ class GoogleTestRunner final : public Runner {
     return {.filtered = tests && !tests->empty()};
   }
 
-  std::unique_ptr<Host> open_host(const Slot& slot) override { return googletest_host(program(slot), slot); }
+  std::unique_ptr<Host> open_host(const Slot& slot) override {
+    return SeparateArtifactsHost::around(googletest_host(program(slot), slot), suite_, slot);
+  }
 
  private:
   /// Nothing if the job has been failed or stopped.

@@ -37,7 +37,7 @@ class WorkerHost : public Host {
     if (!worker_.process && !start(batch)) return worker_.failure;
     while (const std::optional<std::size_t> index = batch.take_next()) {
       const TestCase& test = batch.test(*index);
-      if (needs_new_process(test)) {
+      while (needs_new_process(test) || (worker_.shares_drawn_parameters && !lead_.is_first_run(test.name))) {
         close(batch);
         if (!start(batch)) return worker_.failure;
         batch.new_process();

@@ -98,9 +98,17 @@ Started Lead::fork_worker(std::shared_ptr<PythonProcess> worker, const Slot& slo
   }
   if (!ask(order, job)) return {.failure = lead_.failure};
   std::shared_ptr<const Collection> collection = lead_.collection;
+  const bool shares_parameters = traces_.are_parameters && !names_hold_draws_;
   turn.unlock();
   if (!worker->next(job)) return {.failure = end_of(*worker)};
-  return {std::move(worker), std::move(collection)};
+  return {std::move(worker), std::move(collection), {}, shares_parameters};
+}
+
+bool Lead::is_first_run(const std::string& test) {
+  const std::scoped_lock lock(has_run_mutex_);
+  const bool is_first = has_run_.insert(test).second;
+  if (!is_first) has_repeated_a_test_ = true;
+  return is_first;
 }
 
 void Lead::end_worker(Started worker, Job& job) {
@@ -186,7 +194,8 @@ Started Lead::collect(const std::string& role, std::shared_ptr<PythonProcess> pr
     if (message->is("hazard")) {
       traces.hazard = message->text(0);
       traces.holds_resource = message->text(1) == "held";
-      traces.is_only_drawn = message->text(1) == "drawn";
+      traces.are_parameters = message->text(1) == "parameters";
+      traces.is_only_drawn = traces.are_parameters || message->text(1) == "drawn";
     }
     if (message->is("unable")) {
       throw Unavailable(message->text(0), "Install pytest for it, or set the suite's `python` in muster.toml.");
@@ -242,6 +251,7 @@ std::string Lead::why_not_fork(const Slot& slot) const {
       return fmt::format("{} read {} before any test ran", reader, variable);
     }
   }
+  if (traces_.are_parameters && !has_repeated_a_test_) return "";
   return traces_.is_only_drawn && names_hold_draws_ ? "" : traces_.hazard;
 }
 

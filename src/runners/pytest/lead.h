@@ -5,6 +5,7 @@
 #include <mutex>
 #include <optional>
 #include <string>
+#include <unordered_set>
 
 #include "runners/pytest/collection.h"
 #include "runners/pytest/python_process.h"
@@ -17,6 +18,7 @@ struct Started {
   std::shared_ptr<PythonProcess> process;
   std::shared_ptr<const Collection> collection;
   HostEnd failure;
+  bool shares_drawn_parameters = false;  ///< It is a fork, and must ask `Lead::is_first_run` before each test.
 };
 
 /// The process that collects a suite once for this agent and makes its workers. Several slots call it at once.
@@ -26,6 +28,9 @@ class Lead {
 
   Discovery discover(const Slot& slot, Job& job);
   Started start_worker(const Slot& slot, Job& job);
+
+  /// A test's drawn parameters are unique only the first time that it runs. After any other, workers start afresh.
+  bool is_first_run(const std::string& test);
 
   /// Ends a worker's session in good order.
   void end_worker(Started worker, Job& job);
@@ -43,8 +48,9 @@ class Lead {
   struct Traces {
     std::string hazard;
     bool holds_resource = false;
-    bool is_only_drawn = false;  ///< The hazard is a value that was drawn at import.
-    StringMap readers;           ///< For each variable that was read, the file that read it.
+    bool is_only_drawn = false;   ///< The hazard is a value that was drawn at import.
+    bool are_parameters = false;  ///< Each such value is a parameter of a single test.
+    StringMap readers;            ///< For each variable that was read, the file that read it.
   };
 
   using Turn = std::unique_lock<std::timed_mutex>;
@@ -65,6 +71,10 @@ class Lead {
   const SuiteContext context_;
   std::atomic<bool> has_started_ = false;
   std::atomic<bool> names_hold_draws_ = false;  ///< Only forks have the tests that were listed.
+  std::atomic<bool> has_repeated_a_test_ = false;
+
+  std::mutex has_run_mutex_;
+  std::unordered_set<std::string> has_run_;
 
   std::timed_mutex mutex_;  ///< Guards the rest.
   Started lead_;

@@ -202,8 +202,7 @@ void ask_for_tools(Suite& suite, const Plan& plan, Shipment& shipment, Launcher&
   const std::optional<fs::path> python = usual_python(launcher, suite, environment);
   if (!python) return;
   const fs::path folder = python->parent_path().parent_path();
-  const auto holds_it = [&](const std::string& output) { return is_within(folder, output); };
-  if (set_up_installs_packages(plan) || std::ranges::any_of(plan.agent_scripts.outputs, holds_it)) return;
+  if (set_up_installs_packages(plan) || is_within_any(folder, plan.agent_scripts.outputs)) return;
   const std::optional<PythonFacts> facts = facts_about(launcher, *python, environment);
   if (!facts) return;
 

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "runners/separate_artifacts.h"
+
 namespace muster::xml_stream {
 
 Discovery ProgramRunner::discover(const Slot& slot, Job& job) {
@@ -21,7 +23,7 @@ Discovery ProgramRunner::discover(const Slot& slot, Job& job) {
 }
 
 std::unique_ptr<Host> ProgramRunner::open_host(const Slot& slot) {
-  return xml_stream::open_host(program(slot), dialect_, slot);
+  return SeparateArtifactsHost::around(xml_stream::open_host(program(slot), dialect_, slot), suite_, slot);
 }
 
 platform::Command ProgramRunner::program(const Slot& slot) const {

@@ -1,7 +1,10 @@
 #include "scheduling/select/case_selection.h"
 
 #include <algorithm>
+#include <set>
 #include <utility>
+
+#include "model/run/case_outcomes.h"
 
 namespace muster {
 namespace {
@@ -21,6 +24,35 @@ CaseSelector::CaseSelector(const Plan& plan) : has_filter_(!trim(plan.filter).em
   for (const Rule& rule : plan.rules) {
     if (rule.quarantine) quarantines_.emplace_back(rule.filter);
   }
+  for (const NamedTest& test : plan.only) {
+    if (!test.cases.empty()) naming_cases_.emplace(test.name, &test);
+  }
+}
+
+bool CaseSelector::is_quarantined(const TestCase& test, std::string_view source, const CaseAttempt& ended) const {
+  return std::ranges::any_of(
+      quarantines_, [&](const Filter& quarantine) { return quarantine.matches_case(test, source, ended.suffix); });
+}
+
+Strings CaseSelector::missing(const TestCase& test, const std::string& source, const StringMap& configuration,
+                              const Attempt& attempt) const {
+  const auto [first, last] = naming_cases_.equal_range(test.name);
+  if (first == last || (attempt.cases.empty() && attempt.outcome != Outcome::passed)) return {};
+  // A failure may have kept later cases from running.
+  if (is_failure(outcome_apart_from_cases(attempt)) && !attempt.failed_for_cases) return {};
+  std::set<std::string> absent;
+  for (auto named = first; named != last; ++named) {
+    const NamedTest& owed = *named->second;
+    if (owed.is_in(source, configuration)) absent.insert(owed.cases.begin(), owed.cases.end());
+  }
+  for (const CaseAttempt& ended : attempt.cases) {
+    const bool is_selected = !has_filter_ || filter_.matches_case(test, source, ended.suffix);
+    if (has_failed(ended) && is_selected && !is_quarantined(test, source, ended)) return {};
+    absent.erase(ended.suffix);
+  }
+  Strings names;
+  for (const std::string& suffix : absent) names.push_back(test.name + suffix);
+  return names;
 }
 
 void CaseSelector::apply(const TestCase& test, std::string_view source, Attempt& attempt) const {
@@ -35,10 +67,7 @@ void CaseSelector::apply(const TestCase& test, std::string_view source, Attempt&
       return !is_selected;
     });
   }
-  for (CaseAttempt& ended : attempt.cases) {
-    ended.quarantined = std::ranges::any_of(
-        quarantines_, [&](const Filter& quarantine) { return quarantine.matches_case(test, source, ended.suffix); });
-  }
+  for (CaseAttempt& ended : attempt.cases) ended.quarantined = is_quarantined(test, source, ended);
   const auto fails_run = [](const CaseAttempt& ended) { return has_failed(ended) && !ended.quarantined; };
   if (attempt.failed_for_cases && std::ranges::none_of(attempt.cases, fails_run)) {
     attempt.own_outcome = Outcome::passed;

@@ -150,12 +150,22 @@ void TestDiscovery::check_listing(const SourceListed& listed) {
     ledger_.report({Severity::no_tests, source.title, "it has no tests",
                     "hint: check that the framework finds its tests, or leave this target out"});
   }
-  const Strings missing = selector_.missing(suite, source.configuration, listed.tests);
-  if (!missing.empty()) {
-    ledger_.report({Severity::incomplete, source.title,
-                    fmt::format("it no longer has {} that this run was to repeat", counted(missing.size(), "test")),
-                    join(missing, "\n") + "\nhint: run the whole target again"});
-  }
+  report_missing(source, selector_.missing(suite, source.configuration, listed.tests));
+}
+
+void TestDiscovery::select_cases(TestId test, Attempt& attempt) {
+  const Ledger::Entry& entry = ledger_[test];
+  const Source& source = sources_[entry.source];
+  const std::string& suite = plan_.suites[source.suite].name;
+  report_missing(source, selector_.cases().missing(entry.test, suite, source.configuration, attempt));
+  selector_.cases().apply(entry.test, suite, attempt);
+}
+
+void TestDiscovery::report_missing(const Source& source, const Strings& names) {
+  if (names.empty()) return;
+  ledger_.report({Severity::incomplete, source.title,
+                  fmt::format("it no longer has {} that this run was to repeat", counted(names.size(), "test")),
+                  join(names, "\n") + "\nhint: run the whole target again"});
 }
 
 Problem TestDiscovery::disagreement(SourceId source, const std::string& agent,

@@ -73,16 +73,15 @@ class TestDiscovery {
   /// This run's results, as additions to history.
   std::vector<History> results() const;
 
-  /// Applies the plan's filter and quarantines to the cases that an attempt at `test` reported.
-  void select_cases(TestId test, Attempt& attempt) const {
-    const Ledger::Entry& entry = ledger_[test];
-    selector_.cases().apply(entry.test, plan_.suites[sources_[entry.source].suite].name, attempt);
-  }
+  /// Applies the plan's filter and quarantines to the cases that an attempt at `test` reported, and reports those that
+  /// a rerun misses.
+  void select_cases(TestId test, Attempt& attempt);
 
  private:
   void add_source(std::uint32_t suite, const Configuration& configuration);
   void begin_account();
   void check_listing(const SourceListed& listed);
+  void report_missing(const Source& source, const Strings& names);
   void accept(SourceId source, std::vector<TestCase> found, bool one_at_a_time);
   const std::vector<TestHistory>& history_of(SourceId source);
   void recall_history(SourceId source, std::vector<SelectedTest>& tests);

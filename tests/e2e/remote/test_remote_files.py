@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import pytest
-from diagnosing import files_of
+from diagnosing import commands, files_of
 from far import Desk, plan_of
 from harness import wait_until
 
@@ -92,4 +92,10 @@ def test_a_file_arrives_while_later_tests_still_run(desk):
     desk.write("test_it.py", f"import os, time\ndef test_a(): {writes}\ndef test_b(): time.sleep(600)")
     desk.add_agent()
     desk.lab.start_run().wait_for_text("Sent")
-    wait_until(lambda: "its 1 artifact" in desk.muster("runs", "show", "--remote", 1).text)
+    wait_until(lambda: list(desk.repository.glob("muster-results/remote-1/*test_a/a.txt")))
+
+
+def test_a_file_that_arrived_early_is_there_although_a_test_cleared_the_folder(muster):
+    clears = "until rm muster-results/*/a/note; do sleep 0.01; done"
+    muster.write("muster.toml", commands(a="echo kept >$MUSTER_ARTIFACTS/note", b=clears))
+    assert files_of(muster.run("-j", 2).expect(0), "a")["note"].read_text() == "kept\n"

@@ -106,6 +106,14 @@ def test_a_rerun_of_failures_takes_the_file_of_a_failed_case(muster):
     assert sorted(again.outcomes) == ["a.case > steady", "a.case > wobbles"]
 
 
+@pytest.mark.parametrize("command", [("run",), ("runs", "rerun", "last")])
+def test_a_rerun_does_not_pass_because_the_failed_case_is_gone(muster, command):
+    write_files(muster, a=["steady passes", "breaks fails vanishes"])
+    muster.run().expect(1)
+    again = muster.run("--failed", command=command).expect(3)
+    assert "no longer has 1 test" in again.text and "a.case > breaks" in again.text
+
+
 @pytest.mark.parametrize(("minimum", "code"), [("4", 0), ("5", 1)])
 def test_the_minimum_counts_cases_in_a_run_and_in_merged_shards(muster, minimum, code):
     write_files(muster, a=["x passes", "y passes", "z skips"], b=["x passes", "y passes"])

@@ -74,6 +74,8 @@ class Draws:
 
     def __init__(self, patches: pytest.MonkeyPatch) -> None:
         self.first: str | None = None  # Such as "conftest.py drew a UUID".
+        self.are_parameters = False  # Each value belongs to a single test.
+        self._in_test_modules: dict[str, tuple[str, set[int]]] = {}  # The first draw of each, and the lines of all.
         self._watching = True
         self._shared_state = random.getstate()
         self._shared_is_seeded = False
@@ -92,7 +94,7 @@ class Draws:
         self._watch_ports(patches)
         self._watch_generators(patches)
 
-    def stop(self) -> None:
+    def stop(self, items: list[pytest.Item]) -> None:
         self._check_shared()
         for file, generator, state in self._made_by_tests:
             if generator in self._unseeded and generator.getstate() != state:
@@ -101,6 +103,8 @@ class Draws:
         self._watching = False
         if not self.first and (keeper := self._clock.keeper()):
             self.first = f"{keeper} kept the time"
+        if not self.first and self._in_test_modules:
+            self._judge_test_modules(items)
         self._shared_is_seeded &= random.getstate() != self._shared_state
         self._shared_state = random.getstate()
 
@@ -115,6 +119,14 @@ class Draws:
         if hasattr(numpy, "get_bit_generator") and getattr(numpy.get_bit_generator(), "_seed_seq", None):
             numpy.seed()
 
+    def _judge_test_modules(self, items: list[pytest.Item]) -> None:
+        from .drawn_parameters import is_one_tests_own
+
+        for file, (draw, lines) in self._in_test_modules.items():
+            self.first, self.are_parameters = draw, is_one_tests_own(file, lines, items)
+            if not self.are_parameters:
+                return
+
     def _watch(self, patches: pytest.MonkeyPatch, module: ModuleType, name: str, note: Callable[..., None]) -> None:
         if hasattr(module, name):
             patches.setattr(module, name, _Noted(module, name, note))
@@ -126,10 +138,17 @@ class Draws:
                 return
 
     def _note(self, what: str, frames: Iterator[FrameType]) -> None:
-        files = (frame.f_code.co_filename for frame in frames)
-        file = next(filter(is_project_code, files), None) if self._watching and not self.first else None
-        if file:
-            self.first = f"{Path(file).name} drew {what}"
+        if not self._watching or self.first:
+            return
+        own = [frame for frame in frames if is_project_code(frame.f_code.co_filename)]
+        if not own:
+            return
+        file = own[0].f_code.co_filename
+        draw = f"{Path(file).name} drew {what}"
+        if len(own) == 1 and is_test_code(file) and what in ("a UUID", "a random value"):
+            self._in_test_modules.setdefault(file, (draw, set()))[1].add(own[0].f_lineno)
+        else:
+            self.first = draw
 
     def _note_random_bytes(self, *_: object) -> None:
         if self._watching:

@@ -40,7 +40,7 @@ class Lead(Session):
         yield
 
     def take_part(self, session: pytest.Session) -> None:
-        self._watch.stop()
+        self._watch.stop(session.items)
         self._left_out.stop()
         self._describe_collection(session.config)
         with_passes = journal.are_passes_read(session.config)
@@ -87,7 +87,7 @@ class Lead(Session):
         elif hazard := next(self._watch.hazards(config), None) or _keeper_problem():
             self.channel.queue("hazard", hazard, "shared")
         elif drawn := self._watch.drawn():
-            self.channel.queue("hazard", f"{drawn} before any test ran", "drawn")
+            self.channel.queue("hazard", *drawn)
         for name, reader in self._watch.variables.items():
             self.channel.queue("read", name, reader)
         for note in seeds.notes(config):

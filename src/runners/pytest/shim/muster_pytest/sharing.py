@@ -56,13 +56,16 @@ class Watch:
             self._watch_worker_input()
             self._watch_temporary_paths()
 
-    def stop(self) -> None:
+    def stop(self, items: list[pytest.Item]) -> None:
         if self._draws:
-            self._draws.stop()
+            self._draws.stop(items)
         self._patches.undo()
 
-    def drawn(self) -> str | None:
-        return self._draws.first if self._draws else None
+    def drawn(self) -> tuple[str, str] | None:
+        """What was drawn, and the kind of hazard that it is."""
+        if not self._draws or not self._draws.first:
+            return None
+        return f"{self._draws.first} before any test ran", "parameters" if self._draws.are_parameters else "drawn"
 
     def restore_in_fork(self) -> None:
         if self._draws:

@@ -133,6 +133,8 @@ bool FileView::is_possible() {
   return possible;
 }
 
-bool can_write_to(const fs::path& folder) { return access(folder.c_str(), W_OK) == 0; }
+bool FileView::allows_changing_user() { return geteuid() == 0; }
+
+bool can_write_to(const fs::path& path) { return access(path.c_str(), W_OK) == 0; }
 
 }  // namespace muster::platform
