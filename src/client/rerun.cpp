@@ -2,19 +2,32 @@
 
 #include <fmt/core.h>
 
+#include "base/capture.h"
 #include "client/connection.h"
 #include "client/follow.h"
 #include "client/report_files.h"
 #include "client/run_labels.h"
 #include "client/submit.h"
+#include "platform/process.h"
 #include "platform/system.h"
 #include "protocol/codec.h"
+#include "reports/console.h"
 #include "reports/rerun.h"
 
 namespace muster::client {
 namespace {
 
+void build_again(const Build& build) {
+  print_error_text("Building " + build.directory);
+  const platform::Completed done = platform::run_to_end(
+      {.arguments = build.arguments, .directory = build.directory, .environment = platform::environment()});
+  if (done.status.succeeded()) return;
+  print_error_text(Capture::ends_of(done.output));
+  throw Error(fmt::format("the build of {} failed", build.directory), "fix it, and run this again", ExitCode::failed);
+}
+
 ExitCode run_again(Connection& connection, const RunRecord& earlier, const Plan& plan, const RunOptions& options) {
+  if (!connection.is_remote()) std::ranges::for_each(plan.builds, build_again);
   const std::string run =
       submit_again(connection, plan, options, labels_for_rerun(earlier, plan.directory, connection.is_remote()));
   return present(connection, run, Follow::own, options);

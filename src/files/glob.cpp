@@ -143,6 +143,16 @@ std::set<std::string> expand_braces(const std::string& whole) {
   return patterns;
 }
 
+std::map<std::string, std::vector<std::string>> patterns_by_place(const std::string& whole) {
+  std::map<std::string, std::vector<std::string>> places;
+  for (const std::string& pattern : expand_braces(whole)) {
+    const std::size_t wildcard = pattern.find_first_of("*?");
+    places[wildcard == std::string::npos ? pattern : pattern.substr(0, pattern.find_last_of("/\\", wildcard) + 1)]
+        .push_back(pattern);
+  }
+  return places;
+}
+
 bool has_wildcard(std::string_view pattern) { return pattern.find_first_of("*?{") != std::string_view::npos; }
 
 bool name_matches(std::string_view pattern, std::string_view name) {

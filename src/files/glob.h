@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <set>
 #include <string>
 #include <string_view>
@@ -11,6 +12,9 @@ namespace muster {
 
 /// The patterns that `{a,b}` stands for. Throws InputError for too many.
 std::set<std::string> expand_braces(const std::string& whole);
+
+/// Those patterns, by the place that each names before its first wildcard. "{a,b}/*.{c,h}" names "a/" and "b/".
+std::map<std::string, std::vector<std::string>> patterns_by_place(const std::string& whole);
 
 bool has_wildcard(std::string_view pattern);
 

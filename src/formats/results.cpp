@@ -76,6 +76,14 @@ ReportedResult read_junit_case(const XmlElement& test, const std::string& file) 
   return result;
 }
 
+/// Some tools put subtests inside their test.
+void read_junit_cases(const XmlElement& test, const std::string& outer_file, Results& results) {
+  const std::string file = results.emplace_back(read_junit_case(test, outer_file)).file;
+  for (const XmlElement& child : test.children()) {
+    if (child.name() == "testcase") read_junit_cases(child, file, results);
+  }
+}
+
 /// Keeps a failure that a summary counts, if none of the results from `first` on bears it.
 void add_unclaimed_failure(Results& results, std::size_t first, ReportedResult summary) {
   const auto went_wrong = [](const ReportedResult& result) { return is_failure_or_flaky(result.outcome); };
@@ -92,7 +100,7 @@ void read_junit_suite(const XmlElement& suite, const std::string& outer_file, Re
   for (const XmlElement& child : suite.children()) {
     const std::string_view kind = child.name();
     if (kind == "testcase") {
-      results.push_back(read_junit_case(child, file));
+      read_junit_cases(child, file, results);
     } else if (kind == "testsuite" || kind == "testsuites") {
       read_junit_suite(child, file, results);
     } else if (kind == "failure" || kind == "error") {

@@ -18,6 +18,7 @@ enum class Mishap : std::uint8_t {
   filled_disk,      ///< A test filled a disk, and its files were removed.
   outside_kill,     ///< Something other than Muster told one of its programs to end.
   termination,      ///< Muster itself was told to end, as at a shutdown.
+  little_room,      ///< A disk was seen to have so little room that a test could fill it at once.
 };
 
 void record_mishap(Mishap kind, std::string description);
@@ -36,5 +37,8 @@ bool is_short_of_descriptors();
 
 /// How many descriptors this process may hold.
 std::uint64_t open_file_limit();
+
+/// How many processes and threads this one, its user or its container may have.
+std::uint64_t process_limit();
 
 }  // namespace muster::platform

@@ -40,10 +40,11 @@ MUSTER_MEMBERS(CollectorSettings, kind, options)
 MUSTER_MEMBERS(CollectingRole, name, require, collectors)
 MUSTER_MEMBERS(Scripts, setup, cleanup, timeout_s, inputs, outputs)
 MUSTER_MEMBERS(DeploymentItem, source, folder)
+MUSTER_MEMBERS(Build, directory, arguments)
 MUSTER_MEMBERS(Plan, project, title, purpose, suites, filter, rules, manifest, shipped_roots, fail_fast, retry, slicing,
                shard, timings, priority, wait_s, repeat, minimum_tests, every_agent, only, replay, agent_scripts,
                run_scripts, collectors, roles, timeout_s, directory, deployment, virtual_displays, load, features,
-               experiment, required_tests, secrets, desk, shipped_folders)
+               experiment, required_tests, secrets, desk, shipped_folders, builds)
 
 MUSTER_MEMBERS(CaseAttempt, suffix, outcome, duration_s, message, output, quarantined)
 MUSTER_MEMBERS(Attempt, outcome, duration_s, message, output, agent, slot, started_at, host, setup_s, leaked, cases,

@@ -69,7 +69,7 @@ void RunView::add(Verdict verdict) {
     const CaseVerdict& given = verdict.cases[index];
     TestView& one = cases[index];
     one.verdict = given.outcome;
-    one.listed.quarantined |= given.quarantined;
+    one.listed.quarantined = given.is_quarantined(test.listed.quarantined);
     one.is_quiet_case = is_failure_or_flaky(verdict.outcome) ? !is_failure_or_flaky(given.outcome) : index > 0;
     if (given.suffix.empty()) continue;
     one.parent = test.listed.name;

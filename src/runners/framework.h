@@ -20,6 +20,7 @@ struct TargetOptions {
   fs::path settings;                             ///< From `--settings`.
   std::function<void(const std::string&)> tell;  ///< Shows the user a line of progress.
   fs::path project;                              ///< A suite's directory, unless the user chose another.
+  std::vector<Build>* builds = nullptr;          ///< Where a framework notes each build that it runs.
 };
 
 /// How sure a framework is that a folder which it recognises is its project. The surest claims to a folder win.

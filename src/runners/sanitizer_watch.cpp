@@ -72,13 +72,12 @@ void SanitizerWatch::add(std::string_view output) {
 }
 
 /// A log is named "PREFIX.PID", with perhaps the program's name in between and a suffix behind.
-void SanitizerWatch::add_logs(int process_id) {
-  const std::string id = "." + std::to_string(process_id) + ".";
+void SanitizerWatch::add_logs(const std::string& name_part) {
   for (const fs::path& prefix : log_prefixes_) {
     std::error_code unreadable;
     for (const fs::directory_entry& entry : fs::directory_iterator(prefix.parent_path(), unreadable)) {
       const std::string name = entry.path().filename().string() + ".";
-      if (name.starts_with(prefix.filename().string()) && contains(name, id) &&
+      if (name.starts_with(prefix.filename().string()) && contains(name, name_part) &&
           entry.last_write_time(unreadable) >= began_) {
         add(read_file(entry.path()));
       }
@@ -88,7 +87,9 @@ void SanitizerWatch::add_logs(int process_id) {
 }
 
 bool SanitizerWatch::report(Job& job, int process_id) {
-  if (!found_) add_logs(process_id);
+  if (!found_) add_logs("." + std::to_string(process_id) + ".");
+  // Behind a script, the program has another id.
+  if (!found_) add_logs("");
   if (!found_) {
     const std::size_t start = find_fatal_undefined_behaviour(recent_);
     if (start == std::string_view::npos) return false;

@@ -24,7 +24,7 @@ class SanitizerWatch {
   bool report(Job& job, int process_id = 0);
 
  private:
-  void add_logs(int process_id);
+  void add_logs(const std::string& name_part);
 
   std::vector<fs::path> log_prefixes_;
   fs::file_time_type began_;

@@ -28,5 +28,14 @@ TEST(SecretMask, HidesEachFormOfASecretAndCanUndoThat) {
   }
 }
 
+TEST(SecretMask, HidesWhatUsualEncodersMakeOfASecret) {
+  const SecretMask mask(StringMap{{"A", "Xk3_p9/Qw+7z-L m4@"}, {"B", "pâss'word&4711"}});
+  for (const char* text : {"Xk3_p9%2FQw%2B7z-L%20m4%40", "Xk3_p9/Qw%2B7z-L%20m4%40", "Xk3_p9%2fQw%2b7z-L+m4%40",
+                           "p\\u00e2ss'word&4711", "pâss&#x27;word&amp;4711", "WGszX3A5L1F3\r\nKzd6LUwgbTRA"}) {
+    const std::string masked = mask.hide(text);
+    EXPECT_TRUE(masked.starts_with("***") && masked.ends_with("***")) << masked;
+  }
+}
+
 }  // namespace
 }  // namespace muster

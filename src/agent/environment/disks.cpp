@@ -13,6 +13,9 @@ namespace {
 
 constexpr std::uint64_t least_room_bytes = std::uint64_t{256} * 1024;
 
+/// A disk with more room cannot be filled and emptied between two calls of `full_disk`, which are half a second apart.
+constexpr std::uint64_t quickly_filled_bytes = std::uint64_t{4} << 30U;
+
 std::vector<fs::path> own_folders(const fs::path& agent_folder) {
   std::error_code unknown;
   return {agent_folder, fs::temp_directory_path(unknown)};
@@ -52,6 +55,8 @@ void remove_bulk(std::vector<CacheItem> files) {
 
 std::string full_disk(const fs::path& agent_folder) {
   for (const fs::path& folder : own_folders(agent_folder)) {
+    if (!has_less_than(folder, quickly_filled_bytes)) continue;
+    platform::record_mishap(platform::Mishap::little_room, disk_of(folder));
     if (has_less_than(folder, least_room_bytes)) return disk_of(folder) + " is full";
   }
   return {};
@@ -83,6 +88,11 @@ std::string DiskWatch::excuse(const Failure& failure) const {
     make_room(agent_context_);
     return disk_of(disk.folder) + " is nearly full";
   }
+  // The words alone prove nothing, as a test may only pretend that a disk is full.
+  const auto had_little_room = [](const Disk& disk) { return disk.before.free < quickly_filled_bytes; };
+  if (std::ranges::none_of(disks_, had_little_room) &&
+      !platform::mishap_since(platform::Mishap::little_room, steady_now() - failure.lasted_s))
+    return {};
   if (agent_context_.throttle->is_alone_since(steady_now() - failure.lasted_s)) {
     agent_context_.throttle->open_fully();
     return {};

@@ -36,7 +36,11 @@ std::set<fs::path> input_files(const ScriptOrder& order, const PathMap& paths) {
     }
   }
   // A script that the command names is an input too.
-  Strings words = split(join(order.scripts.setup, " "), ' ');
+  std::string line = join(order.scripts.setup, " ");
+  std::ranges::replace_if(
+      line, [](char letter) { return std::string_view("\t\r\n;&|()<>=`'\"").find(letter) != std::string_view::npos; },
+      ' ');
+  Strings words = split(line, ' ');
   words.insert(words.end(), order.scripts.setup.begin(), order.scripts.setup.end());
   for (const std::string& word : words) {
     if (const fs::path file = fs::path(order.directory) / word; is_script(file)) files.insert(file.lexically_normal());
@@ -101,6 +105,13 @@ void SetUpCache::check_outputs() const {
     if (!fs::exists(output))
       throw Error("it did not make " + output.string(), "correct or remove that in `setup_outputs`");
   }
+}
+
+bool SetUpCache::holds_a_secret(const SecretMask& secrets) const {
+  const auto holds_one = [&](const fs::path& file) { return fs::is_regular_file(file) && secrets.is_in(file); };
+  return !secrets.empty() && std::ranges::any_of(outputs_, [&](const fs::path& output) {
+    return holds_one(output) || std::ranges::any_of(files_in(output), holds_one, &CacheItem::path);
+  });
 }
 
 void SetUpCache::save(const StringMap& values) const {

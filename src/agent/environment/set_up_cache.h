@@ -3,6 +3,7 @@
 #include <optional>
 #include <vector>
 
+#include "agent/secrets/secret_mask.h"
 #include "files/path_map.h"
 #include "model/plan/script_order.h"
 
@@ -19,6 +20,9 @@ class SetUpCache {
 
   /// Call after a set-up that succeeded. Throws Error if it has not made one of its folders.
   void check_outputs() const;
+
+  /// Such outputs must not be kept, and would be stale once the secret has changed.
+  bool holds_a_secret(const SecretMask& secrets) const;
   void save(const StringMap& values) const;
 
  private:

@@ -48,13 +48,15 @@ std::optional<std::string> Excuses::find(const Failure& failure) {
 std::optional<std::string> Excuses::find_shortage(const Failure& failure) const {
   if (std::optional<std::string> shortage = platform::mishap_since(Mishap::shortage, began_at_)) return shortage;
   if (platform::is_short_of_descriptors()) return "Muster is at its limit of open files";
-  // Tests share a limit on processes with Muster and with each other, so only one that was alone, and had its
-  // share, can be at fault.
-  if (failure.mentions({"Cannot fork", "fork: retry", "fork: Resource temporarily", "can't start new thread"}) &&
-      !(agent_context_.throttle->is_alone_since(steady_now() - failure.lasted_s) && has_room_for_processes())) {
-    return "Muster and its tests together reached the limit on processes";
-  }
-  return std::nullopt;
+  if (!failure.mentions({"Cannot fork", "fork: retry", "fork: Resource temporarily", "can't start new thread"}))
+    return std::nullopt;
+  // Tests share the limit with Muster and with each other. Unless it is far off, only one that was alone can be at
+  // fault.
+  constexpr std::uint64_t ample_limit = 8192;
+  const bool had_its_share = platform::process_limit() >= ample_limit ||
+                             agent_context_.throttle->is_alone_since(steady_now() - failure.lasted_s);
+  if (had_its_share && has_room_for_processes()) return std::nullopt;
+  return "Muster and its tests together reached the limit on processes";
 }
 
 }  // namespace muster

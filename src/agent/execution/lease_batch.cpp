@@ -60,9 +60,10 @@ void LeaseBatch::run_tests(LeaseEnded& ended) {
     } else if (!control_.is_stopped() && order_broken_by_.empty() && !blame_running_tests(end)) {
       able = blame_host(end);
     }
+    // A process that died never tore down. Tests in a given order cannot be run again without the one that killed it.
+    const bool is_proof = end.orderly || (!host_slot_.suite.suite.order.empty() && order_broken_by_.empty());
     if (!orderly || !host_slot_.host->persistent())
-      run_.hosts().process_ended(
-          host_slot_, !round_.expired_at && !control_.is_stopped() && (end.orderly || order_broken_by_.empty()));
+      run_.hosts().process_ended(host_slot_, is_proof && !round_.expired_at && !control_.is_stopped());
     end_recording(end);
     requeue();
     if (!order_broken_by_.empty()) give_up_order();
@@ -79,6 +80,9 @@ void LeaseBatch::run_tests(LeaseEnded& ended) {
       return;
     }
   }
+  if (failed_start_ && !control_.is_stopped())
+    fail("the test host " + failed_start_->how + " before running any test, but not when it was started again",
+         failed_start_->output);
 }
 
 std::vector<std::size_t> LeaseBatch::unfinished() const {
@@ -113,6 +117,7 @@ bool LeaseBatch::blame_host(const HostEnd& end) {
     if (stalled || !round_.expired_at) fail_outside_tests(*this, how, end.output);
     return true;
   }
+  if (!end.orderly && !failed_start_) failed_start_ = end;
   if (++fruitless_rounds_ < most_fruitless_rounds && !round_.expired_at) return true;
   if (!host_slot_.suite.has_run_a_test || round_.taken.empty()) return false;
   for (const std::size_t index : unfinished()) {
@@ -122,6 +127,7 @@ bool LeaseBatch::blame_host(const HostEnd& end) {
                      .message = fmt::format("the process {} while setting this test up", how)});
   }
   fruitless_rounds_ = 0;
+  failed_start_.reset();
   return true;
 }
 

@@ -100,7 +100,8 @@ class LeaseBatch final : private Batch {
   std::optional<HostPhases> phases_;  ///< Of the round.
   Seconds last_event_at_ = 0;
   int fruitless_rounds_ = 0;
-  std::string order_broken_by_;  ///< The failed test that ends an ordered suite.
+  std::optional<HostEnd> failed_start_;  ///< A host that died before any test, and that no test has been blamed for.
+  std::string order_broken_by_;          ///< The failed test that ends an ordered suite.
 };
 
 }  // namespace muster

@@ -82,6 +82,7 @@ LiveSuite& RunContext::live_suite(const Lease& lease) {
   LiveSuite& live = suites_[{lease.suite, lease.configuration}];
   if (live.runner) return live;
   const Suite& planned = run_.plan.suites.at(lease.suite);
+  environment_.check_configured_variables(planned, lease.configuration, lease.variables);
   const PathMap paths = planned.preinstalled ? PathMap() : files_.paths();
   live.suite = localise(planned, paths, lease.configuration);
   if (!paths.in_place()) fs::create_directories(live.suite.directory);

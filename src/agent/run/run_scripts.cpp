@@ -49,6 +49,7 @@ std::optional<Problem> RunScripts::set_up_once_for_its_inputs() {
   }
   try {
     if (scripts.left_processes()) throw Error("it leaves processes running");
+    if (cache.holds_a_secret(secrets)) throw Error("its outputs hold a secret");
     StringMap values = scripts.values();
     for (auto& [name, value] : values) value = secrets.hide(value);
     cache.save(values);

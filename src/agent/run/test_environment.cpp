@@ -5,6 +5,7 @@
 #include <set>
 
 #include "agent/run/variables.h"
+#include "model/plan/matrix.h"
 #include "runners/desk_tools.h"
 
 namespace muster {
@@ -43,6 +44,19 @@ void TestEnvironment::set_up(const StringMap& run_values) {
   } catch (...) {
     failure_ = std::current_exception();
     throw;
+  }
+}
+
+void TestEnvironment::check_configured_variables(const Suite& planned, const StringMap& configuration,
+                                                 StringMap run_values) const {
+  overlay(run_values, scripts_.values());
+  for (const auto& [name, text] : planned.environment) {
+    const std::string configured = fill_in(text, configuration);
+    if (configured != text && run_values.contains(name) && run_values[name] != configured) {
+      throw Error(
+          fmt::format("a set-up gives {} another value than the configuration {} does", name, describe(configuration)),
+          "set it in only one of the two places");
+    }
   }
 }
 

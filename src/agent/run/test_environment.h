@@ -29,6 +29,9 @@ class TestEnvironment {
   /// What gives the shipped files' tests the client's paths, or null. Call after `set_up`.
   DeskPathsLauncher* desk_paths() { return files_.desk_paths(scripts_.values()); }
 
+  /// Throws Error if a set-up's value would replace one that the suite takes from its configuration.
+  void check_configured_variables(const Suite& planned, const StringMap& configuration, StringMap run_values) const;
+
   /// Gives a new host the set-up's values, its display and its collectors.
   void prepare_host(HostSlot& host_slot);
 

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
+#include <nlohmann/json.hpp>
+#include <set>
 #include <utility>
 
 #include "formats/encodings.h"
@@ -32,16 +34,46 @@ std::string mask_of_part(const std::string& name, std::size_t from, std::size_t 
   return fmt::format("***{}[{}:{}]***", name, from, to);
 }
 
+/// URL encoders differ in the marks that they keep, in how they write a space, and in the case of their digits.
+void add_url_encodings(const std::string& value, StringMap& encodings) {
+  std::size_t number = 0;
+  for (const std::string_view kept : {"", "-._~", "-._~/", "-._*", "-._~!*'()", "-._!*()"}) {
+    for (const bool is_form : {false, true}) {
+      for (const bool is_upper : {true, false}) {
+        std::string& text = encodings[number++ == 0 ? "url" : fmt::format("url-{}", number)];
+        for (const char letter : value) {
+          const std::string escape = percent_encode({&letter, 1});
+          if (letter == ' ' && is_form) {
+            text += '+';
+          } else {
+            text += escape.size() == 1 || kept.find(letter) != std::string_view::npos ? std::string(1, letter)
+                    : is_upper                                                        ? escape
+                                                                                      : lower(escape);
+          }
+        }
+      }
+    }
+  }
+}
+
 StringMap encodings_of(const std::string& value) {
-  const auto escaped = [&](std::initializer_list<std::pair<const char*, const char*>> escapes) {
-    std::string text = value;
-    for (const auto& [plain, escape] : escapes) text = replace_all(std::move(text), plain, escape);
-    return text;
+  const auto json = [&](bool only_ascii) {
+    const std::string quoted =
+        nlohmann::json(value).dump(-1, ' ', only_ascii, nlohmann::json::error_handler_t::replace);
+    return quoted.substr(1, quoted.size() - 2);
   };
-  StringMap encodings{{"url", percent_encode(value)},
-                      {"escaped", escaped({{"\\", "\\\\"}, {"\n", "\\n"}})},
-                      {"json", escaped({{"\\", "\\\\"}, {"\n", "\\n"}, {"\"", "\\\""}})},
-                      {"xml", escaped({{"&", "&amp;"}, {"<", "&lt;"}, {">", "&gt;"}, {"\"", "&quot;"}})}};
+  const std::string xml_text = replace_all(replace_all(replace_all(value, "&", "&amp;"), "<", "&lt;"), ">", "&gt;");
+  const std::string xml = replace_all(xml_text, "\"", "&quot;");
+  StringMap encodings{{"escaped", replace_all(replace_all(value, "\\", "\\\\"), "\n", "\\n")},
+                      {"json", json(false)},
+                      {"json-ascii", json(true)},
+                      {"json-slashes", replace_all(json(true), "/", "\\/")},
+                      {"xml", xml},
+                      {"xml-apos", replace_all(xml, "'", "&apos;")},
+                      {"xml-decimal", replace_all(xml, "'", "&#39;")},
+                      {"xml-hex", replace_all(xml, "'", "&#x27;")},
+                      {"xml-text", xml_text}};
+  add_url_encodings(value, encodings);
   // As in "user:password", a value may start at any byte of a group of three. Its neighbours change the outer digits.
   for (std::size_t shift = 0; shift < 3; ++shift) {
     const std::string digits = to_base64(std::string(shift, ' ') + value);
@@ -72,6 +104,20 @@ void find_parts(std::string_view text, const std::string& name, std::string_view
     const auto precedes = [&](std::string_view cut) { return head.substr(0, head.size() - size).ends_with(cut); };
     if (size < value.size() && (size >= shortest_part_elsewhere || std::ranges::any_of(cuts_before, precedes)))
       found.push_back({head.size() - size, size, mask_of_part(name, value.size() - size, value.size())});
+  });
+}
+
+/// Base64 is often broken into lines, whose ends may in turn be escaped.
+void find_wrapped(std::string_view text, std::string_view digits, const std::string& mask,
+                  std::vector<Occurrence>& found) {
+  for_each_place(text, digits.substr(0, 1), [&](std::size_t start) {
+    std::size_t at = start;
+    for (const char digit : digits) {
+      while (at < text.size() && (text[at] == '\n' || text[at] == '\r' || text[at] == '\\'))
+        at += text[at] == '\\' ? 2 : 1;
+      if (at >= text.size() || text[at++] != digit) return;
+    }
+    found.push_back({start, at - start, mask});
   });
 }
 
@@ -112,8 +158,13 @@ SecretMask::SecretMask(StringMap secrets) : secrets_(std::move(secrets)) {
 
 std::string SecretMask::hide(std::string text) const {
   std::vector<Occurrence> found;
-  for (const Form& form : forms_)
-    for_each_place(text, form.text, [&](std::size_t at) { found.push_back({at, form.text.size(), form.mask}); });
+  for (const Form& form : forms_) {
+    if (contains(form.mask, ":base64-")) {
+      find_wrapped(text, form.text, form.mask, found);
+    } else {
+      for_each_place(text, form.text, [&](std::size_t at) { found.push_back({at, form.text.size(), form.mask}); });
+    }
+  }
   for (const auto& [name, value] : secrets_) find_parts(text, name, value, found);
   if (found.empty()) return text;
 
@@ -139,7 +190,16 @@ std::string SecretMask::reveal(std::string text) const {
 }
 
 bool SecretMask::is_in(const fs::path& file) const {
-  return std::ranges::any_of(forms_, [&](const Form& form) { return platform::file_holds(file, form.text); });
+  // Either end tells of one that was cut short or broken into lines.
+  std::set<std::string_view> ends;
+  for (const Form& form : forms_) {
+    const std::string_view text = form.text;
+    const std::size_t size = std::min(text.size(), shortest_part_at_a_cut);
+    ends.insert({text.substr(0, size), text.substr(text.size() - size)});
+  }
+  if (std::ranges::none_of(ends, [&](std::string_view end) { return platform::file_holds(file, end); })) return false;
+  const std::string text = read_file(file);
+  return hide(text) != text;
 }
 
 }  // namespace muster

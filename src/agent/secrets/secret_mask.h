@@ -22,7 +22,7 @@ class SecretMask {
   std::string hide(std::string text) const;
   std::string reveal(std::string text) const;
 
-  /// Whether a file holds a value, a line of one, or an encoding of one.
+  /// Whether a file holds anything that `hide` would replace.
   bool is_in(const fs::path& file) const;
 
  private:

@@ -146,6 +146,8 @@ std::vector<NamedTest> recall_failures(PlanOptions& plan, RunOptions& options) {
 
   take_place(options, fields);
   take_unstated(options.secrets, fields["secrets"]);
+  if (const Strings filter = words_of(plan.filter); !filter.empty() && filter != fields["filter"])
+    throw InputError("--failed runs all of the last run's failures", "leave out --filter");
   if (plan.targets.empty()) {
     make_paths_absolute(plan);
     for (std::string& report : options.reports) make_absolute(report);

@@ -213,7 +213,8 @@ Project make_plan(const PlanOptions& options) {
     override_suite(request, options);
   }
 
-  const TargetOptions target_options{!options.no_build, asked.run_settings, print_error_text, project.folder};
+  const TargetOptions target_options{!options.no_build, asked.run_settings, print_error_text, project.folder,
+                                     &plan.builds};
   std::size_t first_to_join = 0;
   for (std::size_t index = 0; index < asked.suites.size(); ++index) {
     // The matches of one pattern may share a session, as may all the targets of the command line.

@@ -78,30 +78,29 @@ class Resolver {
       return;
     }
     if (!has_wildcard(suite.target)) refuse_missing(suite.target, project_);
-    // Braces alone list names, and each must hold tests as if it stood by itself.
-    const std::set<std::string> alternatives = expand_braces(suite.target);
-    if (std::ranges::none_of(alternatives, has_wildcard)) {
-      for (const std::string& target : alternatives) {
-        Suite named = suite;
-        named.target = fs::path(target).lexically_normal().string();
-        named.name.clear();
-        add_matches(named);
-      }
-      return;
+    // Braces list places, and each must hold tests as if it stood by itself.
+    for (const auto& [place, patterns] : patterns_by_place(suite.target)) {
+      const std::size_t before = suites.size();
+      for (const std::string& pattern : patterns) add_pattern(suite, pattern);
+      if (suites.size() == before) throw InputError("no tests match " + name_for(patterns.front(), project_));
     }
-    const std::size_t before = suites.size();
-    for (const fs::path& match : glob_through_links(suite.target)) {
-      Suite matched = suite;
-      matched.target = match.string();
-      matched.name.clear();
+  }
+
+  void add_pattern(Suite suite, const std::string& pattern) {
+    suite.name.clear();
+    if (!has_wildcard(pattern)) {
+      suite.target = fs::path(pattern).lexically_normal().string();
+      return add_matches(suite);
+    }
+    for (const fs::path& match : glob_through_links(pattern)) {
+      suite.target = match.string();
       // A pattern also matches files that hold no tests.
       if (!suite.runner.empty() || !contents_of(match).found.empty()) {
-        add(matched, true);
+        add(suite, true);
       } else {
-        check_holds_no_tests(match, suite.target);
+        check_holds_no_tests(match, pattern);
       }
     }
-    if (suites.size() == before) throw InputError("no tests match " + name_for(suite.target, project_));
   }
 
   /// For a target such as "test_cart.py::test_adds".

@@ -56,6 +56,12 @@ struct Suite {
   bool needs_selection = false;  ///< Its runner must know which tests `Plan::only` names.
 };
 
+/// A command by which the client built a target.
+struct Build {
+  std::string directory;
+  Strings arguments;
+};
+
 /// Constraints for the tests that a filter selects.
 struct Rule {
   std::string filter;
@@ -162,8 +168,9 @@ struct Plan {
   bool experiment = false;               ///< It adds nothing to history, is in no list of runs, and is soon forgotten.
   Strings required_tests;                ///< Filters, each of which some listed test must match.
   Strings secrets;                       ///< Names of variables. Their values are never part of a plan.
-  std::string desk;         ///< Identifies the client's `directory`. Set if tests are to have the client's paths.
-  Strings shipped_folders;  ///< Those that stand in for whatever an agent has at their paths.
+  std::string desk;           ///< Identifies the client's `directory`. Set if tests are to have the client's paths.
+  Strings shipped_folders;    ///< Those that stand in for whatever an agent has at their paths.
+  std::vector<Build> builds;  ///< A local rerun repeats them, since it tests today's files.
 };
 
 /// "browser=chrome,os=linux".

@@ -74,7 +74,10 @@ struct AttemptEnded {
 struct CaseVerdict {
   std::string suffix;  ///< Empty for the listed test itself.
   Outcome outcome = Outcome::not_run;
-  bool quarantined = false;  ///< Whether or not the listed test is.
+  bool quarantined = false;
+
+  /// A quarantine may name a listed test and leave some of its cases out.
+  bool is_quarantined(bool listed_test_is) const { return suffix.empty() ? listed_test_is : quarantined; }
 };
 
 /// Each listed test ends with exactly one that stands.

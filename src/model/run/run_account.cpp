@@ -100,7 +100,8 @@ void RunAccount::add(const Verdict& verdict) {
   test.earned.outcome = verdict.outcome;
   if (!verdict.cases.empty()) {
     Cases& cases = cases_.try_emplace(verdict.test, Cases{CaseOutcomes(test.earned)}).first->second;
-    for (const CaseVerdict& one : verdict.cases) cases.counted.emplace_back(one.outcome, one.quarantined);
+    for (const CaseVerdict& one : verdict.cases)
+      cases.counted.emplace_back(one.outcome, one.is_quarantined(test.quarantined));
   }
   ++settled_tests_;
   count(verdict.test, &Tally::add);
@@ -109,10 +110,11 @@ void RunAccount::add(const Verdict& verdict) {
 void RunAccount::count(TestId test, void (Tally::*change)(Outcome)) {
   const auto count_one = [&](Outcome outcome, bool quarantined) {
     (tally_.*change)(outcome);
-    if (quarantined || tests_[test].quarantined) (quarantined_.*change)(outcome);
+    if (quarantined) (quarantined_.*change)(outcome);
   };
   const auto cases = cases_.find(test);
-  if (cases == cases_.end() || cases->second.counted.empty()) return count_one(outcome_of(test), false);
+  if (cases == cases_.end() || cases->second.counted.empty())
+    return count_one(outcome_of(test), tests_[test].quarantined);
   for (const auto& [outcome, quarantined] : cases->second.counted) count_one(outcome, quarantined);
 }
 

@@ -4,6 +4,7 @@
 #include <pwd.h>
 #include <sched.h>
 #include <sys/ioctl.h>
+#include <sys/resource.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
@@ -91,6 +92,22 @@ unsigned usable_cpus() {
   cpu_set_t usable;
   if (sched_getaffinity(0, sizeof usable, &usable) != 0) return std::max(1U, std::thread::hardware_concurrency());
   return static_cast<unsigned>(CPU_COUNT(&usable));
+}
+
+std::uint64_t process_limit() {
+  rlimit own{RLIM_INFINITY, RLIM_INFINITY};
+  getrlimit(RLIMIT_NPROC, &own);
+  std::uint64_t least = own.rlim_cur;
+  std::ifstream groups("/proc/self/cgroup");
+  for (std::string line; std::getline(groups, line);) {
+    const fs::path top = contains(line, ":pids:") ? "/sys/fs/cgroup/pids" : "/sys/fs/cgroup";
+    for (fs::path group = line.substr(line.rfind(':') + 1);; group = group.parent_path()) {
+      if (std::uint64_t most = 0; std::ifstream(top / group.relative_path() / "pids.max") >> most)
+        least = std::min(least, most);
+      if (!group.has_relative_path()) break;
+    }
+  }
+  return least;
 }
 
 std::uint64_t memory_bytes() {

@@ -100,6 +100,8 @@ void raise_open_file_limit() {
 // Processes are held by handles, of which there may be millions.
 std::uint64_t open_file_limit() { return std::uint64_t{1} << 24U; }
 
+std::uint64_t process_limit() { return open_file_limit(); }
+
 bool is_short_of_descriptors() { return false; }
 
 // Windows ends a service's processes only after the service has stopped.

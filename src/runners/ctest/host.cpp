@@ -68,7 +68,10 @@ class EntryHost final : public Host {
         if (entry.has(generated_resources_property))
           entry.properties[resources_property] = resources_in(entry.list(generated_resources_property));
         std::optional<TestResult> result = run_entry(entry, batch, *index);
-        if (!result) return {.orderly = false};
+        if (!result) {
+          fail_if_clean_up(batch, *index, "it ran out of time");
+          return {.orderly = false};
+        }
         if (result->outcome == Outcome::passed && entry.has("GENERATED_RESOURCE_SPEC_FILE"))
           resources_in(entry.list("GENERATED_RESOURCE_SPEC_FILE"));
         finish(batch, *index, std::move(*result));
@@ -83,11 +86,14 @@ class EntryHost final : public Host {
 
  private:
   /// A fixture's clean-up is a tear-down, whose failure no retry or quarantine forgives.
-  static void finish(Batch& batch, std::size_t index, TestResult result) {
+  static void fail_if_clean_up(Batch& batch, std::size_t index, const std::string& why) {
     const TestCase& test = batch.test(index);
-    if (is_failure(result.outcome) && unpack(test.selector).at(0).has("FIXTURES_CLEANUP")) {
-      batch.fail(fmt::format("the clean-up {} failed", test.name), result.message);
-    }
+    if (unpack(test.selector).at(0).has("FIXTURES_CLEANUP"))
+      batch.fail(fmt::format("the clean-up {} failed", test.name), why);
+  }
+
+  static void finish(Batch& batch, std::size_t index, TestResult result) {
+    if (is_failure(result.outcome)) fail_if_clean_up(batch, index, result.message);
     batch.finished(index, std::move(result));
   }
 

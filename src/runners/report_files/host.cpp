@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <functional>
+#include <set>
 
 #include "base/capture.h"
 #include "platform/files.h"
@@ -43,7 +44,16 @@ void report_failures_outside_tests(const Results& results, Job& job) {
 struct FileEnd {
   bool failed = false;
   platform::ExitStatus status;
+  std::set<std::string> failed_cases;
 };
+
+std::set<std::string> failed_cases_in(const Results& results) {
+  std::set<std::string> names;
+  for (const ReportedResult& result : results) {
+    if (result.is_test && is_failure(result.outcome)) names.insert(result.name);
+  }
+  return names;
+}
 
 Seconds time_in(const Results& results) {
   Seconds total = 0;
@@ -85,8 +95,9 @@ class FileHost final : public Host {
     if (!done) return std::nullopt;
     const platform::ExitStatus& status = done->status;
     TestResult result;
+    Results results;
     try {
-      const Results results = read_report(report_);
+      results = read_report(report_);
       report_cases(results, batch, index);
       report_failures_outside_tests(results, batch);
       result = verdict_of(results);
@@ -105,7 +116,7 @@ class FileHost final : public Host {
                 .message = fmt::format("the command {}, and {}", describe(status), error.what())};
     }
     result.leaked = status.leaked;
-    const FileEnd end{is_failure(result.outcome), status};
+    const FileEnd end{is_failure(result.outcome), status, failed_cases_in(results)};
     batch.finished(index, std::move(result));
     return end;
   }
@@ -144,10 +155,21 @@ class FileHost final : public Host {
     const bool usual = is_usual_status(status, results, suite_);
     if (!sorted || !usual) {
       // A status that the report does not account for must show again; another file's failure does not explain it.
-      const auto explains = [&](const FileEnd& alone) {
-        return alone.failed && (usual || (alone.status.code == status.code && alone.status.signal == status.signal));
+      bool status_is_explained = false;
+      std::set<std::string> unexplained_cases = failed_cases_in(results);
+      const auto see = [&](const FileEnd& alone) {
+        status_is_explained |=
+            alone.failed && (usual || (alone.status.code == status.code && alone.status.signal == status.signal));
+        for (const std::string& name : alone.failed_cases) unexplained_cases.erase(name);
       };
-      return run_apart(batch, indexes, ended && (any_failed(results) || !status.succeeded()), explains, output);
+      if (!run_apart(batch, indexes, see)) return false;
+      const bool failed_together = ended && (any_failed(results) || !status.succeeded());
+      if (failed_together && !(status_is_explained && unexplained_cases.empty())) {
+        batch.fail(
+            "files that pass apart, or fail in another way, failed in one command; --isolate test gives each its own",
+            output);
+      }
+      return true;
     }
     if (!status.succeeded()) batch.doubt_exit_status();
     const Seconds overhead_s =
@@ -163,21 +185,16 @@ class FileHost final : public Host {
   }
 
   /// Finds out which of the files of a command that went wrong is to blame.
-  bool run_apart(Batch& batch, const std::vector<std::size_t>& indexes, bool failed_together,
-                 const std::function<bool(const FileEnd&)>& explains, const std::string& output) {
-    bool explained = false;
+  bool run_apart(Batch& batch, const std::vector<std::size_t>& indexes,
+                 const std::function<void(const FileEnd&)>& see) {
     may_share_ = false;
     for (const std::size_t index : indexes) {
       const std::optional<FileEnd> end = run_alone(batch, index);
       if (!end) return false;
-      explained |= explains(*end);
+      see(*end);
       may_share_ |= end->failed;
     }
-    if (failed_together && !explained) {
-      batch.fail(
-          "files that pass apart, or fail in another way, failed in one command; --isolate test gives each its own",
-          output);
-    }
+
     return true;
   }
 

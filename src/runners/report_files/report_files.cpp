@@ -16,6 +16,16 @@ namespace {
   throw InputError("no file matches " + pattern, "correct `tests`; its patterns start from " + suite.directory);
 }
 
+/// A pattern that starts with "**" is one of several ways to name files. Any other names places that have tests.
+void check_places(const Suite& suite, const std::string& whole) {
+  const auto matches = [&](const std::string& pattern) {
+    return pattern.starts_with("**") || !glob_through_links(resolve_path(suite.directory, pattern)).empty();
+  };
+  for (const auto& [place, patterns] : patterns_by_place(whole)) {
+    if (std::ranges::none_of(patterns, matches)) refuse_pattern(suite, patterns.front());
+  }
+}
+
 /// What the patterns in `tests` match, from the suite's folder. One that starts with "!" takes its matches away.
 std::set<std::string> test_files(const Suite& suite) {
   const auto patterns = suite.options.find("tests");
@@ -26,8 +36,7 @@ std::set<std::string> test_files(const Suite& suite) {
   for (const std::string& pattern : split(patterns->second, '\n')) {
     const bool excludes = pattern.starts_with('!');
     const auto matches = glob_through_links(resolve_path(suite.directory, pattern.substr(excludes ? 1 : 0)));
-    // A pattern that starts with "**" is one of several ways to name files. Any other names a place that has tests.
-    if (matches.empty() && !excludes && !pattern.starts_with("**")) refuse_pattern(suite, pattern);
+    if (!excludes) check_places(suite, pattern);
     for (const fs::path& match : matches) {
       const std::string file = match.lexically_relative(suite.directory).generic_string();
       if (excludes) {

@@ -35,6 +35,7 @@ TestDiscovery::TestDiscovery(const Plan& plan, std::vector<History> history, con
   unlisted_ = sources_.size();
   for (const Source& source : sources_) listings_.push_back({source.title, source.require});
   begin_account();
+  report_missing_sources();
   for (SourceId id = 0; id < sources_.size() && !refused_; ++id) {
     const std::vector<TestCase>& tests = plan.suites[sources_[id].suite].tests;
     if (tests.empty()) continue;
@@ -49,6 +50,21 @@ void TestDiscovery::begin_account() {
   if (began.runs_tests && !plan_.run_scripts.setup.empty()) began.awaited.emplace_back(set_up_step);
   if (began.runs_tests && !plan_.run_scripts.cleanup.empty()) began.awaited.emplace_back(clean_up_step);
   ledger_.publish(std::move(began));
+}
+
+/// Such as the configuration of an agent that has gone, in a run on every agent.
+void TestDiscovery::report_missing_sources() {
+  std::set<std::pair<std::string, StringMap>> checked;
+  for (const NamedTest& test : plan_.only) {
+    const auto holds_it = [&](const Source& source) {
+      return test.is_in(plan_.suites[source.suite].name, source.configuration);
+    };
+    if (!checked.emplace(test.source, test.configuration).second || std::ranges::any_of(sources_, holds_it)) continue;
+    ledger_.report({Severity::incomplete, test.source,
+                    fmt::format("this run was to repeat tests in the configuration {}, which it does not have",
+                                describe(test.configuration)),
+                    "hint: connect that agent, or run the whole target again"});
+  }
 }
 
 void TestDiscovery::add_source(std::uint32_t suite, const Configuration& configuration) {

@@ -83,6 +83,7 @@ class TestDiscovery {
  private:
   void add_source(std::uint32_t suite, const Configuration& configuration);
   void begin_account();
+  void report_missing_sources();
   void check_listing(const SourceListed& listed);
   void report_missing(const Source& source, const Strings& names);
   void accept(SourceId source, std::vector<TestCase> found, bool one_at_a_time);

@@ -85,7 +85,7 @@ void RunResults::settle(const Verdict& verdict) {
     const CaseVerdict& given = verdict.cases[index];
     Test& one = cases[index];
     one.outcome = given.outcome;
-    one.quarantined |= given.quarantined;
+    one.quarantined = given.is_quarantined(settled.quarantined);
     if (given.suffix.empty()) continue;
     one.name += given.suffix;
     one.reason = {};

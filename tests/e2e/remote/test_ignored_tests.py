@@ -67,3 +67,21 @@ def test_ignored_files_that_no_search_would_find_do_not_matter(muster, far_lab):
     searches = "glob.glob('data/*.json'), list(pathlib.Path('data').glob('*.json')), list(metadata.distributions())"
     write(muster, "test_b.py", f"import glob, pathlib\nfrom importlib import metadata\n{searches}")
     far_lab.run().expect(0)
+
+
+@pytest.mark.parametrize(
+    "test",
+    [
+        "import glob\ndef test_b():\n    for file in glob.glob('made/*.txt'): assert False",
+        "import pathlib\ndef test_b():\n    for file in pathlib.Path('made').rglob('*'): assert False",
+        "pytest.importorskip('_fast')\ndef test_b(): assert False",
+        "def test_b(): assert not pytest.importorskip('_fast')",
+        "import os\n@pytest.mark.skipif(not os.path.exists('made/out.txt'), reason='')\ndef test_b(): assert False",
+    ],
+)
+def test_a_test_that_checks_nothing_for_want_of_an_ignored_file_is_an_error(muster, far_lab, test):
+    muster.write(".gitignore", "made\n_fast.py")
+    for name in ("made/out.txt", "_fast.py"):
+        muster.write(name, "")
+    write(muster, "test_b.py", test)
+    assert "git ignores that" in far_lab.run().expect(1).text

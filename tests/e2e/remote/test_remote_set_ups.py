@@ -51,3 +51,22 @@ def test_agents_set_up_side_by_side(desk):
     for name in "ab":
         desk.add_agent(name)
     desk.run().expect(0)
+
+
+def test_a_script_is_an_input_wherever_the_command_names_it(desk):
+    keys = "[run]\nsetup = '(sh make.sh); true'\nsetup_inputs = ['muster.toml']\nsetup_outputs = ['made']"
+    desk.write("muster.toml", plan_of("grep good made", keys))
+    for content, code in [("good", 0), ("bad", 1)]:
+        desk.write("make.sh", f"echo {content} > made")
+        desk.muster.run().expect(code)
+
+
+def test_outputs_that_hold_a_secret_are_not_kept(desk):
+    keys = (
+        "[run]\nsecrets = ['KEY']\nsetup = 'echo $KEY > made'\nsetup_inputs = ['muster.toml']\nsetup_outputs = ['made']"
+    )
+    desk.write("muster.toml", plan_of("test $(cat made) = $KEY", keys))
+    desk.add_agent()
+    for key in ("first-made-up-key", "second-made-up-key"):
+        desk.run(env={"KEY": key}).expect(0)
+    assert not list(desk.muster.folder.glob("home-far/**/set-up-*"))

@@ -174,7 +174,7 @@ export class Run {
       key: `${test.id}.${index}`,
       name,
       outcome,
-      quarantined: quarantined || test.quarantined,
+      quarantined: suffix ? quarantined : test.quarantined,
       searchText: `${name} ${test.source} ${test.configuration}`.toLowerCase(),
       attempts: this.attemptsOfCases.get(`${test.id} ${suffix}`) ?? test.attempts,
     };

@@ -187,10 +187,13 @@ void build(const fs::path& folder, const std::optional<std::string>& configurati
   const fs::path top = top_of_build(folder).value_or(folder);
   if (options.tell) options.tell(fmt::format("Building {} (--no-build skips this)", shown(top)));
   platform::Command command{.environment = platform::environment()};
-  command.environment.try_emplace("CMAKE_BUILD_PARALLEL_LEVEL", std::to_string(platform::usable_cpus()));
+
   command.arguments = {cmake_tool(direct_launcher(), top, "cmake", command.environment).string(), "--build",
                        top.string()};
   if (configuration) command.arguments.insert(command.arguments.end(), {"--config", *configuration});
+  if (!command.environment.contains("CMAKE_BUILD_PARALLEL_LEVEL"))
+    command.arguments.insert(command.arguments.end(), {"--parallel", std::to_string(platform::usable_cpus())});
+  if (options.builds != nullptr) options.builds->push_back({top.string(), command.arguments});
   const platform::Completed done = platform::run_to_end(command);
   if (done.status.succeeded()) return;
   Capture output;

@@ -64,8 +64,8 @@ bool lacks_listing_target(const std::string& error) {
   return contains(error, "MSB4057") && contains(error, "MusterList") && !contains(error, ".csproj");
 }
 
-/// Throws Error, beginning with `failure`, unless it succeeds.
-void run_msbuild(const Suite& suite, const fs::path& project, Strings arguments, const std::string& failure) {
+/// Returns the command that it ran. Throws Error, beginning with `failure`, unless that succeeds.
+Build run_msbuild(const Suite& suite, const fs::path& project, Strings arguments, const std::string& failure) {
   platform::Command command{.directory = project.parent_path(), .environment = platform::environment()};
   command.environment.try_emplace("DOTNET_NOLOGO", "1");
   command.arguments = {find_dotnet(direct_launcher(), command.environment, project.filename().string()).string()};
@@ -78,10 +78,10 @@ void run_msbuild(const Suite& suite, const fs::path& project, Strings arguments,
   }
   command.arguments.insert(command.arguments.end(), arguments.begin(), arguments.end());
   const platform::Completed done = platform::run_to_end(command);
-  if (done.status.succeeded()) return;
-  Strings errors = errors_in(done.output);
+  Strings errors = done.status.succeeded() ? Strings() : errors_in(done.output);
   std::erase_if(errors, lacks_listing_target);
   if (!errors.empty()) throw InputError(fmt::format("{}:\n{}", failure, join(errors, "\n")));
+  return {command.directory.string(), command.arguments};
 }
 
 /// As a program gets them from one line of text, where double quotes keep spaces.
@@ -176,7 +176,8 @@ std::vector<ProjectOutput> build_test_projects(const Suite& suite, const TargetO
     // A project's other target frameworks may not build on this machine.
     if (suite.options.contains("framework") && !is_solution(project))
       arguments.insert(arguments.end(), {"--framework", suite.options.at("framework")});
-    run_msbuild(suite, project, std::move(arguments), project.filename().string() + " did not build");
+    Build build = run_msbuild(suite, project, std::move(arguments), project.filename().string() + " did not build");
+    if (options.builds != nullptr) options.builds->push_back(std::move(build));
   }
   std::vector<ProjectOutput> outputs = list_outputs(suite, project);
   if (outputs.empty()) {

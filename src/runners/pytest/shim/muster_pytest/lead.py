@@ -16,7 +16,6 @@ import pytest
 from . import coverage_role, journal, seeds, sharing, xdist_role
 from .assignment import Assignment
 from .channel import Channel
-from .left_out import LeftOut
 from .output import capture_to, print_apart_from_parent
 from .session import Session
 from .shortcuts import shortcuts
@@ -30,7 +29,6 @@ class Lead(Session):
         self._is_sole = assignment.role == "sole"
         self._run_id = xdist_role.new_run_id()
         self._watch = sharing.Watch(will_fork=not self._is_sole)
-        self._left_out = LeftOut(self.folder / "left-out")
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_collection(self) -> Generator[None, None, None]:
@@ -41,7 +39,6 @@ class Lead(Session):
 
     def take_part(self, session: pytest.Session) -> None:
         self._watch.stop(session.items)
-        self._left_out.stop()
         self._describe_collection(session.config)
         with_passes = journal.are_passes_read(session.config)
         controller = xdist_role.Controller(session.config, self._run_id, with_passes)
@@ -96,9 +93,6 @@ class Lead(Session):
             for name, origin in _differing_copies():
                 message = f"the tests would import {name} from {origin}, which differs from the shipped src folder"
                 self.channel.queue("error", message, "Uninstall it, or have the run's `setup` install the project.")
-        for path, reader in self._left_out.missed.items():
-            message = f"{reader} looks for files among which is {path}, but git ignores that, so it was not shipped"
-            self.channel.queue("error", message, "Name it in the suite's `files` or with --files, or remove it.")
         self.channel.send("ready")
 
     def _fork(self, config: Any, folder: str, keeper_address: str, worker_address: str, *variables: str) -> bool:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from pathlib import Path
+from typing import Any
 
 STANDARD_LIBRARY = str(Path(os.__file__).parent) + os.sep
 SHIM = str(Path(__file__).parent.parent) + os.sep
@@ -16,3 +17,10 @@ def is_test_code(file: str) -> bool:
 
 def is_project_code(file: str) -> bool:
     return is_test_code(file) or not (file.startswith(("<", STANDARD_LIBRARY, SHIM)) or "-packages" + os.sep in file)
+
+
+def is_plain_project_hook(hook: Any) -> bool:
+    """Whether one of pluggy's hook implementations is the project's, and wraps no others."""
+    code = getattr(hook.function, "__code__", None)
+    is_wrapper = hook.hookwrapper or getattr(hook, "wrapper", False)
+    return code is not None and not is_wrapper and is_project_code(code.co_filename)

@@ -15,6 +15,8 @@ from .channel import Channel
 from .debugger import Console
 from .exit_status import Explained, mark_when_explained
 from .journal import Journal
+from .left_out import LeftOut
+from .origins import is_plain_project_hook
 from .output import capture_to, shortened
 from .worker import Worker
 
@@ -32,6 +34,11 @@ class Session:
         self._session: pytest.Session | None = None
         self._ran: set[pytest.Item] = set()
         self._distribution = "no"
+        self._failed_collectors = 0
+        self.left_out = LeftOut(
+            self.folder / "left-out", lambda message, hint: self.channel.queue("error", message, hint)
+        )
+
         self._fruitful_paths: set[Path] = set()  # Those that gave a test, a skip or an error, before any filter.
         self._usual_threshold = gc.get_threshold()[0]
         gc.set_threshold(ALLOCATIONS_BETWEEN_SWEEPS)
@@ -72,6 +79,8 @@ class Session:
     @pytest.hookimpl(hookwrapper=True)
     def pytest_cmdline_main(self, config: pytest.Config) -> Generator[None, None, None]:
         self._distribution = config.getoption("dist", "no")
+        if self.left_out.is_watching:
+            config.pluginmanager.register(self.left_out)
         if not hasattr(config.option, "numprocesses"):
             config.pluginmanager.register(xdist_role.StandIn())
         for note in options.take_over(config, self.assignment.on_agent, self.assignment.has_console):
@@ -80,6 +89,7 @@ class Session:
         yield
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
+        self._failed_collectors += report.failed
         listing.queue_collector(self.channel, report)
 
     @pytest.hookimpl(hookwrapper=True)
@@ -95,6 +105,7 @@ class Session:
     def pytest_runtestloop(self, session: pytest.Session) -> bool:
         self._session = session
         config = session.config
+        self._heed_project(session)
         listing.queue_empty_paths(self.channel, config, self._fruitful_paths)
         filters = (config.getoption(name, None) for name in ("keyword", "markexpr", "deselect", "lf"))
         if self._fruitful_paths and any(filters):
@@ -105,9 +116,21 @@ class Session:
             gc.set_threshold(self._usual_threshold)
         # Later sweeps skip what exists now, which also keeps forks from copying its pages.
         gc.freeze()
+        self.left_out.collection_ended()
         self.take_part(session)
         self.failures_reported = session.testsfailed
         return True
+
+    def _heed_project(self, session: pytest.Session) -> None:
+        """Does what pytest's loop and the project's own would have done before the first test."""
+        if session.testsfailed > self._failed_collectors:
+            self.channel.queue("error", "a hook counted a failure during collection", "")
+        for hook in reversed(session.config.hook.pytest_runtestloop.get_hookimpls()):
+            if hook.plugin is self or not is_plain_project_hook(hook):
+                continue
+            if hook.function(*(session for _ in hook.argnames)) is not None:
+                message = "the project's own pytest_runtestloop takes the place of pytest's loop"
+                self.channel.queue("error", message, "Run this suite as a [[test]], or with the runner junit.")
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True, specname="pytest_runtestloop")
     def pytest_loop_has_ended(self, session: pytest.Session) -> Generator[None, Any, None]:

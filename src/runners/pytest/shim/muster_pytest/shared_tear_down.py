@@ -16,7 +16,11 @@ from typing import Any
 
 import pytest
 
-from .origins import is_project_code
+from .channel import Channel
+from .origins import is_plain_project_hook
+
+# pytest's own plugins that end fixtures, and that catch what finalizers and threads raise meanwhile.
+_TEARING_DOWN = {"runner", "unraisableexception", "threadexception"}
 
 
 def _warning_filters_of(item: pytest.Item) -> contextlib.AbstractContextManager[None]:
@@ -37,25 +41,41 @@ def _strict_logging(config: pytest.Config) -> Iterator[None]:
 
 def _looks_ahead(hook: Any) -> bool:
     """Whether it is a plain hook of the project's that reads `nextitem`."""
-    code = getattr(hook.function, "__code__", None)
-    if not code or hook.hookwrapper or getattr(hook, "wrapper", False) or not is_project_code(code.co_filename):
+    if not is_plain_project_hook(hook):
         return False
-    names = (step.argval for step in dis.get_instructions(code) if "LOAD" in step.opname)
+    names = (step.argval for step in dis.get_instructions(hook.function.__code__) if "LOAD" in step.opname)
     return any(name == "nextitem" or (isinstance(name, tuple) and "nextitem" in name) for name in names)
 
 
 class SharedTearDown:
     """A plugin."""
 
-    def __init__(self, session: pytest.Session) -> None:
-        self._session = session
+    def __init__(self, session: pytest.Session, channel: Channel) -> None:
+        plugins = session.config.pluginmanager
+        others = [plugin for name, plugin in plugins.list_name_plugin() if plugin and name not in _TEARING_DOWN]
+        self._tear_down = plugins.subset_hook_caller("pytest_runtest_teardown", others)
+        self._channel = channel
+        self._last_to_end = ""
         hooks = session.config.hook.pytest_runtest_teardown.get_hookimpls()
         self._looking_ahead = [hook for hook in hooks if _looks_ahead(hook)]
         self._has_ended_a_fixture = False
         self._own_has_failed = False
 
-    def pytest_fixture_post_finalizer(self) -> None:
+    def pytest_fixture_post_finalizer(self, fixturedef: Any) -> None:
         self._has_ended_a_fixture = True
+        self._last_to_end = fixturedef.argname if fixturedef.scope != "function" else ""
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_fixture_setup(self) -> None:
+        self._last_to_end = ""
+
+    def test_begins(self) -> None:
+        self._last_to_end = ""
+
+    def set_up_failed(self, failure: str) -> None:
+        """A shared fixture's last parameter is torn down in the next test's set-up, just before its next is set up."""
+        if self._last_to_end:
+            self._channel.send("error", f"the shared fixture {self._last_to_end} failed in tear-down", failure)
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         self._own_has_failed = report.failed
@@ -66,7 +86,7 @@ class SharedTearDown:
         with _warning_filters_of(last), _strict_logging(last.config):
             calls = [
                 pytest.CallInfo.from_call(lambda: self._tell_hooks(last, following), "teardown"),
-                pytest.CallInfo.from_call(lambda: self._session._setupstate.teardown_exact(following), "teardown"),
+                pytest.CallInfo.from_call(lambda: self._tear_down(item=last, nextitem=following), "teardown"),
             ]
         for call in calls:
             if call.excinfo and not call.excinfo.errisinstance(pytest.skip.Exception):

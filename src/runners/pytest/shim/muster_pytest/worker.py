@@ -61,7 +61,7 @@ class Worker:
         self._with_failed_subtests: set[str] = set()
         self._failures_expected = session.testsfailed
         self._locations = Locations()
-        self._shared_tear_down = SharedTearDown(session)
+        self._shared_tear_down = SharedTearDown(session, channel)
         # Libraries that freeze time replace the clock in every module, but not in objects.
         self._clock = time.perf_counter
 
@@ -89,6 +89,7 @@ class Worker:
         self._last = item
         self._ran.add(item)
         self._sections_sent.clear()
+        self._shared_tear_down.test_begins()
         self._shared_seconds = {"session": 0.0, "group": 0.0}
         if announce:
             self._channel.send("started")
@@ -142,6 +143,8 @@ class Worker:
         if report.passed and not report.sections and report.when != "call":
             return
         text = skip_reason(report) if report.skipped else _failure_text(report) if report.failed else ""
+        if report.failed and report.when == "setup":
+            self._shared_tear_down.set_up_failed(text)
         if hasattr(report, "context"):
             self._report_subtest(report, text)
             return
