@@ -9,6 +9,7 @@
 #include "base/crypto.h"
 #include "files/manifest.h"
 #include "files/shipping/outgoing_files.h"
+#include "platform/conventions.h"
 #include "platform/files.h"
 
 namespace muster {
@@ -26,6 +27,16 @@ constexpr std::int64_t tick_of_file_times_ns = 1000;
 
 bool is_same_version(const platform::FileStamp& left, const platform::FileStamp& right) {
   return left.inode == right.inode && left.size == right.size && left.modified_ns == right.modified_ns;
+}
+
+/// File times are coarse. This makes the next write show, however soon it comes.
+std::optional<platform::FileStamp> backdated(const fs::path& path, const platform::FileStamp& stamp) {
+  try {
+    platform::set_modified_time(path, stamp.modified_ns - tick_of_file_times_ns);
+    return platform::stamp_of(path.string());
+  } catch (const std::runtime_error&) {
+    return std::nullopt;  // It belongs to another user, as what a container writes does.
+  }
 }
 
 fs::path as_path(const std::string& name) { return name; }
@@ -125,13 +136,19 @@ bool ArtifactTray::has_attached() const {
 void ArtifactTray::mark_taken(const fs::path& file, std::string hash) {
   const std::optional<platform::FileStamp> stamp = platform::stamp_of(file.string());
   if (!stamp) return;
-  try {
-    // File times are coarse. This makes the next write show, however soon it comes.
-    platform::set_modified_time(file, stamp->modified_ns - tick_of_file_times_ns);
-    taken_[file] = {platform::stamp_of(file.string()).value_or(*stamp), std::move(hash)};
-  } catch (const std::runtime_error&) {
-    taken_[file] = {*stamp};  // It belongs to another user, as what a container writes does.
-  }
+  const std::optional<platform::FileStamp> marked = backdated(file, *stamp);
+  taken_[file] = marked ? Taken{*marked, std::move(hash)} : Taken{*stamp};
+}
+
+/// Most tests write nothing, and listing the folder would add a twentieth to the quickest.
+bool ArtifactTray::is_still_empty() {
+  if (platform::is_windows || !taken_.empty()) return false;
+  const std::optional<platform::FileStamp> stamp = platform::stamp_of(folder_.string());
+  if (!stamp || stamp->kind != platform::FileKind::folder) return false;
+  if (empty_folder_ && is_same_version(*empty_folder_, *stamp)) return true;
+  empty_folder_ = backdated(folder_, *stamp);
+  if (!fs::is_empty(folder_)) empty_folder_.reset();
+  return empty_folder_.has_value();
 }
 
 std::vector<ArtifactTray::File> ArtifactTray::new_files_in_folder() const {
@@ -158,7 +175,7 @@ void ArtifactTray::attach_new_files() {
   const Seconds began_at = steady_now();
   if (began_at < next_look_at_) return;
   try {
-    for (const File& file : new_files_in_folder()) {
+    for (const File& file : is_still_empty() ? std::vector<File>() : new_files_in_folder()) {
       if (const auto taken = taken_.find(file.path); taken != taken_.end()) {
         Taken& last = taken->second;
         last.is_log = last.is_log || (file.stamp.size > last.stamp.size && last.stamp.size > 0 &&

@@ -66,6 +66,7 @@ class ArtifactTray {
     std::vector<File> files;
   };
 
+  bool is_still_empty();
   std::vector<File> new_files_in_folder() const;
   fs::path place_for_copy(const fs::path& file) const;
   void mark_taken(const fs::path& file, std::string hash);
@@ -77,6 +78,7 @@ class ArtifactTray {
   std::vector<Span> spans_;  ///< Since the folder was last looked at.
   std::optional<TestId> test_before_;
   std::map<fs::path, Taken> taken_;
+  std::optional<platform::FileStamp> empty_folder_;  ///< As it was when it was last seen to be empty.
   Seconds next_look_at_ = 0;
   std::unique_ptr<Outgoing> outgoing_ = std::make_unique<Outgoing>();
   std::uint32_t sent_ = 0;

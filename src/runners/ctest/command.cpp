@@ -76,10 +76,28 @@ bool is_script_without_interpreter(const fs::path& program) {
   return file.is_open() && !start.starts_with("#!") && start.find('\0') == std::string::npos;
 }
 
+/// A build that fails for another reason would pass for one that is meant to fail.
+void check_can_build(const Entry& entry, const SuiteContext& context, const Slot& slot) {
+  if (context.paths.in_place() || !entry.has(build_tools_property)) return;
+  if (!has_clients_paths(context, slot)) {
+    throw Unavailable(entry.name + " builds in the build folder, which is not at its own path on this agent",
+                      "allow the agent a mount namespace and keep same_paths on, or leave the test out");
+  }
+  for (const std::string& tool : entry.list(build_tools_property)) {
+    if (!platform::is_executable(slot.launcher.path_outside(tool)))
+      throw Unavailable(fmt::format("this agent has no {}, with which {} builds", tool, entry.name));
+  }
+}
+
 }  // namespace
+
+bool has_clients_paths(const SuiteContext& context, const Slot& slot) {
+  return context.paths.in_place() || slot.launcher.paths_inside(context.suite.target) != context.suite.target;
+}
 
 platform::Command command_for(const Entry& entry, const SuiteContext& context, const Slot& slot) {
   if (entry.command.empty()) throw Error("CTest did not find its program; build it first");
+  check_can_build(entry, context, slot);
   platform::Command command{.directory = context.suite.target, .environment = slot.environment};
   if (entry.has("WORKING_DIRECTORY"))
     command.directory /= context.paths.rewrite(entry.list("WORKING_DIRECTORY").front());

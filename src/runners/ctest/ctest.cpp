@@ -167,12 +167,14 @@ std::vector<Suite> expand(const Suite& asked, const TargetOptions& options) {
 }
 
 void ship(const Suite& suite, Shipment& shipment) {
-  ctest::ship_trees(suite.target, suite.files, shipment);
   std::string packed = suite.options.contains(merged_option) ? suite.options.at(merged_option) : "";
   for (const TestCase& test : suite.tests) packed += test.selector;
+  const std::vector<Entry> entries = ctest::unpack(packed);
+  const auto builds = [](const Entry& entry) { return entry.has(ctest::build_tools_property); };
+  ctest::ship_trees(suite.target, suite.files, std::ranges::any_of(entries, builds), shipment);
   // A program may be any word of a command, as in `cmake -E env` or `-DPROGRAM=`. Its libraries must come along.
   std::set<std::string> words;
-  for (const Entry& entry : ctest::unpack(packed)) {
+  for (const Entry& entry : entries) {
     for (const std::string& word : entry.command)
       words.insert(word.substr(word.starts_with('-') ? word.find('=') + 1 : 0));
   }

@@ -32,6 +32,9 @@ inline constexpr const char* generated_resources_property = "generated resources
 /// Muster's own property of an entry that others come after, and that may therefore leave a server for them.
 inline constexpr const char* awaited_property = "awaited";
 
+/// Muster's own property of an entry that builds in a configured folder: the programs that such a build calls.
+inline constexpr const char* build_tools_property = "build tools";
+
 /// Entries travel to agents as text, so that agents need no CTest.
 std::string pack(const Entry& entry);
 std::vector<Entry> unpack(std::string_view packed_entries);

@@ -96,9 +96,19 @@ class EntryHost final : public Host {
 
   /// An earlier test may have built the program since the listing.
   void find_command_again(Entry& entry, Job& job) const {
-    if (!context_.paths.in_place()) return;
-    const platform::Completed listing =
-        run_keeping_output(slot_.launcher, listing_command(slot_.launcher, context_.suite, slot_.environment), job);
+    const auto cannot_look = [&](const char* lack) {
+      return Unavailable(
+          fmt::format("the program of {} is not built yet, and finding it later takes {}", entry.name, lack),
+          "build it before the run");
+    };
+    if (!has_clients_paths(context_, slot_)) throw cannot_look("a mount namespace");
+    platform::Command command;
+    try {
+      command = listing_command(slot_.launcher, context_.suite, slot_.environment);
+    } catch (const Error&) {
+      throw cannot_look("ctest");
+    }
+    const platform::Completed listing = run_keeping_output(slot_.launcher, command, job);
     for (Entry& listed : entries_from(listing, context_.suite)) {
       if (listed.name == entry.name) entry.command = std::move(listed.command);
     }

@@ -1,5 +1,7 @@
 """A test on an agent finds the project at the path that it has on the desk, and never another copy."""
 
+import os
+
 import pytest
 from far import Desk, plan_of
 from harness import wait_until
@@ -65,6 +67,18 @@ def test_a_failure_about_sudo_names_the_setting_that_turns_the_namespace_off(des
     assert "same_paths = false" in desk.run().expect(1).text
     desk.write("muster.toml", plan_of("sh check.sh", "[run]\nsame_paths = false"))
     desk.run().expect(0)
+
+
+@pytest.mark.parametrize("status_outside", [0, 1])
+def test_a_test_that_does_without_sudo_counts_only_if_the_agent_has_no_rights(desk, status_outside):
+    sudo = desk.muster.folder / "bin" / "sudo"
+    sudo.parent.mkdir()
+    sudo.write_text(f"#!/bin/sh\nexit {status_outside}\n")
+    sudo.chmod(0o755)
+    desk.write("muster.toml", plan_of("! sudo -n true 2>/dev/null"))
+    desk.add_unprivileged_agent(PATH=f"{sudo.parent}:{os.environ['PATH']}")
+    result = desk.run().expect(0 if status_outside else 3)
+    assert ("same_paths = false" in result.text) == (result.outcomes["it"] == "not_run") == (status_outside == 0)
 
 
 def test_scripts_run_outside_the_user_namespace_of_tests(desk):

@@ -133,11 +133,11 @@ def test_what_cannot_be_honoured_is_refused(muster):
     assert "FIXTURES_SETUP" in muster.run(build).expect(2).err
 
 
-def test_a_program_that_an_earlier_test_builds_is_found(muster):
+def test_a_program_that_an_earlier_test_builds_is_found(muster, place):
     body = shell_test("make", "cp /bin/true late", "FIXTURES_SETUP built")
     body += "add_test(NAME use COMMAND ${CMAKE_BINARY_DIR}/late)\n"
     body += "set_tests_properties(use PROPERTIES FIXTURES_REQUIRED built)\n"
-    assert muster.run(configure(muster, body)).expect(0).count("passed") == 2
+    assert place.run(configure(muster, body)).expect(0).count("passed") == 2
 
 
 def test_a_multi_configuration_build_uses_its_first_unless_told(muster):

@@ -82,6 +82,28 @@ def test_workers_do_not_share_what_is_meant_to_be_unique(muster, statement, valu
     assert ("start afresh" in result.text) == (value == "value")
 
 
+OWN_ROW = "@pytest.mark.parametrize('key', [0, uuid.uuid4()])\n"
+USES_KEY = "def test_a(key, request): key and open('keys', 'a').write(f'{key}\\n')\n"
+
+
+@pytest.mark.parametrize(
+    ("test", "options", "runs"),
+    [
+        (OWN_ROW + USES_KEY, [], 1),
+        (OWN_ROW + USES_KEY, ["--repeat", 2], 2),
+        (OWN_ROW + USES_KEY + "test_b = test_a", [], 2),
+        (OWN_ROW + "@pytest.mark.usefixtures('twice')\n" + USES_KEY, [], 2),
+        ("@pytest.mark.parametrize('key', [uuid.uuid4()] * 2)\n" + USES_KEY, [], 2),
+    ],
+    ids=["one test", "repeated", "two names", "a fixture's parameters", "two rows"],
+)
+def test_a_drawn_parameter_allows_forks_while_one_test_has_it(muster, test, options, runs):
+    write(muster, "test_a.py", f"import uuid\n@pytest.fixture(params=[1, 2])\ndef twice(): pass\n{test}")
+    result = muster.run("-j", 2, "--isolate", "test", *options).expect(0)
+    assert len(set(lines_of(muster.project / "keys"))) == runs
+    assert ("start afresh" in result.text) == (runs > 1)
+
+
 def test_a_function_kept_at_import_is_the_real_one(muster):
     write(
         muster,

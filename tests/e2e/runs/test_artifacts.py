@@ -5,13 +5,31 @@ import shutil
 import signal
 import subprocess
 
-from diagnosing import commands
+import pytest
+from cpp_programs import ScriptedProgram
+from diagnosing import commands, files_of
 from harness import need, wait_until
 
 
 def test_thousands_of_artifacts_come_back(muster):
     muster.write("muster.toml", commands(a="cd $MUSTER_ARTIFACTS && seq 5000 | xargs touch"))
     assert len(muster.run().expect(0).tests["a"]["artifacts"]) == 5000
+
+
+@pytest.mark.parametrize("framework", ["googletest", "catch2-2", "doctest"])
+def test_the_tests_of_one_program_may_use_the_same_name(muster, scripted, framework):
+    names = [f"Shop.Test{number}" for number in range(4)]
+    if framework == "googletest":
+        arguments = scripted(dict.fromkeys(names, "artifact log"))
+    else:
+        arguments = ScriptedProgram(framework).write(muster, dict.fromkeys(names, "save_in_MUSTER_ARTIFACTS"), None)
+    # The fixtures do not spell the variable out, as a program that uses it would.
+    with (muster.project / "suite").open("ab") as program:
+        program.write(b"MUSTER_ARTIFACTS")
+    result = muster.run(*arguments, "-j", 1).expect(0)
+    logs = [files_of(result, name)["log"].read_text() for name in names]
+    assert logs == (["content of log"] * 4 if framework == "googletest" else names)
+    assert "own process" not in muster.run(*arguments, "--isolate", "source").expect(0).text
 
 
 def test_artifacts_that_cannot_be_saved_leave_the_run_incomplete(muster):

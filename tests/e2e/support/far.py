@@ -43,10 +43,10 @@ class Desk:
         agent.wait_for_text("is connected")
         self.lab.wait_for_state(name, "ready")
 
-    def add_unprivileged_agent(self, name="far"):
+    def add_unprivileged_agent(self, name="far", **env):
         """It has no capabilities, and may not write where the project would be."""
         user = [f"--map-user={NOBODY}", f"--map-group={NOBODY}"]
-        self.add_agent(name, f"touch {self.folder}/neighbour && chmod 555 {self.folder}", ["unshare", *user])
+        self.add_agent(name, f"touch {self.folder}/neighbour && chmod 555 {self.folder}", ["unshare", *user], **env)
 
     def add_agent_without_namespaces(self, name="far", before="true"):
         self.add_agent(name, before, ["setpriv", "--bounding-set=-sys_admin", "--inh-caps=-sys_admin"])

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
 #include <set>
 
 #include "base/capture.h"
@@ -107,13 +108,42 @@ bool is_only_for_building(const fs::path& path) {
          path.generic_string().ends_with("/Testing/Temporary");
 }
 
-void ship_build_tree(const fs::path& folder, Shipment& shipment) {
+/// The folder that an entry's command builds, as a test that something does not compile does.
+std::optional<fs::path> folder_built_by(const Entry& entry, const fs::path& test_folder) {
+  const fs::path directory = test_folder / join(entry.list("WORKING_DIRECTORY"), "");
+  const Strings& words = entry.command;
+  const auto is_cmake_building = [](const std::string& word, const std::string& next) {
+    return next == "--build" && fs::path(word).stem() == "cmake";
+  };
+  if (const auto cmake = std::ranges::adjacent_find(words, is_cmake_building); words.end() - cmake > 2)
+    return directory / cmake[2];
+  constexpr std::array builders{"make", "gmake", "ninja"};
+  if (words.empty() || std::ranges::count(builders, fs::path(words.front()).stem().string()) == 0) return std::nullopt;
+  const auto option = std::ranges::find(words, "-C");
+  return words.end() - option > 1 ? directory / option[1] : directory;
+}
+
+void note_build_tools(std::vector<Entry>& entries, const fs::path& test_folder) {
+  std::map<fs::path, Strings> tools_of;
+  for (Entry& entry : entries) {
+    const std::optional<fs::path> folder = folder_built_by(entry, test_folder);
+    if (!folder || !fs::is_directory(*folder)) continue;
+    const auto [known, is_new] = tools_of.try_emplace(folder->lexically_normal());
+    for (const char* name : {"CMAKE_COMMAND", "CMAKE_MAKE_PROGRAM", "CMAKE_C_COMPILER", "CMAKE_CXX_COMPILER"}) {
+      const std::optional<std::string> tool = is_new ? cached(known->first, name) : std::nullopt;
+      if (tool && fs::path(*tool).is_absolute()) known->second.push_back(*tool);
+    }
+    if (!known->second.empty()) entry.properties[build_tools_property] = known->second;
+  }
+}
+
+void ship_build_tree(const fs::path& folder, bool tests_build, Shipment& shipment) {
   shipment.add(folder);
   platform::list_folder(folder.string(), [&](std::string_view name, const platform::FileStamp& stamp) {
     const fs::path path = folder / name;
-    if (is_only_for_building(path)) return;
+    if (is_only_for_building(path) && !tests_build) return;
     if (stamp.kind == platform::FileKind::folder) {
-      ship_build_tree(path, shipment);
+      ship_build_tree(path, tests_build, shipment);
     } else {
       shipment.add(path);
     }
@@ -172,6 +202,7 @@ std::vector<Entry> list_entries(const Suite& suite) {
   const platform::Command command = listing_command(direct_launcher(), suite, environment);
   const Seconds limit_s = suite.timeout_s > 0 ? std::max(suite.timeout_s, 60.0) : never;
   std::vector<Entry> entries = entries_from(platform::run_to_end(command, limit_s), suite);
+  note_build_tools(entries, suite.target);
   if (!scripts_may_set_variables(suite.target)) return entries;
   const platform::TemporaryFolder scratch;
   platform::run_to_end(variables_command(command, scratch.path()), limit_s);
@@ -200,10 +231,10 @@ void build(const fs::path& folder, const std::optional<std::string>& configurati
               ExitCode::failed);
 }
 
-void ship_trees(const fs::path& folder, const Strings& files, Shipment& shipment) {
+void ship_trees(const fs::path& folder, const Strings& files, bool tests_build, Shipment& shipment) {
   const fs::path top = top_of_build(folder).value_or(folder);
   shipment.add_root(top);
-  if (may_ship_whole(top, files)) ship_build_tree(top, shipment);
+  if (may_ship_whole(top, files)) ship_build_tree(top, tests_build, shipment);
   // CMake wrote its own spelling of the path into the tests, which may go through a link.
   const std::optional<std::string> written = cached(top, "CMAKE_CACHEFILE_DIR");
   if (written && fs::is_directory(*written)) {

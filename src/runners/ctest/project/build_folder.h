@@ -39,7 +39,7 @@ std::vector<Entry> list_entries(const Suite& suite);
 /// Brings the programs of the build that `folder` belongs to up to date. Throws Error.
 void build(const fs::path& folder, const std::optional<std::string>& configuration, const TargetOptions& options);
 
-/// The source tree less what git ignores, and the build tree less what only the compiler needs.
-void ship_trees(const fs::path& folder, const Strings& files, Shipment& shipment);
+/// The source tree less what git ignores, and the build tree less what only a build needs unless `tests_build`.
+void ship_trees(const fs::path& folder, const Strings& files, bool tests_build, Shipment& shipment);
 
 }  // namespace muster::ctest

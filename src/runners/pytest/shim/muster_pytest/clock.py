@@ -14,7 +14,7 @@ import sys
 import time
 from collections.abc import Iterator
 from pathlib import Path, PurePath
-from types import ModuleType
+from types import FunctionType, ModuleType
 from typing import Any
 
 from .origins import is_project_code, is_test_code
@@ -84,5 +84,5 @@ def _values_in(members: Any, module: str, depth: int) -> Iterator[object]:
         elif type(value) is type:
             if depth and value.__module__ == module:
                 yield from _values_in(vars(value), module, depth - 1)
-        else:
+        elif type(value) is not FunctionType:
             yield value

@@ -65,7 +65,8 @@ def _each_row_is_used_once(function: str, names: list[str], items: list[pytest.I
     for item in items:
         values = getattr(getattr(item, "callspec", None), "params", {})
         if values.keys() >= set(names):
-            uses[row := tuple(id(values[name]) for name in names)] += 1
+            row = tuple(id(values[name]) for name in names)
+            uses[row] += 1
             if getattr(item, "originalname", None) == function:
                 own.add(row)
     return bool(own) and all(uses[row] == 1 for row in own)

@@ -50,7 +50,7 @@ class Journal:
 
     def __init__(self, config: pytest.Config, folder: Path, with_passes: bool) -> None:
         self._config = config
-        self._with_passes = with_passes
+        self.with_passes = with_passes
         cache = getattr(config, "cache", None)
         self._failed_before = set(cache.get("cache/lastfailed", {})) if cache else set()
         self._file = (folder / "journal").open("ab", buffering=0)
@@ -60,12 +60,7 @@ class Journal:
         self._file.close()
 
     def add_report(self, report: pytest.TestReport) -> None:
-        if (
-            self._with_passes
-            or not report.passed
-            or report.nodeid in self._failed_before
-            or hasattr(report, "wasxfail")
-        ):
+        if self.with_passes or not report.passed or report.nodeid in self._failed_before or hasattr(report, "wasxfail"):
             self._write("report", self._config.hook.pytest_report_to_serializable(config=self._config, report=report))
 
     def add_warning(self, warning: warnings.WarningMessage, nodeid: str) -> None:
@@ -84,10 +79,8 @@ class Journal:
 
 def _entries(folder: Path) -> Iterator[tuple[str, Any]]:
     # A worker may have died before or while it wrote.
-    with (
-        contextlib.suppress(FileNotFoundError, EOFError, pickle.UnpicklingError),
-        (folder / "journal").open("rb") as file,
-    ):
+    cut_short = contextlib.suppress(FileNotFoundError, EOFError, pickle.UnpicklingError)
+    with cut_short, (folder / "journal").open("rb") as file:
         while True:
             yield pickle.load(file)
 

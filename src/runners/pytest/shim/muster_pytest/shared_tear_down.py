@@ -52,15 +52,11 @@ class SharedTearDown:
         hooks = session.config.hook.pytest_runtest_teardown.get_hookimpls()
         self._looking_ahead = [hook for hook in hooks if _looks_ahead(hook)]
         self._has_ended_a_fixture = False
-        self._own_has_failed = False
 
     def pytest_fixture_post_finalizer(self) -> None:
         self._has_ended_a_fixture = True
 
-    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        self._own_has_failed = report.failed
-
-    def run(self, last: pytest.Item, following: pytest.Item | None) -> str | None:
+    def run(self, last: pytest.Item, following: pytest.Item | None, own_has_failed: bool) -> str | None:
         """Returns what went wrong."""
         self._has_ended_a_fixture = False
         with _warning_filters_of(last), _strict_logging(last.config):
@@ -71,7 +67,7 @@ class SharedTearDown:
         for call in calls:
             if call.excinfo and not call.excinfo.errisinstance(pytest.skip.Exception):
                 return str(call.excinfo.getrepr(style="short"))
-        return self._objection(last, calls[-1]) if self._has_ended_a_fixture and not self._own_has_failed else None
+        return self._objection(last, calls[-1]) if self._has_ended_a_fixture and not own_has_failed else None
 
     def _tell_hooks(self, last: pytest.Item, following: pytest.Item | None) -> None:
         arguments = {"item": last, "nextitem": following}

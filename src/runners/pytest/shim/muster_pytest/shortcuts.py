@@ -15,17 +15,19 @@ from .options import is_debugging
 
 
 @contextlib.contextmanager
-def shortcuts(session: pytest.Session) -> Iterator[None]:
+def shortcuts(session: pytest.Session, keeps_every_phase: bool = True) -> Iterator[None]:
     with open(os.devnull, "w", encoding="utf-8") as nowhere, pytest.MonkeyPatch.context() as patches:
         # Which conftest files apply to a path is settled by now, yet pytest asks ten times for each test.
         patches.setattr(session, "gethookproxy", functools.lru_cache(maxsize=256)(session.gethookproxy))
         terminal = session.config.pluginmanager.getplugin("terminalreporter")
         if terminal:
-            _silence(terminal, session.config, patches, nowhere)
+            _silence(terminal, session.config, patches, nowhere, keeps_every_phase)
         yield
 
 
-def _silence(terminal: Any, config: pytest.Config, patches: pytest.MonkeyPatch, nowhere: IO[str]) -> None:
+def _silence(
+    terminal: Any, config: pytest.Config, patches: pytest.MonkeyPatch, nowhere: IO[str], keeps_every_phase: bool
+) -> None:
     """pytest's own progress would be taken for the tests' output. Its tally stays, since plugins read that."""
     hooks = config.hook
     if not is_debugging(config):
@@ -35,7 +37,7 @@ def _silence(terminal: Any, config: pytest.Config, patches: pytest.MonkeyPatch, 
     def tally(report: pytest.TestReport) -> None:
         if not report.passed or hasattr(report, "wasxfail") or hasattr(report, "context"):
             terminal.pytest_runtest_logreport(report)
-        else:
+        elif keeps_every_phase or report.when == "call":
             terminal.stats.setdefault("passed" if report.when == "call" else "", []).append(report)
 
     for hook, replacement in (

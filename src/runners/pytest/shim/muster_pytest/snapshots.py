@@ -17,7 +17,9 @@ def folders(session: pytest.Session) -> set[Path]:
 
 def entrust(session: pytest.Session, ran: set[pytest.Item]) -> bool:
     """Lets syrupy judge the folders that this process ran in, if it ran them whole. Returns whether there are any."""
-    visited = folders(session) & {item.path.parent for item in ran}
+    visited = folders(session)
+    if visited:
+        visited &= {item.path.parent for item in ran}
     if not visited:
         return False
     if all(item in ran for item in session.items if item.path.parent in visited):

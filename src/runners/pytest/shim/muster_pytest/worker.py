@@ -58,6 +58,7 @@ class Worker:
         self._sections_sent: set[tuple[str, str]] = set()
         self._shared_seconds = {"session": 0.0, "group": 0.0}
         self._asked_to_stop = False
+        self._last_phase_failed = False
         self._with_failed_subtests: set[str] = set()
         self._failures_expected = session.testsfailed
         self._locations = Locations()
@@ -70,7 +71,7 @@ class Worker:
         plugins = self._session.config.pluginmanager
         plugins.register(self._shared_tear_down)
         plugins.register(self)
-        with shortcuts(self._session):
+        with shortcuts(self._session, keeps_every_phase=self._journal.with_passes):
             if not order:
                 self._channel.send("ready")
                 order = self._channel.receive()
@@ -112,7 +113,7 @@ class Worker:
         last = self._last
         if last is None or (item is not None and item.parent is last.parent):
             return
-        failure = self._shared_tear_down.run(last, item)
+        failure = self._shared_tear_down.run(last, item, self._last_phase_failed)
         if failure is not None:
             self._channel.send("error", f"a shared fixture failed in tear-down after {last.nodeid}", failure)
 
@@ -130,6 +131,7 @@ class Worker:
 
     @pytest.hookimpl(trylast=True)
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        self._last_phase_failed = report.failed
         if report.passed and report.nodeid in self._with_failed_subtests:
             # It is in naming a test's status that pytest fails the test for its subtests.
             self._session.config.hook.pytest_report_teststatus(report=report, config=self._session.config)
