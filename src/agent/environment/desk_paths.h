@@ -33,8 +33,7 @@ class DeskPathsLauncher final : public Launcher {
 
   platform::NativeHandle view() const { return view_.handle(); }
 
-  /// Why its processes' results no longer count, or nothing.
-  std::string trouble() const { return watch_->trouble(); }
+  NamespaceWatch& watch() const { return *watch_; }
 
  private:
   PathMap paths_;

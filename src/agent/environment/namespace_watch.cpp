@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "agent/environment/container_engines.h"
 #include "platform/files.h"
@@ -50,6 +51,7 @@ bool NamespaceWatch::may_mount(const fs::path& source) {
   trouble_ =
       fmt::format("a test asked a container engine to mount {}, where the engine would not find the shipped files; {}",
                   source.string(), remedy);
+  is_told_ = false;
   return false;
 }
 
@@ -63,16 +65,27 @@ void NamespaceWatch::watch_sudo() {
   stand_ins_.push_back({script, fs::canonical(*sudo_)});
 }
 
+void NamespaceWatch::check_sudo() {
+  if (!sudo_ || !fs::exists(folder_ / sudo_was_called)) return;
+  // Where it would have refused this user anyway, the test has had the right answer.
+  const platform::Command list_rights{{sudo_->string(), "-n", "-l"}, "/", environment_};
+  sudo_.reset();
+  if (!platform::run_to_end(list_rights, patience_with_sudo_s).status.succeeded()) return;
+  trouble_ = fmt::format("a test called sudo, which works in the namespace only if the agent is root; {}", remedy);
+  is_told_ = false;
+}
+
 std::string NamespaceWatch::trouble() {
   const std::scoped_lock lock(mutex_);
-  if (sudo_ && fs::exists(folder_ / sudo_was_called)) {
-    // Where it would have refused this user anyway, the test has had the right answer.
-    const platform::Command list_rights{{sudo_->string(), "-n", "-l"}, "/", environment_};
-    sudo_.reset();
-    if (platform::run_to_end(list_rights, patience_with_sudo_s).status.succeeded())
-      trouble_ = fmt::format("a test called sudo, which works in the namespace only if the agent is root; {}", remedy);
-  }
+  check_sudo();
+  is_told_ = true;
   return trouble_;
+}
+
+std::string NamespaceWatch::untold_trouble() {
+  const std::scoped_lock lock(mutex_);
+  check_sudo();
+  return std::exchange(is_told_, true) ? "" : trouble_;
 }
 
 }  // namespace muster

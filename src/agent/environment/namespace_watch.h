@@ -28,10 +28,14 @@ class NamespaceWatch {
   /// Why results from the namespace no longer count, or nothing. Any thread may ask.
   std::string trouble();
 
+  /// The same, but nothing if `trouble` has told of its latest cause.
+  std::string untold_trouble();
+
  private:
   void watch_engine(const fs::path& socket);
   void watch_sudo();
   bool may_mount(const fs::path& source);
+  void check_sudo();
 
   const Grafts project_;
   const StringMap environment_;
@@ -41,6 +45,7 @@ class NamespaceWatch {
   std::mutex mutex_;
   std::optional<fs::path> sudo_;  ///< While a call of it would be news.
   std::string trouble_;
+  bool is_told_ = false;
   std::list<platform::SocketRelay> relays_;
 };
 

@@ -97,7 +97,7 @@ DeskPathsLauncher* RunFiles::desk_paths(const StringMap& set_up_values) {
 }
 
 void RunFiles::check_desk_paths() const {
-  const std::string trouble = desk_paths_ && *desk_paths_ ? (*desk_paths_)->trouble() : "";
+  const std::string trouble = desk_paths_ && *desk_paths_ ? (*desk_paths_)->watch().untold_trouble() : "";
   if (!trouble.empty()) reporter_.report_of_host({Severity::incomplete, "", trouble});
 }
 

@@ -36,4 +36,4 @@ def test_an_agent_that_cannot_build_drops_out(desk):
     desk.add_agent()
     assert f"has no {tool}" in desk.run(build).expect(3).text
     desk.write("muster.toml", "[run]\nsame_paths = false")
-    assert "not at its own path" in desk.run(build).expect(3).text
+    assert "not at its own path" in desk.run("muster.toml", build).expect(3).text

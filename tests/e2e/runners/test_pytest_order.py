@@ -145,6 +145,26 @@ def test_what_pytest_finds_as_a_module_ends_fails_the_run(muster, conftest):
     assert result.count("passed") == len(result.errors) == 1 and "a leak" in result.text
 
 
+@pytest.mark.parametrize(
+    "source",
+    [
+        "import gc\nleak = [[]]\ndef test_a(): assert any(it is leak for it in gc.get_referrers(leak[0]))",
+        "from gc import get_objects\nleak = [[]]\ndef test_a(): assert any(it is leak for it in get_objects())",
+        "import gc, weakref\nkept = [type('Cycle', (), {})]\n"
+        "def test_a(): gone = weakref.ref(kept.pop()); gc.collect(); assert not gone()",
+        "import signal\nsignal.alarm(600)\ndef test_a(): assert signal.alarm(0)",
+        "import threading\ndef test_a(): assert threading.main_thread().native_id == os.getpid()",
+        SHARED_FIXTURE
+        + "assert os.environ['PYTEST_CURRENT_TEST'] == 'test_a.py::test_a (teardown)'\ndef test_a(): pass",
+        "def test_a(monkeypatch): monkeypatch.setattr('pickle.dumps', None); pytest.skip()",
+    ],
+    ids=["referrers", "objects", "garbage", "alarm", "thread id", "current test", "patched module"],
+)
+def test_a_worker_is_as_a_plain_pytest_process(muster, source):
+    write(muster, "test_a.py", source)
+    muster.run("-j", 2).expect(0)
+
+
 def test_a_seed_set_at_import_survives_the_fork(muster):
     write(muster, "conftest.py", "import random\nrandom.seed(7)\nrandom.random()" + MEET)
     write(

@@ -8,6 +8,7 @@ import pickle
 import warnings
 from collections.abc import Iterator
 from pathlib import Path
+from pickle import dumps  # Bound now, since tests patch modules.
 from typing import Any
 
 import pytest
@@ -36,7 +37,7 @@ def are_passes_read(config: pytest.Config) -> bool:
 
 def _picklable(value: Any) -> Any:
     with contextlib.suppress(Exception):
-        pickle.dumps(value)
+        dumps(value)
         return value
     if isinstance(value, dict):
         return {key: _picklable(item) for key, item in value.items()}
@@ -71,9 +72,9 @@ class Journal:
         if self._getpid() != self._pid:
             return  # A test's own fork.
         try:
-            entry = pickle.dumps((kind, content))
+            entry = dumps((kind, content))
         except Exception:  # A test may put anything into a property.
-            entry = pickle.dumps((kind, _picklable(content)))
+            entry = dumps((kind, _picklable(content)))
         self._file.write(entry)
 
 

@@ -45,7 +45,7 @@ def main() -> int:
     status = plugin.objection(int(pytest.main(sys.argv[1:], plugins=[plugin])))
     _wait_for_threads(plugin.channel, status)
     if isinstance(plugin, Lead) and plugin.forked:
-        from .keeper import leave_fork
+        from .forking.keeper import leave_fork
 
         leave_fork(status)
     return status

@@ -13,9 +13,10 @@ from typing import Any
 
 import pytest
 
-from . import coverage_role, journal, seeds, sharing, xdist_role
+from . import coverage_role, journal, seeds, xdist_role
 from .assignment import Assignment
 from .channel import Channel
+from .forking import sharing
 from .left_out import LeftOut
 from .output import capture_to, print_apart_from_parent
 from .session import Session
@@ -103,7 +104,7 @@ class Lead(Session):
 
     def _fork(self, config: Any, folder: str, keeper_address: str, worker_address: str, *variables: str) -> bool:
         """Returns true in the new worker."""
-        from . import keeper
+        from .forking import keeper
 
         # Connected here, so that the agent sees them close however early the fork dies.
         keeper_channel, worker_channel = Channel(keeper_address), Channel(worker_address)
@@ -158,7 +159,7 @@ def _change_environment(variables: tuple[str, ...]) -> None:
 
 def _keeper_problem() -> str | None:
     try:
-        from . import keeper  # noqa: F401
+        from .forking import keeper  # noqa: F401
     except ImportError as error:
         return f"this Python cannot supervise a fork ({error})"
     return None

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import gc
 from collections.abc import Generator
 from pathlib import Path
 from typing import Any
@@ -14,12 +13,10 @@ from .assignment import Assignment
 from .channel import Channel
 from .debugger import Console
 from .exit_status import Explained, mark_when_explained
+from .garbage import Garbage
 from .journal import Journal
 from .output import capture_to, shortened
 from .worker import Worker
-
-# Collection makes many objects and little garbage, so Python's collector would spend its time in vain.
-ALLOCATIONS_BETWEEN_SWEEPS = 200_000
 
 
 class Session:
@@ -33,8 +30,7 @@ class Session:
         self._ran: set[pytest.Item] = set()
         self._distribution = "no"
         self._fruitful_paths: set[Path] = set()  # Those that gave a test, a skip or an error, before any filter.
-        self._usual_threshold = gc.get_threshold()[0]
-        gc.set_threshold(ALLOCATIONS_BETWEEN_SWEEPS)
+        self._garbage = Garbage()
 
     def take_part(self, session: pytest.Session) -> None:
         """What this process does in place of pytest's loop over the tests."""
@@ -100,11 +96,7 @@ class Session:
         if self._fruitful_paths and any(filters):
             self.channel.queue("filtered")
         listing.queue_tests(self.channel, session.items, self._distribution, snapshots.folders(session))
-        if gc.get_threshold()[0] == ALLOCATIONS_BETWEEN_SWEEPS:
-            gc.collect()
-            gc.set_threshold(self._usual_threshold)
-        # Later sweeps skip what exists now, which also keeps forks from copying its pages.
-        gc.freeze()
+        self._garbage.collection_has_ended()
         self.take_part(session)
         self.failures_reported = session.testsfailed
         return True

@@ -59,7 +59,8 @@ class SharedTearDown:
     def run(self, last: pytest.Item, following: pytest.Item | None, own_has_failed: bool) -> str | None:
         """Returns what went wrong."""
         self._has_ended_a_fixture = False
-        with _warning_filters_of(last), _strict_logging(last.config):
+        with _warning_filters_of(last), _strict_logging(last.config), pytest.MonkeyPatch.context() as patches:
+            patches.setenv("PYTEST_CURRENT_TEST", f"{last.nodeid} (teardown)".replace("\0", "(null)"))
             calls = [
                 pytest.CallInfo.from_call(lambda: self._tell_hooks(last, following), "teardown"),
                 pytest.CallInfo.from_call(lambda: self._session._setupstate.teardown_exact(following), "teardown"),

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import copy
 import io
 import re
 import sys
 import time
 import warnings
 from collections.abc import Generator
+from copy import copy  # Bound now, since tests patch modules.
 from typing import Any
 
 import pytest
@@ -96,7 +96,7 @@ class Worker:
             self._channel.receive()  # The agent first takes the files that the last group's tear-down wrote.
         # pytest tears down whatever the next test does not need, and holding a test back to know that would leave it
         # waiting behind a long one. A copy passes for a sibling, so only the test's own fixtures go now.
-        sibling = copy.copy(item)
+        sibling = copy(item)
         self._locations.fill_in(item)
         start = self._clock()
         item.config.hook.pytest_runtest_protocol(item=item, nextitem=sibling)

@@ -17,7 +17,7 @@ from pathlib import Path, PurePath
 from types import FunctionType, ModuleType
 from typing import Any
 
-from .origins import is_project_code, is_test_code
+from ..origins import is_project_code, is_test_code
 
 LONGEST_NAME = 300
 MOST_MEMBERS = 100

@@ -16,8 +16,8 @@ from typing import Any
 
 import pytest
 
+from ..origins import is_project_code, is_test_code
 from .clock import ClockReadings
-from .origins import is_project_code, is_test_code
 
 ASKERS_FOR_THE_PROCESS = {"multiprocessing", "psutil"}
 
@@ -34,7 +34,7 @@ def _callers() -> Iterator[FrameType]:
         and _package(frame) not in ("_pytest", "pluggy")
         and "importlib._bootstrap" not in frame.f_code.co_filename
     ):
-        if _package(frame) != __package__:
+        if _package(frame) != "muster_pytest":
             yield frame
         frame = frame.f_back
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import os
+import signal
 import stat
 import sys
 import tempfile
@@ -15,8 +16,8 @@ from typing import Any
 
 import pytest
 
+from ..output import captures, identity, open_descriptors
 from .draws import Draws
-from .output import captures, identity, open_descriptors
 
 # Readers whose view of the worker is put right after a fork, or does not outlast the call.
 HARMLESS_READERS = {
@@ -107,6 +108,8 @@ class Watch:
             yield "collection used pytest's temporary folder"
         if " rw-s " in Path("/proc/self/maps").read_text(errors="replace"):
             yield "collection left shared memory"
+        if any(signal.getitimer(timer)[0] for timer in (signal.ITIMER_REAL, signal.ITIMER_VIRTUAL, signal.ITIMER_PROF)):
+            yield "collection left a timer running"
         yield from _paired_hooks(config)
         if _threads_remain():
             yield "collection left a thread running"

@@ -16,7 +16,7 @@ import threading
 from pathlib import Path
 from typing import NoReturn
 
-from .channel import Channel
+from ..channel import Channel
 
 PR_SET_PDEATHSIG = 1
 PR_SET_CHILD_SUBREAPER = 36
@@ -45,6 +45,8 @@ def fork_worker(keeper_channel: Channel, lead_channel: Channel, worker_channel: 
     keeper_channel.close()
     worker_channel.adopt()
     _set_option(PR_SET_PDEATHSIG, signal.SIGKILL)
+    with contextlib.suppress(AttributeError):  # Older Pythons leave the parent's there.
+        threading.main_thread()._set_native_id()  # type: ignore[attr-defined]
     os.setpgid(0, 0)  # A test that signals its process group must not reach the other workers.
     return True
 

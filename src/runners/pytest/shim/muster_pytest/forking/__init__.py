@@ -1,0 +1,1 @@
+"""Deciding whether workers may be forks of the lead, and making them."""
