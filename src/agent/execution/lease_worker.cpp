@@ -450,9 +450,8 @@ void LeaseWorker::finished(std::size_t index, TestResult result) {
   CaseList cases;
   if (auto gathered = cases_.extract(index)) cases = std::move(gathered.mapped());
   if (is_failure(cases.outcome())) result.outcome = weightier(result.outcome, Outcome::failed);
-  if (std::string trouble = host_slot_->desk_paths != nullptr ? host_slot_->desk_paths->trouble() : "";
-      !trouble.empty())
-    return drop_out(std::move(trouble), {});
+  const std::string trouble = host_slot_->desk_paths != nullptr ? host_slot_->desk_paths->watch().trouble() : "";
+  if (!trouble.empty()) return drop_out(trouble, {});
   if (result.outcome != Outcome::passed && host_slot_->suite.tools) {
     const std::string said = result.message + cases.failures() + output;
     if (shows_a_lack(leased.test.name + ": " + said)) return;
