@@ -270,7 +270,7 @@ void LeaseBatch::finished(std::size_t index, TestResult result) {
   CaseList cases;
   if (auto gathered = cases_.extract(index)) cases = std::move(gathered.mapped());
   if (is_failure(cases.outcome())) result.outcome = weightier(result.outcome, Outcome::failed);
-  if (std::string trouble = host_slot_.desk_paths != nullptr ? host_slot_.desk_paths->trouble() : ""; !trouble.empty())
+  if (std::string trouble = host_slot_.desk_paths != nullptr ? host_slot_.desk_paths->watch().trouble() : ""; !trouble.empty())
     return control_.drop_out(std::move(trouble), {});
   if (result.outcome != Outcome::passed && host_slot_.suite.tools) {
     const std::string said = result.message + cases.failures() + output;

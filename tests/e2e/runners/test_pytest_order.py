@@ -82,6 +82,28 @@ def test_workers_do_not_share_what_is_meant_to_be_unique(muster, statement, valu
     assert ("start afresh" in result.text) == (value == "value")
 
 
+OWN_ROW = "@pytest.mark.parametrize('key', [0, uuid.uuid4()])\n"
+USES_KEY = "def test_a(key, request): key and open('keys', 'a').write(f'{key}\\n')\n"
+
+
+@pytest.mark.parametrize(
+    ("test", "options", "runs"),
+    [
+        (OWN_ROW + USES_KEY, [], 1),
+        (OWN_ROW + USES_KEY, ["--repeat", 2], 2),
+        (OWN_ROW + USES_KEY + "test_b = test_a", [], 2),
+        (OWN_ROW + "@pytest.mark.usefixtures('twice')\n" + USES_KEY, [], 2),
+        ("@pytest.mark.parametrize('key', [uuid.uuid4()] * 2)\n" + USES_KEY, [], 2),
+    ],
+    ids=["one test", "repeated", "two names", "a fixture's parameters", "two rows"],
+)
+def test_a_drawn_parameter_allows_forks_while_one_test_has_it(muster, test, options, runs):
+    write(muster, "test_a.py", f"import uuid\n@pytest.fixture(params=[1, 2])\ndef twice(): pass\n{test}")
+    result = muster.run("-j", 2, "--isolate", "test", *options).expect(0)
+    assert len(set(lines_of(muster.project / "keys"))) == runs
+    assert ("start afresh" in result.text) == (runs > 1)
+
+
 def test_a_function_kept_at_import_is_the_real_one(muster):
     write(
         muster,
@@ -121,6 +143,26 @@ def test_what_pytest_finds_as_a_module_ends_fails_the_run(muster, conftest):
     write(muster, "test_a.py", "def test_a(): pass")
     result = muster.run().expect(1)
     assert result.count("passed") == len(result.errors) == 1 and "a leak" in result.text
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "import gc\nleak = [[]]\ndef test_a(): assert any(it is leak for it in gc.get_referrers(leak[0]))",
+        "from gc import get_objects\nleak = [[]]\ndef test_a(): assert any(it is leak for it in get_objects())",
+        "import gc, weakref\nkept = [type('Cycle', (), {})]\n"
+        "def test_a(): gone = weakref.ref(kept.pop()); gc.collect(); assert not gone()",
+        "import signal\nsignal.alarm(600)\ndef test_a(): assert signal.alarm(0)",
+        "import threading\ndef test_a(): assert threading.main_thread().native_id == os.getpid()",
+        SHARED_FIXTURE
+        + "assert os.environ['PYTEST_CURRENT_TEST'] == 'test_a.py::test_a (teardown)'\ndef test_a(): pass",
+        "def test_a(monkeypatch): monkeypatch.setattr('pickle.dumps', None); pytest.skip()",
+    ],
+    ids=["referrers", "objects", "garbage", "alarm", "thread id", "current test", "patched module"],
+)
+def test_a_worker_is_as_a_plain_pytest_process(muster, source):
+    write(muster, "test_a.py", source)
+    muster.run("-j", 2).expect(0)
 
 
 def test_a_seed_set_at_import_survives_the_fork(muster):

@@ -59,7 +59,6 @@ class SharedTearDown:
         hooks = session.config.hook.pytest_runtest_teardown.get_hookimpls()
         self._looking_ahead = [hook for hook in hooks if _looks_ahead(hook)]
         self._has_ended_a_fixture = False
-        self._own_has_failed = False
 
     def pytest_fixture_post_finalizer(self, fixturedef: Any) -> None:
         self._has_ended_a_fixture = True
@@ -77,13 +76,11 @@ class SharedTearDown:
         if self._last_to_end:
             self._channel.send("error", f"the shared fixture {self._last_to_end} failed in tear-down", failure)
 
-    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        self._own_has_failed = report.failed
-
-    def run(self, last: pytest.Item, following: pytest.Item | None) -> str | None:
+    def run(self, last: pytest.Item, following: pytest.Item | None, own_has_failed: bool) -> str | None:
         """Returns what went wrong."""
         self._has_ended_a_fixture = False
-        with _warning_filters_of(last), _strict_logging(last.config):
+        with _warning_filters_of(last), _strict_logging(last.config), pytest.MonkeyPatch.context() as patches:
+            patches.setenv("PYTEST_CURRENT_TEST", f"{last.nodeid} (teardown)".replace("\0", "(null)"))
             calls = [
                 pytest.CallInfo.from_call(lambda: self._tell_hooks(last, following), "teardown"),
                 pytest.CallInfo.from_call(lambda: self._tear_down(item=last, nextitem=following), "teardown"),
@@ -91,7 +88,7 @@ class SharedTearDown:
         for call in calls:
             if call.excinfo and not call.excinfo.errisinstance(pytest.skip.Exception):
                 return str(call.excinfo.getrepr(style="short"))
-        return self._objection(last, calls[-1]) if self._has_ended_a_fixture and not self._own_has_failed else None
+        return self._objection(last, calls[-1]) if self._has_ended_a_fixture and not own_has_failed else None
 
     def _tell_hooks(self, last: pytest.Item, following: pytest.Item | None) -> None:
         arguments = {"item": last, "nextitem": following}
