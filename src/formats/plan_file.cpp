@@ -24,8 +24,9 @@ Strings operator+(Strings left, const Strings& right) {
 
 /// [run], [[suite]] and [[test]] all have these.
 Strings suite_keys() {
-  return {"timeout",  "isolate",        "require",      "files",     "env",        "matrix", "exclude",
-          "env_only", "configurations", "preinstalled", "directory", "parameters", "spread", "pass_env"};
+  return {"timeout",   "isolate",    "require",  "files",          "env",
+          "matrix",    "exclude",    "env_only", "configurations", "preinstalled",
+          "directory", "parameters", "spread",   "pass_env",       "target_platform"};
 }
 
 /// As TomlTable::allow, with the remedy for a key that earlier versions had.
@@ -235,6 +236,11 @@ class Reader {
     suite.timeout_s = table.duration("timeout").value_or(suite.timeout_s);
     if (table.has("spread")) suite.options.erase("spread");
     if (table.flag("spread").value_or(false)) suite.options["spread"] = "true";
+    if (const auto name = table.text("target_platform")) {
+      if (*name != "x86" && *name != "x64" && *name != "arm64")
+        table.fail("target_platform", "there is no such platform", R"(write "x86", "x64" or "arm64")");
+      suite.options["target_platform"] = *name;
+    }
     suite.preinstalled = table.flag("preinstalled").value_or(suite.preinstalled);
     if (const auto name = table.text("isolate")) table.at("isolate", [&] { suite.isolation = isolation_named(*name); });
     if (const auto directory = table.text("directory")) suite.directory = resolve_path(folder_, *directory);

@@ -40,6 +40,8 @@ TomlWriter run_keys(const PlanFile& asked, const fs::path& folder) {
   keys.text("filter", asked.filter_with(plan.filter));
   keys.texts("require", asked.defaults.suite.require);
   keys.table("parameters", asked.defaults.suite.parameters);
+  if (const StringMap& options = asked.defaults.suite.options; options.contains("target_platform"))
+    keys.text("target_platform", options.at("target_platform"));
   keys.duration("timeout", asked.defaults.suite.timeout_s, default_timeout_s);
   keys.duration("run_timeout", plan.timeout_s);
   keys.flag("fail_fast", plan.fail_fast);

@@ -39,6 +39,9 @@ struct FoundProcess {
 /// The processes that have a file below `folder` open, and then those started with `variable` naming a path there.
 std::vector<FoundProcess> processes_working_in(const fs::path& folder, const std::string& variable);
 
+/// Whether a process has a living child. True if that cannot be found out.
+bool has_children(int process);
+
 /// Makes native programs started with `environment` run a line of shell when they are about to die of a fault. $PPID
 /// is then the dying process. Keeps a file in `folder`.
 void run_on_crash(const std::string& shell_line, StringMap& environment, const fs::path& folder);

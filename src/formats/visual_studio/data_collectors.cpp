@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <array>
 #include "base/error.h"
 
@@ -114,6 +115,12 @@ std::optional<Seconds> hang_limit_of(const Setting& collector) {
   if (adapter == nullptr || adapter->counterpart != "stacks" || !collector.flag("enabled").value_or(true)) return {};
   const std::vector<Setting> limits = collector.all(fmt::format("Configuration/{}", hang_setting));
   return limits.empty() ? std::nullopt : std::optional(hang_limit_in(limits.back()));
+}
+
+bool is_known_collector(const std::string& name_or_uri) {
+  const std::string name = lower(trim(name_or_uri));
+  return name.starts_with(own_prefix) || name.starts_with("datacollector://microsoft/") ||
+         std::ranges::any_of(adapters, [&](const Adapter& adapter) { return lower(adapter.name) == name; });
 }
 
 bool emulates_network(const Setting& collector) {

@@ -19,4 +19,7 @@ bool emulates_network(const Setting& collector);
 /// As VSTest writes it: "90m", "1.5hours", or milliseconds with no unit. Throws InputError.
 Seconds parse_hang_limit(const std::string& written);
 
+/// Whether it is one of Microsoft's or Muster's, by its friendly name or its URI.
+bool is_known_collector(const std::string& name_or_uri);
+
 }  // namespace muster::visual_studio

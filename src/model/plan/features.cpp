@@ -28,6 +28,11 @@ constexpr std::array feature_table{
               return plan.experiment ||
                      std::ranges::any_of(plan.only, [](const NamedTest& test) { return test.track > 0; });
             }},
+    Feature{"target_platform",
+            [](const Plan& plan) {
+              return std::ranges::any_of(plan.suites,
+                                         [](const Suite& suite) { return suite.options.contains("target_platform"); });
+            }},
     Feature{"secrets", [](const Plan& plan) { return !plan.secrets.empty(); }},
 };
 

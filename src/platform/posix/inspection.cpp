@@ -153,6 +153,15 @@ std::vector<FoundProcess> processes_working_in(const fs::path& folder, const std
   return with_files;
 }
 
+bool has_children(int process) {
+  const std::string parent = fmt::format("\nPPid:\t{}\n", process);
+  if (read_if_possible(fs::path("/proc") / std::to_string(process) / "status").empty()) return true;
+  return std::ranges::any_of(entries_of("/proc"), [&](const fs::path& other) {
+    const std::string status = read_if_possible(other / "status");
+    return contains(status, parent) && !contains(status, "\nState:\tZ");
+  });
+}
+
 void run_on_crash(const std::string& shell_line, StringMap& environment, const fs::path& folder) {
   const fs::path library = folder / "muster-crash-hook.so";
   if (library.string().find_first_of(" :") != std::string::npos) {

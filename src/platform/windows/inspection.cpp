@@ -11,6 +11,7 @@
 // clang-format off
 #include <ws2tcpip.h>
 #include <iphlpapi.h>
+#include <tlhelp32.h>
 #include <winioctl.h>
 // clang-format on
 
@@ -96,6 +97,21 @@ MachineCounters read_counters() {
 }
 
 std::vector<FoundProcess> processes_working_in(const fs::path&, const std::string&) { refuse_stacks(); }
+
+bool has_children(int process) {
+  const HANDLE snapshot = CreateToolhelp32Snapshot(TH32CS_SNAPPROCESS, 0);
+  if (snapshot == INVALID_HANDLE_VALUE) return true;
+  PROCESSENTRY32W entry{};
+  entry.dwSize = sizeof entry;
+  bool found = false;
+  for (BOOL more = Process32FirstW(snapshot, &entry); more != FALSE && !found;
+       more = Process32NextW(snapshot, &entry)) {
+    // A console program may be the parent of its console.
+    found = entry.th32ParentProcessID == static_cast<DWORD>(process) && _wcsicmp(entry.szExeFile, L"conhost.exe") != 0;
+  }
+  CloseHandle(snapshot);
+  return found;
+}
 
 void run_on_crash(const std::string&, StringMap&, const fs::path&) { refuse_stacks(); }
 

@@ -9,6 +9,7 @@
 #include "runners/blame.h"
 #include "runners/dotnet/arrange/arrangement.h"
 #include "runners/dotnet/arrange/listing_cache.h"
+#include "runners/dotnet/arrange/xunit_explicit.h"
 #include "runners/dotnet/batch_run.h"
 #include "runners/dotnet/settings_check.h"
 #include "runners/dotnet/unlisted_run.h"
@@ -38,10 +39,20 @@ std::optional<std::vector<FoundTest>> ask_for_tests(const Launch& launch, Job& j
   } else {
     for (const std::string& warning : remarks.warnings) job.note(warning);
   }
+  if (launch.module.hides_explicit_tests && !tests.empty() && !mark_explicit_tests(launch, job, tests))
+    return std::nullopt;
   return tests;
 }
 
 bool is_skipped(const TestCase& test) { return test.constraints && !test.constraints->skip_reason.empty(); }
+
+/// In server mode, the testing platform takes this option and does nothing with it.
+void check_least_tests(const SuiteSetup& setup, const Arrangement& arranged, Job& job) {
+  const double least = parse_number(setup.argument_after("--minimum-expected-tests")).value_or(0);
+  const auto selected = std::ranges::count(arranged.is_selected, true);
+  if (static_cast<double>(selected) < least && setup.scope.names.empty())
+    job.fail(fmt::format("--minimum-expected-tests asks for {} tests, and the run has {}", least, selected), {});
+}
 
 void leave_out(const Strings& finished, const Catalogue& catalogue, Arrangement& arranged) {
   const std::vector<std::optional<std::size_t>> found = catalogue.find({finished.begin(), finished.end()});
@@ -94,7 +105,9 @@ class AssemblyRunner final : public Runner {
     const std::scoped_lock lock(listing_);
     if (!ensure_catalogue(slot, job)) return {};
     Arrangement arranged = arrange(*catalogue_, setup_, declared_, slot);
+    check_least_tests(setup_, arranged, job);
     tests_in_a_plain_run_ = arranged.tests_in_a_plain_run;
+    may_repeat_ = std::move(arranged.may_repeat);
     is_selected_ = std::move(arranged.is_selected);
     if (!arranged.obstacle.empty() && (setup_.spread || !setup_.paths.in_place())) {
       job.note("its tests all run in one host, because " + arranged.obstacle);
@@ -130,8 +143,9 @@ class AssemblyRunner final : public Runner {
   HostEnd run(const Slot& slot, WarmHost& warm_host, Batch& batch) {
     std::unique_lock lock(listing_);
     if (!ensure_catalogue(slot, batch)) return {.orderly = false, .how = "did not list its tests"};
-    const AssemblyState assembly{setup_,       *catalogue_, tests_in_a_plain_run_, declared_.within_classes,
-                                 is_selected_, artifacts_,  fruitless_crashes_};
+    const AssemblyState assembly{
+        setup_,      *catalogue_, tests_in_a_plain_run_, declared_.within_classes, is_selected_,
+        may_repeat_, artifacts_,  fruitless_crashes_};
     std::optional<HostEnding> crash = std::exchange(unexplained_crash_, std::nullopt);
     lock.unlock();
     return run_batch(assembly, slot, thread_limit(setup_, declared_, slot, batch.slots()), warm_host, batch,
@@ -153,6 +167,7 @@ class AssemblyRunner final : public Runner {
       if (remarks.errors.empty() && remarks.warnings.empty()) cache.store(*listing);
     }
     listing_s_ = listing->took_s;
+    apply_explicit_mode(setup_.xunit_explicit, listing->tests);
     catalogue_.emplace(std::move(listing->tests), setup_.module);
     return true;
   }
@@ -166,6 +181,7 @@ class AssemblyRunner final : public Runner {
   Seconds listing_s_ = 0;
   std::size_t tests_in_a_plain_run_ = 0;
   std::vector<bool> is_selected_;
+  std::vector<bool> may_repeat_;
   bool is_indivisible_ = false;
   std::optional<HostEnding> unexplained_crash_;  ///< Of the host that ran without a listing.
   std::atomic<unsigned> fruitless_crashes_ = 0;

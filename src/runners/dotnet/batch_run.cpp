@@ -33,10 +33,9 @@ struct Part {
 };
 
 struct Ending : HostEnding {
-  bool exact = false;  ///< `running` is certain.
   bool fresh = false;  ///< It had run nothing before.
   bool ran_all = false;
-  Positions running;
+  Positions suspects;  ///< The positions of those that were running.
 };
 
 class BatchRun {
@@ -64,8 +63,7 @@ class BatchRun {
           !ending.remarks.completed && (!ending.remarks.greeted || fruitless_crashes_ >= most_fruitless_crashes);
       if (ending.stopped || hopeless) {
         report_unexplained_crash();
-        if (ending.running.size() == 1) batch_.printed(open_.at(ending.running.front()), ending.output);
-        return {.orderly = false, .how = ending.how(), .output = ending.running.size() == 1 ? "" : ending.output};
+        return broken_end(batch_, ending);
       }
       if (ending.remarks.completed) {
         account_for_missing(part, ending);
@@ -190,12 +188,14 @@ class BatchRun {
     const TestModule& module = setup_.module;
     ResultMatcher::Terms terms{
         .ids_are_exact = module.protocol == Protocol::vstest && !runs_all && selection.suites.empty(),
-        .methods_overlap = assembly_.methods_overlap && threads_ != 1U,
+        .methods_overlap = (assembly_.methods_overlap && threads_ != 1U) || module.hides_explicit_tests,
+        .may_repeat = assembly_.may_repeat,
         .raw_output = [&](const Update& update) { return raw_output_for(update, session, module); }};
-    ResultMatcher matcher(catalogue_, open_, batch_, std::move(terms));
+    Attachments attachments(slot_, batch_);
+    ResultMatcher matcher(catalogue_, open_, batch_, attachments, std::move(terms));
     session.run(selection, asked.size(), [&](const Update& update) { matcher.add(update); });
     Ending ending{{.remarks = session.take_remarks()}};
-    ending.exact = session.reports_at_once();
+    ending.running_is_certain = session.reports_at_once();
     ending.ran_all = runs_all;
     if (ending.remarks.completed) {
       const std::set<std::size_t> whole = of_whole_methods(asked);
@@ -204,7 +204,8 @@ class BatchRun {
     }
     report_unasked(asked, matcher.unasked());
     if (matcher.any_result()) fruitless_crashes_ = 0;
-    ending.running = {matcher.running().begin(), matcher.running().end()};
+    ending.suspects = {matcher.running().begin(), matcher.running().end()};
+    for (const std::size_t suspect : ending.suspects) ending.running.push_back(open_.at(suspect));
     return ending;
   }
 
@@ -307,36 +308,33 @@ class BatchRun {
     queue(std::move(second_try), true);
   }
 
-  void narrow_down(const Part& part, const Ending& ending) {
+  void narrow_down(const Part& part, Ending ending) {
     Positions unfinished = still_open(part.tests);
     if (unfinished.empty()) {
       fail_after_last_test(batch_, ending.how(), ending.output);
       return;
     }
-    const bool was_alone = part.tests.size() == 1 && ending.fresh;
-    if (was_alone || (ending.exact && ending.running.size() == 1)) {
-      blame(was_alone ? unfinished.front() : ending.running.front(), ending);
+    if (part.tests.size() == 1 && ending.fresh) {
+      if (ending.running.empty()) ++fruitless_crashes_;
+      ending.running = {open_.at(unfinished.front())};
+      ending.running_is_certain = true;
+    }
+    if (const std::optional<std::size_t> culprit = settle_crash(batch_, ending)) {
+      std::erase_if(open_, [&](const auto& test) { return test.second == *culprit; });
+      unexplained_.reset();
       queue(still_open(unfinished), part.is_second_try);
       return;
     }
     if (!unexplained_) unexplained_ = static_cast<const HostEnding&>(ending);
-    for (const std::size_t suspect : ending.running) batch_.ended(open_.at(suspect));
-    if (ending.running.empty()) {
+    if (ending.suspects.empty()) {
       const auto middle = unfinished.begin() + static_cast<std::ptrdiff_t>(unfinished.size() / 2);
       queue({middle, unfinished.end()}, part.is_second_try);
       queue({unfinished.begin(), middle}, part.is_second_try);
       return;
     }
-    std::erase_if(unfinished, [&](std::size_t position) { return std::ranges::count(ending.running, position) > 0; });
+    std::erase_if(unfinished, [&](std::size_t position) { return std::ranges::count(ending.suspects, position) > 0; });
     queue(std::move(unfinished), part.is_second_try);
-    for (const std::size_t suspect : ending.running) queue({suspect}, part.is_second_try);
-  }
-
-  void blame(std::size_t position, const Ending& ending) {
-    const std::size_t index = open_.extract(position).mapped();
-    blame_for_crash(batch_, index, ending.how(), ending.output);
-    if (ending.running.empty()) ++fruitless_crashes_;
-    unexplained_.reset();
+    for (const std::size_t suspect : ending.suspects) queue({suspect}, part.is_second_try);
   }
 
   void report_unexplained_crash() {

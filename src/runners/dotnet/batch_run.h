@@ -18,6 +18,7 @@ struct AssemblyState {
   std::size_t tests_in_a_plain_run = 0;  ///< What a host runs when it is asked for nothing in particular.
   bool methods_overlap = false;
   const std::vector<bool>& is_selected;  ///< By position, whether the run has the test. Empty if it has them all.
+  const std::vector<bool>& may_repeat;   ///< By position, whether the test may give several results.
   fs::path artifacts;
 
   /// The tests that crashed alone since any host last gave a result.

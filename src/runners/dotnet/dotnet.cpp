@@ -7,7 +7,9 @@
 #include "base/error.h"
 
 #include "formats/plan_file.h"
+#include "formats/visual_studio/data_collectors.h"
 #include "runners/dotnet/assembly_runner.h"
+#include "runners/dotnet/build/launch_profile.h"
 #include "runners/dotnet/build/projects.h"
 #include "runners/dotnet/build/runtime.h"
 #include "runners/dotnet/launch.h"
@@ -25,16 +27,21 @@ bool recognises(const fs::path& target) {
   return assembly ? holds_tests(*assembly) : is_project_or_solution(target);
 }
 
-/// Without one, the run's coverage collector measures the suite with coverlet's own program.
-void find_own_collector(Suite& suite, const SuiteSetup& setup, const ProjectOutput& output) {
-  const CoverageCollector wanted = coverage_collector_in(setup.settings);
-  if (wanted == CoverageCollector::none) return;
+/// Where VSTest would look for adapters and data collectors.
+std::vector<fs::path> extension_folders(const SuiteSetup& setup, const ProjectOutput& output) {
   std::vector<fs::path> folders = output.collector_folders;
   for (const std::string& folder : split(setup.settings.get("RunConfiguration.TestAdaptersPaths"), ';')) {
     if (!trim(folder).empty())
       folders.emplace_back(resolve_path(fs::path(setup.option("settings")).parent_path(), std::string(trim(folder))));
   }
   folders.push_back(setup.module.folder());
+  return folders;
+}
+
+/// Without one, the run's coverage collector measures the suite with coverlet's own program.
+void find_own_collector(Suite& suite, const SuiteSetup& setup, const std::vector<fs::path>& folders) {
+  const CoverageCollector wanted = coverage_collector_in(setup.settings);
+  if (wanted == CoverageCollector::none) return;
   const fs::path folder = setup.module.protocol == Protocol::vstest ? find_collector(wanted, folders) : fs::path();
   if (!folder.empty()) {
     suite.options["collector_folder"] = folder.string();
@@ -45,6 +52,34 @@ void find_own_collector(Suite& suite, const SuiteSetup& setup, const ProjectOutp
                          ? "name its project, and give that the package coverlet.collector; or use --collect coverage"
                          : "use its own extension, as in `-- --coverage`, or use --collect coverage");
   }
+}
+
+/// Blame's limit for a hang, in the settings file that the project names.
+std::optional<Seconds> hang_limit_in(const fs::path& file) {
+  Strings notes;
+  const visual_studio::SettingsFile settings(file, {"RunSettings"}, notes);
+  for (const auto& collector : settings.root().all("DataCollectionRunSettings/DataCollectors/DataCollector")) {
+    if (const std::optional<Seconds> limit = visual_studio::hang_limit_of(collector)) return limit;
+  }
+  return std::nullopt;
+}
+
+void take_hang_limit(Suite& suite, const ProjectOutput& output) {
+  if (suite.timeout_s != default_timeout_s) return;
+  if (!output.hang_limit.empty()) {
+    suite.timeout_s = visual_studio::parse_hang_limit(output.hang_limit);
+  } else if (suite.options.contains("settings_of_project")) {
+    suite.timeout_s = hang_limit_in(output.settings).value_or(suite.timeout_s);
+  }
+}
+
+/// xunit.v3 can have both hosts, which differ in their settings and in their rows. Options such as --filter-class are
+/// for its own program.
+void choose_host(Suite& suite, const ProjectOutput& output) {
+  const bool is_native = output.uses_testing_platform ||
+                         (output.project.empty() && chooses_testing_platform(output.assembly.parent_path()));
+  const auto is_option = [](const std::string& argument) { return argument.starts_with('-'); };
+  if (!is_native && std::ranges::none_of(suite.arguments, is_option)) suite.options["host"] = "vstest";
 }
 
 /// What the project file says counts unless the command line says otherwise.
@@ -58,6 +93,7 @@ void take_project_options(Suite& suite, const ProjectOutput& output) {
     suite.options["settings"] = output.settings.string();
     suite.options["settings_of_project"] = "true";
   }
+  suite.environment.insert(output.environment.begin(), output.environment.end());
   if (output.setting_arguments.empty() && output.platform_arguments.empty()) return;
   const Strings& own =
       SuiteSetup(suite).module.protocol == Protocol::vstest ? output.setting_arguments : output.platform_arguments;
@@ -70,12 +106,16 @@ Suite suite_for(Suite suite, const ProjectOutput& output, const TargetOptions& o
   suite.options.erase("properties");  // They are for the build alone, and may hold secrets.
   // `dotnet test` runs tests in their output folder, and they look for their files there.
   if (fs::weakly_canonical(suite.directory) == options.project)
-    suite.directory = output.assembly.parent_path().string();
+    suite.directory = (output.directory.empty() ? output.assembly.parent_path() : output.directory).string();
+  choose_host(suite, output);
   if (!options.settings.empty()) suite.options["settings"] = options.settings.string();
   if (!output.project.empty()) take_project_options(suite, output);
   const SuiteSetup setup(suite);
   refuse_unhonoured_settings(setup);
-  find_own_collector(suite, setup, output);
+  const std::vector<fs::path> folders = extension_folders(setup, output);
+  refuse_unused_extensions(setup, folders, output.collect);
+  find_own_collector(suite, setup, folders);
+  if (setup.module.protocol == Protocol::vstest) take_hang_limit(suite, output);
   // Only this pair runs tests in the order in which it is given them.
   const bool keeps_order = setup.module.protocol == Protocol::vstest && setup.module.framework == TestFramework::mstest;
   if (!suite.order.empty() && !keeps_order) suite.isolation = Isolation::test;

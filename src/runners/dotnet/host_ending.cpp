@@ -10,12 +10,30 @@
 
 namespace muster::dotnet {
 
+std::string HostEnding::how() const {
+  if (lost_child) return "ended abruptly";
+  return status ? platform::describe(*status) : "stopped answering";
+}
+
 void end_host(HostSession& session, const TestModule& module, HostEnding& ending) {
   ending.status = session.end();
   std::ranges::move(session.take_remarks().attachments, std::back_inserter(ending.remarks.attachments));
   ending.stopped = session.connection().stopped();
   ending.output = session.connection().take_output();
+  ending.lost_child = session.connection().lost_child();
+  // A test that sets Environment.ExitCode sets the host's, and VSTest pays no heed to that. Mono has no other way to
+  // tell of a crash.
+  if (module.protocol == Protocol::vstest && ending.remarks.completed && ending.status &&
+      !contains(lower(ending.output), "unhandled exception")) {
+    ending.status->code = 0;
+  }
   if (!ending.remarks.greeted) throw_if_runtime_missing(module, ending.output);
+}
+
+void report_bad_exit(Job& job, const HostEnding& ending) {
+  if (ending.remarks.completed && !ending.stopped && ending.status && !ending.status->succeeded()) {
+    fail_after_last_test(job, ending.how(), ending.output);
+  }
 }
 
 void report_remarks(Batch& batch, const HostEnding& ending) {
@@ -23,9 +41,22 @@ void report_remarks(Batch& batch, const HostEnding& ending) {
   if (!ending.remarks.errors.empty()) {
     batch.fail("the test framework reported an error outside any test", join(ending.remarks.errors, "\n"));
   }
-  if (ending.remarks.completed && !ending.stopped && ending.status && !ending.status->succeeded()) {
-    fail_after_last_test(batch, ending.how(), ending.output);
+  report_bad_exit(batch, ending);
+}
+
+HostEnd broken_end(Batch& batch, const HostEnding& ending) {
+  if (ending.running.size() != 1) return {.orderly = false, .how = ending.how(), .output = ending.output};
+  batch.printed(ending.running.front(), ending.output);
+  return {.orderly = false, .how = ending.how()};
+}
+
+std::optional<std::size_t> settle_crash(Batch& batch, const HostEnding& ending) {
+  if (ending.running_is_certain && ending.running.size() == 1) {
+    blame_for_crash(batch, ending.running.front(), ending.how(), ending.output);
+    return ending.running.front();
   }
+  for (const std::size_t suspect : ending.running) batch.ended(suspect);
+  return std::nullopt;
 }
 
 void report_stray_failure(Batch& batch, const Update& update) {

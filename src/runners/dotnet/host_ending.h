@@ -4,6 +4,7 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "runners/dotnet/protocols/host_session.h"
 
@@ -14,15 +15,29 @@ struct HostEnding {
   bool stopped = false;
   std::optional<platform::ExitStatus> status;
   std::string output;
+  bool lost_child = false;  ///< The process that ran its tests ended, in a way that only the host knew.
 
-  std::string how() const { return status ? platform::describe(*status) : "stopped answering"; }
+  std::vector<std::size_t> running;  ///< In the batch, the tests that it had begun and not ended.
+  bool running_is_certain = false;   ///< It had held no report back.
+
+  std::string how() const;
 };
 
 /// Ends the host, and completes `ending`. Throws Unavailable if it never started for want of its runtime.
 void end_host(HostSession& session, const TestModule& module, HostEnding& ending);
 
-/// Passes on its files and its errors, and a bad exit after its last test.
+/// Fails the run if the host ended badly after its last test.
+void report_bad_exit(Job& job, const HostEnding& ending);
+
+/// Passes on its files and its errors, and a bad exit.
 void report_remarks(Batch& batch, const HostEnding& ending);
+
+/// How a host ended that cannot go on. If one test was running, that gets the host's last words.
+HostEnd broken_end(Batch& batch, const HostEnding& ending);
+
+/// Blames a crash on the test that is certain to have caused it, and gives its index. Otherwise clears the running
+/// tests of blame, so that they can run again.
+std::optional<std::size_t> settle_crash(Batch& batch, const HostEnding& ending);
 
 /// A failure that came as a result, and is no selected test's own.
 void report_stray_failure(Batch& batch, const Update& update);

@@ -3,12 +3,14 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cmath>
-
 #include <array>
+#include <cmath>
+#include <nlohmann/json.hpp>
+
 #include "base/crypto.h"
 #include "base/error.h"
 #include "platform/files.h"
+#include "runners/dotnet/build/json_config.h"
 #include "runners/dotnet/build/runtime.h"
 
 namespace muster::dotnet {
@@ -28,6 +30,20 @@ bool parse_explicit(const std::string& text) {
     throw InputError(fmt::format("`explicit` is \"{}\"", text), R"(write "skip" or "only")");
   }
   return text == "only";
+}
+
+XunitExplicit read_xunit_explicit(const SuiteSetup& setup) {
+  if (setup.module.framework != TestFramework::xunit || setup.only_explicit) return XunitExplicit::off;
+  std::string mode = setup.settings.get("xUnit.Explicit");
+  if (setup.module.protocol == Protocol::testing_platform) {
+    const std::string named = setup.argument_after("--config-file");
+    const fs::path file =
+        named.empty() ? setup.module.beside(".testconfig.json") : fs::path(setup.suite.directory) / named;
+    mode = setup.argument_after("--explicit");
+    if (mode.empty()) mode = value_at(read_json_config(file), "xunit.explicit");
+  }
+  if (equal_ignoring_case(mode, "on")) return XunitExplicit::on;
+  return equal_ignoring_case(mode, "only") ? XunitExplicit::only : XunitExplicit::off;
 }
 
 void limit_mstest_threads(const TestModule& module, RunSettings& settings, unsigned threads) {
@@ -114,7 +130,7 @@ Strings platform_arguments(const SuiteSetup& setup, const fs::path& results, Req
                            std::optional<unsigned> threads) {
   Strings arguments = request == Request::list ? without_extensions(setup.suite.arguments) : setup.suite.arguments;
   const auto add_unless_given = [&](const std::string& option, const std::string& value) {
-    if (std::ranges::find(arguments, option) == arguments.end()) arguments.insert(arguments.end(), {option, value});
+    if (setup.argument_after(option).empty()) arguments.insert(arguments.end(), {option, value});
   };
   add_unless_given("--results-directory", results.string());
   if (setup.module.framework == TestFramework::tunit && threads) {
@@ -123,7 +139,8 @@ Strings platform_arguments(const SuiteSetup& setup, const fs::path& results, Req
     if (threads)
       add_unless_given(threads == 1 ? "--parallel" : "--max-threads", threads == 1 ? "none" : std::to_string(*threads));
     // In server mode, xunit.v3 3 would otherwise run the explicit tests of a whole assembly.
-    add_unless_given("--explicit", setup.only_explicit ? "only" : "off");
+    if (setup.xunit_explicit == XunitExplicit::off)
+      add_unless_given("--explicit", setup.only_explicit ? "only" : "off");
   }
   return arguments;
 }
@@ -141,8 +158,8 @@ SuiteSetup::SuiteSetup(Suite given, PathMap agent_paths, RunScope run_scope)
       paths(std::move(agent_paths)),
       scope(std::move(run_scope)),
       settings(option("settings").empty() ? fs::path() : paths.locate(option("settings"))),
-      module(open_module(suite.target, !option("settings").empty() || !option("collect").empty() ||
-                                           !option("project_filter").empty())) {
+      module(open_module(suite.target, option("host") == "vstest" || !option("settings").empty() ||
+                                           !option("collect").empty() || !option("project_filter").empty())) {
   if (suite.options.contains("threads")) threads = parse_threads(suite.options.at("threads"));
   if (suite.options.contains("explicit")) only_explicit = parse_explicit(suite.options.at("explicit"));
   for (const auto& [name, value] : suite.parameters) settings.set_parameter(name, value);
@@ -153,7 +170,18 @@ SuiteSetup::SuiteSetup(Suite given, PathMap agent_paths, RunScope run_scope)
   if (!option("collector_folder").empty()) collector = coverage_collector_in(settings);
   // coverlet rewrites the assemblies for one host at a time.
   spread = option("spread") == "true" && collector == CoverageCollector::none;
+  if (!option("target_platform").empty()) settings.set("RunConfiguration.TargetPlatform", option("target_platform"));
   architecture = host_architecture(settings, module);
+  xunit_explicit = read_xunit_explicit(*this);
+}
+
+std::string SuiteSetup::argument_after(const std::string& name) const {
+  for (auto argument = suite.arguments.begin(); argument != suite.arguments.end(); ++argument) {
+    if (*argument == name && argument + 1 != suite.arguments.end()) return *(argument + 1);
+    if (argument->starts_with(name + "=") || argument->starts_with(name + ":"))
+      return argument->substr(name.size() + 1);
+  }
+  return {};
 }
 
 bool SuiteSetup::has_argument(std::string_view start) const {
@@ -171,7 +199,9 @@ platform::Command Launch::command(const Strings& protocol_arguments) const {
   Strings words = host_command_line(launcher, module, architecture, environment);
   words.insert(words.end(), protocol_arguments.begin(), protocol_arguments.end());
   words.insert(words.end(), arguments.begin(), arguments.end());
-  return {.arguments = std::move(words), .directory = directory, .environment = environment};
+  StringMap variables = environment;
+  if (!module.needs_net_framework()) point_to_dotnet(words.front(), architecture, variables);
+  return {.arguments = std::move(words), .directory = directory, .environment = std::move(variables)};
 }
 
 Launch prepare_launch(const SuiteSetup& setup, const Slot& slot, Request request, std::optional<unsigned> threads) {
@@ -193,6 +223,11 @@ Launch prepare_launch(const SuiteSetup& setup, const Slot& slot, Request request
   }
 
   launch.environment.try_emplace("TESTINGPLATFORM_TELEMETRY_OPTOUT", "1");
+  // Profiling for the compiler's sake slows the server's busy code down, and gains nothing in unoptimised tests.
+  if (setup.module.is_debug_build() && !setup.module.needs_net_framework() &&
+      !platform::file_holds(setup.module.beside(".runtimeconfig.json"), "TieredPGO")) {
+    launch.environment.try_emplace("DOTNET_TieredPGO", "0");
+  }
   if (setup.module.framework == TestFramework::tunit) {
     // Each host would write a report of its own part of the run.
     for (const char* report : {"HTML_REPORTER", "JSON_REPORT", "JUNIT_REPORTER", "GITHUB_REPORTER"}) {

@@ -13,6 +13,8 @@
 
 namespace muster::dotnet {
 
+enum class XunitExplicit : std::uint8_t { off, on, only };
+
 /// What a [[suite]] and its settings file say, checked against its assembly.
 struct SuiteSetup {
   /// Throws InputError.
@@ -26,6 +28,9 @@ struct SuiteSetup {
   /// Whether an argument for a Microsoft.Testing.Platform program starts so.
   bool has_argument(std::string_view start) const;
 
+  /// What follows one of its options, such as "--explicit". Empty if that is not given.
+  std::string argument_after(const std::string& name) const;
+
   /// The filter of the run settings and, as under `dotnet test`, the project's own unless the run has one.
   std::string own_filter() const;
 
@@ -36,7 +41,8 @@ struct SuiteSetup {
   TestModule module;
   std::optional<unsigned> threads;
   bool only_explicit = false;
-  bool spread = false;  ///< Each slot has a host of its own.
+  XunitExplicit xunit_explicit = XunitExplicit::off;  ///< As xUnit's own arguments or settings have it.
+  bool spread = false;                                ///< Each slot has a host of its own.
 
   std::string architecture;                               ///< Of its hosts. Empty for the machine's own.
   CoverageCollector collector = CoverageCollector::none;  ///< Set if its project has the one that is asked for.

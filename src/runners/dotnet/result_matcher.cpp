@@ -17,10 +17,12 @@ std::string row_suffix(const std::string& test, const std::string& row) {
 
 }  // namespace
 
-ResultMatcher::ResultMatcher(const Catalogue& catalogue, OpenTests& open, Batch& batch, Terms terms)
-    : catalogue_(catalogue), open_(open), batch_(batch), terms_(std::move(terms)) {}
+ResultMatcher::ResultMatcher(const Catalogue& catalogue, OpenTests& open, Batch& batch, Attachments& attachments,
+                             Terms terms)
+    : catalogue_(catalogue), open_(open), batch_(batch), attachments_(attachments), terms_(std::move(terms)) {}
 
-void ResultMatcher::add(const Update& update) {
+void ResultMatcher::add(Update update) {
+  update.attachments = attachments_.keep(update.attachments);
   const std::optional<std::size_t> position = identify(update);
   if (!position) return add_stranger(update);
   const bool is_wanted = open_.contains(*position);
@@ -35,7 +37,7 @@ void ResultMatcher::add(const Update& update) {
     if (update.is_shared_clean_up_failure()) report_stray_failure(update);
     const bool is_row =
         update.display_name != catalogue_[*position].display_name && may_unfold(*position, update.display_name);
-    if (is_row || folded_.contains(*position)) {
+    if (is_row || terms_.may_repeat[*position] || folded_.contains(*position)) {
       Update& row = folded_[*position].emplace_back(update);
       row.output += terms_.raw_output(update);
       stop(*position);
@@ -153,7 +155,7 @@ void ResultMatcher::close(std::size_t position, const Update& update) {
   const std::size_t index = open_.extract(position).mapped();
   running_.erase(position);
   batch_.printed(index, update.output + terms_.raw_output(update));
-  for (const std::string& file : update.attachments) batch_.attach(index, file);
+  attachments_.attach(index, update.attachments);
   batch_.finished(index, update.result());
 }
 
@@ -162,13 +164,22 @@ void ResultMatcher::close_folded(std::size_t position) {
   running_.erase(position);
   TestResult all{.outcome = Outcome::not_run, .duration_s = 0};
   const std::vector<Update> rows = std::move(folded_.extract(position).mapped());
+  const std::string& name = catalogue_[position].display_name;
+  std::size_t repeats = 0;
   for (const Update& row : rows) {
     TestResult result = row.result();
-    for (const std::string& file : row.attachments) batch_.attach(index, file);
+    attachments_.attach(index, row.attachments);
     all.outcome = weightier(all.outcome, result.outcome);
     all.duration_s = all.duration_s.value_or(0) + row.duration_s;
-    batch_.case_finished(index, {row_suffix(catalogue_[position].display_name, row.display_name), result.outcome,
-                                 row.duration_s, std::move(result.message), row.output});
+    const bool is_repeat = row.display_name == name;
+    if (is_repeat && ++repeats == 1) {
+      all.own_outcome = result.outcome;
+      all.message = std::move(result.message);
+      batch_.printed(index, row.output);
+      continue;
+    }
+    batch_.case_finished(index, {is_repeat ? fmt::format(" #{}", repeats) : row_suffix(name, row.display_name),
+                                 result.outcome, row.duration_s, std::move(result.message), row.output});
   }
   batch_.finished(index, std::move(all));
 }

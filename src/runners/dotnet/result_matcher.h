@@ -8,6 +8,7 @@
 #include <string>
 
 #include "runners/dotnet/arrange/catalogue.h"
+#include "runners/dotnet/attachments.h"
 
 namespace muster::dotnet {
 
@@ -24,16 +25,17 @@ struct Stranger {
 class ResultMatcher {
  public:
   struct Terms {
-    bool ids_are_exact = false;    ///< The host was handed the rows themselves, and did not list them afresh.
-    bool methods_overlap = false;  ///< Those of one class may run side by side.
+    bool ids_are_exact = false;           ///< The host was handed the rows themselves, and did not list them afresh.
+    bool methods_overlap = false;         ///< Those of one class may run side by side.
+    const std::vector<bool>& may_repeat;  ///< By position, whether the test may give several results.
 
     /// Gives what the host has printed outside its updates, to add to a result.
     std::function<std::string(const Update&)> raw_output;
   };
 
-  ResultMatcher(const Catalogue& catalogue, OpenTests& open, Batch& batch, Terms terms);
+  ResultMatcher(const Catalogue& catalogue, OpenTests& open, Batch& batch, Attachments& attachments, Terms terms);
 
-  void add(const Update& update);
+  void add(Update update);
 
   /// Call when the host has completed. A row whose values are new in each process then takes the place of a listed one
   /// that did not report, among those that `may_change`.
@@ -65,6 +67,7 @@ class ResultMatcher {
   const Catalogue& catalogue_;
   OpenTests& open_;
   Batch& batch_;
+  Attachments& attachments_;
   Terms terms_;
   std::set<std::size_t> running_;
   std::set<std::size_t> reported_;

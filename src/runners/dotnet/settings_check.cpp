@@ -2,7 +2,10 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "base/error.h"
+#include "formats/visual_studio/data_collectors.h"
 #include "model/plan/filter.h"
 #include "runners/dotnet/arrange/nunit_where.h"
 
@@ -25,6 +28,21 @@ void refuse_other_framework(const SuiteSetup& setup, const fs::path& file) {
       "remove the setting, since each assembly names its own framework");
 }
 
+/// The first enabled data collector that is neither Microsoft's nor Muster's. Empty if there is none.
+std::string custom_collector_in(const SuiteSetup& setup, const std::string& collect) {
+  if (setup.module.protocol != Protocol::vstest) return {};
+  Strings names = setup.settings.enabled_collectors();
+  if (!collect.empty()) names.push_back(collect.substr(0, collect.find(';')));
+  const auto custom = std::ranges::find_if_not(names, visual_studio::is_known_collector);
+  return custom != names.end() ? *custom : "";
+}
+
+/// VSTest looks for data collectors in files with this ending.
+bool may_be_custom_collector(const fs::path& file) {
+  const std::string name = lower(file.string());
+  return name.ends_with("collector.dll") && !name.starts_with("microsoft.") && !name.starts_with("coverlet.");
+}
+
 }  // namespace
 
 void refuse_unhonoured_settings(const SuiteSetup& setup) {
@@ -38,16 +56,27 @@ void refuse_unhonoured_settings(const SuiteSetup& setup) {
         fmt::format("{}: {} concerns the whole run, so a project's settings cannot hold it", file.string(), path),
         "pass this file with --settings");
   }
-  for (const std::string& folder : split(setup.settings.get("RunConfiguration.TestAdaptersPaths"), ';')) {
-    if (trim(folder).empty()) continue;
+}
+
+void refuse_unused_extensions(const SuiteSetup& setup, const std::vector<fs::path>& folders,
+                              const std::string& collect) {
+  const std::string collector = custom_collector_in(setup, collect);
+  for (const fs::path& folder : folders) {
     std::error_code absent;
-    const fs::path place = file.parent_path() / replace_all(std::string(trim(folder)), "\\", "/");
-    for (const fs::directory_entry& entry : fs::directory_iterator(place, absent)) {
+    for (const fs::directory_entry& entry : fs::directory_iterator(folder, absent)) {
       const fs::path name = entry.path().filename();
-      if (!is_adapter(name) || fs::exists(setup.module.folder() / name)) continue;
-      throw InputError(fmt::format("{}: TestAdaptersPaths is not searched, so the tests of {} would be left out",
-                                   file.string(), name.string()),
-                       "add the adapter's package to the project, which puts it in the output folder");
+      if (is_adapter(name) && !fs::exists(setup.module.folder() / name)) {
+        throw InputError(fmt::format("adapters are not searched for in {}, so the tests of {} would be left out",
+                                     folder.string(), name.string()),
+                         "add the adapter's package to the project, which puts it in the output folder");
+      }
+      // It can set the host's variables, and fail the run. One that is not there can do neither.
+      if (!collector.empty() && may_be_custom_collector(name)) {
+        throw InputError(
+            fmt::format("Muster does not start the data collector \"{}\" of {}, and results may depend on it",
+                        collector, entry.path().string()),
+            "if they do not, give it enabled=\"false\" in the run settings, or take it out of VSTestCollect");
+      }
     }
   }
 }
@@ -58,7 +87,7 @@ Strings unhonoured_settings(const SuiteSetup& setup) {
   if (setup.suite.options.contains("settings_of_project")) {
     for (const std::string& what : setup.settings.enabled_collectors()) {
       if (coverage_collector_named(what) != CoverageCollector::none) continue;
-      notes.push_back(fmt::format("\"{}\" in the project's run settings applies only with --settings", what));
+      notes.push_back(fmt::format("\"{}\" in the project's run settings collects only with --settings", what));
     }
   }
   for (const std::string& section : setup.settings.sections()) {

@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "runners/dotnet/arrange/catalogue.h"
+#include "runners/dotnet/attachments.h"
 
 namespace muster::dotnet {
 namespace {
@@ -23,24 +24,13 @@ std::size_t guess_test_count(const Assembly& assembly) {
   return count;
 }
 
-/// In server mode, xunit.v3 3 says nothing of the explicit tests that it skips.
-bool may_hide_skipped_tests(const TestModule& module) {
-  if (module.framework != TestFramework::xunit || module.protocol != Protocol::testing_platform) return false;
-  for (const auto& [name, type] : module.assembly.types) {
-    for (const auto& [method, attributes] : type.methods) {
-      if (std::ranges::any_of(attributes, [](const Attribute& one) { return one.value_of("Explicit") == "1"; }))
-        return true;
-    }
-  }
-  return false;
-}
-
 class UnlistedRun {
  public:
   UnlistedRun(const SuiteSetup& setup, const Slot& slot, const UnlistedTerms& terms, Batch& batch)
       : module_(setup.module),
         terms_(terms),
         batch_(batch),
+        attachments_(slot, batch),
         launch_(prepare_launch(setup, slot, Request::run_all, terms.threads)),
         session_(open_session(launch_, batch)) {}
 
@@ -60,12 +50,11 @@ class UnlistedRun {
       return {{.orderly = !names_.empty() && !left_tests_open && !ending.remarks.warns_of_missing_tests()}};
     }
 
+    for (const auto& [id, running] : running_) ending.running.push_back(running.index);
+    if (ending.stopped) return {broken_end(batch_, ending)};
+    ending.running_is_certain = session_->reports_at_once() && !next_row_;
     const HostEnd end{.orderly = false, .how = ending.how(), .output = ending.output};
-    if (ending.stopped) {
-      if (running_.size() == 1) batch_.printed(running_.begin()->second.index, ending.output);
-      return {end};
-    }
-    if (session_->reports_at_once() && running_.size() == 1 && !next_row_) return {end};
+    if (settle_crash(batch_, ending)) return {end};
     withdraw_running();
     return {end, ending.remarks.greeted ? std::optional(std::move(ending)) : std::nullopt};
   }
@@ -116,6 +105,7 @@ class UnlistedRun {
     test.display_name = update.display_name;
     Result result{std::move(test), update, {running ? running.mapped().since : now - update.duration_s, now}};
     result.update.output += raw_output_for(update, *session_, module_);
+    result.update.attachments = attachments_.keep(update.attachments);
     ++rows_of_method_[method_key(result.test)];
     const bool may_be_row = result.test.fixture.empty() && spell_name(result.test, true) != result.test.full_name;
     if (!may_be_row) return report(result);
@@ -176,7 +166,7 @@ class UnlistedRun {
     const std::size_t index = enter(result.test, free_name(result.test, has_siblings));
     ++names_[spell_name(result.test, has_siblings)];
     batch_.printed(index, result.update.output);
-    for (const std::string& file : result.update.attachments) batch_.attach(index, file);
+    attachments_.attach(index, result.update.attachments);
     TestResult verdict = result.update.result();
     verdict.heard_at = result.heard_at;
     batch_.finished(index, std::move(verdict));
@@ -190,6 +180,7 @@ class UnlistedRun {
   const TestModule& module_;
   UnlistedTerms terms_;
   Batch& batch_;
+  Attachments attachments_;
   Launch launch_;
   std::unique_ptr<HostSession> session_;
   bool has_begun_ = false;
@@ -210,7 +201,8 @@ bool can_run_unlisted(const SuiteSetup& setup) {
       setup.module.protocol == Protocol::testing_platform && !setup.suite.arguments.empty();
   return setup.module.framework != TestFramework::other && !setup.spread && !setup.only_explicit &&
          !has_platform_arguments && setup.collector == CoverageCollector::none && setup.own_filter().empty() &&
-         !setup.settings.has("NUnit.Where") && !may_hide_skipped_tests(setup.module);
+         !setup.settings.has("NUnit.Where") && !setup.module.hides_explicit_tests &&
+         setup.xunit_explicit != XunitExplicit::only;
 }
 
 UnlistedEnd run_unlisted(const SuiteSetup& setup, const Slot& slot, const UnlistedTerms& terms, Batch& batch) {

@@ -1,7 +1,8 @@
 #include "runners/dotnet/warm_host.h"
 
 #include <algorithm>
-#include "runners/blame.h"
+
+#include "runners/dotnet/host_ending.h"
 
 namespace muster::dotnet {
 namespace {
@@ -26,7 +27,8 @@ bool can_serve_again(const TestModule& module) {
 
 }  // namespace
 
-WarmHost::WarmHost(const SuiteSetup& setup) : allowed_(setup.spread && can_serve_again(setup.module)) {}
+WarmHost::WarmHost(const SuiteSetup& setup)
+    : module_(setup.module), allowed_(setup.spread && can_serve_again(setup.module)) {}
 
 std::unique_ptr<HostSession> WarmHost::take(const Strings& units, Job& job) {
   if (std::ranges::any_of(units, [&](const std::string& unit) { return served_.contains(unit); })) dismiss(job);
@@ -43,10 +45,9 @@ void WarmHost::dismiss(Job& job) {
   const std::unique_ptr<HostSession> session = std::move(session_);
   if (!session) return;
   session->connection().serve(job);
-  const std::optional<platform::ExitStatus> status = session->end();
-  if (status && !status->succeeded() && !session->connection().stopped()) {
-    fail_after_last_test(job, describe(*status), session->connection().take_output());
-  }
+  HostEnding ending{.remarks = {.greeted = true, .completed = true}};
+  end_host(*session, module_, ending);
+  report_bad_exit(job, ending);
 }
 
 }  // namespace muster::dotnet

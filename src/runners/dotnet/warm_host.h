@@ -26,6 +26,7 @@ class WarmHost {
   void dismiss(Job& job);
 
  private:
+  const TestModule& module_;
   bool allowed_;
   std::unique_ptr<HostSession> session_;
   std::set<std::string> served_;

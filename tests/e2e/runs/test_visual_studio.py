@@ -320,9 +320,9 @@ def test_blame_s_limit_for_a_hang_is_the_timeout(muster, written, timeout):
 
 
 def test_an_import_that_leaves_out_a_refused_setting_is_incomplete(muster):
-    settings = muster.write("a.testsettings", execution("", 'hostProcessPlatform="X86"'))
+    settings = muster.write("a.testsettings", execution('<Hosts type="ASP.NET"/>'))
     assert "lacks settings" in muster("import", settings).expect(3).err
-    assert "X86" in (muster.project / "muster.toml").read_text()
+    assert "<Hosts>" in (muster.project / "muster.toml").read_text()
 
 
 def test_a_path_of_another_machine_is_imported_as_it_is_and_refuses_a_run(muster):

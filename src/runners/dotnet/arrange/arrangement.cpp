@@ -78,9 +78,7 @@ class Arranger {
       TestCase test = catalogue_.describe(position);
       // Visual Studio's filters know an assembly without its extension.
       if (source.extension() == ".dll") test.properties.push_back({"Assembly", source.stem().string()});
-      if ((setup_.only_explicit && !is_explicit(position) && !hides_explicit_tests()) ||
-          !filter.matches(test, setup_.suite.name))
-        continue;
+      if ((setup_.only_explicit && !is_explicit(position)) || !filter.matches(test, setup_.suite.name)) continue;
       test.together = in_one_host || setup_.scope.keeps_sources_whole ? "the assembly" : bonds_.root(bond_of(position));
       const bool has_own = is_explicit(position) || (setup_.spread && (any_apart_ || !tests_[position].locks.empty()));
       test.constraints = has_own ? std::make_shared<Constraints>(*placement) : placement;
@@ -93,6 +91,7 @@ class Arranger {
     result.is_selected = selected_among(result.tests);
     if (!setup_.scope.names.empty()) pull_in_twins(result);
     result.positions = listed_;
+    for (const Marks& marks : tests_) result.may_repeat.push_back(marks.may_repeat);
     return result;
   }
 
@@ -221,13 +220,7 @@ class Arranger {
   }
 
   bool is_explicit(std::size_t position) const {
-    const bool is_left_to_xunit = hides_explicit_tests() && setup_.has_argument("--explicit");
-    return catalogue_[position].is_explicit || (tests_[position].is_explicit && !is_left_to_xunit);
-  }
-
-  /// This xUnit does not say which tests are explicit, and sorts them out itself.
-  bool hides_explicit_tests() const {
-    return setup_.module.framework == TestFramework::xunit && setup_.module.protocol != Protocol::vstest;
+    return catalogue_[position].is_explicit || tests_[position].is_explicit;
   }
 
   /// By position in the catalogue.
@@ -263,11 +256,12 @@ class Arranger {
         contains(terms, "category") || contains(terms, "cat ") || contains(terms, "cat=") || contains(terms, "cat!");
     const bool are_left_out =
         framework == TestFramework::tunit || (framework == TestFramework::nunit && !terms.empty() && !by_category);
+    const char* reason = setup_.xunit_explicit == XunitExplicit::only ? "it is not explicit" : "it is explicit";
     std::vector<TestCase> kept;
     std::vector<std::size_t> positions;
     for (std::size_t index = 0; index < tests.size(); ++index) {
       if (is_explicit(listed_[index]) && are_left_out) continue;
-      if (is_explicit(listed_[index])) tests[index].constrain().skip_reason = "it is explicit";
+      if (is_explicit(listed_[index])) tests[index].constrain().skip_reason = reason;
       kept.push_back(std::move(tests[index]));
       positions.push_back(listed_[index]);
     }

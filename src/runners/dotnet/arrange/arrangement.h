@@ -14,6 +14,7 @@ struct Arrangement {
   std::string obstacle;                  ///< Why the assembly cannot be divided among hosts, if it cannot.
   std::vector<std::size_t> positions;    ///< In the catalogue, of each of `tests`.
   std::vector<bool> is_selected;         ///< For each position, whether the run has the test, in any batch.
+  std::vector<bool> may_repeat;          ///< For each position, whether the test may give several results.
   Constraints placement;                 ///< Of a test that needs nothing of its own.
 };
 

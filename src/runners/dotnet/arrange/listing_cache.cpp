@@ -57,7 +57,7 @@ std::string fingerprint(const SuiteSetup& setup, const StringMap& environment) {
     digest.add(fmt::format("{} {} {}\n", name.size(), content.size(), name));
     digest.add(content);
   };
-  add("listing 4 of " + version(), setup.settings.xml());
+  add("listing 5 of " + version(), setup.settings.xml());
   add(setup.module.file.string(), setup.module.protocol == Protocol::vstest ? "vstest" : "platform");
   for (const auto& [name, value] : environment) {
     // The language decides how a row's numbers and dates are written.

@@ -77,6 +77,11 @@ void read_tunit_hook(const Attribute& attribute, Marks& marks) {
   marks.class_set_up |= first_number(attribute, class_hook) == class_hook;
 }
 
+bool runs_mstest_methods(const std::string& type) {
+  return type.starts_with("Microsoft.VisualStudio.TestTools.UnitTesting.") &&
+         (type.ends_with("TestMethodAttribute") || type.ends_with("TestClassAttribute"));
+}
+
 Reader reader_for(const std::string& type) {
   static const std::string mstest = "Microsoft.VisualStudio.TestTools.UnitTesting.";
   static const std::map<std::string, Reader> readers{
@@ -120,9 +125,6 @@ void add_marks(Marks& marks, const Attributes& attributes, const std::string& as
   for (const Attribute& attribute : attributes) {
     // xUnit takes this on a collection's definition, a class, a fact or a row.
     marks.apart |= attribute.value_of("DisableParallelization") == "1";
-    const bool is_xunit_test =
-        attribute.type.name == "Xunit.FactAttribute" || attribute.type.name == "Xunit.TheoryAttribute";
-    marks.is_explicit |= is_xunit_test && attribute.value_of("Explicit") == "1";
     if (const Reader read = reader_for(attribute.type.name)) {
       read(attribute, marks);
       continue;
@@ -131,6 +133,7 @@ void add_marks(Marks& marks, const Attributes& attributes, const std::string& as
     for (const TypeIndex::Ancestor& ancestor : index.lineage({attribute.type.name, home})) {
       // What a derived attribute passes to its base is code, so take the strictest reading: no arguments.
       if (const Reader read = reader_for(ancestor.name.name)) read({}, marks);
+      marks.may_repeat |= ancestor.name.name != attribute.type.name && runs_mstest_methods(ancestor.name.name);
       if (ancestor.type != nullptr &&
           std::ranges::count(ancestor.type->interfaces, "Xunit.v3.ICollectionAttribute") > 0) {
         read_xunit_collection({}, marks);

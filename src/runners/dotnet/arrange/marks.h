@@ -23,6 +23,7 @@ struct Marks {
   bool parallel_methods = false;  ///< The methods of one class may run side by side.
   bool class_set_up = false;
   bool is_explicit = false;
+  bool may_repeat = false;            ///< The team's own attribute runs it, and may give several results.
   Strings bonds;                      ///< Tests that share one run in the same host.
   std::map<std::string, bool> locks;  ///< For each resource, whether it is needed exclusively.
   std::vector<Dependency> dependencies;

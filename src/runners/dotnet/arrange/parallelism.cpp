@@ -4,9 +4,9 @@
 
 #include <algorithm>
 #include <array>
+#include <nlohmann/json.hpp>
 
-#include "formats/nesting.h"
-#include "runners/dotnet/protocols/json_fields.h"
+#include "runners/dotnet/build/json_config.h"
 
 namespace muster::dotnet {
 namespace {
@@ -37,20 +37,6 @@ constexpr std::array json_settings{
     Setting{TestFramework::xunit, "xunit.parallelMode", "none"},
     Setting{TestFramework::xunit, "xunit.maxParallelThreads", "1", true},
 };
-
-/// The frameworks ignore the case of keys.
-std::string value_at(const Json& root, std::string_view path) {
-  const Json* node = &root;
-  for (const std::string& key : split(path, '.')) {
-    const Json* child = nullptr;
-    for (const auto& item : node->items()) {
-      if (equal_ignoring_case(item.key(), key)) child = &item.value();
-    }
-    if (child == nullptr) return {};
-    node = child;
-  }
-  return as_text(*node);
-}
 
 /// Whatever is no plain count, such as -1, "unlimited" or "2x", depends on the cores.
 unsigned threads_in(const std::string& text) {
@@ -100,15 +86,12 @@ Parallelism declared_parallelism(const SuiteSetup& setup) {
   const fs::path own_xunit_file = module.beside(".xunit.runner.json");
   const fs::path xunit_file = fs::exists(own_xunit_file) ? own_xunit_file : module.folder() / "xunit.runner.json";
   for (const fs::path& file : {xunit_file, module.beside(".testconfig.json")}) {
-    if (!fs::exists(file)) continue;
-    const std::string text = read_file(file);
-    check_json_nesting(text, file.string());
-    Json root = Json::parse(text, nullptr, false, true);
+    JsonConfig root = read_json_config(file);
     if (root.is_discarded()) {
       declared.turned_off_by = fmt::format("{} is not JSON that Muster can read", file.filename().string());
       continue;
     }
-    if (file == xunit_file) root = Json{{"xunit", root}};
+    if (file == xunit_file) root = JsonConfig{{"xunit", root}};
     for (const Setting& setting : json_settings) {
       if (setting.framework != module.framework) continue;
       const std::string source = fmt::format("{} sets {}", file.filename().string(), split(setting.path, '.').back());

@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "platform/system.h"
+#include "runners/dotnet/build/launch_profile.h"
 #include "runners/dotnet/build/runtime.h"
 #include "runners/dotnet/build/test_module.h"
 
@@ -27,7 +28,7 @@ constexpr std::string_view listing_targets = R"xml(<Project>
       Condition="'$(TargetPath)' != '' and '$(IsTestProject)' != 'false' and
                  ('$(IsTestProject)' == 'true' or '$(IsTestingPlatformApplication)' == 'true')"
       File="$(MSBuildThisFileDirectory)$([System.Guid]::NewGuid()).found"
-      Lines="$([MSBuild]::Escape('$(MSBuildProjectFullPath)%1F$(TargetFramework)%1F$(TargetPath)%1F$(RunSettingsFilePath)%1F$(VSTestSetting)%1F$(VSTestTestCaseFilter)%1F$(VSTestCollect)%1F$(VSTestTestAdapterPath);$(TraceDataCollectorDirectoryPath)%1F$(VSTestCLIRunSettings)%1F$(TestingPlatformCommandLineArguments)%1F'))" />
+      Lines="$([MSBuild]::Escape('$(MSBuildProjectFullPath)%1F$(TargetFramework)%1F$(TargetPath)%1F$(RunSettingsFilePath)%1F$(VSTestSetting)%1F$(VSTestTestCaseFilter)%1F$(VSTestCollect)%1F$(VSTestTestAdapterPath);$(TraceDataCollectorDirectoryPath)%1F$(VSTestCLIRunSettings)%1F$(TestingPlatformCommandLineArguments)%1F$(VSTestBlameHangTimeout)%1F$(TestingPlatformDotnetTestSupport)%1F$(RunArguments)%1F$(RunWorkingDirectory)%1F'))" />
     <WriteLinesToFile
       Condition="'$(UsingMicrosoftNETSdk)' == 'true' and '$(TargetPath)' != '' and '$(RestoreTool)' == ''"
       File="$(MSBuildThisFileDirectory)$([System.Guid]::NewGuid()).unrestored" Lines="$(MSBuildProjectFile)" />
@@ -99,17 +100,33 @@ Strings words_of(std::string_view line) {
   return words;
 }
 
+fs::path path_in(const std::string& text) { return replace_all(std::string(trim(text)), "\\", "/"); }
+
+/// With Microsoft.Testing.Platform, `dotnet test` starts a project as `dotnet run` does.
+void start_as_program(ProjectOutput& output, const std::string& run_arguments, const fs::path& run_directory) {
+  const LaunchProfile profile = launch_profile_of(output.project);
+  Strings words = words_of(run_arguments + " " + profile.command_line);
+  // A project without a launcher of its own is started as "dotnet exec Shop.dll".
+  const auto assembly = std::ranges::find(words, output.assembly, path_in);
+  if (assembly != words.end()) words.erase(words.begin(), assembly + 1);
+  output.platform_arguments.insert(output.platform_arguments.end(), words.begin(), words.end());
+  output.environment = profile.environment;
+  if (!run_directory.empty()) output.directory = fs::weakly_canonical(output.project.parent_path() / run_directory);
+  output.uses_testing_platform = true;
+}
+
 ProjectOutput read_output(const fs::path& file) {
   const Strings fields = split(read_file(file), '\x1F');
-  const auto path_in = [](const std::string& text) {
-    return fs::path(replace_all(std::string(trim(text)), "\\", "/"));
-  };
   ProjectOutput output{.project = path_in(fields.at(0)),
                        .framework = fields.at(1),
                        .assembly = path_in(fields.at(2)),
                        .filter = std::string(trim(fields.at(5))),
                        .collect = std::string(trim(fields.at(6))),
+                       .hang_limit = std::string(trim(fields.at(10))),
+                       .uses_testing_platform = equal_ignoring_case(trim(fields.at(11)), "true"),
                        .platform_arguments = words_of(fields.at(9))};
+  if (chooses_testing_platform(output.project.parent_path()))
+    start_as_program(output, fields.at(12), path_in(fields.at(13)));
   const fs::path settings = path_in(fields[fields[4].empty() ? 3 : 4]);
   if (!settings.empty()) output.settings = (output.project.parent_path() / settings).lexically_normal();
   for (const std::string& folder : split(fields[7], ';')) {
@@ -125,11 +142,12 @@ std::vector<ProjectOutput> list_outputs(const Suite& suite, const fs::path& proj
   const platform::TemporaryFolder folder;
   const fs::path targets = folder.path() / "muster.targets";
   write_file(targets, listing_targets);
-  run_msbuild(
-      suite, project,
-      {"msbuild", "-maxCpuCount:1", "-target:MusterList", "-p:CustomBeforeMicrosoftCommonTargets=" + targets.string(),
-       "-p:CustomBeforeMicrosoftCommonCrossTargetingTargets=" + targets.string()},
-      "MSBuild cannot read " + project.string());
+  // Only properties are read, so the search for source files is spared.
+  run_msbuild(suite, project,
+              {"msbuild", "-maxCpuCount:1", "-target:MusterList", "-p:EnableDefaultItems=false",
+               "-p:CustomBeforeMicrosoftCommonTargets=" + targets.string(),
+               "-p:CustomBeforeMicrosoftCommonCrossTargetingTargets=" + targets.string()},
+              "MSBuild cannot read " + project.string());
   std::vector<ProjectOutput> outputs;
   for (const fs::directory_entry& entry : fs::directory_iterator(folder.path())) {
     if (entry.path().extension() == ".found") outputs.push_back(read_output(entry.path()));

@@ -24,7 +24,11 @@ struct ProjectOutput {
   std::string collect;                      ///< Its VSTestCollect.
   std::vector<fs::path> collector_folders;  ///< Where its packages keep their data collectors.
   Strings setting_arguments;                ///< Its VSTestCLIRunSettings.
-  Strings platform_arguments;               ///< Its TestingPlatformCommandLineArguments.
+  std::string hang_limit;                   ///< Its VSTestBlameHangTimeout.
+  bool uses_testing_platform = false;       ///< `dotnet test` would run it as a program, and not through VSTest.
+  Strings platform_arguments;               ///< Its TestingPlatformCommandLineArguments, and those that start it.
+  StringMap environment;                    ///< Of its launch profile.
+  fs::path directory;                       ///< Its RunWorkingDirectory.
 };
 
 /// What the command line says of every .NET suite.

@@ -110,6 +110,17 @@ Strings host_command_line(Launcher& launcher, const TestModule& module, const st
   return words;
 }
 
+void point_to_dotnet(const fs::path& program, const std::string& architecture, StringMap& environment) {
+  if (program.stem() != "dotnet") return;
+  const fs::path real = fs::weakly_canonical(program);
+  // It may be only a script that starts the real one.
+  if (!fs::exists(real.parent_path() / "host" / "fxr")) return;
+  environment.try_emplace("DOTNET_HOST_PATH", real.string());
+  if (environment.contains("DOTNET_ROOT")) return;
+  environment.try_emplace("DOTNET_ROOT_" + upper(architecture.empty() ? own_architecture() : architecture),
+                          real.parent_path().string());
+}
+
 void throw_if_runtime_missing(const TestModule& module, std::string_view output) {
   const std::string wanted = framework_asked_for(output);
   if (wanted.empty()) return;

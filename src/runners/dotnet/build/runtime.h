@@ -15,6 +15,9 @@ namespace muster::dotnet {
 Strings host_command_line(Launcher& launcher, const TestModule& module, const std::string& architecture,
                           const StringMap& environment);
 
+/// If `program` is `dotnet`, sets the variables by which `dotnet test` lets tests start other .NET programs.
+void point_to_dotnet(const fs::path& program, const std::string& architecture, StringMap& environment);
+
 /// Throws Unavailable if `output`, from a program that did not start, says that its version of .NET is not installed.
 void throw_if_runtime_missing(const TestModule& module, std::string_view output);
 

@@ -7,6 +7,8 @@
 #include "base/error.h"
 
 #include "files/shipping/portable_executable.h"
+#include "platform/conventions.h"
+#include "platform/files.h"
 
 namespace muster::dotnet {
 namespace {
@@ -24,7 +26,33 @@ Strings adapters_in(const fs::path& folder) {
   return adapters;
 }
 
+/// Looks for the names that make a test or a row explicit, in an attribute or in code.
+bool may_have_explicit_tests(const TestModule& module) {
+  const auto names_it = [](const fs::path& file) {
+    return platform::file_holds(file, "\010Explicit") || platform::file_holds(file, "set_Explicit") ||
+           platform::file_holds(file, "WithExplicit");
+  };
+  return names_it(module.file) || std::ranges::any_of(module.assembly.references, [&](const std::string& name) {
+           const fs::path library = module.folder() / (name + ".dll");
+           return !name.starts_with("xunit.v3.") && fs::exists(library) &&
+                  platform::file_holds(library, "xunit.v3.core") && names_it(library);
+         });
+}
+
+/// xunit.v3's adapter starts the project's own launcher, which is built for one system.
+bool has_launcher(const TestModule& module) {
+  return module.needs_net_framework() || fs::exists(module.beside(platform::is_windows ? ".exe" : ""));
+}
+
 }  // namespace
+
+bool TestModule::is_debug_build() const {
+  constexpr std::uint32_t disable_optimizations = 256;
+  return std::ranges::any_of(assembly.attributes, [](const Attribute& attribute) {
+    return attribute.type.name == "System.Diagnostics.DebuggableAttribute" && !attribute.numbers.empty() &&
+           (attribute.numbers.front() & disable_optimizations) != 0;
+  });
+}
 
 bool TestModule::reads_run_settings() const {
   return protocol == Protocol::vstest || framework == TestFramework::mstest;
@@ -104,8 +132,10 @@ TestModule open_module(const fs::path& file, bool prefers_vstest) {
   const bool is_mstest_3 = module.assembly.references.contains("Microsoft.VisualStudio.TestPlatform.TestFramework");
   if (module.assembly.references.contains("Microsoft.Testing.Platform") && module.framework != TestFramework::nunit) {
     module.protocol = Protocol::testing_platform;
-    if (has_test_host && (is_mstest_3 || (prefers_vstest && !module.reads_run_settings()))) {
+    if (has_test_host && (is_mstest_3 || (prefers_vstest && !module.reads_run_settings() && has_launcher(module)))) {
       module.protocol = Protocol::vstest;
+    } else {
+      module.hides_explicit_tests = module.framework == TestFramework::xunit && may_have_explicit_tests(module);
     }
   } else if (!has_test_host) {
     throw InputError(fmt::format("{} cannot be run: there is no {} beside it", name,

@@ -1,5 +1,9 @@
 #include "runners/dotnet/protocols/connection.h"
 
+#include <algorithm>
+
+#include "platform/inspection.h"
+
 namespace muster::dotnet {
 namespace {
 
@@ -21,6 +25,8 @@ void Connection::turn_to_next_caller() {
 }
 
 std::optional<std::string_view> Connection::receive() {
+  unsigned childless_looks = 0;
+  Seconds next_look_at = most_childless_looks_ > 0 ? steady_now() + 1 : never;
   while (true) {
     std::string_view unread = std::string_view(received_).substr(consumed_);
     if (const auto message = unframe_(unread)) {
@@ -28,7 +34,12 @@ std::optional<std::string_view> Connection::receive() {
       return message;
     }
     received_.erase(0, std::exchange(consumed_, 0));
-    if (!pump()) return std::nullopt;
+    if (steady_now() >= next_look_at && !status_) {
+      next_look_at = steady_now() + 1;
+      childless_looks = platform::has_children(process_.id()) ? 0 : childless_looks + 1;
+      lost_child_ = childless_looks >= most_childless_looks_;
+    }
+    if (!pump(lost_child_ ? 0 : std::max(next_look_at - steady_now(), 0.0))) return std::nullopt;
   }
 }
 
@@ -48,7 +59,7 @@ bool Connection::pump(Seconds at_most) {
   handles.push_back(socket_ ? socket_->handle() : listener_.handle());
   if (first_socket_) handles.push_back(first_socket_->handle());
   stopped_ = !job_->wait(std::move(handles), at_most);
-  status_ = stopped_ ? process_.kill() : process_.status();
+  status_ = stopped_ || lost_child_ ? process_.kill() : process_.status();
 
   // A live host is read once, so that a talkative one cannot outstay its time limit. A dead one is read to the end.
   if (!socket_) socket_ = listener_.accept();

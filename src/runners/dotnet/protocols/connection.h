@@ -42,6 +42,12 @@ class Connection {
 
   int process_id() const { return process_.id(); }
 
+  /// For a host that would wait for ever if its child died: ends it once it has been silent and childless so long.
+  void depend_on_child(unsigned seconds) { most_childless_looks_ = seconds; }
+
+  /// Whether it was ended for that.
+  bool lost_child() const { return lost_child_; }
+
   /// The next message, which lasts until the next call. Nothing once the host has gone and all it said was read.
   std::optional<std::string_view> receive();
 
@@ -69,6 +75,8 @@ class Connection {
   std::size_t consumed_ = 0;
   Capture output_;
   bool stopped_ = false;
+  unsigned most_childless_looks_ = 0;
+  bool lost_child_ = false;
   std::optional<platform::ExitStatus> status_;
 };
 

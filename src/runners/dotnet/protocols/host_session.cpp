@@ -54,7 +54,9 @@ std::string join_selectors(const std::vector<const FoundTest*>& tests) {
   std::unordered_set<std::string_view> ids;
   std::string joined;
   for (const FoundTest* test : tests) {
-    if (ids.insert(test->id).second) joined.append(joined.empty() ? "" : ",").append(test->selector);
+    // MSTest runs a row as often as it is sent, and gives equal rows one id.
+    if (ids.insert(test->id).second || contains(test->adapter, "mstest"))
+      joined.append(joined.empty() ? "" : ",").append(test->selector);
   }
   return joined;
 }

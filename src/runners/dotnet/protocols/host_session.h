@@ -126,7 +126,7 @@ std::unique_ptr<HostSession> open_session(const Launch& launch, Job& job);
 std::unique_ptr<HostSession> open_vstest(const Launch& launch, Job& job);
 std::unique_ptr<HostSession> open_testing_platform(const Launch& launch, Job& job);
 
-/// The selectors of `tests`, each id once, as the inside of a JSON array.
+/// The selectors of `tests`, as the inside of a JSON array.
 std::string join_selectors(const std::vector<const FoundTest*>& tests);
 
 /// Adds the files in VSTest's sets of attachments.

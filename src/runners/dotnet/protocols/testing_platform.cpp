@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <map>
+
 #include "base/crypto.h"
 #include "platform/system.h"
 #include "runners/dotnet/protocols/host_session.h"
@@ -19,8 +21,6 @@ FoundTest read_test(const Json& node) {
                  .type = text_field(node, "location.type"),
                  .method = text_field(node, "location.method"),
                  .display_name = text_field(node, "display-name")};
-  // Older versions of the platform take a message's length for a count of characters, so only ASCII arrives whole.
-  test.selector = Json{{"uid", test.id}, {"display-name", test.display_name}}.dump(-1, ' ', true);
   for (const Json& trait : field(node, "traits")) {
     for (const auto& [name, value] : trait.items()) {
       // A category comes as a trait with no value.
@@ -30,6 +30,19 @@ FoundTest read_test(const Json& node) {
   }
   complete_names(test);
   return test;
+}
+
+FoundTest read_listed_test(const Json& node) {
+  FoundTest test = read_test(node);
+  // Older versions of the platform take a message's length for a count of characters, so only ASCII arrives whole.
+  test.selector = Json{{"uid", test.id}, {"display-name", test.display_name}}.dump(-1, ' ', true);
+  return test;
+}
+
+/// Whether the change after a test's start is already its pass.
+bool passes_at_once(const Json& node, const Json& next) {
+  return field(next, "execution-state") == "passed" && field(next, "uid") == field(node, "uid") &&
+         field(next, "display-name") == field(node, "display-name");
 }
 
 Update read_update(const Json& node, const std::string& state) {
@@ -59,14 +72,15 @@ class PlatformSession final : public HostSession {
   PlatformSession(const Launch& launch, Job& job)
       : HostSession(
             launch.launcher, [&](const std::string& port) { return host_command(launch, port); }, take_with_headers,
-            job) {}
+            job),
+        module_(launch.module) {}
 
   std::vector<FoundTest> list() override {
     std::vector<FoundTest> tests;
     serve("testing/discoverTests", fmt::format(R"({{"runId":"{}"}})", new_guid()),
           [&](const Json& node, const std::string& state) {
             if (state == "discovered") {
-              tests.push_back(read_test(node));
+              tests.push_back(read_listed_test(node));
             } else if (const Update update = read_update(node, state); update.outcome == Outcome::failed) {
               remarks().errors.push_back(update.display_name + ": " + update.message);
             }
@@ -77,11 +91,24 @@ class PlatformSession final : public HostSession {
   void run(const Selection& selection, std::size_t /*tests*/, const OnUpdate& on_update) override {
     const std::string tests =
         selection.tests.empty() ? "" : fmt::format(R"(,"tests":[{}])", join_selectors(selection.tests));
+    std::multimap<std::pair<std::string, std::string>, Json> unfinished;
     serve("testing/runTests", fmt::format(R"({{"runId":"{}"{}}})", new_guid(), tests),
           [&](const Json& node, const std::string& state) {
             const bool superseded = field(node, "retry.is-superseded") == true;
-            if (state != "discovered" && !superseded) on_update(read_update(node, state));
+            if (state == "discovered" || superseded) return;
+            const Update update = read_update(node, state);
+            on_update(update);
+            if (!module_.hides_explicit_tests) return;
+            const std::pair row{update.id, update.display_name};
+            if (!update.outcome) {
+              unfinished.emplace(row, node);
+            } else if (const auto started = unfinished.find(row); started != unfinished.end()) {
+              unfinished.erase(started);
+            }
           });
+    if (!remarks().completed || !remarks().errors.empty()) return;
+    // xunit.v3 3 starts a row that it leaves out for being explicit, or for not being so, and says no more of it.
+    for (const auto& [row, node] : unfinished) on_update(read_update(node, "skipped"));
   }
 
  private:
@@ -141,11 +168,14 @@ class PlatformSession final : public HostSession {
     return true;
   }
 
-  static void read_changes(const Json& changes, const OnNode& on_node) {
-    for (const Json& change : changes) {
-      const Json& node = field(change, "node");
+  void read_changes(const Json& changes, const OnNode& on_node) const {
+    for (auto change = changes.begin(); change != changes.end(); ++change) {
+      const Json& node = field(*change, "node");
       const std::string state = text_field(node, "execution-state");
-      if (!state.empty()) on_node(node, state);
+      // Only its start tells one of TUnit's rows from a repeated result.
+      const bool is_stale = state == "in-progress" && module_.framework != TestFramework::tunit &&
+                            change + 1 != changes.end() && passes_at_once(node, field(*(change + 1), "node"));
+      if (!state.empty() && !is_stale) on_node(node, state);
     }
   }
 
@@ -157,6 +187,7 @@ class PlatformSession final : public HostSession {
     }
   }
 
+  const TestModule& module_;
   int calls_ = 0;
   bool hands_over_ = false;
 };

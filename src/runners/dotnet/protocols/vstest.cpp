@@ -17,6 +17,10 @@ constexpr int newest_protocol = 7;
 /// Sending each update at once costs the host about 0.2 ms a test. Beyond this many it gathers them for a moment.
 constexpr std::size_t most_tests_reported_at_once = 500;
 
+/// How long xunit.v3's adapter may be without a child, before its tests have started and after.
+constexpr unsigned seconds_to_start_child = 30;
+constexpr unsigned seconds_to_outlive_child = 4;
+
 void read_property(const std::string& key, const Json& value, FoundTest& test) {
   if (key == "TestCase.ManagedType" || key == "NUnit.ClassName" || key == "MSTestDiscoverer.TestClassName") {
     test.type = as_text(value);
@@ -149,6 +153,7 @@ class VsTestSession final : public HostSession {
 
   void run(const Selection& selection, std::size_t tests, const OnUpdate& on_update) override {
     if (!greet("TestExecution.Initialize")) return;
+    if (module_.runs_in_child()) connection().depend_on_child(seconds_to_start_child);
     unbuffered_ = tests <= most_tests_reported_at_once;
     const Json context{{"FrequencyOfRunStatsChangeEvent", unbuffered_ ? 1 : 250},
                        {"RunStatsChangeEventTimeout", unbuffered_ ? "00:00:01" : "00:00:00.1"}};
@@ -215,6 +220,8 @@ class VsTestSession final : public HostSession {
     const std::string text = text_field(payload, "Message");
     const Json& level = field(payload, "MessageLevel");
     const bool is_xunit = module_.framework == TestFramework::xunit;
+    if (module_.runs_in_child() && contains(text, "]   Starting: "))
+      connection().depend_on_child(seconds_to_outlive_child);
     // xUnit announces each failed test as an error too, and older NUnit adapters only warn of a failed tear-down.
     const bool is_error = level == 2 ? !(is_xunit && text.ends_with("[FAIL]"))
                                      : level == 1 && text.starts_with("TearDown failed for test fixture");
