@@ -192,7 +192,6 @@ class Reader {
     result_.remote |= location == "remote";
     if (equal_ignoring_case(execution.text("hostProcessPlatform"), "X86")) {
       result_.change_suites([](Suite& suite) { suite.options["target_platform"] = "x86"; });
-      result_.dotnet_settings.push_back(execution.place() + ": hostProcessPlatform=\"X86\"");
     }
     result_.parallel = execution.count("parallelTestCount").value_or(result_.parallel);
     for (const Setting& buckets : execution.all("Buckets")) {

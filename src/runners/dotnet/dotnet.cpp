@@ -161,7 +161,7 @@ void probe_net_framework(Launcher& launcher, const StringMap& environment, muste
 
 Framework dotnet_framework() {
   return {.name = "dotnet",
-          .options = {"configuration", "framework", "properties", "spread", "threads", "explicit"},
+          .options = {"configuration", "framework", "properties", "spread", "threads", "explicit", "target_platform"},
           .recognises = recognises,
           .expand = expand,
           .ship = ship,

@@ -14,7 +14,7 @@ EXPLICIT = ["ByHand", "Folded(crate: Crate { Size = 2 })", "Inline(size: 2)", "L
 
 
 def choose_testing_platform(muster):
-    muster.write("global.json", '{ "test": { "runner": "Microsoft.Testing.Platform" }, /* of .NET 10 */ }')
+    muster.write("global.json", '{ "test": { "runner": "Microsoft.Testing.Platform" } /* of .NET 10 */ }')
 
 
 def with_outcome(result, wanted):
@@ -68,7 +68,7 @@ def test_the_launch_profile_counts_with_the_testing_platform(muster):
     profile = {"commandName": "Project", "commandLineArgs": "--filter-class Depot.Stock"}
     profile["environmentVariables"] = {"FAULT": "no %GOODS%"}
     profiles = {"other": {"commandName": "Executable"}, "own": profile}
-    muster.write("TwoHosts/Properties/launchSettings.json", json.dumps({"profiles": profiles}))
+    muster.write("TwoHosts/Properties/launchSettings.json", f'{{"profiles": {json.dumps(profiles)}, }}')
     muster.run(*project, "--filter", "Name=Counts").expect(0)
     choose_testing_platform(muster)
     result = muster.run(*project, env={"GOODS": "tea"}).expect(1)

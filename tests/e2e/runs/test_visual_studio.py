@@ -283,7 +283,7 @@ NETWORK = '<DataCollectors><DataCollector uri="datacollector://microsoft/Network
 @pytest.mark.parametrize(
     ("name", "content", "message"),
     [
-        ("a.testsettings", execution("", 'hostProcessPlatform="X86"'), "X86"),
+        ("a.testsettings", execution("", 'hostProcessPlatform="X86"'), '"target_platform" means nothing'),
         ("a.testsettings", execution('<ExecutionThread apartmentState="1"/>'), "<ExecutionThread>"),
         ("a.testsettings", execution('<Hosts type="ASP.NET"/>'), "type of <Hosts>"),
         ("a.testsettings", execution(f"<AgentRule>{NETWORK}</AgentRule>"), "Network Emulation"),

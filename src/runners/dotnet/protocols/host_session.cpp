@@ -55,7 +55,7 @@ std::string join_selectors(const std::vector<const FoundTest*>& tests) {
   std::string joined;
   for (const FoundTest* test : tests) {
     // MSTest runs a row as often as it is sent, and gives equal rows one id.
-    if (ids.insert(test->id).second || contains(test->adapter, "mstest"))
+    if (ids.insert(test->id).second || contains(lower(test->adapter), "mstest"))
       joined.append(joined.empty() ? "" : ",").append(test->selector);
   }
   return joined;
