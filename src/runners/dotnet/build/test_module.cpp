@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 
 #include "base/error.h"
 
@@ -29,8 +30,10 @@ Strings adapters_in(const fs::path& folder) {
 /// Looks for the names that make a test or a row explicit, in an attribute or in code.
 bool may_have_explicit_tests(const TestModule& module) {
   const auto names_it = [](const fs::path& file) {
-    return platform::file_holds(file, "\010Explicit") || platform::file_holds(file, "set_Explicit") ||
-           platform::file_holds(file, "WithExplicit");
+    // A named argument starts with its length, and a method's name ends with a zero.
+    using namespace std::string_view_literals;
+    constexpr std::array names{"\010Explicit"sv, "set_Explicit\0"sv, "WithExplicit\0"sv};
+    return std::ranges::any_of(names, [&](std::string_view name) { return platform::file_holds(file, name); });
   };
   return names_it(module.file) || std::ranges::any_of(module.assembly.references, [&](const std::string& name) {
            const fs::path library = module.folder() / (name + ".dll");
