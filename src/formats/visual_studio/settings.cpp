@@ -191,7 +191,7 @@ class Reader {
     }
     result_.remote |= location == "remote";
     if (equal_ignoring_case(execution.text("hostProcessPlatform"), "X86")) {
-      refuse(execution, "hostProcessPlatform=\"X86\"");
+      result_.change_suites([](Suite& suite) { suite.options["target_platform"] = "x86"; });
     }
     result_.parallel = execution.count("parallelTestCount").value_or(result_.parallel);
     for (const Setting& buckets : execution.all("Buckets")) {
