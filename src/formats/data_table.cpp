@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "formats/stray_rows.h"
 #include "formats/xml.h"
 
 namespace muster {
@@ -28,6 +29,8 @@ class CsvReader {
   DataTable read() {
     choose_separator();
     DataTable table;
+    std::size_t first_line = 0;
+    std::size_t last_line = 0;
     while (next_ < text_.size()) {
       const std::size_t line = line_;
       Strings row = read_row();
@@ -35,7 +38,11 @@ class CsvReader {
       while (row.size() > table.columns.size() && trim(row.back()).empty()) row.pop_back();
       if (table.columns.empty()) {
         for (const std::string& name : row) table.columns.emplace_back(trim(name));
+      } else if (row.size() > 1 && row == table.columns) {
+        throw InputError(fmt::format("{}:{}: this row repeats the header", file_, line), "remove it");
       } else if (row.size() == table.columns.size()) {
+        if (table.rows.empty()) first_line = line;
+        last_line = line;
         table.rows.push_back(std::move(row));
       } else if (table.columns.size() == 1 && table.rows.size() < most_title_lines) {
         throw InputError(
@@ -49,10 +56,18 @@ class CsvReader {
             fmt::format("name the columns in the first row, and quote a value that holds '{}'", separator_));
       }
     }
+    if (table.rows.empty()) return table;
+    if (starts_with_units(table)) refuse_row(first_line, "units");
+    if (ends_with_total(table)) refuse_row(last_line, "a total");
     return table;
   }
 
  private:
+  [[noreturn]] void refuse_row(std::size_t line, std::string_view kind) const {
+    throw InputError(fmt::format("{}:{}: this row seems to hold {}, and not data", file_, line, kind),
+                     "remove it or, if it is data, move it between two other rows");
+  }
+
   /// Spreadsheets use ";" where a comma is the decimal mark, and may say so in a first line.
   void choose_separator() {
     const std::string_view start = trim(text_);

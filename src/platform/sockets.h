@@ -48,8 +48,8 @@ class Socket {
   /// Takes the error that has come up since the last call, such as a refusal or a reset. 0 for none.
   int take_error() const;
 
-  /// Whether the other machine has yet to confirm some of what was sent.
-  bool has_unacknowledged_bytes() const;
+  /// How much of what was sent the other machine has yet to confirm.
+  std::size_t unacknowledged_bytes() const;
 
   /// Both move no bytes, with no error, when they would have to wait.
   Transfer send(std::string_view bytes);

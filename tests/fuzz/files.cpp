@@ -1,5 +1,5 @@
 // Users' files: CSV, and other tools' JUnit and TRX reports. The first byte chooses which.
-// Sources: formats/data_table formats/results formats/xml platform/* platform/posix/*
+// Sources: formats/data_table formats/results formats/stray_rows formats/xml platform/* platform/posix/*
 
 #include <fmt/core.h>
 #include <sys/mman.h>

@@ -57,9 +57,9 @@ std::string commonest_cause(const Tallies& tallies, SeriesKind kind) {
   return commonest.second;
 }
 
-/// A threshold on all errors takes the place of the usual limit.
+/// An upper limit on all errors takes the place of the usual limit.
 bool judges_all_errors(const Threshold& threshold) {
-  return !threshold.only_warns && threshold.measure.subject.empty() && threshold.measure.metric.starts_with("error");
+  return !threshold.only_warns && is_upper_limit(threshold) && threshold.measure.subject.empty() && threshold.measure.metric.starts_with("error");
 }
 
 /// They have no say in the figures, but a run in which they fail is no more sound for that.
@@ -71,10 +71,10 @@ void judge_unrecorded(const LoadPlan& plan, const Totals& totals, std::vector<Pr
   if (limits.empty()) limits.push_back(parse_threshold(fmt::format("error_rate <= {}%", most_error_percent)));
   for (const Threshold& limit : limits) {
     const double value = totals.value_of(all, limit.measure.metric).value_or(0);
-    if (!is_upper_limit(limit) || holds(value, limit.comparison, limit.limit)) continue;
+    if (holds(value, limit.comparison, limit.limit)) continue;
     problems.push_back({Severity::failure, "",
                         fmt::format("with the requests that are not recorded, {} is {}, which breaks \"{}\": {}",
-                                    limit.measure.metric, format_amount(limit.measure.metric, value), limit.text,
+                                    limit.measure.metric, format_against(limit.measure.metric, value, limit.limit), limit.text,
                                     commonest_cause(totals.tallies(), SeriesKind::unrecorded)),
                         "give such a request `status = \"any\"` if its result does not matter"});
   }
@@ -95,7 +95,7 @@ void judge_requests(const LoadPlan& plan, const Totals& totals, std::vector<Prob
                         all.errors == all.attempts()
                             ? "every request failed: " + cause
                             : fmt::format("{} of requests failed, which is over {}%: {}",
-                                          format_amount("error_rate", percent), most_error_percent, cause),
+                                          format_against("error_rate", percent, most_error_percent), most_error_percent, cause),
                         "a threshold such as \"error_rate < 5%\" sets another limit"});
   }
   judge_unrecorded(plan, totals, problems);

@@ -50,7 +50,7 @@ void EventLoop::remove(Timer& timer) {
 
 void EventLoop::fire_timers() {
   // Timers set meanwhile wait for the next pass, so they cannot starve the sockets.
-  const Seconds until = now();
+  const Seconds until = counted_until_;
   while (!heap_.empty() && heap_.front().at <= until && !stopped_) {
     Timer& timer = *heap_.front().timer;
     remove(timer);
@@ -96,7 +96,7 @@ void EventLoop::run(Seconds origin) {
   while (!stopped_) {
     const bool caught_up = ready.size() < platform::Poller::most_at_once;
     const Seconds wake_at = std::max(heap_.empty() ? never : heap_.front().at, counted_until_);
-    poller_.wait(wake_at - now(), ready);
+    poller_.wait(wake_at - counted_until_, ready);
     counted_until_ = now();
     // Oversleeping counts too: it is how a machine with no processor time to spare shows.
     if (caught_up) behind_since_ = std::min(counted_until_, wake_at);

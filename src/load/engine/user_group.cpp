@@ -48,7 +48,9 @@ void UserGroup::start() {
   if (scenario_.rate > 0) {
     for (auto user = users_.rbegin(); user != users_.rend(); ++user) free_.push_back(&*user);
     if (scenario_.search) return;
-    end_.set(end_s_ + catch_up_s);
+    // A count of iterations also gives the load a planned end.
+    const Seconds last_due_s = scenario_.iterations > 0 ? arrivals_.time_of(scenario_.iterations) : never;
+    end_.set(std::min(end_s_, last_due_s) + catch_up_s);
     return serve_arrivals();
   }
   end_.set(end_s_);

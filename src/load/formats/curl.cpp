@@ -150,6 +150,20 @@ class CurlReader {
     request_.form.push_back(std::move(field));
   }
 
+  void set_user(const std::string& user_and_password) {
+    request_.credentials = {user_and_password.substr(0, user_and_password.find(':')), "{{env.PASSWORD}}"};
+    add_once(recording_.notes, "the password is left out; set it as the variable PASSWORD");
+  }
+
+  void set_url(std::string url) {
+    const std::size_t start = url.find("://") + 3;
+    if (const std::size_t sign = url.rfind('@', url.find_first_of("/?#", start)); sign != std::string::npos) {
+      set_user(percent_decode(url.substr(start, sign - start)));
+      url.erase(start, sign + 1 - start);
+    }
+    request_.url = std::move(url);
+  }
+
   void apply(const std::string& option, const std::string& value) {
     static const StringMap headers{{"--cookie", "Cookie"}, {"--user-agent", "User-Agent"}, {"--referer", "Referer"}};
     if (!takes_value(option))
@@ -157,24 +171,22 @@ class CurlReader {
     const std::size_t colon = std::min(value.find(':'), value.size());
     if (option == "--url") {
       if (!request_.url.empty()) throw InputError("the command has more than one URL", "import them apart");
-      request_.url = contains(value, "://") ? value : "http://" + value;
+      set_url(contains(value, "://") ? value : "http://" + value);
     } else if (option == "--request") {
       method_ = value;
     } else if (option == "--header") {
-      add_recorded_header(value.substr(0, colon), std::string(trim(value.substr(std::min(colon + 1, value.size())))),
-                          request_, notes_);
+      recording_.add_header(value.substr(0, colon), std::string(trim(value.substr(std::min(colon + 1, value.size())))), request_);
     } else if (headers.contains(option)) {
-      add_recorded_header(headers.at(option), value, request_, notes_);
+      recording_.add_header(headers.at(option), value, request_);
     } else if (option == "--user") {
-      request_.credentials = {value.substr(0, colon), "{{env.PASSWORD}}"};
-      add_once(notes_, "the password is left out; set it as the variable PASSWORD");
+      set_user(value);
     } else if (option == "--form") {
       add_upload(value);
     } else if (option == "--max-time") {
       request_.timeout_s = parse_duration(value + "s");
     } else if (option == "--proxy") {
       proxy_ = contains(value, "@") ? "{{env.PROXY}}" : value;
-      if (proxy_ != value) add_once(notes_, "the proxy has a password; set its URL as the variable PROXY");
+      if (proxy_ != value) add_once(recording_.notes, "the proxy has a password; set its URL as the variable PROXY");
     } else if (option.starts_with("--data") || option == "--json") {
       add_data(option, value);
     }
@@ -188,14 +200,15 @@ class CurlReader {
     if (!data_.empty() && data_in_query_) {
       request_.url += (contains(request_.url, "?") ? "&" : "?") + join(data_, "&");
     } else if (!data_.empty()) {
-      set_recorded_body(join(data_, is_json_ ? "" : "&"), request_, notes_);
-      request_.content_type = is_json_ ? "application/json" : "application/x-www-form-urlencoded";
+      set_recorded_body(join(data_, is_json_ ? "" : "&"), request_);
+ request_.content_type = is_json_ ? "application/json" : "application/x-www-form-urlencoded";
     }
     const bool has_body = !request_.form.empty() || (!data_.empty() && !data_in_query_);
     request_.method = !method_.empty() ? method_ : head_ ? "HEAD" : has_body ? "POST" : "GET";
     LoadPlan plan = plan_for({.place = "curl", .name = "curl", .steps = {{.place = "curl", .request = request_}}});
     plan.scenarios.front().iterations = 1;
-    plan.notes = notes_;
+    recording_.note_secrets_left_in(request_);
+    plan.notes = recording_.notes;
     plan.insecure = insecure_;
     plan.proxy = proxy_;
     if (http2_) plan.http = HttpVersion::negotiated;
@@ -206,7 +219,7 @@ class CurlReader {
   std::string method_;
   std::string proxy_;
   Strings data_;
-  Strings notes_;
+  Recording recording_;
   bool is_json_ = false;
   bool insecure_ = false;
   bool data_in_query_ = false;

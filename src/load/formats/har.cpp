@@ -34,15 +34,15 @@ Seconds start_of(const nlohmann::json& entry) {
          seconds;
 }
 
-Request request_of(const nlohmann::json& entry, Strings& notes) {
+Request request_of(const nlohmann::json& entry, Recording& recording) {
   const nlohmann::json& recorded = entry.at("request");
   // Each redirect is an entry of its own.
   Request request{.method = recorded.at("method"), .url = recorded.at("url"), .follow_redirects = false};
   for (const nlohmann::json& header : recorded.value("headers", nlohmann::json::array())) {
     const std::string name = lower(header.at("name").get<std::string>());
-    if (name == "cookie") add_once(notes, "recorded cookies are left out; each user keeps those that the server sets");
+    if (name == "cookie") add_once(recording.notes, "recorded cookies are left out; each user keeps those that the server sets");
     if (name != "cookie" && name != "host" && name != "if-none-match" && name != "if-modified-since")
-      add_recorded_header(header.at("name"), header.at("value"), request, notes);
+      recording.add_header(header.at("name"), header.at("value"), request);
   }
   if (const auto post = recorded.find("postData"); post != recorded.end()) {
     request.content_type = post->value("mimeType", "");
@@ -55,26 +55,39 @@ Request request_of(const nlohmann::json& entry, Strings& notes) {
       request.form.push_back(
           {percent_decode(field.at("name").get<std::string>()), percent_decode(field.value("value", ""))});
     }
-    if (request.form.empty()) set_recorded_body(text, request, notes);
+    if (request.form.empty()) set_recorded_body(text, request);
   }
   if (const std::uint32_t status = entry.at("response").at("status"); status >= 400) request.statuses = {status};
+  recording.note_secrets_left_in(request);
   return request;
 }
 
 }  // namespace
 
-void add_recorded_header(const std::string& name, const std::string& value, Request& request, Strings& notes) {
+void Recording::add_header(const std::string& name, const std::string& value, Request& request) {
   static const Strings connection_headers{"content-length",  "connection",      "keep-alive", "transfer-encoding", "te",
                                           "accept-encoding", "proxy-connection"};
   if (name.starts_with(':') || std::ranges::count(connection_headers, lower(name)) > 0) return;
-  const std::string variable = replace_all(upper(name), "-", "_");
-  request.headers.push_back({name, is_secret_name(name) ? "{{env." + variable + "}}" : value});
-  if (is_secret_name(name))
-    add_once(notes, fmt::format("the value of the header {} is left out; set it as the variable {}", name, variable));
+  if (!is_secret_name(name)) return request.headers.push_back({name, value});
+  std::string variable = replace_all(upper(name), "-", "_");
+  Strings& values = values_[variable];
+  const auto number = std::ranges::find(values, value) - values.begin();
+  if (number > 0) variable += fmt::format("_{}", number + 1);
+  request.headers.push_back({name, "{{env." + variable + "}}"});
+  if (number < std::ssize(values)) return;
+  values.push_back(value);
+  const std::optional<Url> url = Url::parse(request.url);
+  notes.push_back(fmt::format("the value of the header {}{} is left out; set it as the variable {}", name,
+                              url ? fmt::format(" for {}", url->origin) : "", variable));
 }
 
-void set_recorded_body(std::string body, Request& request, Strings& notes) {
-  if (masked(body, {}) != body) add_once(notes, "a body seems to hold a secret; replace it with an {{env.NAME}}");
+void Recording::note_secrets_left_in(const Request& request) {
+  std::string text = request.url + "\n" + request.body.value_or(request.body_bytes);
+  for (const Field& field : request.form) text += fmt::format("\n{}={}", field.name, field.value);
+  if (masked(text, {}) != text) add_once(notes, "a URL or body seems to hold a secret; replace it with an {{env.NAME}}");
+}
+
+void set_recorded_body(std::string body, Request& request) {
   if (contains(body, "{{") || valid_utf8(body) != body) {
     request.body_bytes = std::move(body);
   } else {
@@ -84,7 +97,8 @@ void set_recorded_body(std::string body, Request& request, Strings& notes) {
 
 LoadPlan read_har(const fs::path& file) {
   Test test{.place = file.string(), .name = file.stem().string()};
-  Strings notes;
+  Recording recording;
+  Strings& notes = recording.notes;
   std::set<std::string> origins;
   try {
     const nlohmann::json har = nlohmann::json::parse(read_json_text(file, most_har_bytes));
@@ -99,12 +113,16 @@ LoadPlan read_har(const fs::path& file) {
         add_once(notes, "entries that are no answered HTTP request are left out");
         continue;
       }
+      if (entry->contains("_fromCache") && entry->at("_fromCache").is_string()) {
+        add_once(notes, "entries that the browser took from its cache are left out");
+        continue;
+      }
       origins.emplace(url->origin);
       const Seconds gap_s = start_of(*entry) - busy_until;
       if (!test.steps.empty() && gap_s >= shortest_thought_s)
         test.steps.push_back({.kind = StepKind::think, .think_s = std::round(gap_s * 10) / 10});
       busy_until = std::max(busy_until, start_of(*entry) + entry->value("time", 0.0) / 1000);
-      test.steps.push_back({.place = test.place, .request = request_of(*entry, notes)});
+      test.steps.push_back({.place = test.place, .request = request_of(*entry, recording)});
     }
   } catch (const nlohmann::json::exception& error) {
     const bool is_json = dynamic_cast<const nlohmann::json::parse_error*>(&error) == nullptr;

@@ -1,15 +1,27 @@
 #include "load/http/connection.h"
 
 #include <fmt/core.h>
+
+#include <algorithm>
 #include <utility>
 
 namespace muster::load {
 namespace {
 
-constexpr const char* server_closed = "the server closed the connection";
+// Some servers close a connection after each response without saying so. A request that crosses such a close cannot be
+// told from one that the server dropped, so a server that says nothing is watched this long before the first reuse.
+constexpr Seconds probation_s = 0.02;
 
-// A server that shuts a connection down with a request unread closes it, and so resets it, within this time.
-constexpr Seconds reset_comes_within_s = 0.25;
+/// A little less than the time that the server gives in its Keep-Alive header.
+Seconds longest_idle_time(const Response& response) {
+  constexpr std::string_view key = "timeout=";
+  for (const std::string& part : split(lower(response.header("keep-alive").value_or("")), ',')) {
+    const std::string_view setting = trim(part);
+    const Seconds limit_s = setting.starts_with(key) ? parse_number(setting.substr(key.size())).value_or(0) : 0;
+    if (limit_s > 0) return limit_s - std::min(limit_s / 4, 1.0);
+  }
+  return never;
+}
 
 }  // namespace
 
@@ -18,14 +30,21 @@ Connection::Connection(Pool& pool, Origin& origin)
 
 void Connection::send(Exchange& exchange) {
   exchange.connection = this;
-  exchange.was_sent = protocol_ != nullptr;
-  if (protocol_) return protocol_->send(exchange);
-  first_ = &exchange;
+  if (protocol_ && !is_on_probation_) return transmit(exchange);
+  unsent_ = &exchange;
+  step_began_at_ = now();
+  if (protocol_) return;
   if (origin_.addresses.empty())
     return close(origin_.proxy_target.empty() ? "the host's name was not found" : "the proxy's name was not found");
-  step_began_at_ = now();
   address_ = origin_.next_address(step_began_at_);
   connect();
+}
+
+void Connection::transmit(Exchange& exchange) {
+  cancel();
+  exchange.was_sent = true;
+  sent_of_request_ = 0;
+  protocol_->send(exchange);
 }
 
 void Connection::connect() {
@@ -81,8 +100,7 @@ void Connection::start_protocol() {
   const bool http2 = tls_ ? tls_->chose_http2() : wants_http2;
   if (wants_http2 && !http2) return close("the server does not offer HTTP/2");
   protocol_ = http2 ? speak_http2(*this) : speak_http1(*this);
-  first_->was_sent = true;
-  protocol_->send(*std::exchange(first_, nullptr));
+  transmit(*std::exchange(unsent_, nullptr));
   pool_.serve_waiting();
 }
 
@@ -91,7 +109,7 @@ void Connection::ready(const platform::Readiness& readiness) {
     if (const int error = readiness.closing ? socket_.take_error() : 0; error != 0) return connect_failed(error);
     connected();
   }
-  if (state_ == State::awaiting_reset && socket_.take_error() != 0) return close(server_closed);
+  is_ending_ = readiness.closing;
   if (readiness.readable) read(readiness.closing);
   if (readiness.writable) flush();
 }
@@ -99,7 +117,7 @@ void Connection::ready(const platform::Readiness& readiness) {
 void Connection::read(bool to_the_end) {
   while (state_ == State::open) {
     const platform::Transfer got = socket_.receive(client_.received);
-    if (got.ended) return closed_by_server(server_closed);
+    if (got.ended) return closed_by_server("the server closed the connection");
     if (got.error != 0) return close("the connection broke: " + platform::describe_socket_error(got.error));
     if (got.bytes == 0) return;
     client_.tallies.traffic.bytes_received += got.bytes;
@@ -125,18 +143,21 @@ void Connection::decrypt(std::string_view bytes) {
   while (state_ == State::open) {
     const std::string_view plain = tls_->read(client_.decrypted);
     if (plain.empty()) break;
+    has_decrypted_ = true;
     protocol_->receive(plain);
   }
   flush();
   if (tls_->state() == TlsSession::State::ended) closed_by_server(tls_->problem());
-  if (tls_->state() > TlsSession::State::ended) close(tls_->problem());
+  if (tls_->state() > TlsSession::State::ended) close(tls_->problem(), has_decrypted_ ? Closing::broken : Closing::refused);
 }
 
 std::size_t Connection::send_some(std::string_view bytes) {
   // An error shows again as the socket's end, after whatever the server had time to answer.
-  const std::size_t sent = socket_.send(bytes).bytes;
-  client_.tallies.traffic.bytes_sent += sent;
-  return sent;
+  const platform::Transfer sent = socket_.send(bytes);
+  was_reset_ |= sent.error != 0 && sent_of_request_ > 0;
+  sent_of_request_ += sent.bytes;
+  client_.tallies.traffic.bytes_sent += sent.bytes;
+  return sent.bytes;
 }
 
 void Connection::write(std::string_view bytes) {
@@ -172,25 +193,39 @@ void Connection::fail(Exchange& exchange, const std::string& cause, Exchange::Re
 
 void Connection::abandon(Exchange& exchange) {
   exchange.connection = nullptr;
-  if (protocol_) return protocol_->abandon(exchange);
+  if (unsent_ != &exchange) return protocol_->abandon(exchange);
   if (state_ == State::connecting) origin_.address_failed(address_, now());
-  first_ = nullptr;
+  unsent_ = nullptr;
   close();
 }
 
-/// A server may close an idle connection just as a request sets out on it, or may drop a request that it has read.
-/// Only TCP tells which: what the server has not read is never acknowledged, or else brings a reset.
-void Connection::closed_by_server(const std::string& cause) {
-  if (state_ != State::open) return;
-  const bool may_have_read = protocol_ && protocol_->may_seem_idle() && outgoing_.empty() &&
-                             !socket_.has_unacknowledged_bytes() && socket_.take_error() == 0;
-  if (!may_have_read) return close(cause, Closing::orderly);
-  state_ = State::awaiting_reset;
-  set(now() + reset_comes_within_s);
+void Connection::keep_alive(const Response& response) {
+  if (!std::exchange(is_kept_alive_, true)) {
+    longest_idle_s_ = longest_idle_time(response);
+    origin_.keeps_connections |= contains(lower(response.header("connection").value_or("")), "keep-alive");
+    is_on_probation_ = !origin_.keeps_connections;
+  }
+  if (is_on_probation_) return set(now() + probation_s);
+  close_when_idle();
+}
+
+void Connection::close_when_idle() {
+  if (longest_idle_s_ != never) set(now() + longest_idle_s_);
 }
 
 void Connection::expired() {
-  close(server_closed, socket_.take_error() == 0 ? Closing::after_reading : Closing::broken);
+  if (!std::exchange(is_on_probation_, false)) return close();
+  origin_.keeps_connections = true;
+  if (unsent_ == nullptr) return close_when_idle();
+  unsent_->held_back(now() - step_began_at_);
+  transmit(*std::exchange(unsent_, nullptr));
+}
+
+/// A server may close an idle connection just as a request sets out on it, or may drop a request that it has read.
+/// Only an orderly close that acknowledges none of the request proves the first. A reset proves nothing.
+void Connection::closed_by_server(const std::string& cause) {
+  if (was_reset_) return close(cause);
+  close(cause, socket_.unacknowledged_bytes() >= sent_of_request_ ? Closing::unread : Closing::orderly);
 }
 
 void Connection::close(const std::string& cause, Closing how) {
@@ -198,7 +233,10 @@ void Connection::close(const std::string& cause, Closing how) {
   cancel();
   socket_.close();
   pool_.remove(*this);
-  if (first_ != nullptr) fail(*std::exchange(first_, nullptr), cause, Exchange::Retry::no);
+  if (Exchange* exchange = std::exchange(unsent_, nullptr)) {
+    if (is_on_probation_) exchange->held_back(now() - step_began_at_);
+    fail(*exchange, cause, is_on_probation_ ? Exchange::Retry::yes : Exchange::Retry::no);
+  }
   if (protocol_) protocol_->closed(cause, how);
   pool_.serve_waiting();
 }

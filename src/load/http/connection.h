@@ -34,8 +34,9 @@ struct Client {
 
 enum class Closing : std::uint8_t {
   broken,
-  orderly,        ///< By the server, without an error.
-  after_reading,  ///< The same, and it had read all that was sent.
+  orderly,  ///< By the server, without an error.
+  unread,   ///< The same, before any of the latest request had reached it.
+  refused,  ///< By the server's TLS, which passed nothing on.
 };
 
 /// HTTP/1.1 or HTTP/2, on a connection.
@@ -51,8 +52,7 @@ class Protocol {
   /// Forgets an exchange, without telling it.
   virtual void abandon(Exchange& exchange) = 0;
 
-  /// Whether the server could take the connection for an idle one, though a request has set out on it.
-  virtual bool may_seem_idle() const = 0;
+  
 
   /// Settles every exchange that it still has.
   virtual void closed(const std::string& cause, Closing how) = 0;
@@ -68,8 +68,8 @@ class Connection final : public Watcher, private Timer {
   Connection(Pool& pool, Origin& origin);
 
   const Origin& origin() const { return origin_; }
-  bool has_room() const { return state_ == State::open && protocol_ && protocol_->has_room(); }
-  bool is_idle() const { return protocol_ && protocol_->is_idle(); }
+  bool has_room() const { return state_ == State::open && protocol_ && unsent_ == nullptr && !is_ending_ && protocol_->has_room(); }
+  bool is_idle() const { return protocol_ && unsent_ == nullptr && protocol_->is_idle(); }
 
   /// The first call opens the connection.
   void send(Exchange& exchange);
@@ -80,14 +80,20 @@ class Connection final : public Watcher, private Timer {
   Seconds now() const { return client_.loop.now(); }
   void write(std::string_view bytes);
   void deliver(Exchange& exchange);
+
+  /// After an HTTP/1.1 response that lets the connection be used again.
+  void keep_alive(const Response& response);
+
   void fail(Exchange& exchange, const std::string& cause, Exchange::Retry retry);
 
  private:
-  enum class State : std::uint8_t { connecting, open, awaiting_reset, closed };
+  enum class State : std::uint8_t { connecting, open, closed };
 
   void ready(const platform::Readiness& readiness) override;
   void expired() override;
   void closed_by_server(const std::string& cause);
+  void transmit(Exchange& exchange);
+  void close_when_idle();
   void connect();
   void connect_failed(int error);
   void connected();
@@ -108,7 +114,14 @@ class Connection final : public Watcher, private Timer {
   std::optional<std::string> proxy_reply_;  ///< While it waits for a tunnel.
   std::size_t address_ = 0;
   std::uint32_t addresses_tried_ = 0;
-  Exchange* first_ = nullptr;  ///< Waits here until the protocol is known.
+  Exchange* unsent_ = nullptr;  ///< Waits here until the protocol is known, or until the probation ends.
+  std::size_t sent_of_request_ = 0;
+  Seconds longest_idle_s_ = never;
+  bool is_kept_alive_ = false;
+  bool is_on_probation_ = false;
+  bool is_ending_ = false;
+  bool was_reset_ = false;
+  bool has_decrypted_ = false;
   std::string outgoing_;
   std::size_t flushed_ = 0;
   std::unique_ptr<TlsSession> tls_;

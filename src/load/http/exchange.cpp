@@ -57,11 +57,15 @@ void Response::add_body(std::string_view bytes) {
 }
 
 std::optional<std::string_view> Response::header(std::string_view name) const {
-  std::optional<std::string_view> found;
-  for_each_header(headers, [&](std::string_view other, std::string_view value) {
-    if (!found && other.size() == name.size() && equal_ignoring_case(other, name)) found = value;
-  });
-  return found;
+  // Most names are absent, so each line is first tried by where its colon would be.
+  for (std::string_view rest = headers; rest.size() > name.size();) {
+    const std::size_t end = rest.find('\n');
+    const std::size_t start = name.size() + 2;
+    if (start < end && rest[name.size()] == ':' && equal_ignoring_case(rest.substr(0, name.size()), name))
+      return rest.substr(start, end - 1 - start);
+    rest.remove_prefix(std::min(end, rest.size() - 1) + 1);
+  }
+  return std::nullopt;
 }
 
 }  // namespace muster::load

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -14,10 +15,10 @@ class Connection;
 /// Calls `visit` with the name and value of each "Name: value\r\n" line.
 template <class Visit>
 void for_each_header(std::string_view lines, Visit visit) {
-  for (std::size_t end = lines.find("\r\n"); end != std::string_view::npos && end > 0; end = lines.find("\r\n")) {
+  for (std::size_t end = lines.find('\r'); end != std::string_view::npos && end > 0; end = lines.find('\r')) {
     const std::size_t colon = lines.find(':');
-    if (colon + 2 <= end) visit(lines.substr(0, colon), lines.substr(colon + 2, end - colon - 2));
-    lines.remove_prefix(end + 2);
+    if (colon < end && colon + 2 <= end) visit(lines.substr(0, colon), lines.substr(colon + 2, end - colon - 2));
+    lines.remove_prefix(std::min(end + 2, lines.size()));
   }
 }
 
@@ -63,6 +64,9 @@ class Exchange {
   virtual ~Exchange() = default;
 
   virtual void answered() = 0;
+
+  /// It has waited this long for the generator's own reasons, which is no part of its time.
+  virtual void held_back(double time_s) = 0;
 
   /// Must not act at once: the caller may be in the middle of sending it.
   virtual void failed(std::string cause, Retry retry) = 0;

@@ -100,7 +100,11 @@ class Http1 final : public Protocol {
     }
     Exchange& exchange = *std::exchange(exchange_, nullptr);
     reused_ = true;
-    if (!bytes.empty() || !keeps_alive_) connection_.close();
+    if (bytes.empty() && keeps_alive_) {
+      connection_.keep_alive(exchange.response);
+    } else {
+      connection_.close();
+    }
     connection_.deliver(exchange);
   }
 
@@ -109,15 +113,16 @@ class Http1 final : public Protocol {
     connection_.close();
   }
 
-  bool may_seem_idle() const override { return exchange_ != nullptr && reused_ && !heard_; }
+  
 
   void closed(const std::string& cause, Closing how) override {
-    const bool raced = may_seem_idle() && how != Closing::after_reading;
+    
     if (sink_ != nullptr) std::exchange(sink_, nullptr)->closed(cause);
     if (exchange_ == nullptr) return;
     Exchange& exchange = *std::exchange(exchange_, nullptr);
     if (how != Closing::broken && body_ && body_->ends_at_close()) return connection_.deliver(exchange);
-    connection_.fail(exchange, cause, raced ? Exchange::Retry::if_harmless : Exchange::Retry::no);
+    exchange.was_sent = heard_ || (how != Closing::unread && how != Closing::refused);
+    connection_.fail(exchange, cause, reused_ && !exchange.was_sent ? Exchange::Retry::if_harmless : Exchange::Retry::no);
   }
 
  private:

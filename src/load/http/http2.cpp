@@ -100,12 +100,13 @@ class Http2 final : public Protocol {
     flush();
   }
 
-  bool may_seem_idle() const override { return reused_ && !streams_.empty(); }
+  
 
+  /// A server that closes an idle connection first refuses the streams that it has not taken.
   void closed(const std::string& cause, Closing how) override {
     for (const auto& [id, stream] : std::exchange(streams_, {})) {
-      const bool raced = reused_ && how != Closing::after_reading && stream.exchange->response.status == 0;
-      connection_.fail(*stream.exchange, cause, raced ? Exchange::Retry::if_harmless : Exchange::Retry::no);
+      stream.exchange->was_sent = how != Closing::refused;
+      connection_.fail(*stream.exchange, cause, Exchange::Retry::no);
     }
   }
 
@@ -178,7 +179,7 @@ class Http2 final : public Protocol {
     for (const auto& [id, error] : std::exchange(ended_, {})) {
       const auto entry = streams_.extract(id);
       if (!entry) continue;
-      reused_ = true;
+      
       if (entry.mapped().complete) {
         connection_.deliver(*entry.mapped().exchange);
       } else {
@@ -193,7 +194,7 @@ class Http2 final : public Protocol {
   nghttp2_session* session_ = nullptr;
   std::map<std::int32_t, Stream> streams_;
   std::vector<std::pair<std::int32_t, std::uint32_t>> ended_;
-  bool reused_ = false;
+  
 };
 
 }  // namespace

@@ -20,6 +20,7 @@ struct Origin {
   std::size_t working = 0;                         ///< The address that last took a connection.
   std::size_t turn = 0;
   std::string proxy_target;  ///< Its HOST:PORT, if `addresses` are a proxy's.
+  bool keeps_connections = false;  ///< It has said so, or has been seen to.
 
   /// Connections take turns over the addresses, of the family that works.
   std::size_t next_address(Seconds now);

@@ -129,6 +129,17 @@ std::string format_amount(std::string_view metric, std::optional<double> amount)
   return *amount < 100 ? fmt::format("{:.3g}", *amount) : with_commas(std::llround(*amount));
 }
 
+std::string format_against(std::string_view metric, std::optional<double> amount, double limit) {
+  std::string usual = format_amount(metric, amount);
+  if (!amount || *amount == limit || usual != format_amount(metric, limit)) return usual;
+  const bool in_ms = usual.ends_with("ms");
+  const auto rounded = [&](double value, int decimals) { return fmt::format("{:.{}f}", value * (in_ms ? 1000 : 1), decimals); };
+  constexpr int most_decimals = 9;
+  int decimals = 1;
+  while (decimals < most_decimals && rounded(*amount, decimals) == rounded(limit, decimals)) ++decimals;
+  return rounded(*amount, decimals) + usual.substr(usual.find_last_of("0123456789") + 1);
+}
+
 bool holds(double left, Comparison comparison, double right) {
   switch (comparison) {
     case Comparison::number:

@@ -38,6 +38,10 @@ std::string exact_amount(const Measure& measure, double amount);
 
 /// "12.3ms", "0.5%", "1,200", or "no data".
 std::string format_amount(std::string_view metric, std::optional<double> amount);
+
+/// The same, with as many more digits as it takes to tell it from `limit`.
+std::string format_against(std::string_view metric, std::optional<double> amount, double limit);
+
 std::string with_commas(std::uint64_t number);
 
 /// False for the comparisons that are not of numbers.

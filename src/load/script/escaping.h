@@ -22,6 +22,7 @@ class Syntax {
 
   void read(std::string_view text);
   Escape escape_for_value() const;
+  bool expects_json_value() const { return kind_ == Kind::json && !inside_; }
 
  private:
   Kind kind_ = Kind::plain;

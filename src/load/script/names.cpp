@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "load/script/responses/search.h"
 #include "load/script/secrets.h"
 
 namespace muster::load {
@@ -55,9 +56,19 @@ bool has_title(const DataTable& table, const std::string& column) {
   return false;
 }
 
+/// JSON would take a number that a spreadsheet has saved as 1,5 or 1,234 for two.
+void refuse_commas_in_numbers(const std::string& name, const Template::Part& column) {
+  for (const Strings& row : column.table->rows) {
+    const std::string& value = row[column.column];
+    if (!contains(value, ",") || !find({R"(^-?\d[\d.\s]*,\d+(,\d{3})*(\.\d+)?$)", true}, value)) continue;
+    throw InputError(fmt::format("{{{{{}}}}} stands for a JSON number, but a row has {}", name, value),
+                     "save numbers as in 1234.5, or write {{" + name + " | raw}} if it is a list");
+  }
+}
+
 }  // namespace
 
-Names::Names(const Scenario& scenario, Resources& resources) : scenario_(scenario), resources_(resources) {
+Names::Names(const Scenario& scenario, Resources& resources) :  resources_(resources) {
   // Web tests come last, so that they take the spellings of tests in which case matters.
   for (const bool web_tests : {false, true}) {
     for_each_test(scenario, [&](const Test& test) {
@@ -82,6 +93,7 @@ void Names::note_writes(const Request& request) {
       hidden_prefixes_.insert(hidden_prefix(extraction.variable));
     } else {
       written_.insert(spelling(extraction.variable));
+      extracted_.insert(spelling(extraction.variable));
     }
   }
   for (const Request& dependent : request.dependents) note_writes(dependent);
@@ -125,7 +137,7 @@ bool Names::find_column(const std::string& name, Template::Part& part) {
   for (const Table& table : test_->tables) {
     if (!(test_->visual_studio ? lower(name).starts_with(lower(table.name) + ".") : name.starts_with(table.name + ".")))
       continue;
-    Rows& rows = resources_.rows(table, scenario_);
+    Rows& rows = resources_.rows(table);
     const Strings& columns = rows.table().columns;
     const std::string column = name.substr(table.name.size() + 1);
     auto found = std::ranges::find(columns, column);
@@ -135,6 +147,8 @@ bool Names::find_column(const std::string& name, Template::Part& part) {
           fmt::format("{} has no column \"{}\"", table.file, column),
           has_title(rows.table(), column) ? "remove the title above its header" : suggestion(column, columns));
     }
+    if (std::ranges::count(columns, *found) > 1)
+      throw InputError(fmt::format("{} has more than one column \"{}\"", table.file, *found), "rename the others");
     part.kind = Kind::column;
     part.table = &rows.table();
     part.column = found - columns.begin();
@@ -157,6 +171,7 @@ bool Names::append_name(Template& to, const std::string& name, const Encoding& e
     part.kind = Kind::variable;
     part.text = name;
     part.slot = slot_of(name);
+    to.has_extracted_value |= extracted_.contains(spelling(name));
   } else if (const std::string* value = parameter(name)) {
     if (!expanding_.insert(name).second) throw InputError(fmt::format("the parameter {} refers to itself", name));
     append(to, *value, encoding);
@@ -167,6 +182,7 @@ bool Names::append_name(Template& to, const std::string& name, const Encoding& e
   } else if (!find_built_in(name, test_->visual_studio, part) && !find_column(name, part)) {
     return false;
   }
+  if (part.kind == Kind::column && encoding.syntax.expects_json_value()) refuse_commas_in_numbers(name, part);
   to.add(std::move(part));
   return true;
 }

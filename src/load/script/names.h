@@ -57,10 +57,11 @@ class Names {
   bool find_column(const std::string& name, Template::Part& part);
   [[noreturn]] void refuse(const std::string& name) const;
 
-  const Scenario& scenario_;
+  
   Resources& resources_;
   const Test* test_ = nullptr;
   std::set<std::string> written_;
+  std::set<std::string> extracted_;
   std::set<std::string> hidden_prefixes_;
   std::set<std::string> expanding_;
   std::map<std::string, std::uint32_t> slots_;

@@ -25,14 +25,18 @@ void at(const std::string& place, Action action) {
   }
 }
 
+std::size_t start_of_path(std::string_view url) {
+  const std::size_t scheme = url.find("://");
+  return url.find_first_of("/?", scheme < url.find_first_of("/?") ? scheme + 3 : 0);
+}
+
 /// From the URL as it is written, so that all the values of a {{name}} make one series.
 std::string name_for(const Request& request) {
   if (!request.name.empty()) return request.name;
   std::string_view url = std::string_view(request.url).substr(0, request.url.find('?'));
-  const std::size_t scheme = url.find("://");
-  const std::size_t path = url.find('/', scheme == std::string_view::npos ? 0 : scheme + 3);
+  const std::size_t path = start_of_path(url);
   if (path != std::string_view::npos) url.remove_prefix(path);
-  return fmt::format("{} {}", request.method, path == std::string_view::npos && scheme != path ? "/" : url);
+  return fmt::format("{} {}", request.method, path == std::string_view::npos && contains(url, "://") ? "/" : url);
 }
 
 void check_token(const std::string& word, std::string_view what) {
@@ -169,9 +173,7 @@ void Program::prepare_url(PreparedRequest& prepared) {
   std::string start(prepared.url.constant_start());
   if (request.stream == StreamKind::websocket) as_http_url(start);
   const std::optional<Url> url = Url::parse(start);
-  const std::size_t scheme = start.find("://");
-  const bool has_origin =
-      prepared.url.is_constant() || start.find('/', scheme == std::string::npos ? 0 : scheme + 3) != std::string::npos;
+  const bool has_origin = prepared.url.is_constant() || start_of_path(start) != std::string::npos;
   if (has_origin && !url) {
     const std::string shown = contains(request.url, "@") ? "this" : request.url.substr(0, request.url.find('?'));
     throw InputError(shown + " does not make an http:// or https:// URL",
@@ -181,6 +183,8 @@ void Program::prepare_url(PreparedRequest& prepared) {
                          : "write it in full, as in http://127.0.0.1:8080/items");
   }
   if (has_origin) origins.emplace_back(url->origin);
+  prepared.origin_is_extracted =
+      !request.visual_studio && names.compile(request.url.substr(0, start_of_path(request.url))).has_extracted_value;
   if (request.query.empty()) return;
   prepared.url.add_text(contains(request.url, "?") ? "&" : "?");
   add_pairs(names, prepared.url, request.query, Escape::url, request.charset);
@@ -222,7 +226,7 @@ PreparedToken Program::prepare_token(const Request& request) {
   ask.extractions = {{"$access_token", {ValueSource::json, "access_token"}},
                      {"$expires_in", {ValueSource::json, "expires_in"}, false}};
   return {std::make_unique<PreparedRequest>(prepare(ask, "OAuth token")),
-          names.compile(join({credentials.token_url, credentials.user, credentials.scope, credentials.audience}, "\n")),
+          names.compile(join({credentials.token_url, credentials.user, credentials.password, credentials.scope, credentials.audience}, "\n")),
           names.slot_of("$access_token"), names.slot_of("$expires_in")};
 }
 

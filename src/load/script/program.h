@@ -18,7 +18,7 @@ struct PreparedRequest;
 struct PreparedHeaders {
   Template open;
   Template home_only;  ///< For the request's own server, and not one that it redirects to.
-  Template page_only;  ///< The test's secrets, which a dependent takes only to the server of its page.
+  Template page_only;  ///< The test's secrets, which no dependent or extracted link takes to another server.
   Template cookies;    ///< For its own server, in one line with the user's.
   bool cookies_are_inherited = false;
 };
@@ -36,6 +36,7 @@ struct PreparedRequest {
   Template url;
   std::vector<PreparedHeaders> headers;  ///< For each browser, with the browser's own.
   bool names_host = false;
+  bool origin_is_extracted = false;  ///< A response chooses its server.
   Template basic_credentials;
   std::optional<PreparedToken> token;
   Template content_type;

@@ -1,12 +1,18 @@
 #include "load/script/resources.h"
 
 #include <algorithm>
+#include <iterator>
 
 #include "base/error.h"
 #include "load/model/shares.h"
 #include "load/script/template.h"
 
 namespace muster::load {
+namespace {
+
+auto key_of(const Table& table) { return std::tuple(table.file, table.element, table.order); }
+
+}  // namespace
 
 Rows::Rows(DataTable table, RowOrder order, const std::vector<std::uint32_t>& owners, std::uint32_t agent)
     : table_(std::move(table)), order_(order) {
@@ -27,12 +33,25 @@ std::optional<std::uint32_t> Rows::take() {
 Resources::Resources(const WorkerJob& job, std::optional<StringMap> environment)
     : job_(job), paths_(job.workspace, job.shipped_roots), environment_(std::move(environment)) {}
 
-Rows& Resources::rows(const Table& table, const Scenario& scenario) {
-  const auto key = std::tuple(table.file, table.element, table.order);
+/// Of every scenario that has the table, so that each agent divides its rows alike, whichever of them it runs.
+std::vector<std::uint32_t> Resources::owners_of_users_of(const Table& table) const {
+  std::vector<std::uint32_t> owners;
+  for (const Scenario& scenario : job_.plan.scenarios) {
+    bool has_it = false;
+    for_each_test(scenario, [&](const Test& test) {
+      has_it |= std::ranges::any_of(test.tables, [&](const Table& other) { return key_of(other) == key_of(table); });
+    });
+    if (has_it) std::ranges::copy(owners_of_users(scenario, job_.assignment.participants), std::back_inserter(owners));
+  }
+  return owners;
+}
+
+Rows& Resources::rows(const Table& table) {
+  const auto key = key_of(table);
   if (const auto found = rows_.find(key); found != rows_.end()) return found->second;
   return rows_
       .try_emplace(key, read_data_table(paths_.locate(table.file), table.element), table.order,
-                   owners_of_users(scenario, job_.assignment.participants), job_.assignment.position)
+                   owners_of_users_of(table), job_.assignment.position)
       .first->second;
 }
 

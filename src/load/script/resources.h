@@ -41,7 +41,7 @@ class Resources {
   const PathMap& paths() const { return paths_; }
 
   /// These throw InputError.
-  Rows& rows(const Table& table, const Scenario& scenario);
+  Rows& rows(const Table& table);
   const std::string& file(const std::string& client_path);
   std::string with_environment(std::string text) const;
 
@@ -54,6 +54,8 @@ class Resources {
   std::optional<std::string> constant(const std::string& name) const;
 
  private:
+  std::vector<std::uint32_t> owners_of_users_of(const Table& table) const;
+
   const WorkerJob& job_;
   PathMap paths_;
   std::optional<StringMap> environment_;

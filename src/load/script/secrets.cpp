@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "formats/encodings.h"
+#include "load/http/exchange.h"
 #include "load/script/escaping.h"
 #include "load/script/responses/search.h"
 
@@ -11,9 +12,12 @@ namespace {
 
 // Hiding each "1" or "on" would leave nothing to read.
 constexpr std::size_t shortest_secret = 3;
+// Shorter values of cookies and headers are settings, such as "true".
+constexpr std::size_t shortest_token = 8;
 
 std::string secret_names() {
-  return R"((?:passw|pwd|secret|token|api.?key|[-_]key|auth(?!ors?\b)|session|cookie|credential|signature))";
+  return R"((?:passw|pwd|secret|token|api.?key|[-_]key|auth(?!ors?\b)|session|cookie|credential|signature|)"
+ R"(jwt|bearer|pass(?:phrase|code)|(?<![a-z])(?:pass|key)\b))";
 }
 
 Strings spellings_of(const std::string& secret) {
@@ -38,6 +42,21 @@ std::string mask_matches(const Search& search, std::string_view text) {
 
 bool is_secret_name(std::string_view name) { return find({secret_names(), true, true}, name).has_value(); }
 
+void add_secrets_in_headers(std::string_view lines, Strings& secrets) {
+  const auto add = [&](std::string_view token) {
+    if (token.size() >= shortest_token) secrets.emplace_back(token);
+  };
+  for_each_header(lines, [&](std::string_view written, std::string_view value) {
+    const std::string name = lower(written);
+    if (name == "cookie" || name == "set-cookie") {
+      for (const std::string& pair : split(name == "cookie" ? value : value.substr(0, value.find(';')), ';'))
+        add(trim(std::string_view(pair).substr(pair.find('=') + 1)));
+    } else if (is_secret_name(name) && !name.ends_with("-authenticate") && !name.starts_with("access-control-")) {
+      add(value.substr(value.rfind(' ') + 1));
+    }
+  });
+}
+
 std::string masked(std::string text, const Strings& secrets) {
   Strings spellings;
   for (const std::string& secret : secrets) {
@@ -46,10 +65,11 @@ std::string masked(std::string text, const Strings& secrets) {
   std::ranges::sort(spellings, std::greater(), &std::string::size);
   for (const std::string& spelling : spellings) text = replace_all(std::move(text), spelling, mask);
   const std::string name = secret_names() + R"([\w.%$-]{0,40})";
-  // A header, a JSON member, a query or form field, a part of a multipart form, and an XML element.
+  // A header, a JSON member, a query or form field, a part of a multipart form, an XML element, and an HTML field.
   const Strings patterns{R"((?m)^(?!www-)[\w-]{0,40})" + name + R"(: ([^\r\n]+))",
                          name + R"("\s*:\s*"((?:[^"\\]|\\.)++))", name + R"(=([^&\s"']+))",
-                         name + R"("\r\n\r\n([^\r\n]+))", R"(<[\w:]{0,40})" + name + ">([^<]+)"};
+                         name + R"("\r\n\r\n([^\r\n]+))", R"(<[\w:]{0,40})" + name + ">([^<]+)",
+      name + R"(["'][^<>]{0,200}?\s(?:value|content)=["']([^"']+))"};
   for (const std::string& pattern : patterns) {
     text = mask_matches({pattern, true, true}, text);
   }

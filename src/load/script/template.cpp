@@ -78,6 +78,7 @@ void Template::add(Part part) {
   may_be_secret |= part.kind == Kind::variable || part.kind == Kind::column;
   if (part.kind == Kind::filtered) {
     may_be_secret |= part.unfiltered->may_be_secret;
+    has_extracted_value |= part.unfiltered->has_extracted_value;
     if (part.unfiltered->is_constant())
       part = {.text = filtered(part, {}), .escape = part.escape, .charset = part.charset};
   }

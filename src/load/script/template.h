@@ -68,6 +68,7 @@ class Template {
 
   /// Whether any of it comes from the environment, a response or a data file, and so may be a secret.
   bool may_be_secret = false;
+  bool has_extracted_value = false;
 
  private:
   std::vector<Part> parts_;

@@ -7,6 +7,8 @@
 #include <sys/epoll.h>
 #include <sys/ioctl.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cmath>
@@ -76,9 +78,9 @@ int Socket::connect(const SocketAddress& address, const SocketSource& source) {
   return ::connect(handle(), target, address.size) == 0 || errno == EINPROGRESS ? 0 : errno;
 }
 
-bool Socket::has_unacknowledged_bytes() const {
+std::size_t Socket::unacknowledged_bytes() const {
   int bytes = 0;
-  return ioctl(handle(), SIOCOUTQ, &bytes) != 0 || bytes > 0;
+  return ioctl(handle(), SIOCOUTQ, &bytes) == 0 ? bytes : 0;
 }
 
 int Socket::take_error() const {
@@ -87,12 +89,13 @@ int Socket::take_error() const {
   return getsockopt(handle(), SOL_SOCKET, SO_ERROR, &error, &size) == 0 ? error : errno;
 }
 
+// The C library's send and recv are cancellation points, which costs each call two atomic operations.
 Transfer Socket::send(std::string_view bytes) {
-  return outcome_of(::send(handle(), bytes.data(), bytes.size(), MSG_NOSIGNAL));
+  return outcome_of(syscall(SYS_sendto, handle(), bytes.data(), bytes.size(), MSG_NOSIGNAL, nullptr, 0));
 }
 
 Transfer Socket::receive(std::span<char> into) {
-  const ssize_t count = recv(handle(), into.data(), into.size(), 0);
+  const ssize_t count = syscall(SYS_recvfrom, handle(), into.data(), into.size(), 0, nullptr, nullptr);
   return count == 0 ? Transfer{.ended = true} : outcome_of(count);
 }
 

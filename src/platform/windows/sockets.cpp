@@ -20,7 +20,7 @@ std::string describe_socket_error(int error) { return error_text(static_cast<DWO
 std::vector<SocketAddress> resolve(const std::string&, std::uint16_t) { refuse_load(); }
 int Socket::connect(const SocketAddress&, const SocketSource&) { refuse_load(); }
 int Socket::take_error() const { refuse_load(); }
-bool Socket::has_unacknowledged_bytes() const { refuse_load(); }
+std::size_t Socket::unacknowledged_bytes() const { refuse_load(); }
 Transfer Socket::send(std::string_view) { refuse_load(); }
 Transfer Socket::receive(std::span<char>) { refuse_load(); }
 Poller::Poller() { refuse_load(); }

@@ -109,7 +109,7 @@ def test_an_expired_cookie_is_dropped(load, site):
     [
         (200, {"Content-Encoding": "gzip"}, gzip.compress(b"hello")),
         (200, {"Content-Encoding": "deflate"}, zlib.compress(b"hello")),
-        b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n2\r\nhe\r\n3\r\nllo\r\n0\r\n\r\n",
+        b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\nConnection: close\r\n\r\n2\r\nhe\r\n3\r\nllo\r\n0\r\n\r\n",
         b"HTTP/1.1 100 Continue\r\n\r\nHTTP/1.0 200 OK\r\n\r\nhello",
     ],
     ids=["gzip", "deflate", "chunked", "until-close"],

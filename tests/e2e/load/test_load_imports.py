@@ -22,6 +22,28 @@ def test_a_curl_command(load, muster, site):
     assert "curl's --ntlm" in muster("import", f"curl --ntlm {site.url}", "-o", "-").expect(2).text
 
 
+def test_a_password_in_the_url_of_a_curl_command_is_left_out(load, muster, site):
+    muster("import", "curl " + site.url.replace("//", "//ann:hidden@")).expect(0)
+    file = muster.project / "curl.load.toml"
+    assert "hidden" not in file.read_text()
+    load(file, env={"PASSWORD": "p"}).expect(0)
+    assert site.seen[0].headers["Authorization"] == "Basic YW5uOnA="
+
+
+def test_each_recorded_secret_has_a_variable_of_its_own(load, muster, site):
+    def entry(host, **more):
+        headers = [{"name": "Authorization", "value": f"Bearer of-{host}"}]
+        request = {"method": "GET", "url": f"http://{host}.invalid/", "headers": headers}
+        return {"request": request, "response": {"status": 200}, **more}
+
+    entries = [entry("a"), entry("b"), entry("b", _fromCache="disk"), entry("a")]
+    text = muster("import", muster.write("shop.har", json.dumps({"log": {"entries": entries}}))).expect(0).text
+    assert "for http://b.invalid is left out; set it as the variable AUTHORIZATION_2" in text
+    env = {"AUTHORIZATION": "first", "AUTHORIZATION_2": "second"}
+    load(muster.project / "shop.load.toml", "--map-host", f"*={site.url}", env=env).expect(0)
+    assert [seen.headers["Authorization"] for seen in site.seen] == ["first", "second", "first"]
+
+
 def test_a_har_file(load, muster, site):
     def entry(second, url, status, **request):
         headers = [{"name": name, "value": "v"} for name in (":path", "Cookie", "X-A")]

@@ -46,6 +46,19 @@ def read_exactly(connection, size):
     return connection.recv(size, socket.MSG_WAITALL) if size else b""
 
 
+def send_frame(connection, kind, flags, stream, payload=b""):
+    connection.sendall(len(payload).to_bytes(3, "big") + struct.pack(">BBI", kind, flags, stream) + payload)
+
+
+def http2_requests(connection):
+    """Yields the number of each stream that the client opens."""
+    while head := read_exactly(connection, 9):
+        read_exactly(connection, int.from_bytes(head[:3], "big"))
+        kind, _, stream = struct.unpack(">BBI", head[3:])
+        if kind == 1:
+            yield stream
+
+
 @pytest.mark.parametrize(
     "reply",
     [
@@ -61,38 +74,81 @@ def test_responses_that_curl_accepts(load, site, reply):
     load(scenario(site.url, request='check = [{ equals = "hello" }]')).expect(0)
 
 
-@pytest.mark.parametrize("reads", [True, False], ids=["dropped", "closed as idle"])
-def test_a_request_is_sent_again_only_if_the_server_has_not_read_it(load, serve, reads):
+EMPTY = b"HTTP/1.1 200 OK\r\nContent-Length: 0\r\n"
+
+
+def reset(connection):
+    connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+    connection.close()
+
+
+@pytest.mark.parametrize("method", ["GET", "POST"])
+@pytest.mark.parametrize("ending", ["close", "reset", "close and reset"])
+def test_a_request_that_the_server_drops_is_an_error_and_is_not_sent_again(load, serve, method, ending):
     seen = []
 
     def answer_one(connection):
         seen.append(read_head(connection))
-        connection.sendall(b"HTTP/1.1 200 OK\r\nContent-Length: 0\r\n\r\n")
-        if connection.recv(1, socket.MSG_PEEK) and reads:
-            seen.append(read_head(connection))
+        connection.sendall(EMPTY + b"\r\n")
+        seen.append(read_head(connection))
+        if "close" in ending:
+            connection.shutdown(socket.SHUT_WR)
+        if "reset" in ending:
+            reset(connection)
 
-    result = load(scenario(f"http://127.0.0.1:{serve(answer_one)}", "iterations = 4")).expect(1 if reads else 0)
-    assert (result.total["requests"], result.total["errors"]) == (len(seen), 2 if reads else 0)
-    assert len(seen) == 4
+    test = scenario(f"http://127.0.0.1:{serve(answer_one)}", "iterations = 4", f'method = "{method}"')
+    total = load(test).expect(1).total
+    assert (total["requests"], total["errors"], total["failed_connections"], len(seen)) == (4, 2, 0, 4)
+
+
+def test_a_server_that_closes_after_each_response_without_saying_so_causes_no_error(load, serve):
+    seen = []
+
+    def answer_one(connection):
+        seen.append(read_head(connection))
+        # The close goes out with the response's last bytes, however busy this machine is.
+        connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_CORK, 1)
+        connection.sendall(EMPTY + b"\r\n")
+
+    test = scenario(f"http://127.0.0.1:{serve(answer_one)}", "iterations = 20", 'method = "POST"')
+    total = load(test).expect(0).total
+    assert (total["requests"], total["errors"], len(seen)) == (20, 0, 20)
+
+
+def test_a_connection_is_not_used_as_the_servers_idle_time_runs_out(load, site):
+    site.routes["/"] = (200, {"Keep-Alive": "timeout=0.2, max=9"}, "")
+    load(scenario(site.url, 'iterations = 2\npause = "190ms"')).expect(0)
+    assert len({seen.port for seen in site.seen}) == 2
+
+
+def test_the_streams_of_an_http2_connection_that_is_reset_are_not_sent_again(load, serve):
+    taken = []
+
+    def answer_one(connection):
+        read_exactly(connection, 24)
+        send_frame(connection, 4, 0, 0)
+        for stream in http2_requests(connection):
+            taken.append(stream)
+            if stream > 1:
+                return reset(connection)
+            send_frame(connection, 1, 5, stream, b"\x88")
+
+    total = load(scenario(f"http://127.0.0.1:{serve(answer_one)}", "iterations = 4"), "--http", 2).expect(1).total
+    assert (total["requests"], total["errors"], len(taken)) == (4, 2, 4)
 
 
 def test_refused_http2_streams_are_sent_again(load, serve):
     taken = []
 
     def take_two(connection):
-        def send(kind, flags, stream, payload=b""):
-            connection.sendall(len(payload).to_bytes(3, "big") + struct.pack(">BBI", kind, flags, stream) + payload)
-
         read_exactly(connection, 24)
-        send(4, 0, 0)
-        while head := read_exactly(connection, 9):
-            read_exactly(connection, int.from_bytes(head[:3], "big"))
-            kind, _, stream = struct.unpack(">BBI", head[3:])
-            if kind == 1 and stream <= 3:
+        send_frame(connection, 4, 0, 0)
+        for stream in http2_requests(connection):
+            if stream <= 3:
                 taken.append(stream)
-                send(1, 5, stream, b"\x88")
-            if kind == 1 and stream == 3:
-                send(7, 0, 0, struct.pack(">II", 3, 0))
+                send_frame(connection, 1, 5, stream, b"\x88")
+            if stream == 3:
+                send_frame(connection, 7, 0, 0, struct.pack(">II", 3, 0))
 
     settings = 'users = 20\niterations = 20\nconnections = "pooled"\npool_size = 1'
     test = scenario(f"http://127.0.0.1:{serve(take_two)}", settings, 'method = "POST"')
@@ -136,6 +192,15 @@ def test_client_certificates_and_resumed_sessions(load, nginx, serve, new_users,
     files = ["--ca-file", nginx.certificate, "--client-cert", nginx.certificate, "--client-key", "{{env.KEY}}"]
     total = load(test, *files, env={"KEY": str(key)}).expect(0).total
     assert sessions == resumed and all(total[name]["max"] > 0 for name in ("connect_ms", "tls_ms", "first_byte_ms"))
+
+
+def test_a_request_that_tls_turns_away_reached_no_server(load, nginx, serve):
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(nginx.certificate, nginx.certificate.with_name("key.pem"))
+    context.verify_mode = ssl.CERT_REQUIRED
+    port = serve(lambda connection: context.wrap_socket(connection, server_side=True))
+    total = load(scenario(f"https://127.0.0.1:{port}", "iterations = 3"), "--insecure").expect(3).total
+    assert (total["requests"], total["failed_connections"]) == (0, 3)
 
 
 def test_a_proxy_is_asked_for_plain_requests_and_tunnels_the_rest(load, nginx, serve):

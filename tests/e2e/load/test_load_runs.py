@@ -236,6 +236,17 @@ def test_p7_unique_rows_are_used_once_across_agents(load, lab, muster, site):
 
 
 @pytest.mark.slow
+def test_unique_rows_are_used_once_by_scenarios_on_different_agents(load, lab, muster, site):
+    for name in "ab":
+        lab.add_agent(name)
+    muster.write("rows.csv", "id\n" + "".join(f"{row}\n" for row in range(8)))
+    test = 'data = [{ file = "rows.csv", order = "unique" }]\n'
+    for name in "ab":
+        test += f'[[scenario]]\nagents = ["{name}"]\niterations = 4\nrequest = [{{ url = "{site.url}/{{{{rows.id}}}}" }}]\n'
+    load(test, "--remote").expect(0)
+    assert sorted(site.paths) == [f"/{row}" for row in range(8)]
+
+
 def test_roles_are_watched_and_agents_are_all_or_none(load, lab, site):
     lab.add_agent("maker")
     lab.add_agent("server", "--attr", "role=web")

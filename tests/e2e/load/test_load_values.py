@@ -80,14 +80,69 @@ def test_a_body_is_decoded_by_its_charset(load, site, content_type, body):
         (b"Accounts\n\nid,name\n1,b\n", "title"),
         (b"Accounts\nid;name\n1;b\n", "title"),
         (b"Accounts,2027\nid,name\n1,b\n", "title"),
+        (b"name,kg\na,1.5\nb,2\n\nTotal,3.5\n", "rows.csv:5: this row seems to hold a total"),
+        (b"id,name\n1,a\n2,b\nGrand Total:,\n", "a total"),
+        (b"name;kg\na;1,5\nb;2\n;3,5\n", "a total"),
+        (b"id,name,kg\n1,a,1\n2,b,2\nRazem,,3\n", "a total"),
+        (b"name,weight\n,stone\na,1\n", "rows.csv:2: this row seems to hold units"),
+        (b"name,weight\ntext,[kg]\na,1\n", "units"),
+        (b"id,name\n1,a\nid,name\n2,b\n", "rows.csv:3: this row repeats the header"),
+        (b"name,name\na,b\n", 'more than one column "name"'),
+        ('id,name\n1,"é, b"\n2,c\n3,d\n'.encode(), None),
+        ('name\n"é, b"\ntotal\n'.encode(), None),
+        ('name,pin\n"é, b",none\nc,1234\n'.encode(), None),
     ],
-    ids=range(6),
+    ids=range(17),
 )
 def test_a_data_file_is_read_right_or_refused(load, muster, site, content, message):
     (muster.project / "rows.csv").write_bytes(content)
     result = load(scenario(site.url, request='body = "[{{rows.name}}]"', top='data = [{ file = "rows.csv" }]'))
     assert (message or "") in result.expect(2 if message else 0).text
     assert [seen.body.decode() for seen in site.seen] == ([] if message else ["[é, b]"])
+
+
+@pytest.mark.parametrize("number", ["1,5", "1.234,5", "1,234.50"])
+def test_a_number_with_a_comma_is_not_put_into_json(load, muster, site, number):
+    muster.write("rows.csv", f"id;n\n1;{number}\n")
+    data = 'data = [{ file = "rows.csv" }]'
+    assert f"a row has {number}" in load(scenario(site.url, request="json = '[{{rows.n}}]'", top=data)).expect(2).text
+    load(scenario(site.url, request="""json = '["{{rows.n}}", {{rows.n | raw}}]'""", top=data)).expect(0)
+    assert [seen.body.decode() for seen in site.seen] == [f'["{number}", {number}]']
+
+
+def test_a_link_in_a_response_gets_the_tests_credentials_only_at_a_server_that_the_test_names(load, site):
+    site.routes["/"] = json.dumps({"own": "http://shop.invalid/own", "other": "http://other.invalid"})
+    test = steps(
+        'url = "http://shop.invalid/"\nextract = [{ json = "own", into = "own" }, { json = "other", into = "other" }]',
+        'url = "{{other}}/link"',
+        'url = "{{own}}"',
+        'url = "{{other}}/meant"\nauth = { bearer = "its own" }',
+        settings='iterations = 1\nheaders = { X-Api-Key = "k", Cookie = "c=1" }\nauth = { bearer = "t" }',
+    )
+    load(test, "--map-host", f"*={site.url}").expect(0)
+    names = ("X-Api-Key", "Cookie", "Authorization")
+    secrets = {seen.path: sum(name in seen.headers for name in names) for seen in site.seen}
+    assert secrets == {"/": 3, "/link": 0, "/own": 3, "/meant": 1}
+
+
+def test_a_redirect_takes_no_secret_in_a_body_to_another_server(load, site):
+    site.routes["/"] = (307, {"Location": "http://other.invalid/end"}, "")
+    options = ["--map-host", f"*={site.url}"]
+    result = load(scenario("http://shop.invalid/", request='body = "{{env.A}}"'), *options, env={"A": "hush"}).expect(1)
+    assert "would take a secret in the body" in result.errors[0] and site.paths == ["/"]
+    load(scenario("http://shop.invalid/", request='body = "plain"'), *options).expect(0)
+    assert (site.seen[-1].path, site.seen[-1].body) == ("/end", b"plain")
+
+
+def test_secrets_that_a_server_repeats_are_hidden(load, site):
+    def complain(seen):
+        field = '<input name="csrf_token" type="hidden" value="field-value">'
+        return 403, {}, f"who is {seen.headers['Authorization'][6:]} with {seen.headers['Cookie'][3:]}? {field}"
+
+    site.routes.update({"/": (302, {"Location": "/end", "Set-Cookie": "id=cookie-value"}, ""), "/end": complain})
+    result = load(scenario(site.url, request='auth = { user = "ann", password = "{{env.P}}" }'), env={"P": "hush"})
+    (sample,) = result.expect(1).series["request", "GET /"]["error_samples"]
+    assert sample["response"].endswith('who is *** with ***? <input name="csrf_token" type="hidden" value="***">')
 
 
 def test_secrets_go_only_to_their_own_origin(load, site):

@@ -26,7 +26,27 @@ def test_over_one_percent_of_errors_fails_unless_all_errors_have_a_threshold(loa
     every_nth_fails(site, 50)
     assert load(test).expect(1).errors == ["2% of requests failed, which is over 1%: status 500"]
     load(test, "--threshold", "GET /: error_rate < 5%").expect(1)
+    load(test, "--threshold", "errors >= 0").expect(1)
     load(test, "--threshold", "error_rate < 5%").expect(0)
+
+
+def test_a_figure_has_the_digits_that_tell_it_from_its_limit(load, site):
+    every_nth_fails(site, 99)
+    result = load(scenario(site.url, "iterations = 299")).expect(1)
+    assert result.errors == ["1.003% of requests failed, which is over 1%: status 500"]
+
+
+def test_a_threshold_on_a_name_with_two_meanings_is_refused(load, site):
+    steps = f'[[scenario.step]]\ntransaction = "pay"\nstep = [{{ url = "{site.url}" }}]'
+    test = f'[[scenario]]\nname = "pay"\niterations = 1\n{steps}'
+    assert "names a scenario and a transaction" in load(test, "--threshold", "pay: p95 < 9s").expect(2).text
+    load(scenario(site.url, request='name = "s"'), "--threshold", "s: count >= 1").expect(0)
+
+
+def test_counted_iterations_that_fall_behind_their_rate_are_not_delivered(load, site):
+    site.routes["/"] = site.slow(0.3)
+    result = load(scenario(site.url, "rate = 100\nusers = 1\niterations = 10"), "--threshold", "rps > 90").expect(3)
+    assert f"sent {len(site.seen)} of 10 planned iterations" in result.errors[0]
 
 
 def test_failures_of_unrecorded_requests_count_towards_the_limit(load, site):

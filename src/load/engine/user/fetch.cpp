@@ -28,7 +28,9 @@ Seconds cross(Seconds& free_at, Seconds now, std::size_t bytes, double kbps, Sec
 }  // namespace
 
 void Fetch::start(const PreparedRequest& request, Seconds late_s, const Fetch* page, std::string_view found_url) {
-  page_home_ = page != nullptr ? page->home_ : nullptr;
+  is_dependent_ = page != nullptr;
+  home_ = is_dependent_ && !found_url.empty() ? page->home_ : nullptr;
+  test_home_ = !is_dependent_ ? nullptr : page->test_home_ != nullptr ? page->test_home_ : page->home_;
   sink = stream_ = nullptr;
   begin(request, late_s, found_url);
 }
@@ -36,6 +38,7 @@ void Fetch::start(const PreparedRequest& request, Seconds late_s, const Fetch* p
 void Fetch::open_stream(const PreparedRequest& request, Seconds late_s, MessageStream& stream) {
   stream.prepare(request.request.stream);
   sink = stream_ = &stream;
+  home_ = test_home_ = nullptr;
   begin(request, late_s, {});
 }
 
@@ -44,7 +47,7 @@ Pool& Fetch::pool() const { return stream_ != nullptr ? stream_->pool() : *sessi
 void Fetch::begin(const PreparedRequest& request, Seconds late_s, std::string_view found_url) {
   request_ = &request;
   late_s_ = late_s;
-  home_ = found_url.empty() ? nullptr : page_home_;
+  
   redirects_ = 0;
   built_ = timed_out_ = turned_to_get_ = challenged_ = false;
   error_.clear();
@@ -68,7 +71,7 @@ void Fetch::begin_hop(std::string_view body) {
     if (Url::parse(url_)) throw StepError("the test has used too many different hosts");
     throw StepError("the URL is not valid");
   }
-  if (home_ == nullptr) home_ = origin;
+  if (home_ == nullptr) find_home();
   started_ = loop().now();
   write_message(*url, body);
   built_ = true;
@@ -82,21 +85,42 @@ void Fetch::begin_hop(std::string_view body) {
                cross(session_.uplink_free_at, started_, message.size(), network->up_kbps, network->round_trip_s)));
 }
 
+/// A link in a response may lead anywhere, so it gets the test's credentials only at a server that the test names.
+void Fetch::find_home() {
+  home_ = origin;
+  if (is_dependent_) return;
+  const bool is_named = !request_->origin_is_extracted || named_home_ == nullptr ||
+                        std::ranges::count(session_.program.origins, origin->text) > 0;
+  if (is_named) {
+ named_home_ = origin;
+ } else {
+ test_home_ = named_home_;
+ }
+}
+
+bool Fetch::gets_credentials(bool of_the_test) const {
+  return origin == home_ && (!of_the_test || test_home_ == nullptr || origin == test_home_);
+}
+
+void Fetch::refuse_to_leak_body(const Url& to) const {
+  const bool is_upgrade = to.secure && !home_->secure && equal_ignoring_case(to.host, home_->host);
+  if (to.origin == home_->text || is_upgrade || !session_.holds_secret(message.substr(head_size))) return;
+  throw StepError("a redirect would take a secret in the body to another server; name that server in the url");
+}
+
 void Fetch::write_credentials(const Url& url) {
   const PreparedHeaders& headers = request_->headers[session_.browser];
   const Credentials& credentials = request_->request.credentials;
   const Scope& scope = session_.scope;
-  const bool at_home = origin == home_;
-  const bool with_page = at_home && (page_home_ == nullptr || origin == page_home_);
-  if (at_home) headers.home_only.append_to(message, scope);
-  if (with_page) headers.page_only.append_to(message, scope);
-  if (!request_->basic_credentials.empty() && (credentials.inherited ? with_page : at_home)) {
+  if (gets_credentials(false)) headers.home_only.append_to(message, scope);
+  if (gets_credentials(true)) headers.page_only.append_to(message, scope);
+  if (!request_->basic_credentials.empty() && gets_credentials(credentials.inherited)) {
     const bool has_asked =
         challenged_ || (credentials.preauthenticate && std::ranges::count(session_.challengers, origin) > 0);
     if (has_asked || !credentials.when_challenged)
       message += "Authorization: Basic " + to_base64(request_->basic_credentials.fill(scope)) + "\r\n";
   }
-  const bool has_own = !headers.cookies.empty() && (headers.cookies_are_inherited ? with_page : at_home);
+  const bool has_own = !headers.cookies.empty() && gets_credentials(headers.cookies_are_inherited);
   session_.cookies.append_header(message, url, has_own ? headers.cookies.fill(scope) : std::string(), started_);
 }
 
@@ -137,6 +161,11 @@ void Fetch::answered() {
   state_ = State::receiving;
   set(std::min(deadline(), cross(session_.downlink_free_at, loop().now(), response.headers.size() + response.size,
                                  network->down_kbps, network->round_trip_s)));
+}
+
+void Fetch::held_back(Seconds time_s) {
+  started_ += time_s;
+  if (!is_dependent_) session_.held_back(time_s);
 }
 
 void Fetch::failed(std::string cause, Retry retry) {
@@ -197,8 +226,8 @@ void Fetch::take_response() {
 
 bool Fetch::answers_challenge() {
   const Credentials& credentials = request_->request.credentials;
-  const bool is_own = origin == home_ && (!credentials.inherited || page_home_ == nullptr || origin == page_home_);
-  if (response.status != 401 || !credentials.when_challenged || challenged_ || !is_own ||
+  
+  if (response.status != 401 || !credentials.when_challenged || challenged_ || !gets_credentials(credentials.inherited) ||
       request_->basic_credentials.empty())
     return false;
   bool offers_basic = false;
@@ -238,11 +267,13 @@ bool Fetch::goes_on() {
   } else if (written.follow_redirects && is_redirect(response.status) && location) {
     if (redirects_ == most_redirects) throw StepError("too many redirects");
     std::string next = resolve_reference(url_, *location);
-    if (!Url::parse(next)) throw StepError("a redirect leads to no http:// or https:// URL");
-    ++redirects_;
-    url_ = std::move(next);
+    const std::optional<Url> url = Url::parse(next);
+    if (!url) throw StepError("a redirect leads to no http:// or https:// URL");
     turned_to_get_ |=
         response.status == 303 ? written.method != "HEAD" : response.status < 303 && written.method == "POST";
+    if (!turned_to_get_ && request_->body) refuse_to_leak_body(*url);
+    ++redirects_;
+    url_ = std::move(next);
   } else {
     return false;
   }

@@ -40,10 +40,14 @@ class Fetch final : public Exchange, private Timer {
   enum class State : std::uint8_t { idle, sending, waiting, receiving, ending };
 
   void answered() override;
+  void held_back(Seconds time_s) override;
   void failed(std::string cause, Retry retry) override;
   void expired() override;
 
   void begin(const PreparedRequest& request, Seconds late_s, std::string_view found_url);
+  void find_home();
+  bool gets_credentials(bool of_the_test) const;
+  void refuse_to_leak_body(const Url& to) const;
   void write_credentials(const Url& url);
   bool answers_challenge();
   std::string hop_name() const;
@@ -64,7 +68,8 @@ class Fetch final : public Exchange, private Timer {
   UserSession& session_;
   const PreparedRequest* request_ = nullptr;
   const Origin* home_ = nullptr;       ///< The only one that gets credentials.
-  const Origin* page_home_ = nullptr;  ///< For a dependent.
+  const Origin* test_home_ = nullptr;  ///< If not null, the only one that gets the test's credentials.
+  const Origin* named_home_ = nullptr;  ///< Of the latest request whose server the test itself chose.
   MessageStream* stream_ = nullptr;
   std::string url_;
   std::string error_;
@@ -76,6 +81,7 @@ class Fetch final : public Exchange, private Timer {
   std::uint8_t redirects_ = 0;
   std::uint32_t refusals_ = 0;
   std::uint8_t retries_ = 0;
+  bool is_dependent_ = false;
   bool built_ = false;
   bool timed_out_ = false;
   bool is_judged_ = false;

@@ -49,10 +49,14 @@ std::string UserSession::without_secrets(std::string_view text) const {
   return excerpt(text, secrets(), most_shown_bytes);
 }
 
+bool UserSession::holds_secret(const std::string& text) const { return masked(text, secrets()) != text; }
+
 void UserSession::report_failure(Trace failure, Series* series, std::string_view request, Response* response) const {
   const bool is_kept = series != nullptr && series->reserve_sample(failure.error);
   if (!is_kept && !trace) return;
-  const Strings hidden = secrets();
+  Strings hidden = secrets();
+  add_secrets_in_headers(request, hidden);
+  if (response != nullptr) add_secrets_in_headers(response->headers, hidden);
   ErrorSample& sample = failure.detail;
   sample = {failure.error, excerpt(request, hidden, most_shown_bytes),
             response != nullptr ? excerpt(text_of(*response), hidden, most_shown_bytes) : ""};

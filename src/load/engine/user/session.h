@@ -34,6 +34,9 @@ class UserSession {
   virtual void fetched(Fetch& fetch) = 0;
   virtual void message_ended() = 0;
 
+  /// The generator has made it wait, which is no part of the time of its page, transactions or test.
+  virtual void held_back(Seconds time_s) = 0;
+
   /// The time that decides to which window and stage something belongs.
   Seconds attributed_time(Seconds started) const { return planned_start.value_or(started); }
 
@@ -41,6 +44,7 @@ class UserSession {
   void report_failure(Trace failure, Series* series, std::string_view request, Response* response) const;
 
   std::string without_secrets(std::string_view text) const;
+  bool holds_secret(const std::string& text) const;
 
   Client& client;
   const Program& program;

@@ -259,6 +259,11 @@ void User::start_request(const Node& node) {
   main_.open_stream(*node.request, std::exchange(late_s_, 0), *stream_);
 }
 
+void User::held_back(Seconds time_s) {
+  thought_s_ += time_s;
+  page_started_ += time_s;
+}
+
 void User::message_ended() {
   note_result(stream_->error(), stream_->timed_out());
   // Its further steps could only fail too.

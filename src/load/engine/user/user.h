@@ -62,6 +62,7 @@ class User final : public UserSession, private Timer {
   void expired() override;
   void fetched(Fetch& fetch) override;
   void message_ended() override;
+  void held_back(Seconds time_s) override;
 
   void become_new();
   bool enter(const PreparedTest& test);
