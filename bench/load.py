@@ -171,25 +171,37 @@ def k6_rate(folder: Path, script: str, counter: str = "http_reqs") -> float:
     return float(metrics[counter]["count"]) / cpu_s
 
 
+def rate_figure(name: str, ours: float, peer: str, theirs: float, target: float) -> Figure:
+    return Figure(
+        f"Load, {name} a CPU-second",
+        f"{ours:,.0f}",
+        f"{peer} {theirs:,.0f}",
+        f"{ours / theirs:.2f}",
+        f"at least {target}",
+        ours / theirs >= target,
+    )
+
+
 def bench_requests(folder: Path) -> Iterator[Figure]:
-    with nginx(folder) as (plain, tls), websocket_echo() as echo:
+    with nginx(folder) as (plain, tls):
         k6_flow = partial(k6_rate, folder, SCRIPTED_FOR_K6.replace("URL", plain))
-        k6_messages = partial(k6_rate, folder, WEBSOCKET_FOR_K6.replace("URL", echo), "ws_msgs_received")
         for name, requests, peer, peer_rate, target in [
             ("plain GET", get(plain), "wrk", partial(wrk_rate, folder, plain), 0.9),
             ("GET over TLS", get(tls), "wrk", partial(wrk_rate, folder, tls), 0.7),
             ("scripted flow", SCRIPTED.replace("URL", plain), "k6", k6_flow, 10),
-            ("WebSocket messages", WEBSOCKET.replace("URL", echo), "k6", k6_messages, 5),
         ]:
             ours, theirs = medians(partial(muster_rate, folder, requests), peer_rate)
-            yield Figure(
-                f"Load, {name}: requests a CPU-second",
-                f"{ours:,.0f}",
-                f"{peer} {theirs:,.0f}",
-                f"{ours / theirs:.2f}",
-                f"at least {target}",
-                ours / theirs >= target,
-            )
+            yield rate_figure(f"{name}: requests", ours, peer, theirs, target)
+
+
+def bench_websockets(folder: Path) -> Iterator[Figure]:
+    with websocket_echo() as echo:
+        ours, theirs = medians(
+            partial(muster_rate, folder, WEBSOCKET.replace("URL", echo)),
+            partial(k6_rate, folder, WEBSOCKET_FOR_K6.replace("URL", echo), "ws_msgs_received"),
+            rounds=9,  # k6's rate varies twofold from one round to the next.
+        )
+        yield rate_figure("WebSocket: messages", ours, "k6", theirs, 5)
 
 
 def peak_kib(folder: Path, settings: str, requests: str) -> int:

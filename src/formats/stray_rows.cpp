@@ -9,9 +9,7 @@ namespace {
 
 using TableRows = std::span<const Strings>;
 
-bool is_one_of(std::string_view words, std::string_view word) {
-  return contains(words, " " + lower(word) + " ");
-}
+bool is_one_of(std::string_view words, std::string_view word) { return contains(words, " " + lower(word) + " "); }
 
 /// A number as a spreadsheet may show it: 12, -1,5, $1,234.50 or 15 %.
 bool is_amount(std::string_view cell) {
@@ -38,13 +36,16 @@ bool holds_amounts(TableRows rows, std::size_t column) {
 
 bool is_unit(std::string_view cell) {
   return cell.starts_with('[') || cell.starts_with('(') ||
-         is_one_of(" % $ € £ ¥ eur usd gbp chf mg g kg t lb mm cm m km m2 m3 ml l ms s sec min h days years pcs kb mb gb °c ", cell);
+         is_one_of(
+             " % $ € £ ¥ eur usd gbp chf mg g kg t lb mm cm m km m2 m3 ml l ms s sec min h days years pcs kb mb gb °c ",
+             cell);
 }
 
 bool is_label_of_total(std::string_view cell) {
   const std::string label = lower(trim(cell.substr(0, cell.find_first_of(":("))));
   return label.ends_with(" total") ||
-         is_one_of(" total totals subtotal sum summe gesamt ergebnis gesamtergebnis totaal totale totalt suma summa ", label);
+         is_one_of(" total totals subtotal sum summe gesamt ergebnis gesamtergebnis totaal totale totalt suma summa ",
+                   label);
 }
 
 bool is_sum_of(TableRows rows, std::size_t column, const std::string& cell) {

@@ -167,7 +167,7 @@ MUSTER_MEMBERS(Sample, agent, index, from_s, to_s, warming, last, users, series,
                ended_at_s, trials_done, connect, tls, first_byte)
 MUSTER_MEMBERS(Participant, name, role, weight, users)
 MUSTER_MEMBERS(Window, scenario, stage, from_s, to_s)
-MUSTER_MEMBERS(Started, name, participants, warm_up_s, end_s, windows)
+MUSTER_MEMBERS(Started, name, participants, warm_up_s, end_s, windows, thresholds)
 MUSTER_MEMBERS(ThresholdResult, text, metric, value, passed)
 MUSTER_MEMBERS(Trial, rate, fault, p95_s, error_percent)
 MUSTER_MEMBERS(Judged, verdict, thresholds, answers, trials)

@@ -17,17 +17,37 @@ interface Props {
   x: number[];
   series: Series[];
   format?: (value: number) => string;
+  /** The part up to this x is shaded. */
+  shadedUntil?: number;
 }
 
-export function Chart({ title, xLabel, x, series, format = number }: Props) {
+function shade(plot: uPlot, until: number) {
+  if (until <= 0) return;
+  const { left, top, width, height } = plot.bbox;
+  plot.ctx.save();
+  plot.ctx.globalAlpha = 0.15;
+  plot.ctx.fillStyle = colourOf("dim");
+  plot.ctx.fillRect(left, top, Math.min(Math.max(plot.valToPos(until, "x", true) - left, 0), width), height);
+  plot.ctx.restore();
+}
+
+export function Chart({ title, xLabel, x, series, format = number, shadedUntil = 0 }: Props) {
   const plot = useRef<uPlot | undefined>(undefined);
   useEffect(() => () => plot.current?.destroy(), []);
+  // New values go into the plot that is there, which keeps the reader's cursor.
+  const data = useRef<uPlot.AlignedData>([]);
+  data.current = [x, ...series.map((line) => line.values)];
+  const lines = series.map(({ label }) => label).join("\n");
+  useEffect(() => {
+    if (plot.current?.series.length === data.current.length) plot.current.setData(data.current);
+  }, [x, series]);
   const holder = useDrawing<HTMLDivElement>(
     (target) => {
       const axis = { stroke: colourOf("dim"), grid: { stroke: colourOf("line"), width: 1 }, ticks: { show: false } };
       const options: uPlot.Options = {
         width: target.clientWidth,
         height: 200,
+        hooks: { drawClear: [(drawn) => shade(drawn, shadedUntil)] },
         scales: { x: { time: false }, y: { range: (_plot, _least, most) => [0, most * 1.1 || 1] } },
         axes: [
           { ...axis, size: 30, incrs: [1, 2, 5, 10, 30, 60, 300, 600, 1800, 3600, 1e4, 1e5] },
@@ -45,9 +65,9 @@ export function Chart({ title, xLabel, x, series, format = number }: Props) {
         ],
       };
       plot.current?.destroy();
-      plot.current = new uPlot(options, [x, ...series.map((line) => line.values)], target);
+      plot.current = new uPlot(options, data.current, target);
     },
-    [x, series],
+    [lines, shadedUntil],
   );
   return (
     <section class="card">

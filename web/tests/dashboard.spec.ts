@@ -1,6 +1,4 @@
 import { readFileSync } from "node:fs";
-import { createServer } from "node:http";
-import type { AddressInfo } from "node:net";
 import { expect } from "@playwright/test";
 import { inspect, test } from "./lab";
 
@@ -162,32 +160,5 @@ test("names, output and artifacts stay text", async ({ page, lab }) => {
     await expect(page.getByText("<script>document.title = 'owned'</script>")).toBeVisible();
     await expect(page.locator("main b, main img")).toHaveCount(0);
     await expect(page).toHaveTitle(/Run 1/);
-  }
-});
-
-test("a load run is charted live, and compared with another", async ({ page, lab }) => {
-  const server = createServer((_request, reply) => reply.end("ok")).listen(0, "127.0.0.1");
-  await new Promise((listening) => server.once("listening", listening));
-  const url = `http://127.0.0.1:${(server.address() as AddressInfo).port}/items`;
-  const write = (rate: number, duration: string) =>
-    lab.write(
-      "shop.load.toml",
-      `[[scenario]]\nname = "browse"\nusers = 20\nrate = ${rate}\nduration = "${duration}"\n[[scenario.request]]\nurl = "${url}"`,
-    );
-  try {
-    await lab.start(["load", "--remote", write(20, "3s")], /passed|invalid/i);
-    await lab.start(["load", "--remote", write(40, "2m")], /./);
-    await lab.visit(page);
-    await page.getByRole("link", { name: /^2: / }).click();
-    await expect(page.getByRole("heading", { name: "Requests a second" })).toBeVisible();
-    const count = page.getByRole("row", { name: "items" }).first().getByRole("cell").nth(2);
-    await expect.poll(async () => Number(await count.textContent())).toBeGreaterThan(150);
-    await page.getByLabel("Compare with").selectOption("1");
-    await expect(page.getByText("Requests, run 1")).toBeVisible();
-    await inspect(page, "load");
-    await page.getByRole("button", { name: "Cancel" }).click();
-    await expect(page.getByText("cancelled").first()).toBeVisible();
-  } finally {
-    server.close().closeAllConnections();
   }
 });

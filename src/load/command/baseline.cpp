@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "client/follow.h"
+#include "client/repository.h"
 #include "load/control/verdict.h"
 #include "load/model/measures.h"
 #include "load/reports/presenter.h"
@@ -14,10 +15,18 @@
 namespace muster::load {
 namespace {
 
+/// The one that the controller will give the run.
+std::string project_of(client::Connection& connection, const Plan& plan) {
+  if (!plan.project.empty()) return plan.project;
+  const std::string of_token = nlohmann::json::parse(connection.call("GET", "me")).at("project");
+  return of_token.empty() ? client::repository_of(plan.directory).name : of_token;
+}
+
 std::string last_passing_run(client::Connection& connection, const Plan& plan) {
+  const std::string project = project_of(connection, plan);
   for (std::string before = "0";;) {
-    const auto runs = nlohmann::json::parse(connection.call(
-        "GET", fmt::format("runs?limit=500&project={}&before={}", percent_encode(plan.project), before)));
+    const auto runs = nlohmann::json::parse(
+        connection.call("GET", fmt::format("runs?limit=500&project={}&before={}", percent_encode(project), before)));
     if (runs.empty()) {
       throw InputError(fmt::format("there is no baseline, since {} has not passed before", plan.load->name),
                        "make one with --compare none, or name a run or a JSON report with --compare");

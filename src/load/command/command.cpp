@@ -12,6 +12,7 @@
 #include "client/plan/plan_builder.h"
 #include "client/plan/targets.h"
 #include "client/report_files.h"
+#include "client/repository.h"
 #include "client/run_labels.h"
 #include "client/submit.h"
 #include "load/command/baseline.h"
@@ -49,6 +50,14 @@ void add_suites(client::Project& project, const LoadOptions& options) {
   }
 }
 
+/// Baselines go by this name, so files of one name in different folders must differ in it.
+std::string name_in_project(const LoadPlan& plan, const fs::path& file, const fs::path& folder) {
+  if (plan.name != file.filename().string()) return plan.name;
+  return (fs::weakly_canonical(folder) / plan.name)
+      .lexically_proximate(fs::weakly_canonical(client::repository_of(folder).top))
+      .generic_string();
+}
+
 client::Project make_project(const LoadOptions& options) {
   LoadFile file = read_load_file(options.file, options.overrides);
   validate(file.plan);
@@ -57,7 +66,7 @@ client::Project make_project(const LoadOptions& options) {
                                                          : fs::absolute(options.file).lexically_normal().parent_path()};
   Plan& plan = project.plan;
   plan.project = options.project.value_or("");
-  plan.title = "load: " + file.plan.name;
+  plan.title = "load: " + name_in_project(file.plan, options.file, project.folder);
   plan.directory = project.folder.string();
   plan.wait_s = options.wait ? parse_duration(*options.wait) : 0;
   plan.roles = std::move(file.roles);

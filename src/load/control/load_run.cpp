@@ -154,7 +154,12 @@ void LoadRun::start(Seconds now) {
   for (const Scenario& scenario : plan_.load->scenarios) {
     for (Window& window : windows_of(scenario, started_.warm_up_s)) started_.windows.push_back(std::move(window));
   }
-  if (plan_.load->scenarios.front().search) search_.emplace(*plan_.load, started_);
+  if (plan_.load->scenarios.front().search) {
+    search_.emplace(*plan_.load, started_);
+  } else {
+    std::ranges::remove_copy_if(plan_.load->thresholds, std::back_inserter(started_.thresholds),
+                                &Threshold::only_warns);
+  }
   ledger_.publish(started_);
   totals_ = Totals(started_);
   for (const Scenario& scenario : plan_.load->scenarios) {

@@ -59,7 +59,8 @@ std::string commonest_cause(const Tallies& tallies, SeriesKind kind) {
 
 /// An upper limit on all errors takes the place of the usual limit.
 bool judges_all_errors(const Threshold& threshold) {
-  return !threshold.only_warns && is_upper_limit(threshold) && threshold.measure.subject.empty() && threshold.measure.metric.starts_with("error");
+  return !threshold.only_warns && is_upper_limit(threshold) && threshold.measure.subject.empty() &&
+         threshold.measure.metric.starts_with("error");
 }
 
 /// They have no say in the figures, but a run in which they fail is no more sound for that.
@@ -74,8 +75,8 @@ void judge_unrecorded(const LoadPlan& plan, const Totals& totals, std::vector<Pr
     if (holds(value, limit.comparison, limit.limit)) continue;
     problems.push_back({Severity::failure, "",
                         fmt::format("with the requests that are not recorded, {} is {}, which breaks \"{}\": {}",
-                                    limit.measure.metric, format_against(limit.measure.metric, value, limit.limit), limit.text,
-                                    commonest_cause(totals.tallies(), SeriesKind::unrecorded)),
+                                    limit.measure.metric, format_against(limit.measure.metric, value, limit.limit),
+                                    limit.text, commonest_cause(totals.tallies(), SeriesKind::unrecorded)),
                         "give such a request `status = \"any\"` if its result does not matter"});
   }
 }
@@ -91,12 +92,13 @@ void judge_requests(const LoadPlan& plan, const Totals& totals, std::vector<Prob
   } else if (tallies.traffic.answered == 0) {
     problems.push_back({Severity::incomplete, "", "no request was answered: " + cause});
   } else if (percent > most_error_percent && std::ranges::none_of(plan.thresholds, judges_all_errors)) {
-    problems.push_back({Severity::failure, "",
-                        all.errors == all.attempts()
-                            ? "every request failed: " + cause
-                            : fmt::format("{} of requests failed, which is over {}%: {}",
-                                          format_against("error_rate", percent, most_error_percent), most_error_percent, cause),
-                        "a threshold such as \"error_rate < 5%\" sets another limit"});
+    problems.push_back(
+        {Severity::failure, "",
+         all.errors == all.attempts()
+             ? "every request failed: " + cause
+             : fmt::format("{} of requests failed, which is over {}%: {}",
+                           format_against("error_rate", percent, most_error_percent), most_error_percent, cause),
+         "a threshold such as \"error_rate < 5%\" sets another limit"});
   }
   judge_unrecorded(plan, totals, problems);
   if (!broken.empty()) {
@@ -115,6 +117,12 @@ std::optional<double> value_for(const Threshold& threshold, const Totals& totals
   return totals.value_of(threshold.measure, is_upper_limit(threshold));
 }
 
+ThresholdResult result_of(const Threshold& threshold, const Totals& totals) {
+  const std::optional<double> value = value_for(threshold, totals);
+  return {threshold.text, threshold.measure.metric, value,
+          value && holds(*value, threshold.comparison, threshold.limit)};
+}
+
 Judgement judge(const LoadPlan& plan, const Totals& totals, Ending ending) {
   bool invalid = ending == Ending::invalid;
   Judgement result;
@@ -125,13 +133,11 @@ Judgement judge(const LoadPlan& plan, const Totals& totals, Ending ending) {
   const bool has_failed_anyway = failed;
   for (const Threshold& threshold : plan.thresholds) {
     if (threshold.only_warns) continue;
-    const std::optional<double> value = value_for(threshold, totals);
-    const bool passed = value && holds(*value, threshold.comparison, threshold.limit);
-    result.judged.thresholds.push_back({threshold.text, threshold.measure.metric, value, passed});
-    failed |= !passed;
+    const ThresholdResult& found = result.judged.thresholds.emplace_back(result_of(threshold, totals));
+    failed |= !found.passed;
     // Requests that all failed have no latency, and those after a step that ended the iteration were never sent.
     const bool all_failed = is_time(threshold.measure.metric) && totals.series_called(threshold.measure.subject);
-    if (!value && !invalid && !all_failed && !has_failed_anyway)
+    if (!found.value && !invalid && !all_failed && !has_failed_anyway)
       problems.push_back({Severity::incomplete, "", fmt::format("no data for the threshold \"{}\"", threshold.text)});
   }
   invalid |= std::ranges::count(problems, Severity::incomplete, &Problem::severity) > 0;

@@ -22,6 +22,8 @@ bool is_overloaded(const AgentTotals& agent);
 /// An invalid run is never called failed: its figures may be the agents' fault.
 Judgement judge(const LoadPlan& plan, const Totals& totals, Ending ending);
 
+ThresholdResult result_of(const Threshold& threshold, const Totals& totals);
+
 /// The figure that a threshold is about, from the machine where it is worst.
 std::optional<double> value_for(const Threshold& threshold, const Totals& totals);
 

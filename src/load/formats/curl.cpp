@@ -175,7 +175,8 @@ class CurlReader {
     } else if (option == "--request") {
       method_ = value;
     } else if (option == "--header") {
-      recording_.add_header(value.substr(0, colon), std::string(trim(value.substr(std::min(colon + 1, value.size())))), request_);
+      recording_.add_header(value.substr(0, colon), std::string(trim(value.substr(std::min(colon + 1, value.size())))),
+                            request_);
     } else if (headers.contains(option)) {
       recording_.add_header(headers.at(option), value, request_);
     } else if (option == "--user") {
@@ -201,7 +202,7 @@ class CurlReader {
       request_.url += (contains(request_.url, "?") ? "&" : "?") + join(data_, "&");
     } else if (!data_.empty()) {
       set_recorded_body(join(data_, is_json_ ? "" : "&"), request_);
- request_.content_type = is_json_ ? "application/json" : "application/x-www-form-urlencoded";
+      request_.content_type = is_json_ ? "application/json" : "application/x-www-form-urlencoded";
     }
     const bool has_body = !request_.form.empty() || (!data_.empty() && !data_in_query_);
     request_.method = !method_.empty() ? method_ : head_ ? "HEAD" : has_body ? "POST" : "GET";

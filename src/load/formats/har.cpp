@@ -40,7 +40,8 @@ Request request_of(const nlohmann::json& entry, Recording& recording) {
   Request request{.method = recorded.at("method"), .url = recorded.at("url"), .follow_redirects = false};
   for (const nlohmann::json& header : recorded.value("headers", nlohmann::json::array())) {
     const std::string name = lower(header.at("name").get<std::string>());
-    if (name == "cookie") add_once(recording.notes, "recorded cookies are left out; each user keeps those that the server sets");
+    if (name == "cookie")
+      add_once(recording.notes, "recorded cookies are left out; each user keeps those that the server sets");
     if (name != "cookie" && name != "host" && name != "if-none-match" && name != "if-modified-since")
       recording.add_header(header.at("name"), header.at("value"), request);
   }
@@ -84,7 +85,8 @@ void Recording::add_header(const std::string& name, const std::string& value, Re
 void Recording::note_secrets_left_in(const Request& request) {
   std::string text = request.url + "\n" + request.body.value_or(request.body_bytes);
   for (const Field& field : request.form) text += fmt::format("\n{}={}", field.name, field.value);
-  if (masked(text, {}) != text) add_once(notes, "a URL or body seems to hold a secret; replace it with an {{env.NAME}}");
+  if (masked(text, {}) != text)
+    add_once(notes, "a URL or body seems to hold a secret; replace it with an {{env.NAME}}");
 }
 
 void set_recorded_body(std::string body, Request& request) {

@@ -259,8 +259,8 @@ class StepReader {
     if (const std::optional<std::string> text = table.text("send_base64"))
       table.at(*sends, [&] { message.body_bytes = from_base64(*text); });
     if (sends == "send_base64" && message.body_bytes.empty()) table.fail(*sends, "the message is empty");
-    if (message.body &&
-        (message.body->starts_with('[') || (message.body->starts_with('{') && !message.body->starts_with("{{"))))
+    const std::string_view start = message.body ? trim(*message.body) : "";
+    if (start.starts_with('[') || (start.starts_with('{') && !start.starts_with("{{")))
       message.content_type = "application/json";
     read_rules(table, message);
     Step step{.kind = StepKind::message,

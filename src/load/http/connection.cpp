@@ -148,7 +148,8 @@ void Connection::decrypt(std::string_view bytes) {
   }
   flush();
   if (tls_->state() == TlsSession::State::ended) closed_by_server(tls_->problem());
-  if (tls_->state() > TlsSession::State::ended) close(tls_->problem(), has_decrypted_ ? Closing::broken : Closing::refused);
+  if (tls_->state() > TlsSession::State::ended)
+    close(tls_->problem(), has_decrypted_ ? Closing::broken : Closing::refused);
 }
 
 std::size_t Connection::send_some(std::string_view bytes) {

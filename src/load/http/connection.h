@@ -52,8 +52,6 @@ class Protocol {
   /// Forgets an exchange, without telling it.
   virtual void abandon(Exchange& exchange) = 0;
 
-  
-
   /// Settles every exchange that it still has.
   virtual void closed(const std::string& cause, Closing how) = 0;
 };
@@ -68,7 +66,9 @@ class Connection final : public Watcher, private Timer {
   Connection(Pool& pool, Origin& origin);
 
   const Origin& origin() const { return origin_; }
-  bool has_room() const { return state_ == State::open && protocol_ && unsent_ == nullptr && !is_ending_ && protocol_->has_room(); }
+  bool has_room() const {
+    return state_ == State::open && protocol_ && unsent_ == nullptr && !is_ending_ && protocol_->has_room();
+  }
   bool is_idle() const { return protocol_ && unsent_ == nullptr && protocol_->is_idle(); }
 
   /// The first call opens the connection.

@@ -74,6 +74,20 @@ std::string word_after(std::string_view text, std::string_view key) {
   return std::string(text.substr(0, text.find_first_of("\"'; />")));
 }
 
+bool is_ascii(std::string_view text) {
+  return std::ranges::all_of(text, [](unsigned char byte) { return byte < 0x80; });
+}
+
+std::string declared_charset(std::string_view page) {
+  const std::string start = lower(page.substr(0, declaration_bytes));
+  const std::string charset =
+      start.starts_with("<?xml")
+          ? word_after(start.substr(0, start.find('>')), "encoding=")
+          : word_after(std::string_view(start).substr(std::min(start.find("<meta"), start.size())), "charset=");
+  // What could be read as ASCII is not UTF-16, whatever it says.
+  return charset.starts_with("utf-16") ? "" : charset;
+}
+
 /// In lower case. It takes a byte-order mark off the body.
 std::string charset_of(Response& response) {
   for (const auto& [mark, charset] : {std::pair<std::string_view, const char*>{"\xEF\xBB\xBF", "utf-8"},
@@ -85,13 +99,12 @@ std::string charset_of(Response& response) {
   }
   const std::string type = lower(response.header("content-type").value_or(""));
   std::string charset = word_after(type, "charset=");
-  if (!charset.empty() || (!contains(type, "html") && !contains(type, "xml"))) return charset;
-  const std::string start = lower(std::string_view(response.body).substr(0, declaration_bytes));
-  charset = start.starts_with("<?xml")
-                ? word_after(start.substr(0, start.find('>')), "encoding=")
-                : word_after(std::string_view(start).substr(std::min(start.find("<meta"), start.size())), "charset=");
-  // What could be read as ASCII is not UTF-16, whatever it says.
-  return charset.starts_with("utf-16") ? "" : charset;
+  if (charset.empty() && (contains(type, "html") || contains(type, "xml"))) charset = declared_charset(response.body);
+  // Browsers fall back on this one.
+  if (charset.empty() && type.starts_with("text/") && !is_ascii(response.body) &&
+      valid_utf8(response.body) != response.body)
+    return "windows-1252";
+  return charset;
 }
 
 }  // namespace
@@ -107,8 +120,7 @@ std::string decode_body(Response& response) {
   }
   const std::string charset = charset_of(response);
   if (charset.empty() || charset == "utf-8" || charset == "utf8" || charset == "binary") return {};
-  if (!charset.starts_with("utf-") && std::ranges::all_of(body, [](unsigned char byte) { return byte < 0x80; }))
-    return {};
+  if (!charset.starts_with("utf-") && is_ascii(body)) return {};
   try {
     // Servers that name either mean this one, and browsers read them so.
     body = from_charset_leniently(body, charset == "iso-8859-1" || charset == "us-ascii" ? "windows-1252" : charset);

@@ -113,16 +113,14 @@ class Http1 final : public Protocol {
     connection_.close();
   }
 
-  
-
   void closed(const std::string& cause, Closing how) override {
-    
     if (sink_ != nullptr) std::exchange(sink_, nullptr)->closed(cause);
     if (exchange_ == nullptr) return;
     Exchange& exchange = *std::exchange(exchange_, nullptr);
     if (how != Closing::broken && body_ && body_->ends_at_close()) return connection_.deliver(exchange);
     exchange.was_sent = heard_ || (how != Closing::unread && how != Closing::refused);
-    connection_.fail(exchange, cause, reused_ && !exchange.was_sent ? Exchange::Retry::if_harmless : Exchange::Retry::no);
+    connection_.fail(exchange, cause,
+                     reused_ && !exchange.was_sent ? Exchange::Retry::if_harmless : Exchange::Retry::no);
   }
 
  private:

@@ -100,8 +100,6 @@ class Http2 final : public Protocol {
     flush();
   }
 
-  
-
   /// A server that closes an idle connection first refuses the streams that it has not taken.
   void closed(const std::string& cause, Closing how) override {
     for (const auto& [id, stream] : std::exchange(streams_, {})) {
@@ -179,7 +177,7 @@ class Http2 final : public Protocol {
     for (const auto& [id, error] : std::exchange(ended_, {})) {
       const auto entry = streams_.extract(id);
       if (!entry) continue;
-      
+
       if (entry.mapped().complete) {
         connection_.deliver(*entry.mapped().exchange);
       } else {
@@ -194,7 +192,6 @@ class Http2 final : public Protocol {
   nghttp2_session* session_ = nullptr;
   std::map<std::int32_t, Stream> streams_;
   std::vector<std::pair<std::int32_t, std::uint32_t>> ended_;
-  
 };
 
 }  // namespace

@@ -19,7 +19,7 @@ struct Origin {
   std::vector<Seconds> unusable_until;             ///< For each address.
   std::size_t working = 0;                         ///< The address that last took a connection.
   std::size_t turn = 0;
-  std::string proxy_target;  ///< Its HOST:PORT, if `addresses` are a proxy's.
+  std::string proxy_target;        ///< Its HOST:PORT, if `addresses` are a proxy's.
   bool keeps_connections = false;  ///< It has said so, or has been seen to.
 
   /// Connections take turns over the addresses, of the family that works.

@@ -133,7 +133,9 @@ std::string format_against(std::string_view metric, std::optional<double> amount
   std::string usual = format_amount(metric, amount);
   if (!amount || *amount == limit || usual != format_amount(metric, limit)) return usual;
   const bool in_ms = usual.ends_with("ms");
-  const auto rounded = [&](double value, int decimals) { return fmt::format("{:.{}f}", value * (in_ms ? 1000 : 1), decimals); };
+  const auto rounded = [&](double value, int decimals) {
+    return fmt::format("{:.{}f}", value * (in_ms ? 1000 : 1), decimals);
+  };
   constexpr int most_decimals = 9;
   int decimals = 1;
   while (decimals < most_decimals && rounded(*amount, decimals) == rounded(limit, decimals)) ++decimals;

@@ -163,9 +163,11 @@ void write_json(const RunView& run, const View& view, std::ostream& out) {
   const std::vector<Point> points = view.timeline();
   for (const char* list : {"thresholds", "errors", "notes", "gaps", "agents", "series", "timeline"})
     report[list] = Json::array();
-  for (const ThresholdResult& result : view.thresholds()) {
-    report["thresholds"].push_back(
-        {{"threshold", result.text}, {"value", amount(result.metric, result.value)}, {"passed", result.passed}});
+  for (const ThresholdResult& result : run.end ? view.thresholds() : view.thresholds_so_far()) {
+    report["thresholds"].push_back({{"threshold", result.text},
+                                    {"value", amount(result.metric, result.value)},
+                                    {"measured", view.measured(result)},
+                                    {"passed", result.passed}});
   }
   for (const Problem& problem : run.problems) {
     report[problem.severity == Severity::note ? "notes" : "errors"].push_back(

@@ -29,8 +29,7 @@ std::vector<Case> cases_of(const RunView& run, const View& view) {
   if (const std::string failures = messages(Severity::failure); !failures.empty())
     cases.push_back({"the tests worked", "failure", failures});
   for (const ThresholdResult& result : view.thresholds()) {
-    cases.push_back(
-        {result.text, result.passed ? "" : "failure", "measured: " + format_amount(result.metric, result.value)});
+    cases.push_back({result.text, result.passed ? "" : "failure", "measured: " + view.measured(result)});
   }
   return cases;
 }

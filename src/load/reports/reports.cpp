@@ -102,7 +102,7 @@ Grid changes_grid(const View& view) {
 Grid thresholds_grid(const View& view) {
   Grid grid{"Thresholds", 2, {{"Threshold", "Result", "Measured"}}};
   for (const ThresholdResult& result : view.thresholds()) {
-    grid.rows.push_back({result.text, result.passed ? "met" : "NOT MET", format_amount(result.metric, result.value)});
+    grid.rows.push_back({result.text, result.passed ? "met" : "NOT MET", view.measured(result)});
   }
   return grid;
 }

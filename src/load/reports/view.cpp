@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "load/control/verdict.h"
 #include "load/model/measures.h"
 
 namespace muster::load {
@@ -128,6 +129,19 @@ void View::add(const Sample& sample) {
 std::string_view View::verdict() const {
   if (!judged || judged->verdict == LoadVerdict::invalid) return "invalid";
   return judged->verdict == LoadVerdict::passed ? "passed" : "failed";
+}
+
+std::vector<ThresholdResult> View::thresholds_so_far() const {
+  std::vector<ThresholdResult> results;
+  results.reserve(started.thresholds.size());
+  for (const Threshold& threshold : started.thresholds) results.push_back(result_of(threshold, totals));
+  return results;
+}
+
+std::string View::measured(const ThresholdResult& result) const {
+  const auto threshold = std::ranges::find(started.thresholds, result.text, &Threshold::text);
+  return threshold == started.thresholds.end() ? format_amount(result.metric, result.value)
+                                               : format_against(result.metric, result.value, threshold->limit);
 }
 
 std::vector<Point> View::timeline() const {

@@ -83,6 +83,11 @@ class View {
 
   std::string_view verdict() const;
   std::vector<ThresholdResult> thresholds() const { return judged.value_or(Judged()).thresholds; }
+  std::vector<ThresholdResult> thresholds_so_far() const;
+
+  /// A threshold's figure, with its unit.
+  std::string measured(const ThresholdResult& result) const;
+
   std::vector<Point> timeline() const;
 
   /// Never joined, and without counters and single requests.

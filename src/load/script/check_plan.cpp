@@ -28,8 +28,9 @@ void refuse_ambiguous(const std::string& subject, const Tallies& tallies) {
   }
   if (has_other_requests) meanings.insert("a scenario");
   if (meanings.size() < 2) return;
-  throw InputError(fmt::format("\"{}\" in a threshold or goal names {}", subject, join({meanings.begin(), meanings.end()}, " and ")),
-                   "rename all but the one that is meant");
+  throw InputError(
+      fmt::format("\"{}\" in a threshold or goal names {}", subject, join({meanings.begin(), meanings.end()}, " and ")),
+      "rename all but the one that is meant");
 }
 
 }  // namespace

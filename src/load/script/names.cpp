@@ -68,7 +68,7 @@ void refuse_commas_in_numbers(const std::string& name, const Template::Part& col
 
 }  // namespace
 
-Names::Names(const Scenario& scenario, Resources& resources) :  resources_(resources) {
+Names::Names(const Scenario& scenario, Resources& resources) : resources_(resources) {
   // Web tests come last, so that they take the spellings of tests in which case matters.
   for (const bool web_tests : {false, true}) {
     for_each_test(scenario, [&](const Test& test) {

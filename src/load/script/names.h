@@ -57,7 +57,6 @@ class Names {
   bool find_column(const std::string& name, Template::Part& part);
   [[noreturn]] void refuse(const std::string& name) const;
 
-  
   Resources& resources_;
   const Test* test_ = nullptr;
   std::set<std::string> written_;

@@ -226,7 +226,9 @@ PreparedToken Program::prepare_token(const Request& request) {
   ask.extractions = {{"$access_token", {ValueSource::json, "access_token"}},
                      {"$expires_in", {ValueSource::json, "expires_in"}, false}};
   return {std::make_unique<PreparedRequest>(prepare(ask, "OAuth token")),
-          names.compile(join({credentials.token_url, credentials.user, credentials.password, credentials.scope, credentials.audience}, "\n")),
+          names.compile(join(
+              {credentials.token_url, credentials.user, credentials.password, credentials.scope, credentials.audience},
+              "\n")),
           names.slot_of("$access_token"), names.slot_of("$expires_in")};
 }
 

@@ -17,7 +17,7 @@ constexpr std::size_t shortest_token = 8;
 
 std::string secret_names() {
   return R"((?:passw|pwd|secret|token|api.?key|[-_]key|auth(?!ors?\b)|session|cookie|credential|signature|)"
- R"(jwt|bearer|pass(?:phrase|code)|(?<![a-z])(?:pass|key)\b))";
+         R"(jwt|bearer|pass(?:phrase|code)|(?<![a-z])(?:pass|key)\b))";
 }
 
 Strings spellings_of(const std::string& secret) {
@@ -67,9 +67,11 @@ std::string masked(std::string text, const Strings& secrets) {
   const std::string name = secret_names() + R"([\w.%$-]{0,40})";
   // A header, a JSON member, a query or form field, a part of a multipart form, an XML element, and an HTML field.
   const Strings patterns{R"((?m)^(?!www-)[\w-]{0,40})" + name + R"(: ([^\r\n]+))",
-                         name + R"("\s*:\s*"((?:[^"\\]|\\.)++))", name + R"(=([^&\s"']+))",
-                         name + R"("\r\n\r\n([^\r\n]+))", R"(<[\w:]{0,40})" + name + ">([^<]+)",
-      name + R"(["'][^<>]{0,200}?\s(?:value|content)=["']([^"']+))"};
+                         name + R"("\s*:\s*"((?:[^"\\]|\\.)++))",
+                         name + R"(=([^&\s"']+))",
+                         name + R"("\r\n\r\n([^\r\n]+))",
+                         R"(<[\w:]{0,40})" + name + ">([^<]+)",
+                         name + R"(["'][^<>]{0,200}?\s(?:value|content)=["']([^"']+))"};
   for (const std::string& pattern : patterns) {
     text = mask_matches({pattern, true, true}, text);
   }

@@ -11,6 +11,7 @@
 
 #include "base/text.h"
 #include "base/time.h"
+#include "model/load/plan.h"
 
 namespace muster::load {
 
@@ -101,6 +102,7 @@ struct Started {
   Seconds warm_up_s = 0;
   Seconds end_s = 0;  ///< 0 when it ends by a count of iterations.
   std::vector<Window> windows;
+  std::vector<Threshold> thresholds;  ///< Those that judge the whole run, so that it can be followed against them.
 };
 
 enum class LoadVerdict : std::uint8_t { invalid, failed, passed };

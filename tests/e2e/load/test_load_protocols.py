@@ -251,11 +251,11 @@ def test_a_websocket_sends_waits_checks_and_closes(load, serve):
     steps = f"""step = [
       {{ receive = true, extract = [{{ json = "n", into = "n" }}] }},
       {{ send = "quiet", receive = false }},
-      {{ name = "echo", send = '{{"n": "{{{{n}}}}{padding}"}}', until = {{ json = "n" }}, {check} }},
+      {{ name = "echo", send = ' {{"n": "{{{{n}}}}{padding}"}}', until = {{ json = "n" }}, {check} }},
     ]"""
     result = load(opening + steps).expect(0)
     assert (result.total["requests"], result.series["request", "echo"]["count"]) == (4, 1)
-    assert received[:3] == [(1, b"quiet"), (1, f'{{"n": "\\"{padding}"}}'.encode()), (10, b"p")]
+    assert received[:3] == [(1, b"quiet"), (1, f' {{"n": "\\"{padding}"}}'.encode()), (10, b"p")]
     result = load(opening + 'step = [{ receive = true }, { send = "bye" }, { send = "never" }]').expect(1)
     assert result.causes == {"the server closed the WebSocket with code 1011": 1}
     result = load(opening + 'step = [{ receive = true }, { send = "quiet", timeout = "100ms" }]').expect(1)

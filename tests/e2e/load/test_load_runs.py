@@ -242,7 +242,9 @@ def test_unique_rows_are_used_once_by_scenarios_on_different_agents(load, lab, m
     muster.write("rows.csv", "id\n" + "".join(f"{row}\n" for row in range(8)))
     test = 'data = [{ file = "rows.csv", order = "unique" }]\n'
     for name in "ab":
-        test += f'[[scenario]]\nagents = ["{name}"]\niterations = 4\nrequest = [{{ url = "{site.url}/{{{{rows.id}}}}" }}]\n'
+        test += (
+            f'[[scenario]]\nagents = ["{name}"]\niterations = 4\nrequest = [{{ url = "{site.url}/{{{{rows.id}}}}" }}]\n'
+        )
     load(test, "--remote").expect(0)
     assert sorted(site.paths) == [f"/{row}" for row in range(8)]
 

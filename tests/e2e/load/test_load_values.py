@@ -63,8 +63,9 @@ def test_what_is_not_understood_is_refused(load, site, request_keys, message):
         ("text/plain; charset=windows-1252", "système €".encode("cp1252") + b"\x81"),
         ("text/html", b'<meta charset="iso-8859-15">' + "système €".encode("iso-8859-15")),
         ("text/xml; charset=utf-16", "système €".encode("utf-16")),
+        ("text/html", "système €".encode("cp1252")),
     ],
-    ids=["header", "meta", "mark"],
+    ids=["header", "meta", "mark", "none"],
 )
 def test_a_body_is_decoded_by_its_charset(load, site, content_type, body):
     site.routes["/"] = (200, {"Content-Type": content_type}, body)

@@ -3,6 +3,7 @@
 import csv
 import json
 import random
+import subprocess
 import time
 from collections import Counter
 
@@ -34,6 +35,9 @@ def test_a_figure_has_the_digits_that_tell_it_from_its_limit(load, site):
     every_nth_fails(site, 99)
     result = load(scenario(site.url, "iterations = 299")).expect(1)
     assert result.errors == ["1.003% of requests failed, which is over 1%: status 500"]
+    site.seen.clear()
+    result = load(scenario(site.url, "iterations = 299"), "--threshold", "error_rate <= 1%").expect(1)
+    assert result.report["thresholds"][0]["measured"] == "1.003%"
 
 
 def test_a_threshold_on_a_name_with_two_meanings_is_refused(load, site):
@@ -197,6 +201,17 @@ def test_the_baseline_is_the_last_passing_run_of_the_same_test(load, muster, sit
     assert run("a", 5).expect(0).report["thresholds"][0]["threshold"].endswith("(4 in run 1)")
     run("a", 7, "--compare", "four.json").expect(1)
     run("a", 7, "--compare", "2").expect(0)
+
+
+@pytest.mark.parametrize("in_one_repository", [True, False])
+def test_a_file_of_the_same_name_in_another_folder_is_no_baseline(load, muster, site, in_one_repository):
+    if in_one_repository:
+        subprocess.run(["git", "init", "-q", muster.project], check=True)
+    first, second = (muster.write(f"{folder}/load.toml", scenario(site.url)) for folder in "ab")
+    load(first).expect(0)
+    assert "there is no baseline" in load(second, "--compare", "last").expect(2).text
+    load(second).expect(0)
+    assert load(first, "--compare", "last").expect(0).report["comparison"]["with"] == "run 1"
 
 
 def test_failures_are_shown_and_sampled_without_their_secrets(load, muster, site):

@@ -1,7 +1,7 @@
 import type { ComponentChildren } from "preact";
 import { query, type RunSummary, useApi } from "../api";
 import { Chart, type Series } from "../chart";
-import { moment, number } from "../format";
+import { duration, moment, number } from "../format";
 import { Await, Badge, Empty, Figure, Some, Table, Text, Title, Trouble } from "../parts";
 import { amend } from "../route";
 import { ProblemCard } from "../run/tests";
@@ -45,14 +45,19 @@ export interface LoadReport {
   created_at: string;
   verdict: string;
   answers: string[];
-  total: Figures & { requests: number };
-  thresholds: { threshold: string; value: number | null; passed: boolean }[];
+  warm_up_s: number;
+  total: Figures & { requests: number; failed_connections: number };
+  thresholds: { threshold: string; value: number | null; measured: string; passed: boolean }[];
   errors: { message: string; hint: string; agent: string }[];
   notes: { message: string }[];
   gaps: { agent: string; from_s: number }[];
   agents: { name: string; role: string; users: number; requests: number; errors: number }[];
   search?: { trials: { rate: number; fault: string; p95_ms: number | null; error_rate: number | null }[] };
-  comparison?: { with: string; changes: { name: string; metric: string; before: number | null; now: number | null }[] };
+  comparison?: {
+    with: string;
+    verdict: string;
+    changes?: { name: string; metric: string; before: number | null; now: number | null }[];
+  };
   series: Row[];
   timeline: Point[];
 }
@@ -60,6 +65,44 @@ export interface LoadReport {
 const lineColours = ["link", "good", "last", "warn", "bad"];
 const shown = (value: number | null | undefined) =>
   value === null || value === undefined ? "no data" : value < 10 ? String(Number(value.toPrecision(2))) : number(value);
+
+const labels: Record<string, string> = {
+  cpu_percent: "Processor, %",
+  memory_available_mb: "Free memory, MB",
+  disk_mb_per_s: "Disk, MB a second",
+  network_mb_per_s: "Network, MB a second",
+  rps: "A second",
+  error_rate: "Errors, %",
+};
+const labelOf = (metric: string) => labels[metric] ?? (/^p\d/.test(metric) ? `${metric}, ms` : metric);
+
+const UnsoundComparison = ({ name, verdict }: { name: string; verdict: string }) =>
+  verdict === "passed" || verdict === "failed" ? null : (
+    <p class="trouble">{`This compares with ${name}, which is ${verdict}, so the changes cannot be trusted.`}</p>
+  );
+
+const Thresholds = ({ report }: { report: LoadReport }) => (
+  <>
+    {report.thresholds.map(({ threshold, value, measured, passed }) => (
+      <p>
+        <Badge
+          of={
+            report.verdict !== "running"
+              ? passed
+                ? "passed"
+                : "failed"
+              : value === null
+                ? "waiting"
+                : passed
+                  ? "holding"
+                  : "broken"
+          }
+        />{" "}
+        {threshold} <span class="dim">{`(${measured}${report.verdict === "running" ? " so far" : ""})`}</span>
+      </p>
+    ))}
+  </>
+);
 
 function Change({ now, before }: { now: number | null; before?: number | null }) {
   const percent = now !== null && before ? (100 * (now - before)) / before : undefined;
@@ -118,9 +161,9 @@ function Charts({ report, other, otherId }: { report: LoadReport; other?: LoadRe
         ...line("First byte", "link", (point) => point.first_byte_p95_ms),
       ],
     ],
-    ["Errors", line("Errors", "bad", (point) => point.errors)],
+    ["Errors a second", line("Errors", "bad", (point) => perSecond(point.errors, point))],
     ...[...counters].map((counter): [string, Series[]] => [
-      counter,
+      labelOf(counter),
       machines.flatMap((machine, index) =>
         line(machine, lineColours[index % lineColours.length], (point) => point.counters[machine]?.[counter] ?? null),
       ),
@@ -132,7 +175,15 @@ function Charts({ report, other, otherId }: { report: LoadReport; other?: LoadRe
       {charts
         .filter(([, series]) => series.length > 0)
         .map(([title, series]) => (
-          <Chart key={title} title={title} xLabel="Second" x={x} series={series} format={shown} />
+          <Chart
+            key={title}
+            title={title}
+            shadedUntil={report.warm_up_s}
+            xLabel="Second"
+            x={x}
+            series={series}
+            format={shown}
+          />
         ))}
     </div>
   );
@@ -150,6 +201,7 @@ function RequestCharts({ report }: { report: LoadReport }) {
       <Chart
         key={`${scenario}: ${name}`}
         title={`${scenario}: ${name}`}
+        shadedUntil={report.warm_up_s}
         xLabel="Second"
         x={x}
         series={series}
@@ -218,6 +270,9 @@ function Results({ report, other, otherId }: { report: LoadReport; other?: LoadR
           </Figure>
           <Figure label="Requests">{number(total.requests)}</Figure>
           <Figure label="Errors">{number(total.errors)}</Figure>
+          {total.failed_connections > 0 && (
+            <Figure label="Of them, failed connections">{number(total.failed_connections)}</Figure>
+          )}
           <Figure label="A second">
             <Change now={total.per_second} before={other?.total.per_second} />
           </Figure>
@@ -227,25 +282,33 @@ function Results({ report, other, otherId }: { report: LoadReport; other?: LoadR
             </Figure>
           ))}
         </dl>
+        {other && <UnsoundComparison name={`run ${otherId}`} verdict={other.verdict} />}
+        {report.comparison && <UnsoundComparison name={report.comparison.with} verdict={report.comparison.verdict} />}
+        <Thresholds report={report} />
+        {report.warm_up_s > 0 && (
+          <p class="dim">{`The first ${duration(report.warm_up_s)} are a warm-up, which is shaded in the charts and left out of all other figures.`}</p>
+        )}
         {report.answers.map((answer) => (
           <p>
             <strong>Answer:</strong> {answer}
           </p>
         ))}
-        {report.notes.map(({ message }) => (
-          <p class="dim">Note: {message}</p>
-        ))}
+        {report.notes.map(({ message }) =>
+          message.startsWith("warning: ") ? (
+            <p>
+              <Badge of="warning" /> {message.slice("warning: ".length)}
+            </p>
+          ) : (
+            <p class="dim">Note: {message}</p>
+          ),
+        )}
         {report.gaps.map(({ agent, from_s }) => (
           <p class="trouble">
             There is no data from {agent} after {shown(from_s)} s.
           </p>
         ))}
-        {report.thresholds.map(({ threshold, value, passed }) => (
-          <p>
-            <Badge of={passed ? "passed" : "failed"} /> {threshold} <span class="dim">(is {shown(value)})</span>
-          </p>
-        ))}
       </section>
+      <Errors series={report.series} />
       <Charts report={report} other={other} otherId={otherId} />
       <Some of={report.series} step={50}>
         {(rows) => (
@@ -276,14 +339,13 @@ function Results({ report, other, otherId }: { report: LoadReport; other?: LoadR
           </Table>
         )}
       </Some>
-      <Errors series={report.series} />
       <Grid
         headings={["#Rate tried", "Result", "#Errors, %", "#p95, ms"]}
         rows={report.search?.trials.map((trial) => [trial.rate, trial.fault || "held", trial.error_rate, trial.p95_ms])}
       />
       <Grid
         headings={["Name", "Metric", `#${report.comparison?.with}`, "#Now"]}
-        rows={report.comparison?.changes.map(({ name, metric, before, now }) => [name, metric, before, now])}
+        rows={report.comparison?.changes?.map(({ name, metric, before, now }) => [name, labelOf(metric), before, now])}
       />
       <Grid
         headings={["Agent", "Role", "#Users", "#Requests", "#Errors"]}

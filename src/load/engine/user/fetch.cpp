@@ -47,7 +47,7 @@ Pool& Fetch::pool() const { return stream_ != nullptr ? stream_->pool() : *sessi
 void Fetch::begin(const PreparedRequest& request, Seconds late_s, std::string_view found_url) {
   request_ = &request;
   late_s_ = late_s;
-  
+
   redirects_ = 0;
   built_ = timed_out_ = turned_to_get_ = challenged_ = false;
   error_.clear();
@@ -92,10 +92,10 @@ void Fetch::find_home() {
   const bool is_named = !request_->origin_is_extracted || named_home_ == nullptr ||
                         std::ranges::count(session_.program.origins, origin->text) > 0;
   if (is_named) {
- named_home_ = origin;
- } else {
- test_home_ = named_home_;
- }
+    named_home_ = origin;
+  } else {
+    test_home_ = named_home_;
+  }
 }
 
 bool Fetch::gets_credentials(bool of_the_test) const {
@@ -226,9 +226,9 @@ void Fetch::take_response() {
 
 bool Fetch::answers_challenge() {
   const Credentials& credentials = request_->request.credentials;
-  
-  if (response.status != 401 || !credentials.when_challenged || challenged_ || !gets_credentials(credentials.inherited) ||
-      request_->basic_credentials.empty())
+
+  if (response.status != 401 || !credentials.when_challenged || challenged_ ||
+      !gets_credentials(credentials.inherited) || request_->basic_credentials.empty())
     return false;
   bool offers_basic = false;
   for_each_header(response.headers, [&](std::string_view name, std::string_view value) {

@@ -67,8 +67,8 @@ class Fetch final : public Exchange, private Timer {
 
   UserSession& session_;
   const PreparedRequest* request_ = nullptr;
-  const Origin* home_ = nullptr;       ///< The only one that gets credentials.
-  const Origin* test_home_ = nullptr;  ///< If not null, the only one that gets the test's credentials.
+  const Origin* home_ = nullptr;        ///< The only one that gets credentials.
+  const Origin* test_home_ = nullptr;   ///< If not null, the only one that gets the test's credentials.
   const Origin* named_home_ = nullptr;  ///< Of the latest request whose server the test itself chose.
   MessageStream* stream_ = nullptr;
   std::string url_;
