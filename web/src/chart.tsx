@@ -9,6 +9,8 @@ export interface Series {
   colour: string;
   values: (number | null)[];
   style?: "dashed" | "points";
+  /** It has another unit, and so an axis of its own on the right. */
+  apart?: boolean;
 }
 
 interface Props {
@@ -44,23 +46,40 @@ export function Chart({ title, xLabel, x, series, format = number, shadedUntil =
   const holder = useDrawing<HTMLDivElement>(
     (target) => {
       const axis = { stroke: colourOf("dim"), grid: { stroke: colourOf("line"), width: 1 }, ticks: { show: false } };
+      const fromZero: uPlot.Scale = { range: (_plot, _least, most) => [0, most * 1.1 || 1] };
+      const yAxis: uPlot.Axis = { ...axis, size: 65, values: (_plot, ticks) => ticks.map(format) };
+      const rightAxes = series
+        .filter(({ apart }) => apart)
+        .map(({ colour }) => ({ ...yAxis, scale: "apart", side: 1, stroke: colourOf(colour), grid: { show: false } }));
       const options: uPlot.Options = {
         width: target.clientWidth,
         height: 200,
         hooks: { drawClear: [(drawn) => shade(drawn, shadedUntil)] },
-        scales: { x: { time: false }, y: { range: (_plot, _least, most) => [0, most * 1.1 || 1] } },
+        scales: {
+          x: { time: false, ...(shadedUntil > 0 && { range: (_plot, _least, most) => [0, most] }) },
+          y: fromZero,
+          apart: fromZero,
+        },
         axes: [
           { ...axis, size: 30, incrs: [1, 2, 5, 10, 30, 60, 300, 600, 1800, 3600, 1e4, 1e5] },
-          { ...axis, size: 65, values: (_plot, ticks) => ticks.map(format) },
+          yAxis,
+          ...rightAxes,
         ],
         series: [
           { label: xLabel },
-          ...series.map(({ label, colour, style }): uPlot.Series => {
+          ...series.map(({ label, colour, style, apart }): uPlot.Series => {
             const stroke = colourOf(colour);
             const value = (_plot: uPlot, at: number | null) => (at === null ? "–" : format(at));
             if (style === "points")
               return { label, stroke, value, paths: () => null, points: { show: true, size: 8, fill: stroke } };
-            return { label, stroke, value, width: 2, dash: style === "dashed" ? [5, 5] : undefined };
+            return {
+              label,
+              stroke,
+              value,
+              scale: apart ? "apart" : "y",
+              width: 2,
+              dash: style === "dashed" ? [5, 5] : undefined,
+            };
           }),
         ],
       };

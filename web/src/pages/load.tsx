@@ -195,7 +195,7 @@ function RequestCharts({ report }: { report: LoadReport }) {
     const rates = report.timeline.map((point, at) => (timeline?.count[at] ?? 0) / (point.to_s - point.from_s || 1));
     const series = [
       { label: "p95, ms", colour: "good", values: timeline?.p95_ms ?? [] },
-      { label: "A second", colour: "link", values: rates },
+      { label: "A second", colour: "link", values: rates, apart: true },
     ];
     return (
       <Chart
