@@ -25,6 +25,9 @@ x-shared:
     description: Where no project is named, this one, with the history that it inherits from the project "default"
     schema: { type: string }
   limit: &limit { name: limit, in: query, schema: { type: integer, default: 20, maximum: 10000 } }
+  test-limit: &test-limit { name: limit, in: query, schema: { type: integer, default: 20, maximum: 100 } }
+  complete: &complete { type: boolean, description: False while runs are still being indexed }
+  figures: &figures { type: array, items: { $ref: "#/components/schemas/TestFigures" } }
   refusal: &refusal { $ref: "#/components/responses/Refusal" }
   binary: &binary { "200": { description: Binary }, default: *refusal }
   a-run: &a-run
@@ -74,6 +77,7 @@ paths:
         - *limit
         - { name: before, in: query, description: The last id of the previous page, schema: { type: integer } }
         - { name: live, in: query, description: 1 for only those that have not ended, schema: { type: integer } }
+        - { name: outcomes, in: query, description: 1 adds `outcomes` to each run, schema: { type: integer } }
         - name: labels
           in: query
           description: Labels that a run must have, each as a parameter such as `label.branch=main`
@@ -136,6 +140,24 @@ paths:
         - { name: hash, in: query, required: true, description: From the log, schema: { type: string } }
         - { name: name, in: query, description: Decides the type that a browser is given, schema: { type: string } }
       responses: { "200": { description: The bytes }, default: *refusal }
+  /runs/{run}/prediction:
+    get:
+      summary: What an ended run would take with other numbers of agents, or for a local run of slots
+      x-roles: *readers
+      parameters: [*run]
+      responses:
+        "200":
+          description: The sizes, or the reason why there are none
+          content:
+            application/json:
+              schema:
+                required: [unit, used, sizes, why_none]
+                properties:
+                  unit: { enum: [agent, slot] }
+                  used: { type: integer }
+                  sizes: { type: array, items: { required: [count, duration_s] } }
+                  why_none: { type: string }
+        default: *refusal
   /runs/{run}/load:
     get:
       summary: A load run's JSON report so far, as load.md describes it
@@ -160,9 +182,66 @@ paths:
     post: { summary: Download other agents' artifacts to combine them, x-roles: [enrolled], x-binary: true, parameters: [*run], responses: *binary }
   /runs/{run}/artifacts/fetch:
     post: { summary: Download artifacts, x-roles: *readers, x-binary: true, parameters: [*run], responses: *binary }
+  /projects:
+    get:
+      summary: The projects that have runs, the one with the latest run first
+      x-roles: *readers
+      responses:
+        "200":
+          description: The projects
+          content: { application/json: { schema: { type: array, items: { required: [name, runs, latest_run] } } } }
+        default: *refusal
+  /periods:
+    get:
+      summary: Ended runs of tests, summed up by day or by week
+      x-roles: *readers
+      parameters:
+        - *project
+        - { name: branch, in: query, schema: { type: string } }
+        - { name: from, in: query, description: The start of the first period in seconds since 1970, schema: { type: integer } }
+        - { name: days, in: query, description: In each period, schema: { type: integer, default: 1 } }
+        - { name: count, in: query, schema: { type: integer, default: 1, maximum: 400 } }
+      responses:
+        "200":
+          description: The periods, the oldest first. `testing_s` is the time of all their tests
+          content:
+            application/json:
+              schema:
+                required: [complete, periods]
+                properties:
+                  complete: *complete
+                  periods:
+                    type: array
+                    items: { required: [from, runs, passed, cancelled, median_duration_s, median_queued_s, testing_s] }
+        default: *refusal
+  /rankings:
+    get:
+      summary: The tests that stand out in a project's latest 200 runs
+      x-roles: *readers
+      parameters: [*project, *test-limit]
+      responses:
+        "200":
+          description: The tests. Those in `slower` also have `before_s` and `now_s`
+          content:
+            application/json:
+              schema:
+                required: [complete, runs, failing, flaky, costly, slower]
+                properties: { complete: *complete, failing: *figures, flaky: *figures, costly: *figures, slower: *figures }
+        default: *refusal
+  /tests:
+    get:
+      summary: Find tests by name or source
+      x-roles: *readers
+      parameters: [*project, { name: q, in: query, description: Up to 8 words, schema: { type: string } }, *test-limit]
+      responses:
+        "200":
+          description: The first tests by name that have all the words
+          content:
+            application/json: { schema: { required: [complete, tests], properties: { complete: *complete, tests: *figures } } }
+        default: *refusal
   /tests/{ranking}:
     get:
-      summary: The flakiest or the slowest tests
+      summary: The flakiest or the slowest tests by the scheduler's history, in which `duration_s` is an estimate
       x-roles: *readers
       parameters: [{ name: ranking, in: path, required: true, schema: { enum: [flaky, slow] } }, *project, *repository, *limit]
       responses:
@@ -331,6 +410,10 @@ components:
         settled: { type: integer, description: Tests that have their verdict }
         failures: { type: integer }
         labels: { type: object, additionalProperties: { type: string } }
+        outcomes:
+          type: [object, "null"]
+          description: The number of tests with each outcome. Null until the run has ended and been indexed
+          additionalProperties: { type: integer }
         progress:
           type: [object, "null"]
           required: [left_s, busy_agents, waiting_for, running]
@@ -339,6 +422,12 @@ components:
             busy_agents: { type: integer }
             waiting_for: { type: string }
             running: { type: array, items: { required: [test, agent, for_s] } }
+    TestFigures:
+      type: object
+      description: Of those among the project's latest 200 runs in which the test ran. A skip does not count
+      required: [project, source, name, runs, failed_runs, red_runs, flaky_runs, total_s, mean_s, longest_s]
+      properties:
+        red_runs: { type: integer, description: Those in which it failed and was not quarantined }
     Pool:
       type: object
       additionalProperties: false
@@ -405,7 +494,7 @@ components:
               - { title: started_at, type: number, description: Seconds since 1970 by the agent's clock }
               - { title: process, type: integer }
               - { title: setup_s, type: number }
-              - { title: message, type: string, description: Its first 600 bytes }
+              - { title: message, type: string, description: "Its first 600 bytes. If it says only how a process ended, the last lines of output follow it" }
               - { title: output_key, type: string, description: Empty if there is no more to fetch }
               - title: cases
                 type: array

@@ -101,6 +101,7 @@ void write_html(const RunView& view, std::ostream& out) {
   add_tests(view, tests, log);
   const Strings outputs = add_attempts(view, tests, log);
   for (const Problem& problem : view.problems) log.add(problem, {});
+  for (const Phase& phase : view.phases) log.add(phase, {});
   add_artifacts(view, tests, log);
   out << dashboard_page(fmt::format(R"({{"log":{},"outputs":{{{}}},"files":{{{}}}}})",
                                     log.json(summary_json(record_of(view), nullptr), 1), join(outputs, ","),

@@ -14,12 +14,26 @@ namespace muster {
 namespace {
 
 constexpr std::size_t longest_message_in_a_log = 600;
+constexpr std::size_t longest_ending_in_a_log = 400;
+constexpr std::ptrdiff_t lines_of_ending_in_a_log = 3;
 constexpr std::size_t most_running_in_a_summary = 8;
 
 template <class... Values>
 void append_item(std::string& list, fmt::format_string<Values...> format, Values&&... values) {
   if (!list.empty()) list += ',';
   fmt::format_to(std::back_inserter(list), format, std::forward<Values>(values)...);
+}
+
+/// How a process ended says nothing of why, so its last lines of output go with that.
+std::string telling_message(const Attempt& attempt) {
+  const bool names_only_an_end =
+      !contains(attempt.message, "\n") &&
+      (contains(attempt.message, "exited with status ") || contains(attempt.message, "was killed by "));
+  if (!is_failure(attempt.outcome) || !names_only_an_end) return attempt.message;
+  const std::string_view output = trim(attempt.output);
+  Strings lines = split(output.substr(output.size() - std::min(output.size(), longest_ending_in_a_log)), '\n');
+  lines.erase(lines.begin(), lines.end() - std::min(std::ssize(lines), lines_of_ending_in_a_log));
+  return output.empty() ? attempt.message : attempt.message + "\n" + join(lines, "\n");
 }
 
 /// An attempt's or a case's message, and the key to the rest of what it said if there is more.
@@ -112,7 +126,7 @@ void RunLog::add_attempt(const AttemptEnded& ended, const std::string& output_ke
   append_item(attempts_, R"([{},"{}",{}e-6,{},{},{}e-6,{},{}e-6,{}{}])", ended.test, name_of(attempt.outcome),
               microseconds(attempt.duration_s), json_string(attempt.agent), attempt.slot,
               microseconds(attempt.started_at), attempt.host, microseconds(attempt.setup_s),
-              text_json(attempt.message, attempt.output, output_key), cases_json(attempt, output_key));
+              text_json(telling_message(attempt), attempt.output, output_key), cases_json(attempt, output_key));
 }
 
 void RunLog::add(const RunEvent& event, const std::string& output_key) {

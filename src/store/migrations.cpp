@@ -135,6 +135,40 @@ CREATE TABLE attempts (
   PRIMARY KEY (run, test, position, attempt)
 ) WITHOUT ROWID;
 )",
+    R"(
+CREATE INDEX runs_of_projects ON runs (project, id);
+CREATE INDEX troubled_results ON results (run, test, outcome) WHERE outcome IN ('flaky', 'failed', 'timed_out', 'crashed');
+CREATE TABLE run_figures (
+  run INTEGER PRIMARY KEY REFERENCES runs ON DELETE CASCADE,
+  testing_s REAL NOT NULL,
+  queued_s REAL,
+  not_run INTEGER NOT NULL,
+  skipped INTEGER NOT NULL,
+  passed INTEGER NOT NULL,
+  flaky INTEGER NOT NULL,
+  failed INTEGER NOT NULL,
+  timed_out INTEGER NOT NULL,
+  crashed INTEGER NOT NULL
+);
+CREATE TABLE test_projects (
+  test TEXT NOT NULL REFERENCES tests ON DELETE CASCADE,
+  project TEXT NOT NULL,
+  PRIMARY KEY (test, project)
+) WITHOUT ROWID;
+CREATE TABLE quarantines (
+  project TEXT NOT NULL,
+  test TEXT NOT NULL,
+  source TEXT NOT NULL,
+  name TEXT NOT NULL,
+  reason TEXT NOT NULL,
+  last_day TEXT NOT NULL,
+  author TEXT NOT NULL,
+  created_at REAL NOT NULL,
+  PRIMARY KEY (project, test)
+);
+-- The indexer fills the first two in as it goes over these runs again.
+UPDATE runs SET results_state = 'pending' WHERE results_state = 'complete';
+)",
 };
 
 /// What only PostgreSQL needs, after the step with the same number.

@@ -121,6 +121,18 @@ std::vector<RunRecord> Store::runs(const RunQuery& query) {
   std::vector<SqlValue> values{query.project, query.user,
                                query.before > 0 ? query.before : std::numeric_limits<RunId>::max()};
   if (query.live_only) conditions += " AND id IN (SELECT id FROM runs WHERE exit_code IS NULL)";
+  if (!query.exit_codes.empty()) {
+    conditions += " AND exit_code IN (" + join(Strings(query.exit_codes.size(), "?"), ", ") + ")";
+    for (const ExitCode code : query.exit_codes) values.emplace_back(static_cast<std::int64_t>(code));
+  }
+  if (query.created_from > 0) {
+    conditions += " AND created_at >= ?";
+    values.emplace_back(query.created_from);
+  }
+  if (query.created_before > 0) {
+    conditions += " AND created_at < ?";
+    values.emplace_back(query.created_before);
+  }
   for (const auto& [name, value] : query.labels) {
     conditions += " AND id IN (SELECT run FROM labels WHERE name = ? AND value = ?)";
     values.insert(values.end(), {name, value});
@@ -212,8 +224,11 @@ void Store::for_each_history(const std::string& project,
   history_table::for_each(*readers_.take(), project, visit);
 }
 
-result_tables::PastAttempts Store::attempts_of(const std::string& project, const std::string& stable_id) {
-  return result_tables::attempts_of(*readers_.take(), project, stable_id);
+void Store::write(const std::function<void(Database&)>& change) {
+  const std::scoped_lock lock(mutex_);
+  Database::Transaction transaction(*database_);
+  change(*database_);
+  transaction.commit();
 }
 
 }  // namespace muster

@@ -34,8 +34,11 @@ struct RunQuery {
   std::size_t most = 0;
   RunId before = 0;  ///< 0 starts from the newest.
   bool live_only = false;
-  std::string user;  ///< Empty for everybody's.
-  StringMap labels;  ///< A run must have them all.
+  std::string user;                  ///< Empty for everybody's.
+  StringMap labels;                  ///< A run must have them all.
+  std::vector<ExitCode> exit_codes;  ///< If there are any, a run must have ended with one.
+  Seconds created_from = 0;
+  Seconds created_before = 0;  ///< 0 is no limit.
 };
 
 struct LiveRunRecord {
@@ -107,7 +110,11 @@ class Store {
   void for_each_history(const std::string& project,
                         const std::function<void(const std::string& project, const History&)>& visit);
 
-  result_tables::PastAttempts attempts_of(const std::string& project, const std::string& stable_id);
+  /// A connection for the queries of store/tables. A thread must give it back before it calls the store again.
+  ConnectionPool::Connection read() { return readers_.take(); }
+
+  /// For the changes of store/tables.
+  void write(const std::function<void(Database&)>& change);
 
   void add_action(const ActionRecord& action);
 

@@ -237,12 +237,13 @@ TEST_F(StoreContract, AQuickRunLeavesManyResultsForLater) {
   const RunId small = add_run_of(2);
   Indexer indexer(location_);
   indexer.catch_up_briefly(0.02);
-  result_tables::PastAttempts found = store_.attempts_of("shop", stable_test_id("suite", "test1"));
+  result_tables::PastAttempts found =
+      result_tables::attempts_of(*store_.read(), "shop", stable_test_id("suite", "test1"));
   ASSERT_EQ(found.attempts.size(), 1U);
   EXPECT_EQ(std::tuple(found.complete, found.attempts[0].run, found.attempts[0].after),
             std::tuple(false, small, "test0"s));
   indexer.catch_up_briefly(1);
-  found = store_.attempts_of("shop", stable_test_id("suite", "test1"));
+  found = result_tables::attempts_of(*store_.read(), "shop", stable_test_id("suite", "test1"));
   EXPECT_EQ(std::tuple(found.complete, found.attempts.at(1).run), std::tuple(true, large));
   EXPECT_EQ(count_of("results"), 2502);
   EXPECT_EQ(count_of("tests"), 2500);

@@ -29,7 +29,15 @@ export interface RunSummary {
   tests: number;
   settled: number;
   failures: number;
+  labels: Record<string, string>;
   progress?: Progress | null;
+  outcomes?: Record<Outcome, number> | null;
+}
+
+export interface Project {
+  name: string;
+  runs: number;
+  latest_run: number;
 }
 
 export class ApiError extends Error {

@@ -9,9 +9,11 @@ export function duration(seconds: number): string {
 }
 
 export const number = (value: number) => value.toLocaleString("en", { maximumFractionDigits: 1 });
+export const percent = (share: number) => `${Math.round(100 * Math.max(share, 0))}%`;
 export const counted = (count: number, noun: string) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
 export const words = (name: string) => name.replaceAll("_", " ");
 export const moment = (time: string) => new Date(time).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
+export const outcomes: Outcome[] = ["passed", "flaky", "failed", "crashed", "timed_out", "skipped", "not_run"];
 export const isFailure = (outcome?: Outcome) =>
   outcome === "failed" || outcome === "timed_out" || outcome === "crashed";
 

@@ -2,11 +2,11 @@ import { render } from "preact";
 import { type Me, useApi } from "./api";
 import { AgentsPage } from "./pages/agents";
 import { type LoadReport, LoadReportFile } from "./pages/load";
-import { RankingsPage } from "./pages/rankings";
 import { RunPage } from "./pages/run";
 import { RunsPage } from "./pages/runs";
 import { SignInPage, signOut } from "./pages/sign-in";
 import { TestPage } from "./pages/test";
+import { TestsPage } from "./pages/tests";
 import { Await, Empty } from "./parts";
 import { link, type Route, useRoute } from "./route";
 import { type Report, Run } from "./run/model";
@@ -18,7 +18,7 @@ function Page({ route: { path, params }, me }: { route: Route; me: Me }) {
   if (section === "runs")
     return item ? <RunPage key={item} id={item} params={params} me={me} /> : <RunsPage params={params} me={me} />;
   if (section === "agents" && !me.local) return <AgentsPage me={me} />;
-  if (section === "tests") return <RankingsPage params={params} />;
+  if (section === "tests") return <TestsPage params={params} />;
   if (section === "test") return <TestPage params={params} />;
   return <Empty title="There is no such page">Choose one from the bar above.</Empty>;
 }

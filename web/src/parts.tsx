@@ -3,6 +3,7 @@ import type { ComponentChildren } from "preact";
 import { useEffect, useState } from "preact/hooks";
 import type { ApiError, Loaded } from "./api";
 import { number, words } from "./format";
+import { amend } from "./route";
 
 type Children = { children?: ComponentChildren };
 
@@ -93,10 +94,55 @@ export function useAction(after?: () => void) {
 }
 
 export function Bar({ parts, total }: { parts: [string, number][]; total: number }) {
+  const present = parts.filter(([, count]) => count > 0);
+  const label = present.map(([kind, count]) => `${count} ${words(kind)}`).join(", ") || "no results";
   return (
-    <div class="bar" role="img" aria-label={parts.map(([kind, count]) => `${count} ${words(kind)}`).join(", ")}>
-      {parts.map(([kind, count]) => count > 0 && <span class={kind} style={{ width: `${(100 * count) / total}%` }} />)}
+    <div class="bar" role="img" aria-label={label} title={label}>
+      {present.map(([kind, count]) => (
+        <span class={kind} style={{ width: `${(100 * count) / total}%` }} />
+      ))}
     </div>
+  );
+}
+
+/** The text in the parameter `q`. Typing shows at once, and the address follows. */
+export function useSearch(params: Record<string, string>) {
+  const [typed, setTyped] = useState<string>();
+  return { text: typed ?? params.q ?? "", setTyped };
+}
+
+export const Search = ({ of }: { of: ReturnType<typeof useSearch> }) => (
+  <input
+    type="search"
+    aria-label="Search tests"
+    placeholder="Search tests ( / )"
+    value={of.text}
+    onInput={(event) => {
+      of.setTyped(event.currentTarget.value);
+      amend({ q: event.currentTarget.value });
+    }}
+    onBlur={() => of.setTyped(undefined)}
+  />
+);
+
+interface FilterProps {
+  label: string;
+  /** Of the parameter that holds its value. */
+  name: string;
+  params: Record<string, string>;
+}
+
+/** Without `ifNone`, the first option stands for no choice. */
+export function Choice({ label, name, params, options, ifNone }: FilterProps & { options: string[]; ifNone?: string }) {
+  const value = params[name] ?? (ifNone ? "" : options[0]);
+  return (
+    <label>
+      {label}
+      <select value={value} onChange={(event) => amend({ [name]: event.currentTarget.value, before: undefined })}>
+        {ifNone && <option value="">{ifNone}</option>}
+        {[...new Set([...options, value])].map((option) => option && <option>{option}</option>)}
+      </select>
+    </label>
   );
 }
 

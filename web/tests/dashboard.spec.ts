@@ -3,6 +3,7 @@ import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import { expect } from "@playwright/test";
 import { inspect, test } from "./lab";
+import { rowsOf } from "./pages";
 
 const waitFor = (file: string) => `until [ -e ${file} ]; do sleep 0.02; done`;
 
@@ -46,11 +47,11 @@ test("a failure opens with its output and files, in the dashboard and in a repor
   await page.getByRole("link", { name: "1: muster.toml" }).click();
   for (const where of ["dashboard", "report"]) {
     if (where === "report") await page.goto(`file://${lab.project}/run.html`);
-    await expect(page.getByRole("heading", { name: "2 tests with one cause" })).toBeVisible();
+    await expect(page.getByRole("heading", { name: "One test" })).toHaveCount(3);
     await page.getByRole("link", { name: "Cart.Total" }).press("Enter");
     await expect(page).toHaveURL(/test=/);
     await page.reload();
-    await expect(page.getByText("expected 3 items")).toHaveCount(2);
+    await expect(page.getByText("expected 3 items", { exact: true })).toHaveCount(2);
     await expect(page.getByText("at Cart.Total()").first()).toBeVisible();
     await page.getByAltText("shot.png").first().scrollIntoViewIfNeeded();
     await expect(page.getByAltText("shot.png").first()).toHaveJSProperty("naturalWidth", 400);
@@ -79,8 +80,7 @@ test("the grid, the timeline and a test's history explain a failure", async ({ p
   await inspect(page, "grid");
   await page.getByRole("link", { name: "timeline" }).click();
   await expect(page.getByRole("img", { name: "A timeline of 4 slots" })).toBeVisible();
-  await expect(page.getByRole("columnheader", { name: "4 agents" })).toBeVisible();
-  await inspect(page, "timeline");
+  await expect(page.getByText("every agent runs all the tests of this run")).toBeVisible();
 
   await page.getByRole("link", { name: "failures" }).click();
   await page.getByRole("link", { name: "Disk.Writes" }).click();
@@ -88,7 +88,7 @@ test("the grid, the timeline and a test's history explain a failure", async ({ p
   await expect(page.getByText("It failed 4 of 4 times on the agent lab-2, and 0 of 4 otherwise.")).toBeVisible();
   await inspect(page, "test");
   await page.getByRole("link", { name: "tests", exact: true }).click();
-  await expect(page.getByRole("row").nth(1)).toContainText("Report.Exports");
+  await expect(rowsOf(page, "Cost the most time").first()).toContainText("Report.Exports");
   await inspect(page, "rankings");
 });
 
@@ -150,7 +150,7 @@ test("names, output and artifacts stay text", async ({ page, lab }) => {
   lab.muster("run", "--report", "run.html");
   expect(readFileSync(`${lab.project}/run.html`, "utf8")).not.toContain("<b>bold");
 
-  await lab.visit(page, "--local");
+  await lab.visit(page, "", "--local");
   await page.getByRole("link", { name: "1: muster.toml" }).click();
   await page.getByRole("link", { name, exact: true }).click();
   const address = await page.getByRole("link", { name: "page.html" }).getAttribute("href");
@@ -159,7 +159,7 @@ test("names, output and artifacts stay text", async ({ page, lab }) => {
   expect(headers["content-security-policy"]).toContain("sandbox");
   for (const url of [page.url(), `file://${lab.project}/run.html#/?test=0`]) {
     await page.goto(url);
-    await expect(page.getByText("<script>document.title = 'owned'</script>")).toBeVisible();
+    await expect(page.getByText("<script>document.title = 'owned'</script>", { exact: true })).toBeVisible();
     await expect(page.locator("main b, main img")).toHaveCount(0);
     await expect(page).toHaveTitle(/Run 1/);
   }

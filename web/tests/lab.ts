@@ -78,8 +78,9 @@ export class Lab {
     return join(this.project, name);
   }
 
-  async visit(page: Page, ...options: string[]) {
-    await page.goto(await this.start(["ui", "--no-open", ...options], /(http:\S+)\s/));
+  async visit(page: Page, path = "", ...options: string[]) {
+    const entrance = await this.start(["ui", "--no-open", ...options], /(http:\S+)\s/);
+    await page.goto(path ? `${entrance}#/${path}` : entrance);
   }
 
   async close() {
@@ -90,11 +91,12 @@ export class Lab {
   }
 }
 
-export const test = base.extend<{ lab: Lab; complaints: string[] }>({
-  lab: async ({}, use) => {
+export const test = base.extend<{ agents: string[]; lab: Lab; complaints: string[] }>({
+  agents: [["lab-1", "lab-2"], { option: true }],
+  lab: async ({ agents }, use) => {
     const lab = new Lab();
     try {
-      await lab.open(["lab-1", "lab-2"]);
+      await lab.open(agents);
       await use(lab);
     } finally {
       await lab.close();

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <algorithm>
 #include <optional>
+#include <utility>
 
 #include "agent/run/host_pool.h"
 
@@ -22,6 +24,12 @@ class HostPhases {
   void fixture_ran(Seconds started_at, Seconds duration_s) {
     test_started(started_at);
     report(PhaseKind::fixture, started_at, duration_s);
+    if (duration_s >= shortest_phase_s) fixture_ended_at_ = started_at + duration_s;
+  }
+
+  /// pytest announces a test before its shared fixtures, which the test's duration leaves out.
+  Seconds own_start_of_test(Seconds announced_at) {
+    return std::max(announced_at, std::exchange(fixture_ended_at_, 0));
   }
 
   /// A host that announces no test's start gives no figure for its own.
@@ -43,6 +51,7 @@ class HostPhases {
   const HostSlot& host_slot_;
   std::optional<Seconds> starting_since_;
   std::optional<Seconds> last_test_ended_at_;
+  Seconds fixture_ended_at_ = 0;
 };
 
 }  // namespace muster

@@ -304,6 +304,7 @@ void LeaseBatch::finished(std::size_t index, TestResult result) {
   }
   record(index, attempt);
   gather_files(leased, attempt, result.heard_at ? result.heard_at->second : unix_now());
+  attempt.started_at = phases_->own_start_of_test(attempt.started_at);
   phases_->test_ended(unix_now());
   if (is_failure(attempt.outcome)) {
     run_.test_failed();

@@ -23,7 +23,7 @@ json fetch_ranking(const std::string& ranking, const Listing& listing) {
 
 ExitCode rank_tests(const std::string& ranking, const Listing& listing) {
   return print_listing(
-      fetch_ranking(ranking, listing), listing, {"TAKES", "RUNS", "FAILED", "FLAKY", "SOURCE", "TEST"},
+      fetch_ranking(ranking, listing), listing, {"EXPECTED", "RUNS", "FAILED", "FLAKY", "SOURCE", "TEST"},
       ranking == "flaky" ? "No test has passed only on a retry." : "No test has run yet.", [](const json& test) {
         const std::string configuration = test.at("configuration");
         return Strings{format_duration(test.at("duration_s")),

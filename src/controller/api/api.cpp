@@ -81,10 +81,9 @@ bool matches(const std::string& pattern, const Strings& parts, std::string& item
 
 const std::vector<Route>& routes() {
   static const std::vector<Route> all = [] {
-    std::vector<Route> joined = run_routes();
-    for (Route& route : lab_routes()) joined.push_back(std::move(route));
-    for (Route& route : file_routes()) joined.push_back(std::move(route));
-    for (Route& route : dashboard_routes()) joined.push_back(std::move(route));
+    std::vector<Route> joined;
+    for (const auto part : {run_routes, lab_routes, file_routes, dashboard_routes, figure_routes})
+      std::ranges::move(part(), std::back_inserter(joined));
     return joined;
   }();
   return all;

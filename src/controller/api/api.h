@@ -89,6 +89,7 @@ std::vector<Route> run_routes();
 std::vector<Route> lab_routes();
 std::vector<Route> file_routes();
 std::vector<Route> dashboard_routes();
+std::vector<Route> figure_routes();
 
 /// The run that a call's item names. Refuses one of a project that the caller may not see, as if there were none.
 RunRecord run_of(Services& services, const Call& call);

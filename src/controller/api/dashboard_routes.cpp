@@ -57,8 +57,9 @@ void read_artifact(Services& services, Call& call) {
 }
 
 void find_results(Services& services, Call& call) {
-  const result_tables::PastAttempts found = services.reader.attempts_of(
-      call.project_to_run_in(call.query["project"]), stable_test_id(call.query["source"], call.query["name"]));
+  const result_tables::PastAttempts found =
+      result_tables::attempts_of(*services.reader.read(), call.project_to_run_in(call.query["project"]),
+                                 stable_test_id(call.query["source"], call.query["name"]));
   if (!found.complete) services.indexer->start_catching_up();
   Strings results;
   for (const result_tables::PastAttempt& result : found.attempts) {

@@ -17,6 +17,8 @@
 #include "reports/rerun.h"
 #include "reports/run_log.h"
 #include "reports/run_presenter.h"
+#include "store/tables/indexer.h"
+#include "store/tables/run_figures.h"
 
 namespace muster {
 namespace {
@@ -121,6 +123,19 @@ void show_load(Services& services, Call& call) {
   call.respond({200, std::move(report).str()});
 }
 
+/// The outcomes are null until the run has its result rows.
+std::string summary_with_outcomes(Services& services, const RunRecord& run) {
+  Json summary = Json::parse(summary_of(services, run));
+  Json& outcomes = summary["outcomes"];
+  if (const std::optional<run_figures::Outcomes> counts = run_figures::outcomes_of(*services.reader.read(), run.id)) {
+    for (std::size_t index = 0; index < counts->size(); ++index)
+      outcomes[std::string(outcome_names.at(index))] = counts->at(index);
+  } else if (run.exit_code) {
+    services.indexer->start_catching_up();
+  }
+  return dump(summary);
+}
+
 void list_runs(Services& services, Call& call) {
   constexpr std::string_view label_prefix = "label.";
   RunQuery query{call.project(call.query["project"]), std::min(call.number("limit", 20), most_listed),
@@ -130,7 +145,8 @@ void list_runs(Services& services, Call& call) {
   }
   validate_labels(query.labels);
   Strings runs;
-  for (const RunRecord& run : services.reader.runs(query)) runs.push_back(summary_of(services, run));
+  const auto summarise = call.number("outcomes", 0) != 0 ? summary_with_outcomes : summary_of;
+  for (const RunRecord& run : services.reader.runs(query)) runs.push_back(summarise(services, run));
   call.respond({200, fmt::format("[{}]", join(runs, ","))});
 }
 

@@ -11,6 +11,7 @@
 #include "protocol/codec.h"
 #include "store/sql/bulk_insert.h"
 #include "store/tables/event_table.h"
+#include "store/tables/run_figures.h"
 #include "store/tables/run_results.h"
 
 namespace muster::result_tables {
@@ -53,12 +54,12 @@ void insert_rows(Database& database, const PendingRun& run, const RunResults& al
   const auto ran_after = [&](const RunResults::AttemptRow& attempt) {
     return attempt.after ? SqlValue(all[*attempt.after].id()) : SqlValue();
   };
-  std::string_view previous_id;
+  Strings ids;
   for (const RunResults::Test* next : chosen) {
     const RunResults::Test& test = *next;
     const TestId position = test.position;
-    if (std::exchange(previous_id, test.id()) != test.id())
-      tests.add(std::array<SqlValue, 4>{test.id(), test.source, test.name, seen_at});
+    if (ids.empty() || ids.back() != test.id())
+      tests.add(std::array<SqlValue, 4>{ids.emplace_back(test.id()), test.source, test.name, seen_at});
     const RunResults::AttemptRow never_run;
     const RunResults::AttemptRow& last = test.attempts.empty() ? never_run : test.attempts.back();
     results.add(std::array<SqlValue, 11>{run.id, test.id(), whole_number(position), test.configuration,
@@ -76,6 +77,9 @@ void insert_rows(Database& database, const PendingRun& run, const RunResults& al
   tests.flush();
   results.flush();
   attempts.flush();
+  BulkInsert projects(database, "test_projects", "ON CONFLICT DO NOTHING");
+  for (const std::string& id : ids) projects.add(std::array<SqlValue, 2>{id, run.project});
+  projects.flush();
 }
 
 /// False if the run has been removed meanwhile, or another program has filled it in.
@@ -93,6 +97,7 @@ void write_results(Database& database, const PendingRun& run, const RunResults& 
     Database::Transaction transaction(database);
     if (!set_state(database, run.id, is_last ? "complete" : "pending")) return;
     insert_rows(database, run, results, left.first(count));
+    if (is_last) run_figures::add(database, run.id, results);
     transaction.commit();
     if (is_last) return;
     left = left.subspan(count);
@@ -106,11 +111,15 @@ constexpr std::string_view unused_tests = "FROM tests WHERE last_seen_at < (SELE
 
 std::optional<PendingRun> newest_pending(Database& database, std::size_t most_tests) {
   Database::Rows row = database.query(
-      "SELECT id, created_at, tests FROM runs WHERE results_state = 'pending' AND purpose = 0 AND "
+      "SELECT id, created_at, tests, project FROM runs WHERE results_state = 'pending' AND purpose = 0 AND "
       "exit_code IS NOT NULL AND tests <= ? ORDER BY id DESC LIMIT 1",
       std::min<std::uint64_t>(most_tests, std::numeric_limits<std::int64_t>::max()));
   if (!row.next()) return std::nullopt;
-  return PendingRun{row.integer(0), row.real(1), static_cast<std::size_t>(row.integer(2))};
+  return PendingRun{row.integer(0), row.real(1), static_cast<std::size_t>(row.integer(2)), row.text(3)};
+}
+
+bool has_pending(Database& database) {
+  return newest_pending(database, std::numeric_limits<std::size_t>::max()).has_value();
 }
 
 void fill(Database& database, const PendingRun& run, const std::stop_token& stop) {
@@ -149,7 +158,7 @@ void remove_unused_tests(Database& database) {
 }
 
 PastAttempts attempts_of(Database& database, const std::string& project, const std::string& stable_id) {
-  PastAttempts found{.complete = !newest_pending(database, std::numeric_limits<std::size_t>::max())};
+  PastAttempts found{.complete = !has_pending(database)};
   // CROSS JOIN makes SQLite look the test up in each run, which is what the key of `results` is for.
   for (Database::Rows row = database.query(R"(
 SELECT r.run, r.position, runs.created_at, coalesce(a.outcome, r.outcome), coalesce(a.duration_s, r.duration_s),

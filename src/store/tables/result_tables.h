@@ -19,9 +19,11 @@ struct PendingRun {
   RunId id = 0;
   Seconds created_at = 0;
   std::size_t tests = 0;
+  std::string project;
 };
 
 std::optional<PendingRun> newest_pending(Database& database, std::size_t most_tests);
+bool has_pending(Database& database);
 
 /// Writes a run's rows in short transactions, and pauses between them for other writers. It may be repeated after a
 /// stop or a failure. A run whose events cannot be read is marked so, with a warning.

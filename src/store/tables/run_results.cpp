@@ -31,7 +31,7 @@ std::string_view RunResults::Test::message() const {
 
 void RunResults::apply(RunEvent event) {
   std::visit(Overloaded{[&](TestsListed& listed) { add(listed); }, [&](AttemptEnded& ended) { add(ended); },
-                        [&](Verdict& verdict) { settle(verdict); },
+                        [&](Verdict& verdict) { settle(verdict); }, [&](Phase& phase) { add(phase); },
                         [&](Reopened& reopened) {
                           for (const TestId test : reopened.tests) settle({test});
                         },
@@ -47,6 +47,33 @@ std::vector<const RunResults::Test*> RunResults::in_order_of_ids() const {
   }
   std::ranges::sort(order, {}, [](const Test* test) { return std::pair(test->id(), test->position); });
   return order;
+}
+
+Tally RunResults::tally() const {
+  Tally tally;
+  for (const Test& test : tests_) {
+    if (test.cases.empty()) tally.add(test.outcome);
+    for (const Test& one : test.cases) tally.add(one.outcome);
+  }
+  return tally;
+}
+
+std::optional<Seconds> RunResults::queued_s() const {
+  if (agents_.empty()) return std::nullopt;
+  Seconds shortest_s = never;
+  for (const auto& [agent, times] : agents_) {
+    if (times.submitted_at < never) shortest_s = std::min(shortest_s, times.began_at - times.submitted_at);
+  }
+  // A wait that is too short to be recorded is none.
+  return shortest_s < never ? std::max(shortest_s, 0.0) : 0;
+}
+
+/// Queueing lasts until an agent's first lease, and the run's set-up script may come before that.
+void RunResults::add(const Phase& phase) {
+  AgentTimes& times = agents_[keep(phase.agent)];
+  const bool is_queueing = phase.kind == PhaseKind::queueing;
+  if (is_queueing) times.submitted_at = phase.started_at;
+  times.began_at = std::min(times.began_at, phase.started_at + (is_queueing ? phase.duration_s : 0));
 }
 
 void RunResults::add(TestsListed& listed) {
@@ -69,6 +96,8 @@ void RunResults::add(const AttemptEnded& ended) {
   const auto [last, is_first] = last_in_process_.try_emplace({row.agent, attempt.host}, ended.test);
   if (!is_first) row.after = std::exchange(last->second, ended.test);
   listed_test(ended.test).attempts.push_back(row);
+  agents_.try_emplace(row.agent);
+  testing_s_ += attempt.duration_s;
   for (const CaseAttempt& one : attempt.cases) {
     attempts_of_cases_[{ended.test, one.suffix}].push_back(
         {one.outcome, row.after, one.duration_s, row.agent, keep(start_of_message(one.message))});

@@ -54,15 +54,31 @@ class RunResults {
 
   /// The tests and cases that count.
   std::vector<const Test*> in_order_of_ids() const;
+  Tally tally() const;
+
+  /// Of all attempts.
+  Seconds testing_s() const { return testing_s_; }
+
+  /// From the run's submission until an agent first did something for it. Nothing if none did.
+  std::optional<Seconds> queued_s() const;
 
  private:
   void add(TestsListed& listed);
   void add(const AttemptEnded& ended);
+  void add(const Phase& phase);
   void settle(const Verdict& verdict);
   Test& listed_test(TestId test);
   std::string_view keep(std::string_view text);
 
+  /// By the agent's own clock.
+  struct AgentTimes {
+    Seconds submitted_at = never;
+    Seconds began_at = never;
+  };
+
   std::deque<Test> tests_;
+  std::map<std::string_view, AgentTimes> agents_;
+  Seconds testing_s_ = 0;
   std::map<std::pair<TestId, std::string>, std::vector<AttemptRow>> attempts_of_cases_;
   std::set<std::string, std::less<>> texts_;
   std::map<std::pair<std::string_view, std::uint64_t>, TestId> last_in_process_;

@@ -1,5 +1,5 @@
 import { type Me, query, type RunSummary, useApi } from "../api";
-import { duration, moment, number } from "../format";
+import { duration, moment, number, outcomes } from "../format";
 import { Await, Badge, Bar, Empty, Table, Title } from "../parts";
 import { link } from "../route";
 import { describeProgress } from "../run/view";
@@ -15,20 +15,17 @@ const Name = ({ run }: { run: RunSummary }) => (
   </td>
 );
 
+/** Until a run's results have been counted, it is known only how many are done and how many of those failed. */
+const partsOf = ({ outcomes: counts, settled, failures }: RunSummary): [string, number][] =>
+  counts
+    ? outcomes.map((outcome) => [outcome, counts[outcome]])
+    : [
+        ["done", settled - failures],
+        ["failed", failures],
+      ];
+
 const Tests = ({ run }: { run: RunSummary }) => (
-  <td class="share">
-    {run.kind === "tests" ? (
-      <Bar
-        parts={[
-          [run.exit_code === null || run.exit_code <= 1 ? "passed" : "skipped", run.settled - run.failures],
-          ["failed", run.failures],
-        ]}
-        total={run.tests}
-      />
-    ) : (
-      "load test"
-    )}
-  </td>
+  <td class="share">{run.kind === "tests" ? <Bar parts={partsOf(run)} total={run.tests} /> : "load test"}</td>
 );
 
 function Queue({ runs, me }: { runs: RunSummary[]; me: Me }) {
@@ -88,7 +85,7 @@ export function RunsPage({ params, me }: { params: Record<string, string>; me: M
     <>
       <Title text={project ? `Runs of ${project}` : "Runs"} />
       {live.length > 0 && <Queue runs={live} me={me} />}
-      <Await of={useApi<RunSummary[]>(`runs?${query({ project, before, limit: pageSize })}`, 1)}>
+      <Await of={useApi<RunSummary[]>(`runs?${query({ project, before, limit: pageSize, outcomes: 1 })}`, 1)}>
         {(runs) => {
           const finished = runs.filter((run) => run.exit_code !== null);
           return (

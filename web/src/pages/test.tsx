@@ -1,69 +1,37 @@
 import { type Outcome, query, useApi } from "../api";
 import { Chart } from "../chart";
-import { counted, duration, groupBy, isFailure, moment } from "../format";
+import { counted, duration, isFailure, moment } from "../format";
+import { countFailures, patternsIn, type Result } from "../history/patterns";
 import { Await, Badge, Empty, Some, Table, Title } from "../parts";
 import { link } from "../route";
-
-interface Result {
-  run: number;
-  test: number;
-  at: string;
-  outcome: Outcome;
-  duration_s: number;
-  agent: string;
-  configuration: string;
-  after: string;
-}
 
 interface History {
   complete: boolean;
   results: Result[];
 }
 
-const circumstances = {
-  agent: "on the agent",
-  configuration: "in the configuration",
-  after: "straight after",
-} as const;
-const failed = (results: Result[]) => results.filter((result) => isFailure(result.outcome)).length;
-
-/** The circumstances that hold for nearly all failures, and in which the test fails far more often than otherwise. */
-function patternsIn(results: Result[]): string[] {
-  const failures = failed(results);
-  return Object.entries(circumstances).flatMap(([key, phrase]) =>
-    [...groupBy(results, (result) => result[key as keyof typeof circumstances])].flatMap(([value, inside]) => {
-      const [here, outside] = [failed(inside), results.length - inside.length];
-      const follows =
-        value &&
-        here >= 2 &&
-        here >= 0.9 * failures &&
-        outside >= 2 &&
-        here / inside.length >= (5 * (failures - here)) / outside;
-      return follows
-        ? [
-            `It failed ${here} of ${inside.length} times ${phrase} ${value}, and ${failures - here} of ${outside} otherwise.`,
-          ]
-        : [];
-    }),
-  );
-}
-
 function Results({ results }: { results: Result[] }) {
-  const patterns = patternsIn(results);
+  const executed = results.filter(({ outcome }) => outcome === "passed" || isFailure(outcome));
+  const skips = results.filter(({ outcome }) => outcome === "skipped").length;
+  const failures = countFailures(executed);
+  const patterns = patternsIn(executed);
   const oldestFirst = [...results].reverse();
-  const points = (wanted: boolean) =>
-    oldestFirst.map((result) => (isFailure(result.outcome) === wanted ? result.duration_s : null));
+  const points = (wanted: (outcome: Outcome) => boolean) =>
+    oldestFirst.map((result) => (wanted(result.outcome) ? result.duration_s : null));
   const linkTo = (result: Result) => link(`runs/${result.run}`, { tab: "tests", test: result.test });
   return (
     <>
       <section class={`card ${patterns.length > 0 ? "bad" : ""}`}>
         <h2>
-          {counted(failed(results), "failure")} in {counted(results.length, "attempt")}
+          {counted(failures, "failure")} in {counted(executed.length, "attempt")}
+          {skips > 0 && `, and ${counted(skips, "skip")}`}
         </h2>
         {patterns.map((pattern) => (
           <p>{pattern}</p>
         ))}
-        {patterns.length === 0 && failed(results) > 1 && <p>They follow no one agent, configuration or predecessor.</p>}
+        {patterns.length === 0 && failures > 1 && failures < executed.length && (
+          <p>No agent, configuration or predecessor stands out among them.</p>
+        )}
       </section>
       <Chart
         title="Duration of each attempt, oldest first"
@@ -71,8 +39,9 @@ function Results({ results }: { results: Result[] }) {
         x={oldestFirst.map((_result, index) => index + 1)}
         format={duration}
         series={[
-          { label: "Passed", colour: "good", values: points(false), style: "points" },
-          { label: "Failed", colour: "bad", values: points(true), style: "points" },
+          { label: "Passed", colour: "good", values: points((outcome) => outcome === "passed"), style: "points" },
+          { label: "Failed", colour: "bad", values: points(isFailure), style: "points" },
+          { label: "Skipped", colour: "idle", values: points((outcome) => outcome === "skipped"), style: "points" },
         ]}
       />
       <Some of={results} step={25}>

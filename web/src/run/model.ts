@@ -17,6 +17,15 @@ export interface Artifact {
   size: number;
 }
 
+export interface Phase {
+  kind: "queueing" | "shipping" | "set_up" | "listing" | "host_start" | "fixture" | "tear_down";
+  agent: string;
+  slot: number | null;
+  source: string;
+  started_at: number;
+  duration_s: number;
+}
+
 /** What its name adds to its test's, its outcome, duration, message and output key. */
 type CaseAttempt = [string, Outcome, number, string, string];
 
@@ -33,6 +42,7 @@ export interface LogPage {
   verdicts: [number, Outcome | null, string, CaseVerdict[]?][];
   problems: Problem[];
   artifacts: Artifact[];
+  phases: Phase[];
 }
 
 /** A report file holds its run, and what the dashboard would fetch on demand. */
@@ -54,9 +64,6 @@ export interface Attempt {
   agent: string;
   slot: number;
   start: number;
-  setUp: number;
-  /** Inferred from the gap before it; see schedule.ts. */
-  startUp: number;
   message: string;
   outputKey: string;
   previous?: Attempt;
@@ -87,6 +94,7 @@ export class Run {
   attempts: Attempt[] = [];
   problems: Problem[] = [];
   artifacts: Artifact[] = [];
+  phases: Phase[] = [];
   configurations = new Set<string>();
   counts = new Map<Outcome, number>();
   /** Changes whenever any of the above does. */
@@ -121,11 +129,11 @@ export class Run {
         });
       }
     }
-    for (const [id, outcome, duration, agent, slot, start, host, setUp, message, outputKey, cases] of page.attempts) {
+    for (const [id, outcome, duration, agent, slot, start, host, , message, outputKey, cases] of page.attempts) {
       const test = this.listed[id];
       const process = `${host} ${agent}`;
       const previous = this.lastInProcess.get(process);
-      const attempt = { test, outcome, duration, agent, slot, start, setUp, startUp: 0, message, outputKey, previous };
+      const attempt = { test, outcome, duration, agent, slot, start, message, outputKey, previous };
       this.lastInProcess.set(process, attempt);
       test.attempts.push(attempt);
       this.attempts.push(attempt);
@@ -143,6 +151,7 @@ export class Run {
     if (page.listed.length + page.verdicts.length > 0) this.tests = this.listed.flatMap((test) => test.cases ?? test);
     this.problems = this.problems.concat(page.problems);
     this.artifacts = this.artifacts.concat(page.artifacts);
+    this.phases = this.phases.concat(page.phases);
     return this;
   }
 

@@ -57,11 +57,11 @@ function TestTable({ run, tests, opened, step }: Props & { step: number }) {
 const messageOf = (test: Test) =>
   test.reason || test.attempts.filter((attempt) => isFailure(attempt.outcome)).at(-1)?.message || "No message";
 
-/** Messages that differ only in their numbers, addresses and quoted values have one cause. */
+/** Messages that differ only in their numbers, addresses and quoted values are similar. */
 const causeOf = (test: Test) =>
-  messageOf(test)
-    .replace(/(status|signal) \d+|"[^"\n]*"|'[^'\n]*'|0x[0-9a-f]+|\d+(\.\d+)?/gi, (text, kept) => (kept ? text : "_"))
-    .slice(0, 200);
+  messageOf(test).replace(/(status|signal) \d+|"[^"\n]*"|'[^'\n]*'|0x[0-9a-f]+|\d+(\.\d+)?/gi, (text, kept) =>
+    kept ? text : "_",
+  );
 
 export const ProblemCard = ({ problem }: { problem: Problem }) => (
   <section class={`card ${problem.severity === "note" ? "" : "bad"}`}>
@@ -91,7 +91,7 @@ export function Failures({ run, tests, opened }: Props) {
         {(shown) =>
           shown.map((group) => (
             <section key={group[0].key} class="card">
-              <h2>{group.length === 1 ? "One test" : `${counted(group.length, "test")} with one cause`}</h2>
+              <h2>{group.length === 1 ? "One test" : `${counted(group.length, "test")} with a similar message`}</h2>
               <Text>{messageOf(group[0])}</Text>
               <TestTable run={run} tests={group} opened={opened} step={5} />
             </section>

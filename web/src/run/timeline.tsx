@@ -1,145 +1,132 @@
 import { useMemo, useState } from "preact/hooks";
-import { counted, duration, isFailure } from "../format";
-import { colourOf, Empty, Figure, Table, useDrawing } from "../parts";
+import { useApi } from "../api";
+import { counted, duration, groupBy, percent } from "../format";
+import { Await, Empty, Figure, Table, useDrawing } from "../parts";
 import { linkWith } from "../route";
+import { drawLanes, spanAt } from "./lanes";
 import { type Attempt, type Run, titleOf } from "./model";
-import { endOf, predict, type Schedule, scheduleOf } from "./schedule";
+import { lengthOf, type Schedule, scheduleOf, type Span } from "./schedule";
 
-const labelWidth = 130;
-const axisHeight = 24;
-const rightMargin = 24;
-
-const laneHeightOf = (schedule: Schedule) => (schedule.lanes.length > 40 ? 14 : 28);
-const scaleOf = (schedule: Schedule, width: number) => (width - labelWidth - rightMargin) / schedule.length;
-
-function drawAxis(pen: CanvasRenderingContext2D, schedule: Schedule, scale: number, height: number) {
-  const rough = schedule.length / 8;
-  const power = 10 ** Math.floor(Math.log10(rough));
-  const step = Math.max(0.001, power * ([1, 2, 5].find((factor) => factor * power >= rough) ?? 10));
-  pen.textAlign = "center";
-  for (let time = 0; time <= schedule.length; time += step) {
-    pen.fillStyle = colourOf("line");
-    pen.fillRect(labelWidth + time * scale, axisHeight - 4, 1, height);
-    pen.fillStyle = colourOf("dim");
-    pen.fillText(time === 0 ? "0" : duration(time), labelWidth + time * scale, axisHeight / 2 - 2);
-  }
-  pen.textAlign = "left";
+interface Prediction {
+  unit: string;
+  used: number;
+  sizes: { count: number; duration_s: number }[];
+  why_none: string;
 }
 
-function draw(canvas: HTMLCanvasElement, schedule: Schedule) {
-  const laneHeight = laneHeightOf(schedule);
-  const height = axisHeight + schedule.lanes.length * laneHeight;
-  canvas.style.height = `${height}px`;
-  canvas.width = canvas.clientWidth * devicePixelRatio;
-  canvas.height = height * devicePixelRatio;
-  const pen = canvas.getContext("2d");
-  if (!pen) return;
-  pen.scale(devicePixelRatio, devicePixelRatio);
-  pen.font = "12px system-ui, sans-serif";
-  pen.textBaseline = "middle";
-  const scale = scaleOf(schedule, canvas.clientWidth);
-  drawAxis(pen, schedule, scale, height);
+const stepNames: Record<Span["kind"], string> = {
+  test: "Tests",
+  queueing: "Waiting for an agent",
+  shipping: "Shipping files",
+  set_up: "Set-up",
+  listing: "Listing",
+  host_start: "Starting a host",
+  fixture: "Shared fixtures",
+  tear_down: "Tear-down",
+};
 
-  const colours = Object.fromEntries(
-    ["good", "bad", "last", "start-up", "text", "on-bar"].map((name) => [name, colourOf(name)]),
-  );
-  schedule.lanes.forEach((lane, index) => {
-    const top = axisHeight + index * laneHeight;
-    let drawnTo = 0;
-    const box = (from: number, length: number, colour: string, always: boolean, label = "") => {
-      const left = labelWidth + (from - schedule.start) * scale;
-      const width = Math.max(length * scale - 1, 1);
-      if (left + width < drawnTo + 0.5 && !always) return;
-      drawnTo = Math.max(drawnTo, left + width);
-      pen.fillStyle = colours[colour];
-      pen.fillRect(left, top + 2, width, laneHeight - 4);
-      pen.fillStyle = colours["on-bar"];
-      if (width > 40 && laneHeight > 20 && pen.measureText(label).width < width - 8)
-        pen.fillText(label, left + 5, top + laneHeight / 2);
-    };
-    pen.fillStyle = colours.text;
-    pen.fillText(lane.label, 0, top + laneHeight / 2, labelWidth - 10);
-    for (const attempt of lane.attempts) {
-      if (attempt.startUp * scale > 0.5) box(attempt.start - attempt.startUp, attempt.startUp, "start-up", false);
-      const special = isFailure(attempt.outcome) ? "bad" : attempt === schedule.last && "last";
-      box(attempt.start, attempt.duration, special || "good", Boolean(special), attempt.test.name);
-    }
-  });
-}
-
-function attemptAt(event: MouseEvent, schedule: Schedule): Attempt | undefined {
-  const scale = scaleOf(schedule, (event.target as HTMLElement).clientWidth);
-  const time = schedule.start + (event.offsetX - labelWidth) / scale;
-  const lane = schedule.lanes[Math.floor((event.offsetY - axisHeight) / laneHeightOf(schedule))];
-  return lane?.attempts.find((attempt) => time >= attempt.start - 1 / scale && time <= endOf(attempt) + 1 / scale);
-}
+const nameOf = ({ kind, attempt, phase }: Span) =>
+  attempt ? titleOf(attempt.test) : stepNames[kind] + (phase?.source ? ` (${phase.source})` : "");
 
 const linkTo = (attempt: Attempt) => linkWith({ tab: "tests", test: attempt.test.id, q: undefined });
 
-function Predictions({ run, schedule }: { run: Run; schedule: Schedule }) {
-  const unit = schedule.agents === 1 ? "slot" : "agent";
-  const used = schedule.agents === 1 ? schedule.lanes.length : schedule.agents;
-  const rows = useMemo(() => {
-    const counts = [...new Set([Math.ceil(used / 2), used, used + 1, 2 * used, 4 * used])];
-    const slotsOf = (count: number) => Math.round((count * schedule.lanes.length) / used);
-    return counts.map((count) => ({ count, time: predict(schedule, run.attempts, slotsOf(count)) }));
-  }, [schedule]);
+const Step = ({ span }: { span: Span }) => (
+  <>
+    {span.attempt ? <a href={linkTo(span.attempt)}>{nameOf(span)}</a> : nameOf(span)}, {duration(lengthOf(span))}
+  </>
+);
+
+function CriticalPath({ schedule }: { schedule: Schedule }) {
   return (
-    <section class="card">
-      <h2>With more or fewer {unit}s</h2>
-      <Table
-        headings={["On", ...rows.map(({ count }) => `#${counted(count, unit)}${count === used ? " (as now)" : ""}`)]}
-      >
-        <tr>
-          <td>Predicted time</td>
-          {rows.map(({ time }) => (
-            <td class="number">{duration(time)}</td>
-          ))}
-        </tr>
+    <section class="card" aria-label="The critical path">
+      <h2>The critical path</h2>
+      <p class="dim">Each of these steps waited for the one before it, so only shortening them ends the run sooner.</p>
+      <Table headings={["Spent on", "Longest step", "#Steps", "#Time"]}>
+        {[...groupBy(schedule.criticalPath, (span) => span.kind).values()].map((spans) => (
+          <tr>
+            <td class="name">{stepNames[spans[0].kind]}</td>
+            <td>
+              <Step span={spans.reduce((a, b) => (lengthOf(b) > lengthOf(a) ? b : a))} />
+            </td>
+            <td class="number">{spans.length}</td>
+            <td class="number">{duration(spans.reduce((sum, span) => sum + lengthOf(span), 0))}</td>
+          </tr>
+        ))}
       </Table>
-      <p class="dim">With the longest tests first, and leaving out locks and requirements.</p>
+    </section>
+  );
+}
+
+function Predictions({ id }: { id: number }) {
+  return (
+    <section class="card" aria-label="Predictions">
+      <h2>On a larger or smaller scale</h2>
+      <Await of={useApi<Prediction>(`runs/${id}/prediction`)}>
+        {({ unit, used, sizes, why_none }) =>
+          why_none ? (
+            <p>There is no prediction, because {why_none}.</p>
+          ) : (
+            <>
+              <dl class="figures">
+                {sizes.map(({ count, duration_s }) => (
+                  <Figure label={counted(count, unit) + (count === used ? " (as now)" : "")}>
+                    {duration(duration_s)}
+                  </Figure>
+                ))}
+              </dl>
+              <p class="dim">
+                Muster's scheduler played this run's tests, phases and locks again, with each {unit} as fast as now.
+              </p>
+            </>
+          )
+        }
+      </Await>
     </section>
   );
 }
 
 function Lanes({ run }: { run: Run }) {
-  const schedule = useMemo(() => scheduleOf(run.attempts), [run, run.version]);
-  const [pointed, setPointed] = useState<Attempt>();
-  const canvas = useDrawing<HTMLCanvasElement>((target) => draw(target, schedule), [schedule]);
-  const capacity = schedule.length * schedule.lanes.length;
-  const share = (time: number) => `${Math.round((100 * Math.min(Math.max(time, 0), capacity)) / capacity)}%`;
+  const schedule = useMemo(() => scheduleOf(run), [run, run.version]);
+  const [pointed, setPointed] = useState<Span>();
+  const canvas = useDrawing<HTMLCanvasElement>((target) => drawLanes(target, schedule, nameOf), [schedule]);
+  const hasEnded = run.summary.exit_code !== null;
   const open = (event: MouseEvent) => {
-    const attempt = attemptAt(event, schedule);
+    const attempt = spanAt(event, schedule)?.attempt;
     if (attempt) location.assign(linkTo(attempt));
   };
   return (
     <>
       <section class="card">
         <dl class="figures">
-          <Figure label="Testing">{share(schedule.testing)}</Figure>
-          <Figure label="Starting up">{share(schedule.startingUp)}</Figure>
-          <Figure label="Idle">{share(capacity - schedule.testing - schedule.startingUp)}</Figure>
-          <Figure label={run.summary.exit_code === null ? "Latest to end" : "Held the run up"}>
-            <a href={linkTo(schedule.last)}>{titleOf(schedule.last.test)}</a>, {duration(schedule.last.duration)}
-          </Figure>
+          <Figure label="Testing">{percent(schedule.testing)}</Figure>
+          <Figure label="Listing, hosts and fixtures">{percent(schedule.overhead)}</Figure>
+          <Figure label="Idle">{percent(1 - schedule.testing - schedule.overhead)}</Figure>
+          {hasEnded && (
+            <Figure label="Held the run up">{schedule.heldUp ? <Step span={schedule.heldUp} /> : "No one step"}</Figure>
+          )}
         </dl>
         <canvas
           ref={canvas}
           role="img"
-          aria-label={`A timeline of ${counted(schedule.lanes.length, "slot")} over ${duration(schedule.length)}`}
-          onMouseMove={(event) => setPointed(attemptAt(event, schedule))}
+          aria-label={`A timeline of ${counted(schedule.slots, "slot")} over ${duration(schedule.length)}`}
+          onMouseMove={(event) => setPointed(spanAt(event, schedule))}
           onClick={open}
         />
         <p class="legend">
-          <i class="passed" /> test <i class="failed" /> failure <i class="last" /> last to end <i class="start-up" />{" "}
-          start-up
-          <span>{pointed && `${titleOf(pointed.test)}: ${duration(pointed.duration)}`}</span>
+          <i class="passed" /> pass <i class="failed" /> failure <i class="overhead" /> other work <i /> wait or skip{" "}
+          <i class="critical" /> critical path
+          <span>{pointed && <Step span={pointed} />}</span>
         </p>
       </section>
-      {run.summary.exit_code !== null && <Predictions run={run} schedule={schedule} />}
+      {hasEnded && <CriticalPath schedule={schedule} />}
+      {hasEnded && !run.report && <Predictions id={run.summary.id} />}
     </>
   );
 }
 
 export const Timeline = ({ run }: { run: Run }) =>
-  run.attempts.length > 0 ? <Lanes run={run} /> : <Empty title="No test has run">Each slot gets a lane here.</Empty>;
+  run.attempts.length + run.phases.length > 0 ? (
+    <Lanes run={run} />
+  ) : (
+    <Empty title="No test has run">Each slot gets a lane here.</Empty>
+  );

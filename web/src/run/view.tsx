@@ -1,16 +1,14 @@
 // A run's page. The dashboard and the HTML report both show it.
 import type { ComponentChildren } from "preact";
-import { useMemo, useState } from "preact/hooks";
-import type { Outcome, Progress, RunSummary } from "../api";
-import { counted, duration, moment, number, words } from "../format";
-import { Badge, Bar, Title } from "../parts";
-import { amend, linkWith } from "../route";
+import { useMemo } from "preact/hooks";
+import type { Progress, RunSummary } from "../api";
+import { counted, duration, moment, number, outcomes, words } from "../format";
+import { Badge, Bar, Search, Title, useSearch } from "../parts";
+import { linkWith } from "../route";
 import { Files } from "./evidence";
 import { type Run, titleOf } from "./model";
 import { Failures, Grid, TestList } from "./tests";
 import { Timeline } from "./timeline";
-
-const outcomes: Outcome[] = ["passed", "flaky", "failed", "crashed", "timed_out", "skipped", "not_run"];
 
 export function describeProgress(progress?: Progress | null): string {
   if (!progress) return "";
@@ -60,9 +58,8 @@ function Counts({ run }: { run: Run }) {
 
 export function RunView(props: { run: Run; params: Record<string, string>; children?: ComponentChildren }) {
   const { run, params } = props;
-  // Typing shows at once; the address follows.
-  const [typed, setTyped] = useState<string>();
-  const search = typed ?? params.q ?? "";
+  const field = useSearch(params);
+  const search = field.text;
   const tests = useMemo(() => {
     const terms = search.toLowerCase().split(/\s+/).filter(Boolean);
     return run.tests.filter((test) => terms.every((term) => test.searchText.includes(term) || test.outcome === term));
@@ -91,19 +88,7 @@ export function RunView(props: { run: Run; params: Record<string, string>; child
               </a>
             ),
         )}
-        {tab !== "timeline" && tab !== "files" && (
-          <input
-            type="search"
-            aria-label="Search tests"
-            placeholder="Search tests ( / )"
-            value={search}
-            onInput={(event) => {
-              setTyped(event.currentTarget.value);
-              amend({ q: event.currentTarget.value });
-            }}
-            onBlur={() => setTyped(undefined)}
-          />
-        )}
+        {tab !== "timeline" && tab !== "files" && <Search of={field} />}
       </nav>
       {tab === "failures" && <Failures {...shared} />}
       {tab === "tests" && <TestList {...shared} />}
