@@ -139,6 +139,7 @@ paths:
         - *run
         - { name: hash, in: query, required: true, description: From the log, schema: { type: string } }
         - { name: name, in: query, description: Decides the type that a browser is given, schema: { type: string } }
+        - { name: check, in: query, description: 1 only asks whether it can be had, schema: { type: integer } }
       responses: { "200": { description: The bytes }, default: *refusal }
   /runs/{run}/prediction:
     get:
@@ -451,7 +452,7 @@ components:
       required: [name, state, offline, weight, slots, busy_slots, speed, paused_because, attributes, running]
       properties:
         name: { type: string }
-        state: { enum: [ready, running, offline, disconnected] }
+        state: { enum: [ready, running, restarting, offline, disconnected] }
         offline: { type: boolean, description: As an administrator set it, even while it is disconnected }
         weight: { type: integer }
         slots: { type: integer }

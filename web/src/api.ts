@@ -50,14 +50,26 @@ export class ApiError extends Error {
   }
 }
 
-export async function call<Reply>(path: string, method = "GET", body?: object): Promise<Reply> {
-  const response = await fetch(`/api/v1/${path}`, { method, body: body && JSON.stringify(body) }).catch(() => {
-    throw new ApiError("the controller cannot be reached", "this page keeps trying");
+/** Fired on the window when the controller no longer takes this browser's session. */
+export const sessionEnded = "muster-session-ended";
+
+/** `ifUnreachable` is the hint for when there is no answer. */
+export async function send<Reply>(address: string, request: RequestInit, ifUnreachable: string): Promise<Reply> {
+  const response = await fetch(address, request).catch(() => {
+    throw new ApiError("the controller cannot be reached", ifUnreachable);
   });
   const reply = await response.json().catch(() => ({}));
+  if (response.status === 401 && address.startsWith("/api/")) dispatchEvent(new Event(sessionEnded));
   if (!response.ok) throw new ApiError(reply.error ?? `HTTP status ${response.status}`, reply.hint, response.status);
   return reply;
 }
+
+export const call = <Reply>(path: string, method = "GET", body?: object) =>
+  send<Reply>(
+    `/api/v1/${path}`,
+    { method, body: body && JSON.stringify(body) },
+    method === "GET" ? "this page keeps trying" : "try again when it is back",
+  );
 
 export function query(values: Record<string, string | number | undefined>): string {
   const pairs = Object.entries(values).filter(([, value]) => value !== undefined && value !== "");

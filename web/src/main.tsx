@@ -1,5 +1,6 @@
 import { render } from "preact";
-import { type Me, useApi } from "./api";
+import { useLayoutEffect, useState } from "preact/hooks";
+import { type Me, sessionEnded, useApi } from "./api";
 import { AgentsPage } from "./pages/agents";
 import { type LoadReport, LoadReportFile } from "./pages/load";
 import { RunPage } from "./pages/run";
@@ -7,7 +8,7 @@ import { RunsPage } from "./pages/runs";
 import { SignInPage, signOut } from "./pages/sign-in";
 import { TestPage } from "./pages/test";
 import { TestsPage } from "./pages/tests";
-import { Await, Empty } from "./parts";
+import { Await, Empty, Trouble, useAction } from "./parts";
 import { link, type Route, useRoute } from "./route";
 import { type Report, Run } from "./run/model";
 import { RunView } from "./run/view";
@@ -23,10 +24,17 @@ function Page({ route: { path, params }, me }: { route: Route; me: Me }) {
   return <Empty title="There is no such page">Choose one from the bar above.</Empty>;
 }
 
-function Dashboard() {
+/** Each sign-in gets a new one, so that nothing of the last user's stays on the page. */
+function Session({ signedIn }: { signedIn: () => void }) {
   const route = useRoute();
   const me = useApi<Me>("me");
-  const isSignedOut = me.error?.status === 401;
+  const [isSignedOut, setSignedOut] = useState(false);
+  const leaving = useAction(() => setSignedOut(true));
+  useLayoutEffect(() => {
+    const end = () => setSignedOut(true);
+    addEventListener(sessionEnded, end);
+    return () => removeEventListener(sessionEnded, end);
+  }, []);
   const who = isSignedOut ? undefined : me.value;
   const sections = who ? ["runs", ...(who.local ? [] : ["agents"]), "tests"] : [];
   const current = route.path[0] === "test" ? "tests" : (route.path[0] ?? "runs");
@@ -42,17 +50,23 @@ function Dashboard() {
           ))}
         </nav>
         {who && <span class="dim">{who.local ? "This machine's runs" : `${who.name} (${who.role})`}</span>}
-        {who && <button onClick={() => signOut().then(me.reload)}>Sign out</button>}
+        {who && <button onClick={leaving.act(signOut)}>Sign out</button>}
       </header>
       <main>
+        <Trouble error={leaving.error} />
         {isSignedOut ? (
-          <SignInPage done={me.reload} />
+          <SignInPage done={signedIn} usedLink={route.params.link === "used"} />
         ) : (
           <Await of={me}>{(value) => <Page route={route} me={value} />}</Await>
         )}
       </main>
     </>
   );
+}
+
+function Dashboard() {
+  const [session, setSession] = useState(0);
+  return <Session key={session} signedIn={() => setSession(session + 1)} />;
 }
 
 const ReportFile = ({ run }: { run: Run }) => (

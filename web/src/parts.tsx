@@ -1,6 +1,6 @@
 // Small pieces that every page uses.
 import type { ComponentChildren } from "preact";
-import { useEffect, useState } from "preact/hooks";
+import { useEffect, useRef, useState } from "preact/hooks";
 import type { ApiError, Loaded } from "./api";
 import { number, words } from "./format";
 import { amend } from "./route";
@@ -82,13 +82,21 @@ export function Some<Item>(props: { of: Item[]; step: number; children: (items: 
   );
 }
 
-/** Runs what a button asks for, and keeps the refusal if there is one. */
+/**
+ * Runs what a button asks for, and keeps the refusal if there is one. The second click of a double click does nothing,
+ * even if another button has taken the first one's place.
+ */
 export function useAction(after?: () => void) {
   const [error, setError] = useState<ApiError>();
+  const isBusy = useRef(false);
   const act = (action: () => Promise<unknown>) => (event?: Event) => {
     event?.preventDefault();
+    if (isBusy.current || (event instanceof MouseEvent && event.detail > 1)) return;
+    isBusy.current = true;
     setError(undefined);
-    action().then(after, setError);
+    action()
+      .then(after, setError)
+      .finally(() => (isBusy.current = false));
   };
   return { error, act };
 }

@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import { expect } from "@playwright/test";
-import { inspect, test } from "./lab";
+import { excuse, inspect, test } from "./lab";
 import { rowsOf } from "./pages";
 
 const waitFor = (file: string) => `until [ -e ${file} ]; do sleep 0.02; done`;
@@ -123,7 +123,7 @@ test("an administrator edits, drains, removes and adds agents", async ({ page, l
 test.describe("on the controller's own port", () => {
   test.use({ ignoreHTTPSErrors: true });
 
-  test("a viewer signs in, and may only look", async ({ page, lab, complaints }) => {
+  test("a viewer signs in, and may only look", async ({ page, lab }) => {
     await page.goto(`https://${lab.address}/#/agents`);
     await page.getByLabel("token").fill("muster:00@host/00");
     await page.getByRole("button", { name: "Sign in" }).click();
@@ -137,9 +137,7 @@ test.describe("on the controller's own port", () => {
     const change = () =>
       fetch("/api/v1/agents/lab-1", { method: "PATCH", body: '{"offline": true}' }).then((reply) => reply.status);
     expect(await page.evaluate(change)).toBe(403);
-    // The browser logs each refusal.
-    await expect.poll(() => complaints.at(-1)).toContain("status of 403");
-    expect(complaints.splice(0).filter((text) => !/status of 40[13]/.test(text))).toEqual([]);
+    excuse(/status of 40[13]/);
   });
 });
 

@@ -12,7 +12,8 @@ const program = process.env.MUSTER_PROGRAM ?? resolve("../build/release/muster")
 export class Lab {
   folder = mkdtempSync(join(tmpdir(), "dashboard-test-"));
   project = join(this.folder, "shop");
-  address = "";
+  address = "127.0.0.1:0";
+  private controller?: ChildProcess;
   private env: NodeJS.ProcessEnv = { PATH: "/usr/bin:/bin", MUSTER_HOME: join(this.folder, "home") };
   private started: ChildProcess[] = [];
 
@@ -49,12 +50,28 @@ export class Lab {
     ).stdout.trim();
   }
 
-  async open(agents: string[]) {
-    mkdirSync(this.project);
-    this.address = await this.start(
-      ["controller", "--data", join(this.folder, "c"), "--listen", "127.0.0.1:0"],
+  /** What a command prints with --json. */
+  json(...words: string[]): Record<string, unknown>[] {
+    return JSON.parse(this.muster(...words, "--json").stdout);
+  }
+
+  async startController() {
+    const listening = this.start(
+      ["controller", "--data", join(this.folder, "c"), "--listen", this.address],
       /listening on (\S+)\s/,
     );
+    this.controller = this.started.at(-1);
+    this.address = await listening;
+  }
+
+  async stopController() {
+    this.controller!.kill();
+    await once(this.controller!, "exit");
+  }
+
+  async open(agents: string[]) {
+    mkdirSync(this.project);
+    await this.startController();
     const options = ["--join", this.token("agent"), "--slots", "2"];
     await Promise.all(
       agents.map((name) =>
@@ -81,6 +98,7 @@ export class Lab {
   async visit(page: Page, path = "", ...options: string[]) {
     const entrance = await this.start(["ui", "--no-open", ...options], /(http:\S+)\s/);
     await page.goto(path ? `${entrance}#/${path}` : entrance);
+    return entrance;
   }
 
   async close() {
@@ -90,6 +108,11 @@ export class Lab {
     rmSync(this.folder, { recursive: true });
   }
 }
+
+let excused: RegExp[] = [];
+
+/** The browser logs each refusal as an error, and this test expects some. */
+export const excuse = (pattern: RegExp) => excused.push(pattern);
 
 export const test = base.extend<{ agents: string[]; lab: Lab; complaints: string[] }>({
   agents: [["lab-1", "lab-2"], { option: true }],
@@ -112,8 +135,10 @@ export const test = base.extend<{ agents: string[]; lab: Lab; complaints: string
         "request",
         (request) => /^(https?:\/\/127\.0\.0\.1:|data:|file:)/.test(request.url()) || complaints.push(request.url()),
       );
+      excused = [];
       await use(complaints);
-      expect(complaints, `with the controller at ${lab.address}`).toEqual([]);
+      const unexpected = complaints.filter((text) => !excused.some((pattern) => pattern.test(text)));
+      expect(unexpected, `with the controller at ${lab.address}`).toEqual([]);
     },
     { auto: true },
   ],

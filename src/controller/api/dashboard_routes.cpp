@@ -53,6 +53,7 @@ void read_artifact(Services& services, Call& call) {
     throw Refusal(413, "the artifact is too large for a browser",
                   "get it with `muster runs export RUN --artifacts DIR`");
   }
+  if (call.number("check", 0) != 0) return call.respond({200, "{}"});
   call.respond({200, read_file(path), "application/octet-stream"});
 }
 
@@ -93,7 +94,8 @@ std::string gauges_of_runs(Services& services, const std::vector<RunRecord>& run
 }
 
 void read_metrics(Services& services, Call& call) {
-  std::map<std::string_view, std::size_t> agents{{"ready", 0}, {"running", 0}, {"offline", 0}, {"disconnected", 0}};
+  std::map<std::string_view, std::size_t> agents{
+      {"ready", 0}, {"running", 0}, {"restarting", 0}, {"offline", 0}, {"disconnected", 0}};
   std::size_t slots = 0;
   std::size_t busy_slots = 0;
   for (const AgentState& member : services.hub.fleet()) {

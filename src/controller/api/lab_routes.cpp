@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <utility>
+
 #include "base/version.h"
 #include "controller/api/api.h"
 #include "controller/api/json.h"
@@ -19,6 +21,14 @@ constexpr std::size_t longest_label = 200;
 template <class Value>
 std::optional<Value> optional_member(const Json& object, const char* key) {
   return object.contains(key) ? std::optional(object[key].get<Value>()) : std::nullopt;
+}
+
+/// A number that does not fit becomes one that no setting takes, so that the refusal names the range.
+std::optional<std::uint32_t> optional_count(const Json& object, const char* key) {
+  if (!object.contains(key)) return std::nullopt;
+  if (!object[key].is_number_integer()) throw InputError(fmt::format("{} must be a whole number", key));
+  const auto count = object[key].get<std::int64_t>();
+  return std::in_range<std::uint32_t>(count) ? static_cast<std::uint32_t>(count) : 0;
 }
 
 void who_am_i(Services& services, Call& call) {
@@ -145,8 +155,8 @@ void show_agent(Services& services, Call& call) {
 
 void change_agent(Services& services, Call& call) {
   const Json asked = parse_object(call.body, {"slots", "weight", "offline", "set", "add", "remove"});
-  services.hub.change_agent(call.item, {.slots = optional_member<std::uint32_t>(asked, "slots"),
-                                        .weight = optional_member<std::uint32_t>(asked, "weight"),
+  services.hub.change_agent(call.item, {.slots = optional_count(asked, "slots"),
+                                        .weight = optional_count(asked, "weight"),
                                         .offline = optional_member<bool>(asked, "offline"),
                                         .set = asked.value("set", Strings()),
                                         .add = asked.value("add", Strings()),

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "model/load/source_ranges.h"
 #include "model/plan/features.h"
 
 namespace muster {
@@ -30,10 +31,23 @@ std::string name_in(const std::string& assignment) {
   return parsed.begin()->first;
 }
 
+/// Without the spaces that may stand around its name and its value.
+std::string in_plain_form(const std::string& assignment) {
+  Attributes parsed;
+  add_attribute(parsed, assignment);
+  return describe_attribute(parsed.begin()->first, parsed.begin()->second);
+}
+
+void check_value(const std::string& name, const Attributes& attributes) {
+  if (name == "ip_range") load::parse_ip_range(join(attributes.at(name), ","));
+  if (name == "source_ports") load::parse_source_ports(join(attributes.at(name), ","));
+}
+
 void remove(AgentRecord& record, const std::string& assignment) {
   const std::string name = name_in(assignment);
   std::erase_if(record.added, [&](const std::string& added) {
-    return contains(assignment, "=") ? equal_ignoring_case(added, assignment) : name_in(added) == name;
+    return contains(assignment, "=") ? equal_ignoring_case(in_plain_form(added), in_plain_form(assignment))
+                                     : name_in(added) == name;
   });
   Attributes declared = record.declared.attributes;
   if (remove_attribute(declared, assignment) && std::ranges::count(record.removed, assignment) == 0) {
@@ -58,8 +72,9 @@ void apply(AgentRecord& record, const AgentChange& change) {
   for (const std::string& assignment : change.set) remove(changed, name_in(assignment));
   for (const Strings* assignments : {&change.set, &change.add}) {
     for (const std::string& assignment : *assignments) {
-      name_in(assignment);
+      const std::string name = name_in(assignment);
       if (std::ranges::count(changed.added, assignment) == 0) changed.added.push_back(assignment);
+      check_value(name, profile_of(changed).attributes);
     }
   }
   check_size(profile_of(changed).attributes);

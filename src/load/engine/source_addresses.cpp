@@ -2,59 +2,26 @@
 
 #include <fmt/core.h>
 
-#include <charconv>
-
 #include "base/error.h"
+#include "model/load/source_ranges.h"
 
 namespace muster::load {
 namespace {
 
 constexpr Seconds address_lifetime_s = 120;
 
-template <class Number>
-std::optional<Number> whole_number(std::string_view text) {
-  text = trim(text);
-  Number number = 0;
-  const auto [stop, error] = std::from_chars(text.begin(), text.end(), number);
-  return error == std::errc() && stop == text.end() ? std::optional(number) : std::nullopt;
-}
-
-std::optional<std::uint32_t> parse_address(const std::string& text) {
-  const Strings parts = split(text, '.');
-  std::uint32_t address = 0;
-  for (const std::string& part : parts) {
-    const std::optional<std::uint8_t> byte = whole_number<std::uint8_t>(part);
-    if (!byte || parts.size() != 4) return std::nullopt;
-    address = address << 8U | *byte;
-  }
-  return address;
-}
-
 std::string text_of(std::uint32_t address) {
   return fmt::format("{}.{}.{}.{}", address >> 24U, (address >> 16U) & 255U, (address >> 8U) & 255U, address & 255U);
-}
-
-template <class Parse>
-auto parse_range(const std::string& name, const std::string& text, Parse parse, const std::string& example) {
-  const Strings ends = split(text, '-');
-  const auto first = parse(ends.front());
-  const auto last = parse(ends.back());
-  if (ends.size() > 2 || !first || !last || *first == 0 || *first > *last) {
-    throw Error(fmt::format("its {} \"{}\" is not a range", name, text), fmt::format("write {}={}", name, example));
-  }
-  return std::pair(*first, *last);
 }
 
 }  // namespace
 
 SourceAddresses::SourceAddresses(const Assignment& assignment) : adapter_(assignment.ip_adapter) {
   if (!assignment.source_ports.empty()) {
-    std::tie(ports_.first_port, ports_.last_port) =
-        parse_range("source_ports", assignment.source_ports, whole_number<std::uint16_t>, "40000-50000");
+    std::tie(ports_.first_port, ports_.last_port) = parse_source_ports(assignment.source_ports);
   }
   if (assignment.ip_range.empty()) return;
-  const auto [first, last] =
-      parse_range("ip_range", assignment.ip_range, parse_address, "10.0.0.10-10.0.0.60, in IPv4");
+  const auto [first, last] = parse_ip_range(assignment.ip_range);
   first_ = first;
   count_ = std::uint64_t{last} - first + 1;
 }

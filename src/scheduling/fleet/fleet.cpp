@@ -39,7 +39,8 @@ Strings gaps_of(const Attributes& attributes, const Strings& requirements) {
 
 std::string_view AgentState::state() const {
   if (!connected) return "disconnected";
-  if (profile.offline || draining) return "offline";
+  if (draining) return "restarting";
+  if (profile.offline) return "offline";
   return used_slots > 0 || reserved ? "running" : "ready";
 }
 

@@ -111,7 +111,7 @@ def test_a_cookie_works_only_from_the_dashboards_own_origin(lab, muster, server,
         origin, address, entrance = re.search(r"(http://([^/]+))(\S+)", ui.text).groups()
         server = http.client.HTTPConnection(address)
         cookie = ask(server, "GET", entrance)[2]["Set-Cookie"]
-        assert ask(server, "GET", entrance)[0] == 404
+        assert "Set-Cookie" not in ask(server, "GET", entrance)[2]
     assert "HttpOnly" in cookie and "SameSite=Strict" in cookie
     signed_in = {"Cookie": cookie.split(";")[0]}
 

@@ -36,7 +36,7 @@ function Editor({ agent, close }: { agent: Agent; close: () => void }) {
       ...String(form.get("attributes")).split("\n"),
       ...Object.keys(addressFields).map((name) => (form.get(name) ? `${name}=${form.get(name)}` : "")),
     ]
-      .map((line) => line.trim())
+      .map((line) => line.trim().replace(/\s*=\s*/, "="))
       .filter(Boolean);
     const changed = (name: "weight" | "slots") =>
       Number(form.get(name)) === original[name] ? undefined : Number(form.get(name));
@@ -88,6 +88,7 @@ function AgentCard({ agent, me, reload }: { agent: Agent; me: Me; reload: () => 
         <Badge of={agent.state} />
         <span class="dim">
           {agent.busy_slots} of {agent.slots} slots busy · weight {agent.weight}
+          {agent.state === "restarting" && " · restarts when its tests have ended"}
           {agent.paused_because && ` · takes no work: ${agent.paused_because}`}
         </span>
         {me.role === "admin" && !editing && (
@@ -96,7 +97,7 @@ function AgentCard({ agent, me, reload }: { agent: Agent; me: Me; reload: () => 
             <button onClick={act(() => call(path, "PATCH", { offline: !agent.offline }))}>
               {agent.offline ? "Bring online" : "Take offline"}
             </button>
-            {agent.state !== "disconnected" && (
+            {agent.state !== "disconnected" && agent.state !== "restarting" && (
               <button onClick={act(() => call(`${path}/restart`, "POST"))}>Restart</button>
             )}
             {(agent.offline || agent.state === "disconnected") && <button onClick={act(remove)}>Remove</button>}

@@ -18,10 +18,11 @@ export function RunActions({ run, me }: { run: RunSummary; me: Me }) {
       location.assign(link(`runs/${(await call<{ id: number }>(`runs/${run.id}/rerun`, "POST", { failed_only })).id}`)),
     );
   if (me.role === "viewer") return null;
+  const mayCancel = run.exit_code === null && (me.role === "admin" || run.user === me.name);
   return (
     <>
       <Trouble error={error} />
-      {run.exit_code === null && <button onClick={act(() => call(`runs/${run.id}/cancel`, "POST"))}>Cancel</button>}
+      {mayCancel && <button onClick={act(() => call(`runs/${run.id}/cancel`, "POST"))}>Cancel</button>}
       {run.exit_code !== null && me.local && <code>muster runs rerun {run.id}</code>}
       {run.exit_code !== null && !me.local && <button onClick={rerun(false)}>Rerun</button>}
       {run.failures > 0 && run.exit_code !== null && !me.local && <button onClick={rerun(true)}>Rerun failed</button>}

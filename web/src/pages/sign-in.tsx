@@ -1,4 +1,4 @@
-import { ApiError } from "../api";
+import { ApiError, send } from "../api";
 import { Title, Trouble, useAction } from "../parts";
 
 /** The cookie that comes back is out of every script's reach, this page's too. */
@@ -8,18 +8,25 @@ async function signIn(token: string): Promise<void> {
     .replace(/^muster:/, "")
     .split("@")[0];
   if (!/^[0-9a-f]+$/.test(secret)) throw new ApiError("that is not a Muster token", "paste the whole line");
-  const response = await fetch("/session", { method: "POST", headers: { Authorization: `Bearer ${secret}` } });
-  const reply = await response.json();
-  if (!response.ok) throw new ApiError(reply.error, reply.hint, response.status);
+  await send("/session", { method: "POST", headers: { Authorization: `Bearer ${secret}` } }, "try again");
 }
 
-export const signOut = () => fetch("/session", { method: "DELETE" });
+/** Only the controller can take the cookie away. */
+export const signOut = () =>
+  send("/session", { method: "DELETE" }, "").catch((error: ApiError) => {
+    throw new ApiError(`you are still signed in, because ${error.message}`, "try again, or close the browser");
+  });
 
-export function SignInPage({ done }: { done: () => void }) {
+export function SignInPage({ done, usedLink }: { done: () => void; usedLink: boolean }) {
   const { error, act } = useAction(done);
   return (
     <section class="card narrow">
       <Title text="Sign in" />
+      {usedLink && (
+        <p>
+          That link has been used. Open the latest one that <code>muster ui</code> printed.
+        </p>
+      )}
       <form onSubmit={(event) => act(() => signIn(String(new FormData(event.currentTarget).get("token"))))(event)}>
         <label class="wide">
           A viewer, user or admin token

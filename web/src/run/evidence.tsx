@@ -13,7 +13,7 @@ function Preview({ url }: { url: string }) {
   const [text, setText] = useState("");
   useEffect(() => {
     fetch(url)
-      .then((response) => response.text())
+      .then((response) => (response.ok ? response.text() : Promise.reject()))
       .then(setText, () => setText("The file could not be read."));
   }, [url]);
   return <Text>{text}</Text>;
@@ -21,23 +21,30 @@ function Preview({ url }: { url: string }) {
 
 function File({ run, artifact }: { run: Run; artifact: Artifact }) {
   const name = artifact.path.slice(artifact.path.indexOf("/") + 1);
-  const url = run.report
-    ? run.report.files[artifact.path]
-    : `/api/v1/runs/${run.summary.id}/artifact?${query({ hash: artifact.hash, name })}`;
-  if (!url) return <p class="dim">{artifact.path} is not in this file; `muster runs export` fetches it.</p>;
+  const pathWith = (check?: number) => `runs/${run.summary.id}/artifact?${query({ hash: artifact.hash, check, name })}`;
+  const kept = useApi<object>(run.report ? undefined : pathWith(1));
+  const url = run.report ? run.report.files[artifact.path] : kept.value && `/api/v1/${pathWith()}`;
   return (
     <figure>
       <figcaption>
-        <a href={url} download={name.split("/").pop()}>
-          {name}
-        </a>{" "}
+        {url ? (
+          <a href={url} download={name.split("/").pop()}>
+            {name}
+          </a>
+        ) : (
+          name
+        )}{" "}
         <span class="dim">
           {counted(artifact.size, "byte")}, from {artifact.path.split("/")[0]}
+          {run.report && !url && "; it is not in this file"}
         </span>
       </figcaption>
-      {/\.(png|jpe?g|gif|webp)$/i.test(name) && <img src={url} alt={`The image ${name}`} loading="lazy" />}
-      {/\.(mp4|webm)$/i.test(name) && <video src={url} controls preload="metadata" aria-label={`The video ${name}`} />}
-      {/\.(txt|log)$/i.test(name) && artifact.size <= longestPreview && <Preview url={url} />}
+      <Trouble error={kept.error} />
+      {url && /\.(png|jpe?g|gif|webp)$/i.test(name) && <img src={url} alt={`The image ${name}`} loading="lazy" />}
+      {url && /\.(mp4|webm)$/i.test(name) && (
+        <video src={url} controls preload="metadata" aria-label={`The video ${name}`} />
+      )}
+      {url && /\.(txt|log)$/i.test(name) && artifact.size <= longestPreview && <Preview url={url} />}
     </figure>
   );
 }
