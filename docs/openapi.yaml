@@ -54,8 +54,10 @@ paths:
             application/json:
               schema:
                 allOf: [{ $ref: "#/components/schemas/Token" }]
-                required: [local]
-                properties: { local: { type: boolean } }
+                required: [local, url]
+                properties:
+                  local: { type: boolean }
+                  url: { type: [string, "null"], description: Where others find the dashboard }
         default: *refusal
   /about:
     get:
@@ -77,6 +79,10 @@ paths:
         - *limit
         - { name: before, in: query, description: The last id of the previous page, schema: { type: integer } }
         - { name: live, in: query, description: 1 for only those that have not ended, schema: { type: integer } }
+        - { name: user, in: query, schema: { type: string } }
+        - { name: state, in: query, schema: { enum: [passed, failed, incomplete, empty, cancelled] } }
+        - { name: from, in: query, description: Submitted at or after this time in seconds since 1970, schema: { type: integer } }
+        - { name: until, in: query, description: Submitted before this time, schema: { type: integer } }
         - { name: outcomes, in: query, description: 1 adds `outcomes` to each run, schema: { type: integer } }
         - name: labels
           in: query

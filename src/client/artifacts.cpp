@@ -12,6 +12,8 @@
 #include "formats/collector_settings.h"
 #include "platform/files.h"
 #include "platform/upkeep.h"
+#include "reports/html.h"
+#include "reports/reports.h"
 
 namespace muster::client {
 namespace {
@@ -102,6 +104,17 @@ std::string folder_name_for(std::string name) {
   return name.starts_with('.') ? "_" + name : name;
 }
 
+void download_artifacts(Connection& connection, RunId run, const std::vector<Artifact>& artifacts,
+                        const BlobStore& blobs, Seconds patience_s) {
+  std::set<std::string> hashes;
+  for (const Artifact& artifact : artifacts) hashes.insert(artifact.hash);
+  const std::string source = fmt::format("runs/{}/artifacts/fetch", run);
+  const BlobCall fetch = [&](std::string query) {
+    return connection.call("POST", source, std::move(query), net::binary_type);
+  };
+  download_blobs({hashes.begin(), hashes.end()}, blobs, fetch, patience_s);
+}
+
 }  // namespace
 
 void add_missing_output(RunView& view, std::string message) {
@@ -132,16 +145,10 @@ std::optional<fs::path> save_artifacts(Connection& connection, RunView& view, co
   platform::remove_abandoned_folders(folder);
   const platform::TemporaryFolder downloads(folder);
   const BlobStore blobs(downloads.path());
-  std::set<std::string> hashes;
-  for (const Artifact& artifact : view.artifacts) hashes.insert(artifact.hash);
-  const std::string source = fmt::format("runs/{}/artifacts/fetch", view.run.id);
-  const BlobCall fetch = [&](std::string query) {
-    return connection.call("POST", source, std::move(query), net::binary_type);
-  };
   // A run that was cut short has already waited for its controller.
   const bool may_come_back =
       connection.is_remote() && view.exit_code() != ExitCode::incomplete && view.exit_code() != ExitCode::cancelled;
-  download_blobs({hashes.begin(), hashes.end()}, blobs, fetch, may_come_back ? transfer_patience_s : 0);
+  download_artifacts(connection, view.run.id, view.artifacts, blobs, may_come_back ? transfer_patience_s : 0);
   const fs::path real_folder = fs::canonical(folder);
 
   std::set<fs::path> used;
@@ -175,6 +182,29 @@ std::optional<fs::path> export_artifacts(Connection& connection, RunView& view, 
   if (const std::vector<Problem> errors = view.errors(); errors.size() > known_errors)
     throw Error(errors.back().message);
   return folder;
+}
+
+void write_reports(Connection& connection, RunView& view, const Strings& reports) {
+  std::optional<platform::TemporaryFolder> downloads;
+  if (has_html_report(reports) && !view.artifacts.empty() && view.saved_artifacts.empty()) {
+    const BlobStore blobs(downloads.emplace().path());
+    const std::vector<Artifact> wanted = artifacts_for_html(view);
+    try {
+      download_artifacts(connection, view.run.id, wanted, blobs, 0);
+      for (const Artifact& artifact : wanted)
+        view.saved_artifacts[artifact.path] = blobs.path_of(artifact.hash).string();
+    } catch (const Error& error) {
+      view.apply(Problem{Severity::note, "", fmt::format("the report has no artifacts: {}", error.what())});
+    }
+  }
+  // Only the page may refer to files that are about to be removed.
+  for (const std::string& report : reports) {
+    if (has_html_report({report})) write_report(view, report);
+  }
+  if (downloads) view.saved_artifacts.clear();
+  for (const std::string& report : reports) {
+    if (!has_html_report({report})) write_report(view, report);
+  }
 }
 
 }  // namespace muster::client

@@ -18,6 +18,9 @@ std::optional<fs::path> export_artifacts(Connection& connection, RunView& view, 
 /// Lists the artifacts in `view` without downloading them, for a run that is only shown.
 void name_artifacts(const Connection& connection, RunView& view);
 
+/// Writes a run's reports. An HTML one gets the artifacts that have not been saved, if the controller still has them.
+void write_reports(Connection& connection, RunView& view, const Strings& reports);
+
 /// Whoever asked for the files must not take a run without them for a success.
 void add_missing_output(RunView& view, std::string message);
 

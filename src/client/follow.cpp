@@ -123,7 +123,7 @@ ExitCode present(Connection& connection, const std::string& run, Follow how, con
   terminal.summarise();
   if (how != Follow::stored) tell_ci_service(view, [&] { return suites_of(connection, view.run.id); });
   if (!view.end) view.cut_short("the run had not ended when this report was written");
-  for (const std::string& report : options.reports) write_report(view, report);
+  write_reports(connection, view, options.reports);
   return view.exit_code();
 }
 

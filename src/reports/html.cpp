@@ -1,5 +1,7 @@
 // A run's page of the dashboard as one file, with its output and as many of its artifacts as is reasonable.
 
+#include "reports/html.h"
+
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -12,7 +14,6 @@
 namespace muster {
 namespace {
 
-constexpr std::size_t most_bytes_of_files = std::size_t{64} << 20;
 constexpr std::size_t most_bytes_of_passing_output = std::size_t{16} << 20;
 
 RunRecord record_of(const RunView& view) {
@@ -74,19 +75,11 @@ Strings add_attempts(const RunView& view, const ShownTests& tests, RunLog& log) 
   return outputs;
 }
 
-/// Those of failed tests come first.
 Strings embed_files(const RunView& view) {
-  std::vector<Artifact> artifacts = view.artifacts;
-  std::ranges::stable_partition(artifacts, [&](const Artifact& artifact) {
-    return artifact.test && *artifact.test < view.tests.size() &&
-           is_failure_or_flaky(view.tests[*artifact.test].outcome());
-  });
   Strings files;
-  std::size_t room = most_bytes_of_files;
-  for (const Artifact& artifact : artifacts) {
+  for (const Artifact& artifact : artifacts_for_html(view)) {
     const auto saved = view.saved_artifacts.find(artifact.path);
-    if (saved == view.saved_artifacts.end() || artifact.size > room) continue;
-    room -= artifact.size;
+    if (saved == view.saved_artifacts.end()) continue;
     files.push_back(fmt::format(R"({}:"data:{};base64,{}")", json_string(artifact.path), safe_media_type(artifact.path),
                                 to_base64(read_file(saved->second))));
   }
@@ -94,6 +87,26 @@ Strings embed_files(const RunView& view) {
 }
 
 }  // namespace
+
+std::vector<Artifact> artifacts_for_html(const RunView& view) {
+  std::vector<Artifact> artifacts = view.artifacts;
+  std::ranges::stable_partition(artifacts, [&](const Artifact& artifact) {
+    return artifact.test && *artifact.test < view.tests.size() &&
+           is_failure_or_flaky(view.tests[*artifact.test].outcome());
+  });
+  std::vector<Artifact> chosen;
+  std::size_t room = most_bytes_of_files_in_html;
+  for (Artifact& artifact : artifacts) {
+    if (artifact.size > room) continue;
+    room -= artifact.size;
+    chosen.push_back(std::move(artifact));
+  }
+  return chosen;
+}
+
+bool has_html_report(const Strings& reports) {
+  return std::ranges::any_of(reports, [](const std::string& report) { return lower(report).ends_with(".html"); });
+}
 
 void write_html(const RunView& view, std::ostream& out) {
   RunLog log;

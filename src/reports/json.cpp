@@ -93,6 +93,14 @@ Json describe_run(const RunView& view) {
     if (problem.severity != Severity::note) object["kind"] = name_of(problem.severity);
     run[problem.severity == Severity::note ? "notes" : "errors"].push_back(std::move(object));
   }
+  for (const Artifact& artifact : view.artifacts) {
+    if (const auto saved = view.saved_artifacts.find(artifact.path); saved != view.saved_artifacts.end()) {
+      run["saved_files"].push_back({{"file", fs::absolute(saved->second).string()},
+                                    {"name", artifact.path},
+                                    {"sha256", artifact.hash},
+                                    {"size", artifact.size}});
+    }
+  }
   if (const std::optional<Sharded>& shard = view.sharded) {
     run["shard"] = {{"index", shard->index},
                     {"count", shard->count},

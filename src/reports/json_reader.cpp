@@ -4,8 +4,11 @@
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
+#include <set>
 
+#include "base/crypto.h"
 #include "formats/nesting.h"
+#include "reports/html.h"
 
 namespace muster {
 namespace {
@@ -88,12 +91,50 @@ ReportedRun add_report(const json& report, RunView& view) {
   return reported;
 }
 
+/// It was saved on another machine, so each ending of its path is tried in the report's folder. Only the content that
+/// the report names will do, which also keeps a report from drawing other files into a page.
+std::optional<fs::path> find_saved_file(const std::string& saved_as, const Artifact& artifact, const fs::path& folder) {
+  std::string ending = replace_all(saved_as, "\\", "/");
+  for (fs::path candidate = saved_as;; candidate = folder / ending) {
+    std::error_code absent;
+    if (fs::file_size(candidate, absent) == artifact.size && sha256(read_file(candidate)) == artifact.hash)
+      return candidate;
+    if (!contains(ending, "/")) return std::nullopt;
+    ending.erase(0, ending.find('/') + 1);
+  }
+}
+
+/// The report's tests are those of `view` from `first_test` on.
+void add_artifacts(const json& report, const fs::path& folder, TestId first_test, RunView& view) {
+  std::map<std::string, TestId> owners;
+  for (TestId test = first_test; test < view.tests.size(); ++test) {
+    for (const std::string& file : view.tests[test].artifacts) owners.emplace(file, test);
+  }
+  std::set<std::string> names;
+  for (const Artifact& earlier : view.artifacts) names.insert(earlier.path);
+  for (const json& saved : report.value("saved_files", json::array())) {
+    const std::string file = saved.at("file");
+    Artifact artifact{{}, saved.at("name"), saved.at("sha256"), saved.at("size")};
+    while (!names.insert(artifact.path).second) artifact.path.insert(0, "+");
+    if (const auto owner = owners.find(file); owner != owners.end()) artifact.test = owner->second;
+    if (artifact.size <= most_bytes_of_files_in_html) {
+      if (const std::optional<fs::path> found = find_saved_file(file, artifact, folder))
+        view.saved_artifacts[artifact.path] = found->string();
+    }
+    view.apply(std::move(artifact));
+  }
+}
+
 }  // namespace
 
-ReportedRun read_json_report(const fs::path& file, RunView& view) {
+ReportedRun read_json_report(const fs::path& file, RunView& view, bool with_artifacts) {
   const std::string text = read_json_text(file, most_bytes);
   try {
-    return add_report(json::parse(text), view);
+    const json report = json::parse(text);
+    const auto first_test = static_cast<TestId>(view.tests.size());
+    ReportedRun reported = add_report(report, view);
+    if (with_artifacts) add_artifacts(report, file.parent_path(), first_test, view);
+    return reported;
   } catch (const std::exception& error) {
     const std::string_view cause = error.what();
     throw InputError(

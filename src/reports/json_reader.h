@@ -14,6 +14,7 @@ struct ReportedRun {
 };
 
 /// Adds the tests and problems of a JSON report to `view`. Throws InputError.
-ReportedRun read_json_report(const fs::path& file, RunView& view);
+/// `with_artifacts` also looks for the files that its run saved, which may have been moved along with it.
+ReportedRun read_json_report(const fs::path& file, RunView& view, bool with_artifacts = false);
 
 }  // namespace muster

@@ -7,6 +7,7 @@ export interface Me {
   name: string;
   role: "viewer" | "user" | "admin";
   local: boolean;
+  url: string | null;
 }
 
 export interface Progress {

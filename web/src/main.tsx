@@ -14,6 +14,9 @@ import { type Report, Run } from "./run/model";
 import { RunView } from "./run/view";
 import "./style.css";
 
+/** Only `muster ui` serves without TLS, and nobody else can reach it. */
+const isRelayed = location.protocol === "http:";
+
 function Page({ route: { path, params }, me }: { route: Route; me: Me }) {
   const [section = "runs", item] = path;
   if (section === "runs")
@@ -49,6 +52,7 @@ function Session({ signedIn }: { signedIn: () => void }) {
             </a>
           ))}
         </nav>
+        {who?.url && isRelayed && <a href={who.url + link(route.path.join("/"), route.params)}>Link for colleagues</a>}
         {who && <span class="dim">{who.local ? "This machine's runs" : `${who.name} (${who.role})`}</span>}
         {who && <button onClick={leaving.act(signOut)}>Sign out</button>}
       </header>
@@ -77,7 +81,7 @@ const ReportFile = ({ run }: { run: Run }) => (
 
 addEventListener("keydown", (event) => {
   const search = document.querySelector<HTMLElement>("input[type=search]");
-  if (event.key !== "/" || !search || event.target === search) return;
+  if (event.key !== "/" || !search || (event.target as Element).matches("input, textarea")) return;
   event.preventDefault();
   search.focus();
 });

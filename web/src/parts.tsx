@@ -3,9 +3,11 @@ import type { ComponentChildren } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
 import type { ApiError, Loaded } from "./api";
 import { number, words } from "./format";
-import { amend } from "./route";
 
 type Children = { children?: ComponentChildren };
+
+/** As many as style.css has rules for. */
+const mostStackedColumns = 10;
 
 export const Badge = ({ of }: { of: string }) => <span class={`badge ${of}`}>{words(of)}</span>;
 
@@ -50,31 +52,45 @@ export function Await<Value>({
 
 export const Text = ({ children }: Children) => <pre tabIndex={0}>{children}</pre>;
 
-/** A heading that starts with "#" is of a column of numbers. */
-export const Table = ({ headings, children }: { headings: string[] } & Children) => (
-  <div class="table">
-    <table>
-      <thead>
-        <tr>
-          {headings.map((heading) => (
-            <th class={heading.startsWith("#") ? "number" : ""}>{heading.replace(/^#/, "")}</th>
-          ))}
-        </tr>
-      </thead>
-      <tbody>{children}</tbody>
-    </table>
-  </div>
-);
+/** A heading that starts with "#" is of a column of numbers. On a phone, each cell shows its own heading. */
+export function Table({ headings, children }: { headings: string[] } & Children) {
+  const labels = headings.map((heading) => heading.replace(/^#/, ""));
+  const style = Object.fromEntries(labels.map((label, index) => [`--heading-${index + 1}`, JSON.stringify(label)]));
+  return (
+    <div class={`table ${headings.length <= mostStackedColumns ? "stacks" : ""}`} style={style}>
+      <table>
+        <thead>
+          <tr>
+            {headings.map((heading, index) => (
+              <th class={heading.startsWith("#") ? "number" : ""}>{labels[index]}</th>
+            ))}
+          </tr>
+        </thead>
+        <tbody>{children}</tbody>
+      </table>
+    </div>
+  );
+}
+
+interface SomeProps<Item> {
+  of: Item[];
+  step: number;
+  /** It comes first if it would otherwise be hidden. */
+  pinned?: Item;
+  children: (items: Item[]) => ComponentChildren;
+}
 
 /** Shows the start of a long list, and more of it on request. */
-export function Some<Item>(props: { of: Item[]; step: number; children: (items: Item[]) => ComponentChildren }) {
-  const [shown, setShown] = useState(props.step);
-  const left = props.of.length - shown;
+export function Some<Item>({ of, step, pinned, children }: SomeProps<Item>) {
+  const [count, setCount] = useState(step);
+  const shown = of.slice(0, count);
+  if (pinned && of.includes(pinned, count)) shown.unshift(pinned);
+  const left = of.length - shown.length;
   return (
     <>
-      {props.children(props.of.slice(0, shown))}
+      {children(shown)}
       {left > 0 && (
-        <button class="more" onClick={() => setShown(shown + 5 * props.step)}>
+        <button class="more" onClick={() => setCount(count + 5 * step)}>
           Show more ({number(left)} left)
         </button>
       )}
@@ -110,47 +126,6 @@ export function Bar({ parts, total }: { parts: [string, number][]; total: number
         <span class={kind} style={{ width: `${(100 * count) / total}%` }} />
       ))}
     </div>
-  );
-}
-
-/** The text in the parameter `q`. Typing shows at once, and the address follows. */
-export function useSearch(params: Record<string, string>) {
-  const [typed, setTyped] = useState<string>();
-  return { text: typed ?? params.q ?? "", setTyped };
-}
-
-export const Search = ({ of }: { of: ReturnType<typeof useSearch> }) => (
-  <input
-    type="search"
-    aria-label="Search tests"
-    placeholder="Search tests ( / )"
-    value={of.text}
-    onInput={(event) => {
-      of.setTyped(event.currentTarget.value);
-      amend({ q: event.currentTarget.value });
-    }}
-    onBlur={() => of.setTyped(undefined)}
-  />
-);
-
-interface FilterProps {
-  label: string;
-  /** Of the parameter that holds its value. */
-  name: string;
-  params: Record<string, string>;
-}
-
-/** Without `ifNone`, the first option stands for no choice. */
-export function Choice({ label, name, params, options, ifNone }: FilterProps & { options: string[]; ifNone?: string }) {
-  const value = params[name] ?? (ifNone ? "" : options[0]);
-  return (
-    <label>
-      {label}
-      <select value={value} onChange={(event) => amend({ [name]: event.currentTarget.value, before: undefined })}>
-        {ifNone && <option value="">{ifNone}</option>}
-        {[...new Set([...options, value])].map((option) => option && <option>{option}</option>)}
-      </select>
-    </label>
   );
 }
 

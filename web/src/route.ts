@@ -1,5 +1,5 @@
 // The whole state of a page is in its address, so that any view can be shared.
-import { useEffect, useState } from "preact/hooks";
+import { useEffect, useLayoutEffect, useState } from "preact/hooks";
 import { query } from "./api";
 
 export interface Route {
@@ -20,6 +20,7 @@ export function useRoute(): Route {
     update();
     return () => removeEventListener("hashchange", update);
   }, []);
+  useLayoutEffect(() => void scrollTo(0, 0), [route.path.join("/")]);
   return route;
 }
 

@@ -27,7 +27,7 @@ test("a live run is watched, cancelled and run again", async ({ page, lab }) => 
   await inspect(page, "live");
   await page.getByRole("button", { name: "Cancel" }).click();
   await expect(page.getByRole("status")).toContainText("1 not run");
-  await page.getByRole("button", { name: "Rerun" }).click();
+  await page.getByRole("button", { name: "Rerun", exact: true }).click();
   await expect(page.getByRole("heading", { level: 1 })).toContainText("Run 3");
 });
 

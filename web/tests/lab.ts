@@ -18,7 +18,24 @@ export class Lab {
   private started: ChildProcess[] = [];
 
   muster(...words: string[]) {
-    return spawnSync(program, words, { env: this.env, cwd: this.project, encoding: "utf8" });
+    return this.musterWith(this.env.MUSTER_TOKEN, ...words);
+  }
+
+  musterWith(token: string | undefined, ...words: string[]) {
+    return spawnSync(program, words, {
+      env: { ...this.env, MUSTER_TOKEN: token },
+      cwd: this.project,
+      encoding: "utf8",
+    });
+  }
+
+  async startPostgresql() {
+    const folder = join(this.folder, "pg");
+    mkdirSync(folder);
+    this.started.push(spawn(resolve("../scripts/lib/postgresql"), [folder], { stdio: "ignore" }));
+    const isReady = () => spawnSync("pg_isready", ["-q", "-h", folder, "-U", "postgres"]).status;
+    await expect.poll(isReady, { intervals: [100] }).toBe(0);
+    this.env.MUSTER_DATABASE = `postgresql://postgres@/postgres?host=${folder}`;
   }
 
   /** Starts a command, and returns what `pattern` first matches in its output. */
@@ -114,11 +131,13 @@ let excused: RegExp[] = [];
 /** The browser logs each refusal as an error, and this test expects some. */
 export const excuse = (pattern: RegExp) => excused.push(pattern);
 
-export const test = base.extend<{ agents: string[]; lab: Lab; complaints: string[] }>({
+export const test = base.extend<{ agents: string[]; onPostgresql: boolean; lab: Lab; complaints: string[] }>({
   agents: [["lab-1", "lab-2"], { option: true }],
-  lab: async ({ agents }, use) => {
+  onPostgresql: [false, { option: true }],
+  lab: async ({ agents, onPostgresql }, use) => {
     const lab = new Lab();
     try {
+      if (onPostgresql) await lab.startPostgresql();
       await lab.open(agents);
       await use(lab);
     } finally {
@@ -144,14 +163,33 @@ export const test = base.extend<{ agents: string[]; lab: Lab; complaints: string
   ],
 });
 
-/** Checks the page with axe in light and dark, and leaves screenshots in test-results/. */
-export async function inspect(page: Page, name: string) {
+export const phone = { width: 390, height: 800 };
+
+/** Checks the page at two widths, in light and in dark, and leaves screenshots in test-results/. */
+export async function inspect(page: Page, name: string, { fullPage = true } = {}) {
   await page.evaluate(axe.source);
-  for (const colorScheme of ["dark", "light"] as const) {
+  const looks = [
+    ["phone", "dark"],
+    ["phone", "light"],
+    ["desktop", "dark"],
+    ["desktop", "light"],
+  ] as const;
+  for (const [index, [width, colorScheme]] of looks.entries()) {
+    await page.setViewportSize(width === "phone" ? phone : { width: 1280, height: 800 });
     await page.emulateMedia({ colorScheme });
-    const { violations } = (await page.evaluate("axe.run({ preload: false })")) as axe.AxeResults;
-    const serious = violations.filter(({ impact }) => impact === "serious" || impact === "critical");
-    expect(serious.map(({ id, nodes }) => `${id}: ${nodes[0].html}`)).toEqual([]);
-    await page.screenshot({ path: `test-results/${name}-${colorScheme}.png`, fullPage: true, caret: "initial" });
+    await expect.poll(() => page.evaluate(overflowing), `what runs off the edge on a ${width}`).toEqual([]);
+    // axe is slow, and these two have each width and each scheme.
+    if (index === 0 || index === 3) {
+      const options = { preload: false, resultTypes: ["violations"] };
+      const { violations } = (await page.evaluate(`axe.run(${JSON.stringify(options)})`)) as axe.AxeResults;
+      const serious = violations.filter(({ impact }) => impact === "serious" || impact === "critical");
+      expect(serious.map(({ id, nodes }) => `${id}: ${nodes[0].html}`)).toEqual([]);
+    }
+    await page.screenshot({ path: `test-results/${name}-${width}-${colorScheme}.png`, fullPage, caret: "initial" });
   }
 }
+
+const overflowing = () =>
+  [...document.querySelectorAll("html, pre, .table.stacks")]
+    .filter((element) => element.scrollWidth > element.clientWidth + 1)
+    .map((element) => element.outerHTML.slice(0, 200));

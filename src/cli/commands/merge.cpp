@@ -7,6 +7,7 @@
 #include <tuple>
 #include "cli/commands/commands.h"
 #include "model/plan/labels.h"
+#include "reports/html.h"
 #include "reports/json_reader.h"
 #include "reports/reports.h"
 #include "reports/terminal.h"
@@ -76,7 +77,7 @@ ExitCode merge_reports(const Strings& files, const Strings& reports) {
   RunView view;
   std::vector<ReportedRun> runs;
   runs.reserve(files.size());
-  for (const std::string& file : files) runs.push_back(read_json_report(file, view));
+  for (const std::string& file : files) runs.push_back(read_json_report(file, view, has_html_report(reports)));
   for (const std::string& report : reports) prepare_report(report);
 
   view.run = runs.front().run;

@@ -43,7 +43,7 @@ ExitCode write_stored_run(const std::string& run, const client::RunOptions& opti
     if (!std::cout.flush()) throw Error("cannot write the report to standard output");
   }
   if (!view.end) view.cut_short("the run had not ended when this report was written");
-  for (const std::string& report : options.reports) write_report(view, report);
+  client::write_reports(connection, view, options.reports);
   return ExitCode::passed;
 }
 

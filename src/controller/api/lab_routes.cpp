@@ -34,6 +34,9 @@ std::optional<std::uint32_t> optional_count(const Json& object, const char* key)
 void who_am_i(Services& services, Call& call) {
   Json me = json_of(call.caller);
   me["local"] = services.private_lab;
+  me["url"] = services.private_lab
+                  ? Json()
+                  : Json("https://" + split(token_without_secret(services, {}).address, ',').front() + "/");
   call.respond({200, dump(me)});
 }
 

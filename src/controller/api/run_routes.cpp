@@ -136,10 +136,23 @@ std::string summary_with_outcomes(Services& services, const RunRecord& run) {
   return dump(summary);
 }
 
+std::vector<ExitCode> exit_codes_of_state(const std::string& state) {
+  std::vector<ExitCode> codes{ExitCode::passed,     ExitCode::failed,   ExitCode::bad_input,
+                              ExitCode::incomplete, ExitCode::no_tests, ExitCode::cancelled};
+  std::erase_if(codes,
+                [&](ExitCode code) { return state_of({.exit_code = static_cast<std::int32_t>(code)}) != state; });
+  if (codes.empty() && !state.empty())
+    throw InputError("an ended run's state is passed, failed, incomplete, empty or cancelled");
+  return codes;
+}
+
 void list_runs(Services& services, Call& call) {
   constexpr std::string_view label_prefix = "label.";
   RunQuery query{call.project(call.query["project"]), std::min(call.number("limit", 20), most_listed),
-                 static_cast<RunId>(call.number("before", 0)), call.number("live", 0) != 0};
+                 static_cast<RunId>(call.number("before", 0)), call.number("live", 0) != 0, call.query["user"]};
+  query.exit_codes = exit_codes_of_state(call.query["state"]);
+  query.created_from = static_cast<Seconds>(call.number("from", 0));
+  query.created_before = static_cast<Seconds>(call.number("until", 0));
   for (const auto& [name, value] : call.query) {
     if (name.starts_with(label_prefix)) query.labels.emplace(name.substr(label_prefix.size()), value);
   }

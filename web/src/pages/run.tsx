@@ -18,6 +18,8 @@ export function RunActions({ run, me }: { run: RunSummary; me: Me }) {
       location.assign(link(`runs/${(await call<{ id: number }>(`runs/${run.id}/rerun`, "POST", { failed_only })).id}`)),
     );
   if (me.role === "viewer") return null;
+  const isCutShort = run.state === "cancelled" || run.state === "incomplete";
+  const mayRerunPart = run.kind === "tests" && run.exit_code !== null && !me.local && (run.failures > 0 || isCutShort);
   const mayCancel = run.exit_code === null && (me.role === "admin" || run.user === me.name);
   return (
     <>
@@ -25,7 +27,7 @@ export function RunActions({ run, me }: { run: RunSummary; me: Me }) {
       {mayCancel && <button onClick={act(() => call(`runs/${run.id}/cancel`, "POST"))}>Cancel</button>}
       {run.exit_code !== null && me.local && <code>muster runs rerun {run.id}</code>}
       {run.exit_code !== null && !me.local && <button onClick={rerun(false)}>Rerun</button>}
-      {run.failures > 0 && run.exit_code !== null && !me.local && <button onClick={rerun(true)}>Rerun failed</button>}
+      {mayRerunPart && <button onClick={rerun(true)}>{run.failures > 0 ? "Rerun failed" : "Rerun unfinished"}</button>}
     </>
   );
 }

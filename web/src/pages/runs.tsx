@@ -1,7 +1,8 @@
-import { type Me, query, type RunSummary, useApi } from "../api";
+import { type Me, type Project, query, type RunSummary, useApi } from "../api";
+import { Choice, Field } from "../filters";
 import { duration, moment, number, outcomes } from "../format";
 import { Await, Badge, Bar, Empty, Table, Title } from "../parts";
-import { link } from "../route";
+import { link, linkWith } from "../route";
 import { describeProgress } from "../run/view";
 import { RunActions } from "./run";
 
@@ -54,7 +55,9 @@ function Finished({ runs }: { runs: RunSummary[] }) {
   return (
     <>
       <h2>Finished</h2>
-      <Table headings={["Result", "Run", "Project", "User", "Started", "Outcomes", "#Tests", "#Failed", "#Took"]}>
+      <Table
+        headings={["Result", "Run", "Project", "Branch", "User", "Started", "Outcomes", "#Tests", "#Failed", "#Took"]}
+      >
         {runs.map((run) => (
           <tr key={run.id}>
             <td class="tight">
@@ -64,6 +67,7 @@ function Finished({ runs }: { runs: RunSummary[] }) {
             <td>
               <a href={link("runs", { project: run.project })}>{run.project}</a>
             </td>
+            <td class="long">{run.labels.branch}</td>
             <td>{run.user}</td>
             <td class="dim tight">{moment(run.created_at)}</td>
             <Tests run={run} />
@@ -77,26 +81,54 @@ function Finished({ runs }: { runs: RunSummary[] }) {
   );
 }
 
+/** In seconds since 1970, the local midnight that begins a date or one some days later. */
+function midnightOf(date: string | undefined, daysLater: number): number | undefined {
+  const day = new Date(`${date}T00:00`);
+  const time = day.setDate(day.getDate() + daysLater) / 1000;
+  return Number.isNaN(time) ? undefined : Math.max(time, 1);
+}
+
+function Filters({ params }: { params: Record<string, string> }) {
+  const projects = (useApi<Project[]>("projects").value ?? []).map(({ name }) => name);
+  const states = ["passed", "failed", "incomplete", "cancelled", "empty"];
+  return (
+    <div class="filters">
+      <Choice label="Project" name="project" params={params} options={projects} ifNone="All" />
+      <Field label="User" name="user" params={params} />
+      <Field label="Branch" name="branch" params={params} />
+      <Choice label="Result" name="state" params={params} options={states} ifNone="Any" />
+      <Field label="From" name="from" params={params} type="date" />
+      <Field label="Until" name="until" params={params} type="date" />
+    </div>
+  );
+}
+
 export function RunsPage({ params, me }: { params: Record<string, string>; me: Me }) {
-  const { project, before } = params;
+  const { project, user, state, before } = params;
+  const [from, until] = [midnightOf(params.from, 0), midnightOf(params.until, 1)];
+  const filters = { project, user, state, from, until, "label.branch": params.branch };
   const live =
-    useApi<RunSummary[]>(before ? undefined : `runs?${query({ project, live: 1, limit: 1000 })}`, 1).value ?? [];
+    useApi<RunSummary[]>(before ? undefined : `runs?${query({ ...filters, live: 1, limit: 1000 })}`, 1).value ?? [];
   return (
     <>
       <Title text={project ? `Runs of ${project}` : "Runs"} />
+      <Filters params={params} />
       {live.length > 0 && <Queue runs={live} me={me} />}
-      <Await of={useApi<RunSummary[]>(`runs?${query({ project, before, limit: pageSize, outcomes: 1 })}`, 1)}>
+      <Await of={useApi<RunSummary[]>(`runs?${query({ ...filters, before, limit: pageSize, outcomes: 1 })}`, 1)}>
         {(runs) => {
           const finished = runs.filter((run) => run.exit_code !== null);
           return (
             <>
               {finished.length > 0 && <Finished runs={finished} />}
-              {runs.length === pageSize && <a href={link("runs", { project, before: runs.at(-1)?.id })}>Older runs</a>}
-              {runs.length === 0 && (
-                <Empty title={before ? "No older runs" : "No runs yet"}>
-                  Start one with <code>muster run{me.local ? "" : " --remote"}</code> in a project's folder.
-                </Empty>
-              )}
+              {runs.length === pageSize && <a href={linkWith({ before: runs.at(-1)?.id })}>Older runs</a>}
+              {runs.length === 0 &&
+                (before || query(filters) ? (
+                  <Empty title={before ? "No older runs" : "No run matches"} />
+                ) : (
+                  <Empty title="No runs yet">
+                    Start one with <code>muster run{me.local ? "" : " --remote"}</code> in a project's folder.
+                  </Empty>
+                ))}
             </>
           );
         }}

@@ -10,7 +10,7 @@ interface History {
   results: Result[];
 }
 
-function Results({ results }: { results: Result[] }) {
+function Results({ name, results }: { name: string; results: Result[] }) {
   const executed = results.filter(({ outcome }) => outcome === "passed" || isFailure(outcome));
   const skips = results.filter(({ outcome }) => outcome === "skipped").length;
   const failures = countFailures(executed);
@@ -18,7 +18,7 @@ function Results({ results }: { results: Result[] }) {
   const oldestFirst = [...results].reverse();
   const points = (wanted: (outcome: Outcome) => boolean) =>
     oldestFirst.map((result) => (wanted(result.outcome) ? result.duration_s : null));
-  const linkTo = (result: Result) => link(`runs/${result.run}`, { tab: "tests", test: result.test });
+  const linkTo = (result: Result) => link(`runs/${result.run}`, { tab: "tests", test: result.test, name });
   return (
     <>
       <section class={`card ${patterns.length > 0 ? "bad" : ""}`}>
@@ -58,7 +58,7 @@ function Results({ results }: { results: Result[] }) {
                 <td class="dim">{moment(result.at)}</td>
                 <td>{result.agent}</td>
                 <td>{result.configuration}</td>
-                <td class="name">{result.after}</td>
+                <td class="long">{result.after}</td>
                 <td class="number">{duration(result.duration_s)}</td>
               </tr>
             ))}
@@ -80,7 +80,7 @@ export function TestPage({ params: { project, source, name } }: { params: Record
       <Await of={history}>
         {({ results, complete }) =>
           results.length > 0 ? (
-            <Results results={results} />
+            <Results name={name} results={results} />
           ) : (
             complete && <Empty title="No results">It has not run in the latest finished runs of its project.</Empty>
           )

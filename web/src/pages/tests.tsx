@@ -1,6 +1,7 @@
 import { type Project, query, useApi } from "../api";
+import { Choice, Search, useTyping } from "../filters";
 import { type Figures, FigureTable, Rankings } from "../history/figures";
-import { Await, Choice, Empty, Search, Title, useSearch } from "../parts";
+import { Await, Empty, Title } from "../parts";
 
 const mostMatches = 30;
 
@@ -23,8 +24,8 @@ function Matches({ project, text }: { project?: string; text: string }) {
 }
 
 export function TestsPage({ params }: { params: Record<string, string> }) {
-  const search = useSearch(params);
-  const isSearching = search.text.trim() !== "";
+  const search = useTyping(params, "q");
+  const isSearching = search.value.trim() !== "";
   return (
     <Await of={useApi<Project[]>("projects")}>
       {(projects) => {
@@ -42,7 +43,7 @@ export function TestsPage({ params }: { params: Record<string, string> }) {
               />
               <Search of={search} />
             </div>
-            {isSearching && <Matches project={params.project} text={search.text} />}
+            {isSearching && <Matches project={params.project} text={search.value} />}
             {!isSearching && names.length > 0 && <Rankings project={params.project ?? names[0]} limit={20} />}
             {!isSearching && names.length === 0 && <Empty title="No test has run yet" />}
           </>

@@ -1,6 +1,7 @@
 // A run, folded from the pages of its log.
 import { useEffect, useState } from "preact/hooks";
 import { ApiError, call, type Outcome, pause, type RunSummary } from "../api";
+import { isFailure, outcomes } from "../format";
 
 export interface Problem {
   severity: "failure" | "incomplete" | "note" | "no_tests";
@@ -155,13 +156,18 @@ export class Run {
     return this;
   }
 
-  /** The test that a link names. One that names a test with cases opens the most telling of those. */
-  find(key: string): Test | undefined {
+  /** The test that a link names. Of a test with cases it opens the one called `name`, or else the most telling. */
+  find(key: string, name?: string): Test | undefined {
     const [id, index] = key.split(".").map(Number);
     const test: Test | undefined = this.listed[id];
     const cases = test?.cases;
     if (!cases) return test;
-    return cases[index] ?? cases.find((one) => one.outcome === test.outcome) ?? cases[0];
+    return (
+      cases[index] ??
+      cases.find((one) => one.name === name) ??
+      cases.find((one) => one.outcome === test.outcome) ??
+      cases[0]
+    );
   }
 
   private count(test: Test, change: number) {
@@ -190,8 +196,19 @@ export class Run {
   }
 }
 
+const outcomeWords = Object.fromEntries(outcomes.map((outcome) => [outcome, outcome.split("_")]));
+
 export const titleOf = (test: Test) =>
   test.name + (test.configuration && ` [${test.configuration}]`) + (test.repetition ? ` #${test.repetition}` : "");
+
+export const isTroubled = ({ outcome }: Test) => isFailure(outcome) || outcome === "flaky" || outcome === "not_run";
+
+/** Whether a word in lower case is in its name, source or configuration, is of its outcome, or is in a message. */
+export const matches = (test: Test, word: string) =>
+  test.searchText.includes(word) ||
+  (test.outcome !== undefined && (test.outcome === word || outcomeWords[test.outcome].includes(word))) ||
+  test.reason.toLowerCase().includes(word) ||
+  test.attempts.some(({ message }) => message !== "" && message.toLowerCase().includes(word));
 
 /** Follows a run to its end. A finished run shows only once all of it has come, so that no count is ever wrong. */
 export function useRun(id: string): { run?: Run; error?: ApiError } {

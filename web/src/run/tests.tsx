@@ -4,7 +4,7 @@ import { counted, duration, groupBy, isFailure } from "../format";
 import { Badge, Empty, Some, Table, Text } from "../parts";
 import { linkWith } from "../route";
 import { Evidence } from "./evidence";
-import { type Problem, type Run, type Test, titleOf } from "./model";
+import { isTroubled, type Problem, type Run, type Test, titleOf } from "./model";
 
 interface Props {
   run: Run;
@@ -12,21 +12,27 @@ interface Props {
   opened?: Test;
 }
 
-const toggle = (test: Test, opened?: Test) => linkWith({ test: test === opened ? undefined : test.key });
+const toggle = (test: Test, opened?: Test) =>
+  linkWith({ test: test === opened ? undefined : test.key, name: undefined });
 
-/** The opened test comes first if it would otherwise be far down the list. */
-const withOpened = (tests: Test[], opened: Test | undefined, step: number) =>
-  opened && tests.indexOf(opened) >= step ? [opened, ...tests.filter((test) => test !== opened)] : tests;
+/** Brings an opened test into view, unless the reader can already see it and some of what follows. */
+function reveal(row: HTMLElement | null) {
+  // The page that it is on must have been laid out first.
+  requestAnimationFrame(() => {
+    const top = row?.getBoundingClientRect().top ?? 0;
+    if (top < 0 || top > innerHeight * 0.7) row?.scrollIntoView();
+  });
+}
 
 function TestTable({ run, tests, opened, step }: Props & { step: number }) {
   return (
-    <Some of={withOpened(tests, opened, step)} step={step}>
+    <Some of={tests} pinned={opened} step={step}>
       {(shown) => (
         <Table headings={["Outcome", "Test", "Source", "Agent", "#Time"]}>
           {shown.map((test) => {
             const last = test.attempts.at(-1);
             return [
-              <tr key={test.key}>
+              <tr key={test.key} ref={test === opened ? reveal : undefined}>
                 <td class="tight">
                   <Badge of={test.outcome ?? "waiting"} /> {test.quarantined && <span class="dim">quarantined</span>}
                 </td>
@@ -41,7 +47,7 @@ function TestTable({ run, tests, opened, step }: Props & { step: number }) {
               </tr>,
               test === opened && (
                 <tr key={`${test.key} evidence`}>
-                  <td colSpan={5}>
+                  <td colSpan={5} class="whole">
                     <Evidence run={run} test={test} />
                   </td>
                 </tr>
@@ -76,7 +82,7 @@ export const ProblemCard = ({ problem }: { problem: Problem }) => (
 
 export function Failures({ run, tests, opened }: Props) {
   const causes = useMemo(() => {
-    const troubled = tests.filter(({ outcome }) => isFailure(outcome) || outcome === "flaky" || outcome === "not_run");
+    const troubled = tests.filter(isTroubled);
     const weight = (group: Test[]) => (group.some((test) => isFailure(test.outcome)) ? 1e9 : 0) + group.length;
     return [...groupBy(troubled, causeOf).values()].sort((a, b) => weight(b) - weight(a));
   }, [tests]);
@@ -87,7 +93,7 @@ export function Failures({ run, tests, opened }: Props) {
       {errors.map((problem) => (
         <ProblemCard problem={problem} />
       ))}
-      <Some of={causes} step={20}>
+      <Some of={causes} pinned={opened && causes.find((group) => group.includes(opened))} step={20}>
         {(shown) =>
           shown.map((group) => (
             <section key={group[0].key} class="card">
@@ -115,7 +121,8 @@ export function TestList({ run, tests, opened }: Props) {
     () => tests.filter((test) => isFailure(test.outcome)).concat(tests.filter((test) => !isFailure(test.outcome))),
     [tests],
   );
-  if (tests.length === 0) return <Empty title="No test matches">Search by name, source or configuration.</Empty>;
+  if (tests.length === 0)
+    return <Empty title="No test matches">Search by name, source, configuration, outcome or message.</Empty>;
   return <TestTable run={run} tests={ordered} opened={opened} step={100} />;
 }
 

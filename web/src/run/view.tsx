@@ -2,11 +2,12 @@
 import type { ComponentChildren } from "preact";
 import { useMemo } from "preact/hooks";
 import type { Progress, RunSummary } from "../api";
+import { Search, useTyping } from "../filters";
 import { counted, duration, moment, number, outcomes, words } from "../format";
-import { Badge, Bar, Search, Title, useSearch } from "../parts";
+import { Badge, Bar, Title } from "../parts";
 import { linkWith } from "../route";
 import { Files } from "./evidence";
-import { type Run, titleOf } from "./model";
+import { isTroubled, matches, type Run, titleOf } from "./model";
 import { Failures, Grid, TestList } from "./tests";
 import { Timeline } from "./timeline";
 
@@ -17,6 +18,9 @@ export function describeProgress(progress?: Progress | null): string {
   return `${left}${counted(progress.busy_agents, "agent")} busy`;
 }
 
+const describeRevision = ({ branch, commit, dirty }: RunSummary["labels"]) =>
+  [branch, commit?.slice(0, 8), commit && dirty === "true" && "with changes"].filter(Boolean).join(" ");
+
 export const RunHeading = ({ summary, children }: { summary: RunSummary; children?: ComponentChildren }) => (
   <>
     <Title text={summary.id ? `Run ${summary.id}: ${summary.title}` : summary.title}>
@@ -24,7 +28,8 @@ export const RunHeading = ({ summary, children }: { summary: RunSummary; childre
       <div class="actions">{children}</div>
     </Title>
     <p class="dim">
-      {summary.project} · {summary.user} · {moment(summary.created_at)} ·{" "}
+      {[summary.project, summary.user, describeRevision(summary.labels)].filter(Boolean).join(" · ")} ·{" "}
+      {moment(summary.created_at)} ·{" "}
       {summary.exit_code === null ? describeProgress(summary.progress) : duration(summary.duration_s)}
     </p>
   </>
@@ -58,11 +63,11 @@ function Counts({ run }: { run: Run }) {
 
 export function RunView(props: { run: Run; params: Record<string, string>; children?: ComponentChildren }) {
   const { run, params } = props;
-  const field = useSearch(params);
-  const search = field.text;
+  const field = useTyping(params, "q");
+  const search = field.value;
   const tests = useMemo(() => {
     const terms = search.toLowerCase().split(/\s+/).filter(Boolean);
-    return run.tests.filter((test) => terms.every((term) => test.searchText.includes(term) || test.outcome === term));
+    return run.tests.filter((test) => terms.every((term) => matches(test, term)));
   }, [run, run.version, search]);
   const files = run.artifacts.filter((artifact) => artifact.test === null);
   const tabs = [
@@ -73,8 +78,9 @@ export function RunView(props: { run: Run; params: Record<string, string>; child
     files.length > 0 && "files",
   ];
   const isClean = run.summary.exit_code === 0 && !run.counts.has("flaky") && run.problems.length === 0;
-  const tab = params.tab ?? (isClean || search ? "tests" : "failures");
-  const shared = { run, tests, opened: params.test === undefined ? undefined : run.find(params.test) };
+  const opened = params.test === undefined ? undefined : run.find(params.test, params.name);
+  const tab = params.tab ?? (isClean || search || (opened && !isTroubled(opened)) ? "tests" : "failures");
+  const shared = { run, tests, opened };
   return (
     <>
       <RunHeading summary={run.summary}>{props.children}</RunHeading>
