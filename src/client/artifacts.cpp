@@ -7,6 +7,9 @@
 
 #include "collectors/line_coverage.h"
 #include "formats/collector_settings.h"
+#include "platform/upkeep.h"
+#include "reports/html.h"
+#include "reports/reports.h"
 
 namespace muster::client {
 namespace {
@@ -124,6 +127,29 @@ std::optional<fs::path> export_artifacts(Connection& connection, RunView& view, 
   if (const std::vector<Problem> errors = view.errors(); errors.size() > known_errors)
     throw Error(errors.back().message);
   return folder;
+}
+
+void write_reports(Connection& connection, RunView& view, const Strings& reports) {
+  std::optional<platform::TemporaryFolder> downloads;
+  if (has_html_report(reports) && !view.artifacts.empty() && view.saved_artifacts.empty()) {
+    const BlobStore blobs(downloads.emplace().path());
+    const std::vector<Artifact> wanted = artifacts_for_html(view);
+    try {
+      download_artifacts(connection, view.run.id, wanted, blobs);
+      for (const Artifact& artifact : wanted)
+        view.saved_artifacts[artifact.path] = blobs.path_of(artifact.hash).string();
+    } catch (const Error& error) {
+      view.apply(Problem{Severity::note, "", fmt::format("the report has no artifacts: {}", error.what())});
+    }
+  }
+  // Only the page may refer to files that are about to be removed.
+  for (const std::string& report : reports) {
+    if (has_html_report({report})) write_report(view, report);
+  }
+  if (downloads) view.saved_artifacts.clear();
+  for (const std::string& report : reports) {
+    if (!has_html_report({report})) write_report(view, report);
+  }
 }
 
 }  // namespace muster::client

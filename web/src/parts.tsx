@@ -1,10 +1,13 @@
 // Small pieces that every page uses.
 import type { ComponentChildren } from "preact";
-import { useEffect, useState } from "preact/hooks";
+import { useEffect, useRef, useState } from "preact/hooks";
 import type { ApiError, Loaded } from "./api";
 import { number, words } from "./format";
 
 type Children = { children?: ComponentChildren };
+
+/** As many as style.css has rules for. */
+const mostStackedColumns = 10;
 
 export const Badge = ({ of }: { of: string }) => <span class={`badge ${of}`}>{words(of)}</span>;
 
@@ -49,31 +52,45 @@ export function Await<Value>({
 
 export const Text = ({ children }: Children) => <pre tabIndex={0}>{children}</pre>;
 
-/** A heading that starts with "#" is of a column of numbers. */
-export const Table = ({ headings, children }: { headings: string[] } & Children) => (
-  <div class="table">
-    <table>
-      <thead>
-        <tr>
-          {headings.map((heading) => (
-            <th class={heading.startsWith("#") ? "number" : ""}>{heading.replace(/^#/, "")}</th>
-          ))}
-        </tr>
-      </thead>
-      <tbody>{children}</tbody>
-    </table>
-  </div>
-);
+/** A heading that starts with "#" is of a column of numbers. On a phone, each cell shows its own heading. */
+export function Table({ headings, children }: { headings: string[] } & Children) {
+  const labels = headings.map((heading) => heading.replace(/^#/, ""));
+  const style = Object.fromEntries(labels.map((label, index) => [`--heading-${index + 1}`, JSON.stringify(label)]));
+  return (
+    <div class={`table ${headings.length <= mostStackedColumns ? "stacks" : ""}`} style={style}>
+      <table>
+        <thead>
+          <tr>
+            {headings.map((heading, index) => (
+              <th class={heading.startsWith("#") ? "number" : ""}>{labels[index]}</th>
+            ))}
+          </tr>
+        </thead>
+        <tbody>{children}</tbody>
+      </table>
+    </div>
+  );
+}
+
+interface SomeProps<Item> {
+  of: Item[];
+  step: number;
+  /** It comes first if it would otherwise be hidden. */
+  pinned?: Item;
+  children: (items: Item[]) => ComponentChildren;
+}
 
 /** Shows the start of a long list, and more of it on request. */
-export function Some<Item>(props: { of: Item[]; step: number; children: (items: Item[]) => ComponentChildren }) {
-  const [shown, setShown] = useState(props.step);
-  const left = props.of.length - shown;
+export function Some<Item>({ of, step, pinned, children }: SomeProps<Item>) {
+  const [count, setCount] = useState(step);
+  const shown = of.slice(0, count);
+  if (pinned && of.includes(pinned, count)) shown.unshift(pinned);
+  const left = of.length - shown.length;
   return (
     <>
-      {props.children(props.of.slice(0, shown))}
+      {children(shown)}
       {left > 0 && (
-        <button class="more" onClick={() => setShown(shown + 5 * props.step)}>
+        <button class="more" onClick={() => setCount(count + 5 * step)}>
           Show more ({number(left)} left)
         </button>
       )}
@@ -81,21 +98,33 @@ export function Some<Item>(props: { of: Item[]; step: number; children: (items: 
   );
 }
 
-/** Runs what a button asks for, and keeps the refusal if there is one. */
+/**
+ * Runs what a button asks for, and keeps the refusal if there is one. The second click of a double click does nothing,
+ * even if another button has taken the first one's place.
+ */
 export function useAction(after?: () => void) {
   const [error, setError] = useState<ApiError>();
+  const isBusy = useRef(false);
   const act = (action: () => Promise<unknown>) => (event?: Event) => {
     event?.preventDefault();
+    if (isBusy.current || (event instanceof MouseEvent && event.detail > 1)) return;
+    isBusy.current = true;
     setError(undefined);
-    action().then(after, setError);
+    action()
+      .then(after, setError)
+      .finally(() => (isBusy.current = false));
   };
   return { error, act };
 }
 
 export function Bar({ parts, total }: { parts: [string, number][]; total: number }) {
+  const present = parts.filter(([, count]) => count > 0);
+  const label = present.map(([kind, count]) => `${count} ${words(kind)}`).join(", ") || "no results";
   return (
-    <div class="bar" role="img" aria-label={parts.map(([kind, count]) => `${count} ${words(kind)}`).join(", ")}>
-      {parts.map(([kind, count]) => count > 0 && <span class={kind} style={{ width: `${(100 * count) / total}%` }} />)}
+    <div class="bar" role="img" aria-label={label} title={label}>
+      {present.map(([kind, count]) => (
+        <span class={kind} style={{ width: `${(100 * count) / total}%` }} />
+      ))}
     </div>
   );
 }

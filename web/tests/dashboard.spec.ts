@@ -1,6 +1,7 @@
 import { readFileSync } from "node:fs";
 import { expect } from "@playwright/test";
-import { inspect, test } from "./lab";
+import { excuse, inspect, test } from "./lab";
+import { rowsOf } from "./pages";
 
 const waitFor = (file: string) => `until [ -e ${file} ]; do sleep 0.02; done`;
 
@@ -24,7 +25,7 @@ test("a live run is watched, cancelled and run again", async ({ page, lab }) => 
   await inspect(page, "live");
   await page.getByRole("button", { name: "Cancel" }).click();
   await expect(page.getByRole("status")).toContainText("1 not run");
-  await page.getByRole("button", { name: "Rerun" }).click();
+  await page.getByRole("button", { name: "Rerun", exact: true }).click();
   await expect(page.getByRole("heading", { level: 1 })).toContainText("Run 3");
 });
 
@@ -44,11 +45,11 @@ test("a failure opens with its output and files, in the dashboard and in a repor
   await page.getByRole("link", { name: "1: muster.toml" }).click();
   for (const where of ["dashboard", "report"]) {
     if (where === "report") await page.goto(`file://${lab.project}/run.html`);
-    await expect(page.getByRole("heading", { name: "2 tests with one cause" })).toBeVisible();
+    await expect(page.getByRole("heading", { name: "One test" })).toHaveCount(3);
     await page.getByRole("link", { name: "Cart.Total" }).press("Enter");
     await expect(page).toHaveURL(/test=/);
     await page.reload();
-    await expect(page.getByText("expected 3 items")).toHaveCount(2);
+    await expect(page.getByText("expected 3 items", { exact: true })).toHaveCount(2);
     await expect(page.getByText("at Cart.Total()").first()).toBeVisible();
     await page.getByAltText("shot.png").first().scrollIntoViewIfNeeded();
     await expect(page.getByAltText("shot.png").first()).toHaveJSProperty("naturalWidth", 400);
@@ -77,8 +78,7 @@ test("the grid, the timeline and a test's history explain a failure", async ({ p
   await inspect(page, "grid");
   await page.getByRole("link", { name: "timeline" }).click();
   await expect(page.getByRole("img", { name: "A timeline of 4 slots" })).toBeVisible();
-  await expect(page.getByRole("columnheader", { name: "4 agents" })).toBeVisible();
-  await inspect(page, "timeline");
+  await expect(page.getByText("every agent runs all the tests of this run")).toBeVisible();
 
   await page.getByRole("link", { name: "failures" }).click();
   await page.getByRole("link", { name: "Disk.Writes" }).click();
@@ -86,7 +86,7 @@ test("the grid, the timeline and a test's history explain a failure", async ({ p
   await expect(page.getByText("It failed 4 of 4 times on the agent lab-2, and 0 of 4 otherwise.")).toBeVisible();
   await inspect(page, "test");
   await page.getByRole("link", { name: "tests", exact: true }).click();
-  await expect(page.getByRole("row").nth(1)).toContainText("Report.Exports");
+  await expect(rowsOf(page, "Cost the most time").first()).toContainText("Report.Exports");
   await inspect(page, "rankings");
 });
 
@@ -121,7 +121,7 @@ test("an administrator edits, drains, removes and adds agents", async ({ page, l
 test.describe("on the controller's own port", () => {
   test.use({ ignoreHTTPSErrors: true });
 
-  test("a viewer signs in, and may only look", async ({ page, lab, complaints }) => {
+  test("a viewer signs in, and may only look", async ({ page, lab }) => {
     await page.goto(`https://${lab.address}/#/agents`);
     await page.getByLabel("token").fill("muster:00@host/00");
     await page.getByRole("button", { name: "Sign in" }).click();
@@ -135,9 +135,7 @@ test.describe("on the controller's own port", () => {
     const change = () =>
       fetch("/api/v1/agents/lab-1", { method: "PATCH", body: '{"offline": true}' }).then((reply) => reply.status);
     expect(await page.evaluate(change)).toBe(403);
-    // The browser logs each refusal.
-    await expect.poll(() => complaints.at(-1)).toContain("status of 403");
-    expect(complaints.splice(0).filter((text) => !/status of 40[13]/.test(text))).toEqual([]);
+    excuse(/status of 40[13]/);
   });
 });
 
@@ -148,7 +146,7 @@ test("names, output and artifacts stay text", async ({ page, lab }) => {
   lab.muster("run", "--report", "run.html");
   expect(readFileSync(`${lab.project}/run.html`, "utf8")).not.toContain("<b>bold");
 
-  await lab.visit(page, "--local");
+  await lab.visit(page, "", "--local");
   await page.getByRole("link", { name: "1: muster.toml" }).click();
   await page.getByRole("link", { name, exact: true }).click();
   const address = await page.getByRole("link", { name: "page.html" }).getAttribute("href");
@@ -157,7 +155,7 @@ test("names, output and artifacts stay text", async ({ page, lab }) => {
   expect(headers["content-security-policy"]).toContain("sandbox");
   for (const url of [page.url(), `file://${lab.project}/run.html#/?test=0`]) {
     await page.goto(url);
-    await expect(page.getByText("<script>document.title = 'owned'</script>")).toBeVisible();
+    await expect(page.getByText("<script>document.title = 'owned'</script>", { exact: true })).toBeVisible();
     await expect(page.locator("main b, main img")).toHaveCount(0);
     await expect(page).toHaveTitle(/Run 1/);
   }

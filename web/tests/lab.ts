@@ -12,12 +12,30 @@ const program = process.env.MUSTER_PROGRAM ?? resolve("../build/release/muster")
 export class Lab {
   folder = mkdtempSync(join(tmpdir(), "dashboard-test-"));
   project = join(this.folder, "shop");
-  address = "";
+  address = "127.0.0.1:0";
+  private controller?: ChildProcess;
   private env: NodeJS.ProcessEnv = { PATH: "/usr/bin:/bin", MUSTER_HOME: join(this.folder, "home") };
   private started: ChildProcess[] = [];
 
   muster(...words: string[]) {
-    return spawnSync(program, words, { env: this.env, cwd: this.project, encoding: "utf8" });
+    return this.musterWith(this.env.MUSTER_TOKEN, ...words);
+  }
+
+  musterWith(token: string | undefined, ...words: string[]) {
+    return spawnSync(program, words, {
+      env: { ...this.env, MUSTER_TOKEN: token },
+      cwd: this.project,
+      encoding: "utf8",
+    });
+  }
+
+  async startPostgresql() {
+    const folder = join(this.folder, "pg");
+    mkdirSync(folder);
+    this.started.push(spawn(resolve("../scripts/lib/postgresql"), [folder], { stdio: "ignore" }));
+    const isReady = () => spawnSync("pg_isready", ["-q", "-h", folder, "-U", "postgres"]).status;
+    await expect.poll(isReady, { intervals: [100] }).toBe(0);
+    this.env.MUSTER_DATABASE = `postgresql://postgres@/postgres?host=${folder}`;
   }
 
   /** Starts a command, and returns what `pattern` first matches in its output. */
@@ -49,12 +67,28 @@ export class Lab {
     ).stdout.trim();
   }
 
-  async open(agents: string[]) {
-    mkdirSync(this.project);
-    this.address = await this.start(
-      ["controller", "--data", join(this.folder, "c"), "--listen", "127.0.0.1:0"],
+  /** What a command prints with --json. */
+  json(...words: string[]): Record<string, unknown>[] {
+    return JSON.parse(this.muster(...words, "--json").stdout);
+  }
+
+  async startController() {
+    const listening = this.start(
+      ["controller", "--data", join(this.folder, "c"), "--listen", this.address],
       /listening on (\S+)\s/,
     );
+    this.controller = this.started.at(-1);
+    this.address = await listening;
+  }
+
+  async stopController() {
+    this.controller!.kill();
+    await once(this.controller!, "exit");
+  }
+
+  async open(agents: string[]) {
+    mkdirSync(this.project);
+    await this.startController();
     const options = ["--join", this.token("agent"), "--slots", "2"];
     await Promise.all(
       agents.map((name) =>
@@ -78,8 +112,10 @@ export class Lab {
     return join(this.project, name);
   }
 
-  async visit(page: Page, ...options: string[]) {
-    await page.goto(await this.start(["ui", "--no-open", ...options], /(http:\S+)\s/));
+  async visit(page: Page, path = "", ...options: string[]) {
+    const entrance = await this.start(["ui", "--no-open", ...options], /(http:\S+)\s/);
+    await page.goto(path ? `${entrance}#/${path}` : entrance);
+    return entrance;
   }
 
   async close() {
@@ -90,11 +126,19 @@ export class Lab {
   }
 }
 
-export const test = base.extend<{ lab: Lab; complaints: string[] }>({
-  lab: async ({}, use) => {
+let excused: RegExp[] = [];
+
+/** The browser logs each refusal as an error, and this test expects some. */
+export const excuse = (pattern: RegExp) => excused.push(pattern);
+
+export const test = base.extend<{ agents: string[]; onPostgresql: boolean; lab: Lab; complaints: string[] }>({
+  agents: [["lab-1", "lab-2"], { option: true }],
+  onPostgresql: [false, { option: true }],
+  lab: async ({ agents, onPostgresql }, use) => {
     const lab = new Lab();
     try {
-      await lab.open(["lab-1", "lab-2"]);
+      if (onPostgresql) await lab.startPostgresql();
+      await lab.open(agents);
       await use(lab);
     } finally {
       await lab.close();
@@ -110,21 +154,42 @@ export const test = base.extend<{ lab: Lab; complaints: string[] }>({
         "request",
         (request) => /^(https?:\/\/127\.0\.0\.1:|data:|file:)/.test(request.url()) || complaints.push(request.url()),
       );
+      excused = [];
       await use(complaints);
-      expect(complaints, `with the controller at ${lab.address}`).toEqual([]);
+      const unexpected = complaints.filter((text) => !excused.some((pattern) => pattern.test(text)));
+      expect(unexpected, `with the controller at ${lab.address}`).toEqual([]);
     },
     { auto: true },
   ],
 });
 
-/** Checks the page with axe in light and dark, and leaves screenshots in test-results/. */
-export async function inspect(page: Page, name: string) {
+export const phone = { width: 390, height: 800 };
+
+/** Checks the page at two widths, in light and in dark, and leaves screenshots in test-results/. */
+export async function inspect(page: Page, name: string, { fullPage = true } = {}) {
   await page.evaluate(axe.source);
-  for (const colorScheme of ["dark", "light"] as const) {
+  const looks = [
+    ["phone", "dark"],
+    ["phone", "light"],
+    ["desktop", "dark"],
+    ["desktop", "light"],
+  ] as const;
+  for (const [index, [width, colorScheme]] of looks.entries()) {
+    await page.setViewportSize(width === "phone" ? phone : { width: 1280, height: 800 });
     await page.emulateMedia({ colorScheme });
-    const { violations } = (await page.evaluate("axe.run({ preload: false })")) as axe.AxeResults;
-    const serious = violations.filter(({ impact }) => impact === "serious" || impact === "critical");
-    expect(serious.map(({ id, nodes }) => `${id}: ${nodes[0].html}`)).toEqual([]);
-    await page.screenshot({ path: `test-results/${name}-${colorScheme}.png`, fullPage: true, caret: "initial" });
+    await expect.poll(() => page.evaluate(overflowing), `what runs off the edge on a ${width}`).toEqual([]);
+    // axe is slow, and these two have each width and each scheme.
+    if (index === 0 || index === 3) {
+      const options = { preload: false, resultTypes: ["violations"] };
+      const { violations } = (await page.evaluate(`axe.run(${JSON.stringify(options)})`)) as axe.AxeResults;
+      const serious = violations.filter(({ impact }) => impact === "serious" || impact === "critical");
+      expect(serious.map(({ id, nodes }) => `${id}: ${nodes[0].html}`)).toEqual([]);
+    }
+    await page.screenshot({ path: `test-results/${name}-${width}-${colorScheme}.png`, fullPage, caret: "initial" });
   }
 }
+
+const overflowing = () =>
+  [...document.querySelectorAll("html, pre, .table.stacks")]
+    .filter((element) => element.scrollWidth > element.clientWidth + 1)
+    .map((element) => element.outerHTML.slice(0, 200));

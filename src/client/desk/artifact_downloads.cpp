@@ -26,13 +26,25 @@ bool belongs_to_a_test(const Artifact& artifact, const RunView& view) {
   return artifact.test && *artifact.test < view.tests.size();
 }
 
+std::string fetch_route(RunId run) { return fmt::format("runs/{}/artifacts/fetch", run); }
+
 }  // namespace
+
+void download_artifacts(Connection& connection, RunId run, const std::vector<Artifact>& artifacts,
+                        const BlobStore& blobs) {
+  std::set<std::string> hashes;
+  for (const Artifact& artifact : artifacts) hashes.insert(artifact.hash);
+  const BlobCall fetch = [&](std::string query) {
+    return connection.call("POST", fetch_route(run), std::move(query), net::binary_type);
+  };
+  download_blobs({hashes.begin(), hashes.end()}, blobs, fetch, 0);
+}
 
 void ArtifactDownloads::place_new(const RunView& view) {
   if (folder_.empty()) {
     const std::string own = fmt::format("{}-{}", connection_.is_remote() ? "remote" : "run", view.run.id);
     folder_ = chosen_folder_.empty() ? fs::path(results_folder) / own : fs::path(chosen_folder_);
-    route_ = fmt::format("runs/{}/artifacts/fetch", view.run.id);
+    route_ = fetch_route(view.run.id);
   }
   while (files_.size() < view.artifacts.size()) {
     const Artifact& artifact = view.artifacts[files_.size()];

@@ -14,6 +14,10 @@
 
 namespace muster::client {
 
+/// Fetches the content of some of a run's artifacts, with one try.
+void download_artifacts(Connection& connection, RunId run, const std::vector<Artifact>& artifacts,
+                        const BlobStore& blobs);
+
 /// Brings one run's artifacts to this machine as they appear, each into its test's folder.
 class ArtifactDownloads {
  public:

@@ -53,12 +53,14 @@ void read_artifact(Services& services, Call& call) {
     throw Refusal(413, "the artifact is too large for a browser",
                   "get it with `muster runs export RUN --artifacts DIR`");
   }
+  if (call.number("check", 0) != 0) return call.respond({200, "{}"});
   call.respond({200, read_file(path), "application/octet-stream"});
 }
 
 void find_results(Services& services, Call& call) {
-  const result_tables::PastAttempts found = services.reader.attempts_of(
-      call.project_to_run_in(call.query["project"]), stable_test_id(call.query["source"], call.query["name"]));
+  const result_tables::PastAttempts found =
+      result_tables::attempts_of(*services.reader.read(), call.project_to_run_in(call.query["project"]),
+                                 stable_test_id(call.query["source"], call.query["name"]));
   if (!found.complete) services.indexer->start_catching_up();
   Strings results;
   for (const result_tables::PastAttempt& result : found.attempts) {
@@ -92,7 +94,8 @@ std::string gauges_of_runs(Services& services, const std::vector<RunRecord>& run
 }
 
 void read_metrics(Services& services, Call& call) {
-  std::map<std::string_view, std::size_t> agents{{"ready", 0}, {"running", 0}, {"offline", 0}, {"disconnected", 0}};
+  std::map<std::string_view, std::size_t> agents{
+      {"ready", 0}, {"running", 0}, {"restarting", 0}, {"offline", 0}, {"disconnected", 0}};
   std::size_t slots = 0;
   std::size_t busy_slots = 0;
   for (const AgentState& member : services.hub.fleet()) {

@@ -17,6 +17,8 @@
 #include "reports/rerun.h"
 #include "reports/run_log.h"
 #include "reports/run_presenter.h"
+#include "store/tables/indexer.h"
+#include "store/tables/run_figures.h"
 
 namespace muster {
 namespace {
@@ -121,16 +123,43 @@ void show_load(Services& services, Call& call) {
   call.respond({200, std::move(report).str()});
 }
 
+/// The outcomes are null until the run has its result rows.
+std::string summary_with_outcomes(Services& services, const RunRecord& run) {
+  Json summary = Json::parse(summary_of(services, run));
+  Json& outcomes = summary["outcomes"];
+  if (const std::optional<run_figures::Outcomes> counts = run_figures::outcomes_of(*services.reader.read(), run.id)) {
+    for (std::size_t index = 0; index < counts->size(); ++index)
+      outcomes[std::string(outcome_names.at(index))] = counts->at(index);
+  } else if (run.exit_code) {
+    services.indexer->start_catching_up();
+  }
+  return dump(summary);
+}
+
+std::vector<ExitCode> exit_codes_of_state(const std::string& state) {
+  std::vector<ExitCode> codes{ExitCode::passed,     ExitCode::failed,   ExitCode::bad_input,
+                              ExitCode::incomplete, ExitCode::no_tests, ExitCode::cancelled};
+  std::erase_if(codes,
+                [&](ExitCode code) { return state_of({.exit_code = static_cast<std::int32_t>(code)}) != state; });
+  if (codes.empty() && !state.empty())
+    throw InputError("an ended run's state is passed, failed, incomplete, empty or cancelled");
+  return codes;
+}
+
 void list_runs(Services& services, Call& call) {
   constexpr std::string_view label_prefix = "label.";
   RunQuery query{call.project(call.query["project"]), std::min(call.number("limit", 20), most_listed),
-                 static_cast<RunId>(call.number("before", 0)), call.number("live", 0) != 0};
+                 static_cast<RunId>(call.number("before", 0)), call.number("live", 0) != 0, call.query["user"]};
+  query.exit_codes = exit_codes_of_state(call.query["state"]);
+  query.created_from = static_cast<Seconds>(call.number("from", 0));
+  query.created_before = static_cast<Seconds>(call.number("until", 0));
   for (const auto& [name, value] : call.query) {
     if (name.starts_with(label_prefix)) query.labels.emplace(name.substr(label_prefix.size()), value);
   }
   validate_labels(query.labels);
   Strings runs;
-  for (const RunRecord& run : services.reader.runs(query)) runs.push_back(summary_of(services, run));
+  const auto summarise = call.number("outcomes", 0) != 0 ? summary_with_outcomes : summary_of;
+  for (const RunRecord& run : services.reader.runs(query)) runs.push_back(summarise(services, run));
   call.respond({200, fmt::format("[{}]", join(runs, ","))});
 }
 

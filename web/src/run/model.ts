@@ -1,6 +1,7 @@
 // A run, folded from the pages of its log.
 import { useEffect, useState } from "preact/hooks";
 import { ApiError, call, type Outcome, pause, type RunSummary } from "../api";
+import { isFailure, outcomes } from "../format";
 
 export interface Problem {
   severity: "failure" | "incomplete" | "note" | "no_tests";
@@ -15,6 +16,15 @@ export interface Artifact {
   path: string;
   hash: string;
   size: number;
+}
+
+export interface Phase {
+  kind: "queueing" | "shipping" | "set_up" | "listing" | "host_start" | "fixture" | "tear_down";
+  agent: string;
+  slot: number | null;
+  source: string;
+  started_at: number;
+  duration_s: number;
 }
 
 /** What its name adds to its test's, its outcome, duration, message and output key. */
@@ -33,6 +43,7 @@ export interface LogPage {
   verdicts: [number, Outcome | null, string, CaseVerdict[]?][];
   problems: Problem[];
   artifacts: Artifact[];
+  phases: Phase[];
 }
 
 /** A report file holds its run, and what the dashboard would fetch on demand. */
@@ -54,9 +65,6 @@ export interface Attempt {
   agent: string;
   slot: number;
   start: number;
-  setUp: number;
-  /** Inferred from the gap before it; see schedule.ts. */
-  startUp: number;
   message: string;
   outputKey: string;
   previous?: Attempt;
@@ -87,6 +95,7 @@ export class Run {
   attempts: Attempt[] = [];
   problems: Problem[] = [];
   artifacts: Artifact[] = [];
+  phases: Phase[] = [];
   configurations = new Set<string>();
   counts = new Map<Outcome, number>();
   /** Changes whenever any of the above does. */
@@ -121,11 +130,11 @@ export class Run {
         });
       }
     }
-    for (const [id, outcome, duration, agent, slot, start, host, setUp, message, outputKey, cases] of page.attempts) {
+    for (const [id, outcome, duration, agent, slot, start, host, , message, outputKey, cases] of page.attempts) {
       const test = this.listed[id];
       const process = `${host} ${agent}`;
       const previous = this.lastInProcess.get(process);
-      const attempt = { test, outcome, duration, agent, slot, start, setUp, startUp: 0, message, outputKey, previous };
+      const attempt = { test, outcome, duration, agent, slot, start, message, outputKey, previous };
       this.lastInProcess.set(process, attempt);
       test.attempts.push(attempt);
       this.attempts.push(attempt);
@@ -143,16 +152,22 @@ export class Run {
     if (page.listed.length + page.verdicts.length > 0) this.tests = this.listed.flatMap((test) => test.cases ?? test);
     this.problems = this.problems.concat(page.problems);
     this.artifacts = this.artifacts.concat(page.artifacts);
+    this.phases = this.phases.concat(page.phases);
     return this;
   }
 
-  /** The test that a link names. One that names a test with cases opens the most telling of those. */
-  find(key: string): Test | undefined {
+  /** The test that a link names. Of a test with cases it opens the one called `name`, or else the most telling. */
+  find(key: string, name?: string): Test | undefined {
     const [id, index] = key.split(".").map(Number);
     const test: Test | undefined = this.listed[id];
     const cases = test?.cases;
     if (!cases) return test;
-    return cases[index] ?? cases.find((one) => one.outcome === test.outcome) ?? cases[0];
+    return (
+      cases[index] ??
+      cases.find((one) => one.name === name) ??
+      cases.find((one) => one.outcome === test.outcome) ??
+      cases[0]
+    );
   }
 
   private count(test: Test, change: number) {
@@ -181,8 +196,19 @@ export class Run {
   }
 }
 
+const outcomeWords = Object.fromEntries(outcomes.map((outcome) => [outcome, outcome.split("_")]));
+
 export const titleOf = (test: Test) =>
   test.name + (test.configuration && ` [${test.configuration}]`) + (test.repetition ? ` #${test.repetition}` : "");
+
+export const isTroubled = ({ outcome }: Test) => isFailure(outcome) || outcome === "flaky" || outcome === "not_run";
+
+/** Whether a word in lower case is in its name, source or configuration, is of its outcome, or is in a message. */
+export const matches = (test: Test, word: string) =>
+  test.searchText.includes(word) ||
+  (test.outcome !== undefined && (test.outcome === word || outcomeWords[test.outcome].includes(word))) ||
+  test.reason.toLowerCase().includes(word) ||
+  test.attempts.some(({ message }) => message !== "" && message.toLowerCase().includes(word));
 
 /** Follows a run to its end. A finished run shows only once all of it has come, so that no count is ever wrong. */
 export function useRun(id: string): { run?: Run; error?: ApiError } {
