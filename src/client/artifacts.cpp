@@ -7,6 +7,7 @@
 
 #include "collectors/line_coverage.h"
 #include "formats/collector_settings.h"
+#include "platform/files.h"
 #include "platform/upkeep.h"
 #include "reports/html.h"
 #include "reports/reports.h"
