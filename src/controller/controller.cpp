@@ -237,7 +237,7 @@ net::Address Controller::listen(Listening listening) {
                   }};
   for (const net::Address& address : listening.reachable_at()) parts_->gate.host_names.push_back(address.host);
   if (parts_->proxy) parts_->gate.host_names.push_back(parts_->proxy->host);
-  parts_->store.set_setting(proxy_setting, parts_->proxy ? parts_->proxy->text() : "");
+
   listening.open(parts_->network, services.data_folder, parts_->connections,
                  [parts = parts_.get()](net::Request head, std::function<void(net::Admission)> decide) {
                    if (std::optional<net::Response> refusal = parts->unavailability()) {
@@ -248,6 +248,8 @@ net::Address Controller::listen(Listening listening) {
                      decide(head.target == "/health" ? parts->health() : parts->gate.admit(head));
                    });
                  });
+  // Only now, since a former standby's port stays closed until the line above, and a write can be slow.
+  parts_->store.set_setting(proxy_setting, parts_->proxy ? parts_->proxy->text() : "");
   parts_->store.set_setting(address_setting, net::text_of(listening.reachable_at()));
   parts_->pools.start({[&services](const std::string& address) { return token_without_secret(services, address); },
                        [parts = parts_.get()] { return !parts->unavailability(); }});

@@ -13,7 +13,7 @@ namespace {
 constexpr Seconds first_dial_s = 1.5;
 
 // A controller's port is closed for an instant when its role changes.
-constexpr std::chrono::milliseconds change_of_role{100};
+constexpr std::chrono::milliseconds change_of_role{300};
 
 /// Nothing if there is no prompt answer.
 std::optional<int> health_of(Endpoint endpoint) {
