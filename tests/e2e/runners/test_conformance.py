@@ -133,7 +133,8 @@ def test_the_order_of_discovery_is_irrelevant(trial):
 
 @subjects_with("only_listed")
 def test_a_test_that_exists_only_at_discovery_fails(trial):
-    # With one slot, the process that lists the tests may run them too.
-    trial.run({"before": "pass", "ghost": "only_listed", "after": "pass"}, *trial.subject.listing, slots=2).expect(1)
+    # With one slot, the process that lists the tests may run them too. Without a filter, idle agents list at once.
+    tests = {"before": "pass", "ghost": "only_listed", "after": "pass"}
+    trial.run(tests, "--filter", "FullyQualifiedName!=absent", slots=2).expect(1)
     trial.expect_outcomes({"before": "passed", "ghost": "failed", "after": "passed"})
     trial.expect_one_start_each(["before", "after"])

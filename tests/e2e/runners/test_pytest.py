@@ -277,7 +277,8 @@ def test_order_of_collection_is_irrelevant_and_a_vanished_test_fails(muster, pla
             assert name != "c"
         """,
     )
-    result = place.run(slots=3).expect(1)
+    # With a filter one agent lists before any other, so the first collection is the run's listing.
+    result = place.run("--filter", "test_row", slots=3).expect(1)
     failed = {name for name, outcome in result.outcomes.items() if outcome != "passed"}
     assert failed == {"test_a.py::test_row[c]", "test_a.py::test_row[once]"} and len(result.tests) == 9
     assert "did not collect it" in result.text

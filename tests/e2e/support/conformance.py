@@ -23,7 +23,6 @@ class Subject:
     limit = "1s"  # A time limit that a passing test is sure to meet.
     hang_outcome = "timed_out"
     death_outcome = "crashed"
-    listing = ()  # Options that make a run list the tests first, if a plain one does not.
     has_files = False  # Each test is a file with one case.
 
     def write(self, muster, tests, fault):
