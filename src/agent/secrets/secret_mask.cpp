@@ -115,7 +115,8 @@ void find_wrapped(std::string_view text, std::string_view digits, const std::str
     for (const char digit : digits) {
       while (at < text.size() && (text[at] == '\n' || text[at] == '\r' || text[at] == '\\'))
         at += text[at] == '\\' ? 2 : 1;
-      if (at >= text.size() || text[at++] != digit) return;
+      if (at >= text.size() || text[at] != digit) return;
+      ++at;
     }
     found.push_back({start, at - start, mask});
   });

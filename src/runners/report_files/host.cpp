@@ -116,7 +116,7 @@ class FileHost final : public Host {
                 .message = fmt::format("the command {}, and {}", describe(status), error.what())};
     }
     result.leaked = status.leaked;
-    const FileEnd end{is_failure(result.outcome), status, failed_cases_in(results)};
+    FileEnd end{is_failure(result.outcome), status, failed_cases_in(results)};
     batch.finished(index, std::move(result));
     return end;
   }

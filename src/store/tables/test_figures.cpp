@@ -72,7 +72,7 @@ FROM {1} AND test = ?3 AND outcome NOT IN ('skipped', 'not_run'))",
 
   /// The oldest first.
   std::vector<RunId> sample() const {
-    const auto enough = [](auto next, auto end) {
+    const auto enough = [](auto next, const auto& end) {
       std::size_t count = 0;
       for (std::int64_t results = 0; next != end && (results < results_read_at_each_end || count < passes_compared);
            ++next, ++count)

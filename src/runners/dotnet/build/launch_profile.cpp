@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include <fmt/core.h>
 #include "base/error.h"
 #include "platform/system.h"
 #include "runners/dotnet/build/json_config.h"
@@ -13,7 +14,7 @@ namespace {
 std::string expand_variables(std::string text) {
   if (!contains(text, "%")) return text;
   for (const auto& [name, value] : platform::environment())
-    text = replace_all(std::move(text), "%" + name + "%", value);
+    text = replace_all(std::move(text), fmt::format("%{}%", name), value);
   return text;
 }
 
