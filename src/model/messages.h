@@ -112,7 +112,7 @@ struct SteerLoad {
 /// Has an idle agent list a suite's tests while another lists them for the run, since it must before it runs any.
 struct ListAhead {
   static constexpr bool ignorable = true;
-  Lease listing;  ///< It takes no slot, and gets no answer.
+  Lease listing;  ///< It takes no slot, and is answered by ListedAhead.
 };
 
 using Order = std::variant<OpenRun, Lease, Recall, Revoke, RunTask, AbortRun, CloseRun, Acknowledge, Renew, Restart,
@@ -201,8 +201,16 @@ struct PhaseEnded {
   Phase phase;
 };
 
+/// What an agent found for ListAhead.
+struct ListedAhead {
+  static constexpr bool ignorable = true;
+  RunId run = 0;
+  std::string digest;
+  std::uint64_t tests = 0;
+};
+
 using Report = std::variant<TestsFound, TestStarted, TestEnded, TestsReturned, LeaseEnded, ProblemSeen, ArtifactSaved,
-                            RunClosed, RunTaskDone, Leaving, LoadNews, HostsClosed, PhaseEnded>;
+                            RunClosed, RunTaskDone, Leaving, LoadNews, HostsClosed, PhaseEnded, ListedAhead>;
 
 /// An agent's message. Those with reports are numbered from 1, and sent again until they are acknowledged.
 struct ReportBatch {

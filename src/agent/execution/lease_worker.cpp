@@ -44,7 +44,10 @@ void LeaseWorker::list_ahead() {
     std::unique_ptr<HostSlot> host_slot = run_.take_host_slot(lease_, slot_);
     {
       const std::scoped_lock lock(host_slot->suite.listing_mutex);
-      if (host_slot->suite.listing_digest.empty()) Lister(lease_, *host_slot, run_, control_).list();
+      if (const std::string& digest = host_slot->suite.listing_digest; digest.empty()) {
+        const std::size_t tests = Lister(lease_, *host_slot, run_, control_).list().tests.size();
+        if (!digest.empty()) run_.outbox().add(ListedAhead{lease_.run, digest, tests});
+      }
     }
     run_.hosts().keep(std::move(host_slot));
   } catch (const std::exception& error) {

@@ -15,7 +15,7 @@ class LeaseWorker {
   /// Blocks until the lease is done.
   LeaseEnded work();
 
-  /// Lists the suite's tests and says nothing of them. Never throws: a later lease tells of any failure.
+  /// Lists the suite's tests and reports only their digest. Never throws: a later lease tells of any failure.
   void list_ahead();
 
   /// Gives back about half of the tests that no host has taken. Any thread may call it.

@@ -153,7 +153,7 @@ std::optional<ListAhead> Run::offer_listing(LeaseId id, AgentId agent) {
   if (!state_.discovery.is_listing() || served_.contains(agent) || listing_ahead_.contains(agent)) return std::nullopt;
   const std::optional<SourceId> source = leases_.to_list_ahead_on(agent);
   if (!source) return std::nullopt;
-  listing_ahead_.insert(agent);
+  listing_ahead_[agent].source = *source;
   lifecycle_.open_on(agent);
   return ListAhead{{.id = id,
                     .run = state_.id,
@@ -182,11 +182,23 @@ void Run::receive(AgentId agent, Report report) {
                           ledger.publish(std::move(ended.phase));
                         },
                         [&](RunTaskDone& done) { lifecycle_.receive(agent, std::move(done)); },
+                        [&](ListedAhead& found) {
+                          if (const auto asked = listing_ahead_.find(agent); asked != listing_ahead_.end())
+                            asked->second.found = std::move(found);
+                        },
                         [&](const RunClosed&) { gone_from(agent); }, [](const auto&) {}},
              report);
 }
 
+/// An agent that lacks some tests tends to list sooner, and may run all that it has before the others get any.
+void Run::check_listing_ahead(AgentId agent) {
+  const auto asked = listing_ahead_.find(agent);
+  if (asked == listing_ahead_.end() || state_.is_stopped()) return;
+  state_.discovery.compare(asked->second.source, state_.name_of(agent), asked->second.found);
+}
+
 void Run::gone_from(AgentId agent) {
+  check_listing_ahead(agent);
   lifecycle_.gone_from(agent);
   state_.backlog.agent_lost(agent);
 }

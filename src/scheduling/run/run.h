@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <set>
 #include <string>
 #include <vector>
@@ -72,6 +73,7 @@ class Run final : public ScheduledRun {
   void review(Seconds now);
   void finish(Seconds now);
   void gone_from(AgentId agent);
+  void check_listing_ahead(AgentId agent);
   bool is_held_up();
   bool lacks_secrets() const { return state_.secrets.size() < state_.plan.secrets.size(); }
   bool awaits_secrets(Seconds now);
@@ -89,7 +91,12 @@ class Run final : public ScheduledRun {
   Leases leases_{state_, verdicts_, agent_wait_};
   Lifecycle lifecycle_{state_, verdicts_};
   std::set<AgentId> served_;  ///< The agents that have had a lease.
-  std::set<AgentId> listing_ahead_;
+
+  struct ListingAhead {
+    SourceId source = 0;
+    ListedAhead found;
+  };
+  std::map<AgentId, ListingAhead> listing_ahead_;
   std::optional<Seconds> awaiting_secrets_since_;
 
   /// Nothing may be built on a checkpoint that a crash could still undo, so the run waits for this commit.

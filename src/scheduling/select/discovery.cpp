@@ -23,6 +23,14 @@ bool lab_has_room(const LabState& lab, const Ledger& own, std::size_t tests) {
   return held <= most_tests_in_a_run + (tests <= small_run ? kept_for_small_runs : 0);
 }
 
+Problem different_listings(const Source& source, const std::string& agent, std::size_t tests,
+                           const std::string& details) {
+  return {Severity::incomplete, source.title,
+          fmt::format("agents list different tests: {} has {}, and {} has {}", source.listed_by, source.sketch.size(),
+                      agent, tests),
+          details + "hint: give the agents the same packages, or choose among them with --require or --matrix", agent};
+}
+
 }  // namespace
 
 TestDiscovery::TestDiscovery(const Plan& plan, std::vector<History> history, const LabState& lab, Ledger& ledger,
@@ -197,9 +205,9 @@ void TestDiscovery::report_missing(const Source& source, const Strings& names) {
                   join(names, "\n") + "\nhint: run the whole target again"});
 }
 
-Problem TestDiscovery::disagreement(SourceId source, const std::string& agent,
-                                    const std::vector<TestCase>& found) const {
-  const Source& origin = sources_[source];
+Problem TestDiscovery::disagreement(SourceId source, const std::string& agent, const std::vector<TestCase>& found) {
+  Source& origin = sources_[source];
+  origin.disagreeing_agents.insert(agent);
   Strings theirs;
   for (const TestCase& test : found) theirs.push_back(test.name);
   std::set<std::string> ours;
@@ -210,10 +218,15 @@ Problem TestDiscovery::disagreement(SourceId source, const std::string& agent,
   for (const std::string& name : origin.sketch.lacks(theirs)) output += fmt::format("only on {}: {}\n", agent, name);
   for (const std::string& name : ListingSketch(found).lacks({ours.begin(), ours.end()}))
     output += fmt::format("only on {}: {}\n", origin.listed_by, name);
-  return {Severity::incomplete, origin.title,
-          fmt::format("agents list different tests: {} has {}, and {} has {}", origin.listed_by, origin.sketch.size(),
-                      agent, found.size()),
-          output + "hint: give the agents the same packages, or choose among them with --require or --matrix", agent};
+  return different_listings(origin, agent, found.size(), output);
+}
+
+void TestDiscovery::compare(SourceId source, const std::string& agent, const ListedAhead& found) {
+  Source& origin = sources_[source];
+  const bool differs = !origin.digest.empty() && !found.digest.empty() && found.digest != origin.digest;
+  if (!differs || !origin.disagreeing_agents.insert(agent).second) return;
+  const std::string advice = fmt::format("hint: `muster list --remote --require name={}` shows its tests\n", agent);
+  ledger_.report(different_listings(origin, agent, found.tests, advice));
 }
 
 void TestDiscovery::refuse() {

@@ -5,7 +5,9 @@
 #include <optional>
 #include <vector>
 
+#include <set>
 #include "model/listing_comparison.h"
+#include "model/messages.h"
 #include "model/run/history.h"
 #include "scheduling/fleet/lab_state.h"
 #include "scheduling/queue/units.h"
@@ -24,6 +26,7 @@ struct Source {
   std::string digest;  ///< Of its listing, unless the plan lists it.
   std::string listed_by;
   ListingSketch sketch;
+  std::set<std::string> disagreeing_agents;
   bool has_unlisted_tests = false;
 };
 
@@ -61,7 +64,10 @@ class TestDiscovery {
   void listed(SourceListed listed);
 
   /// The error for an agent whose own listing is not the run's.
-  Problem disagreement(SourceId source, const std::string& agent, const std::vector<TestCase>& found) const;
+  Problem disagreement(SourceId source, const std::string& agent, const std::vector<TestCase>& found);
+
+  /// Reports such an error for an agent that listed ahead, unless one of its leases has led to it.
+  void compare(SourceId source, const std::string& agent, const ListedAhead& found);
 
   /// The run has too many tests, and must stop.
   bool is_refused() const { return refused_; }

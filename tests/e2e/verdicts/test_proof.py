@@ -123,6 +123,27 @@ def test_agents_that_list_different_tests_are_an_error(lab, muster, first):
     assert "only on full: test_a.py::test_optional" in run.finish().expect(3).errors[0]["output"]
 
 
+def test_an_agent_that_lists_more_tests_too_late_to_run_any_is_an_error(lab, muster):
+    muster.write("pytest.ini", "")
+    muster.write(
+        "test_a.py",
+        "import os, pathlib, time\n"
+        f"marks = pathlib.Path({str(muster.folder)!r})\n"
+        "agent = os.environ['MUSTER_AGENT']\n"
+        "(marks / agent).touch()\n"
+        "while not (marks / {'bare': 'full', 'full': 'ran'}[agent]).exists(): time.sleep(0.05)\n"
+        "def test_common(): (marks / 'ran').touch()\n"
+        "if agent == 'full':\n"
+        "    def test_optional(): assert False\n",
+    )
+    lab.add_agent("bare")
+    run = lab.start_run()
+    wait_until((muster.folder / "bare").is_file)
+    lab.add_agent("full")
+    (error,) = run.finish().expect(3).errors
+    assert error["message"] == "agents list different tests: bare has 1, and full has 2"
+
+
 def test_a_target_with_no_tests_is_an_error_unless_a_filter_emptied_it(place, scripted, muster):
     muster.write("pytest.ini", "")
     module = muster.write("test_a.py", "def check_a(): pass")
