@@ -17,6 +17,7 @@
 #include "platform/system.h"
 #include "protocol/codec.h"
 #include "protocol/wire.h"
+#include "runners/desk_programs.h"
 #include "runners/desk_tools.h"
 #include "runners/framework.h"
 
@@ -43,6 +44,22 @@ std::string ask_until_answered(Connection& connection, const std::string& reques
                [&] { return connection.call("POST", "runs", request, net::binary_type); });
 }
 
+/// A shell's $PWD may go through links, which an agent does not have.
+void resolve_current_folder(Suite& suite) {
+  const std::string spelled = platform::variable("PWD").value_or("");
+  const std::string real = fs::current_path().string();
+  std::error_code no_folder;
+  if (!spelled.starts_with('/') || spelled == real || !fs::equivalent(spelled, real, no_folder)) return;
+  const auto resolve = [&](std::string& text) {
+    for (std::size_t at = text.find(spelled); at != std::string::npos; at = text.find(spelled, at + 1)) {
+      const bool starts = at == 0 || contains("=: ", text.substr(at - 1, 1));
+      if (starts && contains("/: ", text.substr(at + spelled.size(), 1))) text.replace(at, spelled.size(), real);
+    }
+  };
+  for (auto& [name, value] : suite.environment) resolve(value);
+  for (std::string& argument : suite.arguments) resolve(argument);
+}
+
 }  // namespace
 
 Upload::Upload(Project& project) {
@@ -52,6 +69,7 @@ Upload::Upload(Project& project) {
   for (Suite& suite : plan.suites) {
     pass_variables(suite, variables_that_travel());
     if (suite.preinstalled) continue;
+    resolve_current_folder(suite);
     if (const auto ship = framework_named(suite.runner).ship) ship(suite, shipment);
     for (const std::string& pattern : suite.files) shipment.add_matches(pattern);
     suite.library_folders = shipment.add_libraries();
@@ -63,6 +81,7 @@ Upload::Upload(Project& project) {
   for (Suite& suite : plan.suites) {
     if (!suite.preinstalled) ask_for_desk_tools(suite, plan, shipment, direct_launcher());
   }
+  if (!plan.load) note_desk_programs(plan);
   collectors::ship_plan_files(plan, shipment);
   for (const std::string& pattern : plan.agent_scripts.inputs) shipment.add_matches(pattern);
   for (const std::string& output : plan.agent_scripts.outputs) shipment.leave_out(output);

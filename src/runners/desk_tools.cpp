@@ -1,6 +1,5 @@
 #include "runners/desk_tools.h"
 
-#include "runners/command/tools.h"
 #include "runners/dotnet/content_roots.h"
 #include "runners/pytest/tools.h"
 #include "runners/report_files/tools.h"
@@ -10,14 +9,12 @@ namespace muster {
 void ask_for_desk_tools(Suite& suite, const Plan& plan, Shipment& shipment, Launcher& launcher) {
   if (suite.runner == "pytest") pytest::ask_for_tools(suite, plan, shipment, launcher);
   if (suite.runner == "junit") report_files::ask_for_tools(suite, launcher);
-  if (suite.runner == "command") command::ask_for_tools(suite, launcher);
 }
 
 DeskTools find_desk_tools(const Suite& localised, const PathMap& paths, const Slot& slot) {
   try {
     if (localised.runner == "junit") report_files::check_tools(localised, slot.launcher, slot.environment);
     if (localised.runner == "dotnet") dotnet::relocate_content_roots(localised, paths, slot.launcher);
-    if (localised.runner == "command") return command::find_tools(localised, slot.launcher, slot.environment);
     return localised.runner == "pytest" ? pytest::find_tools(localised, paths, slot.launcher, slot.environment)
                                         : DeskTools();
   } catch (const Error& error) {

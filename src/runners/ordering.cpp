@@ -4,6 +4,7 @@
 #include <set>
 
 #include "formats/visual_studio/test_id.h"
+#include "model/native_order.h"
 
 namespace muster {
 
@@ -19,17 +20,19 @@ Strings put_in_order(std::vector<TestCase>& tests, const Strings& order) {
   std::vector<TestCase> ordered;
   std::set<std::size_t> used;
   Strings missing;
+  bool goes_back = false;
   for (const std::string& entry : order) {
     if (!positions.contains(entry)) missing.push_back(entry);
     for (const std::size_t position : positions[entry]) {
       if (!used.insert(position).second) continue;
       TestCase& test = ordered.emplace_back(std::move(tests[position]));
-      test.together = "in order";
+      goes_back |= position != *used.rbegin();
       if (!test.constraints) continue;
       // These are positions in the framework's own order, which the given one replaces.
       test.constraints->after = test.constraints->needs = test.constraints->pulls_in = {};
     }
   }
+  for (TestCase& test : ordered) test.together = goes_back ? reordered_chain : chain_mark;
   tests = std::move(ordered);
   return missing;
 }

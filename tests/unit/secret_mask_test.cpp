@@ -37,5 +37,11 @@ TEST(SecretMask, HidesWhatUsualEncodersMakeOfASecret) {
   }
 }
 
+TEST(SecretMask, KeepsTextInUtf16Readable) {
+  const SecretMask mask(StringMap{{"A", "made-up-4711"}});
+  for (const std::string charset : {"UTF-16LE", "UTF-16BE"})
+    EXPECT_EQ(from_charset(mask.hide(to_charset("é made-up-4711.", charset)), charset), "é ***A***.");
+}
+
 }  // namespace
 }  // namespace muster

@@ -7,8 +7,10 @@
 #include "agent/environment/desk_paths.h"
 #include "agent/execution/test_recorder.h"
 #include "agent/run/side_job.h"
+#include "model/native_order.h"
 #include "platform/mishaps.h"
 #include "runners/blame.h"
+#include "runners/desk_programs.h"
 
 namespace muster {
 namespace {
@@ -17,6 +19,14 @@ constexpr int most_fruitless_rounds = 3;
 
 TestResult timed_out(const LeasedTest& test) {
   return {.outcome = Outcome::timed_out, .message = "timed out after " + format_duration(test.timeout_s)};
+}
+
+bool needs_own_processes_for_order(const Suite& suite, const Lease& lease) {
+  if (suite.order.empty()) return false;
+  // The others run what they are given in their own order.
+  const bool follows_any_order = suite.runner == "pytest" || suite.runner == "dotnet";
+  return suite.isolation == Isolation::test ||
+         (!follows_any_order && lease.tests.front().test.together == reordered_chain);
 }
 
 }  // namespace
@@ -44,7 +54,7 @@ void LeaseBatch::run_tests(LeaseEnded& ended) {
     // After a host that ran nothing, one unit at a time shows whether a test or the whole suite is at fault.
     round_ = {.exclusive = isolated || fruitless_rounds_ > 0 ||
                            (host_slot_.recorder && host_slot_.recorder->needs_tests_singly()),
-              .single = isolation == Isolation::test && !host_slot_.suite.suite.order.empty()};
+              .single = needs_own_processes_for_order(host_slot_.suite.suite, lease_)};
     last_event_at_ = steady_now();
     phases_.emplace(run_.reporter(), host_slot_);
     const HostEnd end = host_slot_.host->run(*this);
@@ -273,9 +283,13 @@ void LeaseBatch::finished(std::size_t index, TestResult result) {
   if (std::string trouble = host_slot_.desk_paths != nullptr ? host_slot_.desk_paths->watch().trouble() : "";
       !trouble.empty())
     return control_.drop_out(std::move(trouble), {});
-  if (result.outcome != Outcome::passed && host_slot_.suite.tools) {
-    const std::string said = result.message + cases.failures() + output;
+  // A pass has a message if the test was expected to fail, which it may have done for want of a tool.
+  if ((result.outcome != Outcome::passed || !result.message.empty()) && host_slot_.suite.tools) {
+    const std::string said = fmt::format("{}\n{}{}", result.message, cases.failures(), output);
     if (control_.shows_a_lack(host_slot_.suite, leased.test.name + ": " + said)) return;
+    std::string lack = missing_program_in(said, result.outcome, run_.run().plan, host_slot_.slot);
+    if (lack.empty()) lack = missing_library_in(output);
+    if (!lack.empty()) return control_.drop_out(std::move(lack), leased.test.name + ": " + said);
     if (is_failure(result.outcome) && host_slot_.desk_paths != nullptr) result.message += hint_about_desk_paths(said);
   }
   // A test that catches a shutdown's signal may even end as if it had passed.

@@ -56,6 +56,13 @@ void add_url_encodings(const std::string& value, StringMap& encodings) {
   }
 }
 
+/// For ASCII text. Without the outer zero it is the same in both byte orders.
+std::string as_utf16(std::string_view text) {
+  std::string wide;
+  for (const char letter : text) wide.append(wide.empty() ? 0 : 1, '\0').push_back(letter);
+  return wide;
+}
+
 StringMap encodings_of(const std::string& value) {
   const auto json = [&](bool only_ascii) {
     const std::string quoted =
@@ -149,6 +156,7 @@ SecretMask::SecretMask(StringMap secrets) : secrets_(std::move(secrets)) {
     }
     for (const auto& [kind, text] : encodings_of(value))
       others.push_back({text, fmt::format("***{}:{}***", name, kind)});
+    others.push_back({as_utf16(value), as_utf16(fmt::format("***{}***", name))});
     for (Form& form : others) {
       const bool tells = form.text.size() >= std::min(shortest_form, trim(value).size()) && !form.text.empty();
       if (tells && std::ranges::count(forms_, form.text, &Form::text) == 0) forms_.push_back(std::move(form));

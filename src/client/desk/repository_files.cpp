@@ -18,15 +18,18 @@ bool is_made_by_a_tool(const fs::path& folder) {
 
 void ship_repositories(const Plan& plan, Shipment& shipment) {
   std::set<fs::path> places;
+  std::set<fs::path> working_folders;
   for (const Suite& suite : plan.suites) {
     if (suite.preinstalled) continue;
     places.insert(suite.directory);
+    working_folders.insert(fs::weakly_canonical(suite.directory));
     if (!suite.target.empty() && !platform::is_system_path(suite.target))
       places.insert(fs::is_directory(suite.target) ? fs::path(suite.target) : fs::path(suite.target).parent_path());
   }
   for (const fs::path& place : places) {
     const Repository repository = client::repository_of(place);
-    if (repository.is_git && !holds_home(repository.top)) shipment.add_surroundings(repository.top, is_made_by_a_tool);
+    if (repository.is_git && !holds_home(repository.top))
+      shipment.add_surroundings(repository.top, is_made_by_a_tool, working_folders);
   }
 }
 

@@ -56,6 +56,11 @@ std::string UnshippedFiles::find_in(const std::string& line) const {
 void UnshippedFiles::explain(Attempt& attempt) const {
   if (folders_.empty() || !is_failure(attempt.outcome)) return;
   for (const std::string& line : split(attempt.message + "\n" + attempt.output, '\n')) {
+    if (contains(line, "not a git repository")) {
+      attempt.message +=
+          "\nhint: .git is never shipped; hand the test what it asks of git with --env, or run it locally";
+      return;
+    }
     const std::string file = tells_of_missing_file(line) ? find_in(line) : "";
     if (file.empty()) continue;
     attempt.message +=

@@ -15,6 +15,18 @@ using platform::FileStamp;
 /// Git's index may spell a name in another case than a Windows disk does.
 std::string comparable(std::string_view name) { return platform::is_windows ? lower(name) : std::string(name); }
 
+/// Like `.git`, these hold a project's history and the addresses, perhaps with passwords, that it came from.
+bool is_store_of_versions(std::string_view name) {
+  return name == ".git" || name == ".hg" || name == ".svn" || name == ".jj" || name == ".bzr" || name == ".sl";
+}
+
+/// Where a repository that was made with --separate-git-dir keeps what `.git` would hold. Empty for others.
+fs::path separate_git_folder(const fs::path& repository) {
+  constexpr std::string_view mark = "gitdir: ";
+  const std::string text = fs::is_regular_file(repository / ".git") ? read_file(repository / ".git") : "";
+  return text.starts_with(mark) ? fs::weakly_canonical(repository / trim(text).substr(mark.size())) : fs::path();
+}
+
 /// Walks the disk with git's list in hand, since that has no empty folders and may name files that are gone.
 class ProjectWalk {
  public:
@@ -22,6 +34,7 @@ class ProjectWalk {
 
   StampsByPath run() && {
     const std::optional<fs::path> repository = repository_of(top_);
+    if (repository) git_folder_ = separate_git_folder(*repository);
     const bool is_ignored = repository && *repository != top_ && is_shut_out_by(*repository);
     if (is_ignored) allow(Git(top_, repository).tracked("."));
     const Git git(top_, is_ignored ? std::nullopt : repository);
@@ -54,8 +67,9 @@ class ProjectWalk {
       const std::string name = prefix + std::string(own_name);
       const std::string key = comparable(name);
       const bool is_folder = stamp.kind == FileKind::folder;
-      if (own_name == ".git" || (!is_folder && !listed_.contains(key))) return;
+      if (is_store_of_versions(own_name) || (!is_folder && !listed_.contains(key))) return;
       const fs::path path = path_of(name);
+      if (is_folder && path == git_folder_) return;
       if (stamp.kind != FileKind::file && is_unwanted_(path)) return;
       if (is_folder && !parents_.contains(key) && !listed_.contains(key)) {
         unlisted_folders_.emplace(name, stamp);
@@ -84,6 +98,7 @@ class ProjectWalk {
   }
 
   fs::path top_;
+  fs::path git_folder_;
   const PathTest& is_unwanted_;
   std::unordered_set<std::string> listed_;
   std::unordered_set<std::string_view> parents_;
@@ -97,7 +112,7 @@ bool add_without_git(const fs::path& folder, const PathTest& is_unwanted, Stamps
   bool is_sure = !repository_of(folder);
   platform::list_folder(folder.string(), [&](std::string_view name, const FileStamp& stamp) {
     const fs::path path = folder / name;
-    if (!is_sure || name == ".git" || (stamp.kind != FileKind::file && is_unwanted(path))) return;
+    if (!is_sure || is_store_of_versions(name) || (stamp.kind != FileKind::file && is_unwanted(path))) return;
     found.emplace(path.string(), stamp);
     if (stamp.kind == FileKind::folder) is_sure = add_without_git(path, is_unwanted, found);
   });

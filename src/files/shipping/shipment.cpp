@@ -162,10 +162,17 @@ void Shipment::add_project(const fs::path& folder, const PathTest& is_unwanted) 
   record_project(add_through_links(folder).string(), is_unwanted);
 }
 
-void Shipment::add_surroundings(const fs::path& folder, const PathTest& is_unwanted) {
+void Shipment::add_surroundings(const fs::path& folder, const PathTest& is_unwanted,
+                                const std::set<fs::path>& working_folders) {
   const std::map<std::string, Reason> needed_links = links_outwards_;
   add_project(folder, is_unwanted);
-  links_outwards_ = needed_links;
+  std::erase_if(links_outwards_, [&](const auto& link) {
+    if (needed_links.contains(link.first)) return false;
+    // A runner has chosen what it needs from a build folder that lies elsewhere.
+    const std::string inside = (fs::weakly_canonical(link.first) / "").string();
+    const auto next = entries_.lower_bound(inside);
+    return !is_within_any(link.first, working_folders) || (next != entries_.end() && next->first.starts_with(inside));
+  });
 }
 
 void Shipment::add_matches(const std::string& pattern) {

@@ -34,8 +34,9 @@ class Shipment {
   /// A folder with what git does not ignore in it, less the folders for which `is_unwanted` holds.
   void add_project(const fs::path& folder, const PathTest& is_unwanted);
 
-  /// As `add_project`, for what tests may need and may not. A link that leads out of it is no error, and stays a link.
-  void add_surroundings(const fs::path& folder, const PathTest& is_unwanted);
+  /// As `add_project`, for what tests may need and may not. A link that leads out of it stays a link. That is an
+  /// error only within one of the `working_folders`, where a test that searches for files would silently find fewer.
+  void add_surroundings(const fs::path& folder, const PathTest& is_unwanted, const std::set<fs::path>& working_folders);
 
   /// Whatever matches a glob pattern. Throws InputError if nothing does.
   void add_matches(const std::string& pattern);

@@ -53,6 +53,10 @@ std::string repaired_head(std::string_view head) {
   const std::string_view status = trim(first.substr(space));
   std::string out =
       std::string(first.substr(0, space)) + " " + std::string(status.substr(0, status.find_first_of(" \t"))) + " -\r\n";
+  // Chunks override a length, where Beast refuses a head that has both.
+  const bool is_chunked = std::ranges::any_of(lines, [](const std::string& line) {
+    return lower(line).starts_with("transfer-encoding") && contains(lower(line), "chunked");
+  });
   for (auto line = lines.begin() + 1; line != lines.end(); ++line) {
     std::string field = *line;
     std::erase_if(field, [](unsigned char c) { return (c < ' ' && c != '\t') || c == 0x7F; });
@@ -60,7 +64,7 @@ std::string repaired_head(std::string_view head) {
     const std::string_view name = trim(std::string_view(field).substr(0, colon));
     if (field.starts_with(' ') || field.starts_with('\t')) {
       out.insert(out.size() - 2, field);
-    } else if (colon != std::string::npos && is_token(name)) {
+    } else if (colon != std::string::npos && is_token(name) && !(is_chunked && lower(name) == "content-length")) {
       out.append(name).append(field, colon).append("\r\n");
     }
   }

@@ -66,6 +66,21 @@ std::string program_here(const std::string& written, const SuiteContext& context
   throw Unavailable(fmt::format("this agent has no {}, and no {} on its PATH", program, name));
 }
 
+/// `cmake -E env` does not say which program it has not found.
+void find_wrapped_program(const Entry& entry, const SuiteContext& context, const Slot& slot,
+                          platform::Command& command) {
+  const Strings& words = entry.command;
+  if (context.paths.in_place() || words.size() < 4 || words[1] != "-E" || words[2] != "env") return;
+  const auto is_program = [](const std::string& word) { return !word.starts_with('-') && !contains(word, "="); };
+  const auto program = std::find_if(words.begin() + 3, words.end(), is_program);
+  if (program == words.end()) return;
+  if (is_absolute_on_client(*program)) {
+    command.arguments[program - words.begin()] = program_here(*program, context, slot);
+  } else if (!contains(*program, "/") && !slot.launcher.find_program(*program, command.environment)) {
+    throw Error(fmt::format("cannot start {}: no such program in PATH", *program));
+  }
+}
+
 /// CTest starts a program with execvp, which hands the shell whatever the system cannot start.
 bool is_script_without_interpreter(const fs::path& program) {
   constexpr std::size_t bytes_that_tell = 128;
@@ -116,6 +131,7 @@ platform::Command command_for(const Entry& entry, const SuiteContext& context, c
   set_environment(command.environment, entry, context.paths);
   for (const std::string& word : entry.command) command.arguments.push_back(context.paths.rewrite(word));
   command.arguments.front() = program_here(entry.command.front(), context, slot);
+  find_wrapped_program(entry, context, slot, command);
   if (is_script_without_interpreter(command.directory / command.arguments.front()))
     command.arguments.insert(command.arguments.begin(), "/bin/sh");
   return command;

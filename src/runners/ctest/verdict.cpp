@@ -101,7 +101,10 @@ TestResult judge(const Entry& entry, const platform::ExitStatus& status, std::st
     return result(Outcome::skipped, "its output matches SKIP_REGULAR_EXPRESSION " + *pattern);
   }
   std::string fault = fault_of(entry, status, output);
-  if (entry.has("WILL_FAIL")) fault = fault.empty() ? "it succeeded, but has WILL_FAIL" : "";
+  if (entry.has("WILL_FAIL")) {
+    return fault.empty() ? result(Outcome::failed, "it succeeded, but has WILL_FAIL")
+                         : result(Outcome::passed, fault + ", as WILL_FAIL expects");
+  }
   const Outcome outcome = fault.empty() ? Outcome::passed : Outcome::failed;
   return result(outcome, std::move(fault));
 }

@@ -5,9 +5,11 @@
 #include <algorithm>
 #include <array>
 #include <map>
+#include <set>
 
 #include "base/crypto.h"
 #include "base/disjoint_names.h"
+#include "model/native_order.h"
 
 namespace muster::pytest {
 namespace {
@@ -59,6 +61,11 @@ std::vector<TestCase> Collection::tests() const {
   for (const Item& item : items_) {
     for (const std::string& key : item.ties) ties.join(key, item.ties.front());
   }
+  std::set<std::string> chains;
+  for (const Item& item : items_) {
+    const auto is_chain = [](const std::string& key) { return key.starts_with(chain_mark); };
+    if (std::ranges::any_of(item.ties, is_chain)) chains.insert(ties.root(item.ties.front()));
+  }
 
   const std::string selector = fingerprint();
   std::vector<TestCase> tests;
@@ -68,6 +75,7 @@ std::vector<TestCase> Collection::tests() const {
         TestCase{.name = item.name, .selector = fmt::format("{}:{}", selector, tests.size()), .group = item.scope});
     test.case_separator = " > ";
     if (!item.ties.empty()) test.together = ties.root(item.ties.front());
+    if (chains.contains(test.together) && !is_in_chain(test)) test.together.insert(0, chain_mark);
     for (std::string& mark : split(item.markers, ' ')) {
       if (std::ranges::count(plumbing_marks, mark) == 0) test.properties.push_back({"TestCategory", std::move(mark)});
     }

@@ -105,15 +105,21 @@ bool is_interpreter(const fs::path& program) {
   return fs::is_symlink(program) || stem == "python" || stem == "pypy";
 }
 
+/// People keep the password of a package index, or export their keys, in these.
+bool is_personal(const fs::path& file) {
+  const std::string name = lower(file.filename().string());
+  return name == "pip.conf" || name == "postactivate" || name == "activate" || name.starts_with("activate.");
+}
+
 void ship_environment(const fs::path& folder, Shipment& shipment) {
   shipment.add_root(folder);
   shipment.add(folder);
   for (const fs::path& part : entries_of(folder)) {
-    if (part.filename() != "bin") shipment.add_tree(part);
+    if (part.filename() != "bin" && !is_personal(part)) shipment.add_tree(part);
   }
   shipment.add(folder / "bin");
   for (const fs::path& program : entries_of(folder / "bin")) {
-    if (!is_interpreter(program)) shipment.add_tree(program);
+    if (!is_interpreter(program) && !is_personal(program)) shipment.add_tree(program);
   }
 }
 

@@ -70,6 +70,7 @@ void Units::add_tests(LaneTerms terms, const Strings& requirements, std::vector<
       add_unit({});
       slice_of.push_back(selected.slice);
     }
+    if (!units_[unit].tests.empty()) bonded_predecessors_.emplace(id, units_[unit].tests.back());
     units_[unit].tests.push_back(id);
     ledger_[id].unit = unit;
     if (test.constraints) tighten(constrained[unit], *test.constraints);
@@ -217,14 +218,57 @@ void Units::put_back(UnitId unit) {
   if (!paused_) backlog_.put_back(units_[unit].lane, item_for(unit));
 }
 
-void Units::unpause() {
+std::vector<TestId> Units::bonded_before(TestId test) const {
+  std::vector<TestId> earlier;
+  for (auto link = bonded_predecessors_.find(test); link != bonded_predecessors_.end();
+       link = bonded_predecessors_.find(link->second))
+    earlier.push_back(link->second);
+  std::ranges::reverse(earlier);
+  return earlier;
+}
+
+void Units::run_again_with_predecessors(TestId test) {
+  ledger_.reopen({test});
+  const UnitId unit = add_unit({.tests = {test}, .lane = backlog_.lane_for(terms_for_rerun(test))});
+  ledger_[test].unit = unit;
+  rewind(unit);
+  put_back(unit);
+}
+
+void Units::rewind(UnitId id) {
+  auto& tests = units_[id].tests;
+  if (tests.empty() || backlog_.terms(units_[id].lane).avoid) return;
+  // A fixture's tests cannot leave their agent.
+  const auto& constraints = ledger_[tests.front()].test.constraints;
+  if (constraints && !constraints->colocate.empty()) return;
+  std::vector<TestId> earlier = bonded_before(tests.front());
+  std::erase_if(earlier, [&](TestId test) {
+    const Ledger::Entry& entry = ledger_[test];
+    if (entry.settled) return is_failure(entry.outcome) || entry.outcome == Outcome::not_run;
+    // An earlier controller may have rewound the unit already.
+    return !paused_ || entry.attempts > 0 || entry.lease != 0;
+  });
+  tests.insert(tests.begin(), earlier.begin(), earlier.end());
+  for (const TestId test : earlier) ledger_[test].unit = id;
+  std::erase_if(earlier, [&](TestId test) { return !ledger_[test].settled; });
+  if (!earlier.empty()) ledger_.reopen(std::move(earlier));
+}
+
+bool Units::is_ready_to_resume(UnitId id) {
+  auto& tests = units_[id].tests;
+  const auto has_left = [&](TestId test) { return ledger_[test].settled || ledger_[test].unit != id; };
+  tests.erase(std::ranges::remove_if(tests, has_left).begin(), tests.end());
+  const bool leased = std::ranges::any_of(tests, [&](TestId test) { return ledger_[test].lease != 0; });
+  return !tests.empty() && !leased && units_[id].waiting_for == 0;
+}
+
+void Units::unpause(bool goes_on) {
+  for (UnitId id = 0; goes_on && id < units_.size(); ++id) {
+    if (is_ready_to_resume(id)) rewind(id);
+  }
   paused_ = false;
   for (UnitId id = 0; id < units_.size(); ++id) {
-    auto& tests = units_[id].tests;
-    const auto has_left = [&](TestId test) { return ledger_[test].settled || ledger_[test].unit != id; };
-    tests.erase(std::ranges::remove_if(tests, has_left).begin(), tests.end());
-    const bool leased = std::ranges::any_of(tests, [&](TestId test) { return ledger_[test].lease != 0; });
-    if (!tests.empty() && !leased && units_[id].waiting_for == 0) backlog_.add(units_[id].lane, item_for(id));
+    if (is_ready_to_resume(id)) backlog_.add(units_[id].lane, item_for(id));
   }
   backlog_.arrange();
 }

@@ -32,8 +32,8 @@ class Units {
 
   bool is_paused() const { return paused_; }
 
-  /// Queues every test that has neither a verdict nor a lease.
-  void unpause();
+  /// Queues every test that has neither a verdict nor a lease. Units are rewound only if the run `goes_on`.
+  void unpause(bool goes_on);
 
   /// Moves tests out of their units, into new ones that are not queued.
   std::vector<UnitId> detach(const std::vector<TestId>& tests);
@@ -62,6 +62,16 @@ class Units {
   /// Queues a unit that came back from an agent.
   void put_back(UnitId unit);
 
+  /// Has an interrupted unit begin again at the first of the tests that must stay together, since the others may need
+  /// what it left in its process. A failure stands, and is not run again.
+  void rewind(UnitId unit);
+
+  /// The tests before `test` among those that must stay together, in their order.
+  std::vector<TestId> bonded_before(TestId test) const;
+
+  /// Withdraws the verdicts of `test` and of those, and queues them as one unit.
+  void run_again_with_predecessors(TestId test);
+
   /// Has a unit run by itself from now on, and never beside another suspect.
   void make_suspect(UnitId unit);
 
@@ -86,6 +96,7 @@ class Units {
   UnitId add_unit(Unit unit);
   LaneTerms terms_for_rerun(TestId test) const;
   void await_prerequisites(UnitId id);
+  bool is_ready_to_resume(UnitId id);
   void queue_from(UnitId first_unit);
   void follow_last_repetition(SourceId source, UnitId first_unit);
   WorkItem item_for(UnitId id) const;
@@ -98,6 +109,7 @@ class Units {
   std::deque<Unit> units_;
   std::unordered_map<TestId, std::vector<Dependent>> dependents_;
   std::unordered_map<TestId, std::vector<Prerequisite>> prerequisites_;
+  std::unordered_map<TestId, TestId> bonded_predecessors_;
   std::map<SourceId, std::map<std::string, std::vector<TestId>>> ends_of_repetition_;  ///< By fixture.
   std::size_t held_ = 0;
 };

@@ -282,6 +282,7 @@ void Leases::requeue(LeaseId id, const Granted& held) {
     tests.erase(std::ranges::remove_if(tests, [&](TestId test) { return !holds(id, test); }).begin(), tests.end());
     for (const TestId test : tests) run_.ledger[test].lease = 0;
     verdicts_.count_handed_out(held.lane, -static_cast<std::ptrdiff_t>(tests.size()));
+    if (!run_.is_stopped()) run_.units.rewind(*unit);
     if (terms.discovery || !tests.empty()) run_.units.put_back(*unit);
   }
 }

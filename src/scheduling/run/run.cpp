@@ -35,7 +35,7 @@ void Run::unpause() {
   for (AgentId agent = 0; agent < state_.lab.fleet.size(); ++agent) {
     if (!is_open_on(agent)) gone_from(agent);
   }
-  state_.units.unpause();
+  state_.units.unpause(!state_.is_stopped());
   state_.discovery.queue_discovery();
 }
 

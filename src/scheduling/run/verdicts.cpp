@@ -1,10 +1,13 @@
 #include "scheduling/run/verdicts.h"
 
 #include <fmt/core.h>
+#include <algorithm>
 #include <limits>
 #include <map>
+#include <ranges>
 #include <set>
 #include "base/overloaded.h"
+#include "model/native_order.h"
 
 namespace muster {
 
@@ -32,7 +35,39 @@ void Verdicts::record(TestId test, AgentId agent, Attempt attempt) {
                         .message = name + " is benched for this run: tests that fail there pass on other agents",
                         .agent = name});
   }
+  skipped_after_failure_.erase(test);
+  if (may_be_skipped_for_failure(test, attempt)) skipped_after_failure_.insert(test);
   run_.ledger.record(test, std::move(attempt));
+}
+
+bool Verdicts::may_be_skipped_for_failure(TestId test, const Attempt& attempt) const {
+  if (attempt.outcome != Outcome::skipped || run_.plan.retry.retries == 0) return false;
+  if (!is_in_chain(run_.ledger[test].test) && !contains(lower(attempt.message), "depend")) return false;
+  return std::ranges::any_of(run_.units.bonded_before(test), [&](TestId earlier) {
+    return is_failure(run_.ledger[earlier].outcome) || run_.ledger[earlier].attempts > 1;
+  });
+}
+
+bool Verdicts::rerun_skipped_for_flakes() {
+  const auto is_flaky = [&](TestId test) { return run_.ledger[test].outcome == Outcome::flaky; };
+  const std::set<TestId> tests = std::exchange(skipped_after_failure_, {});
+  bool any = false;
+  // The last of a group takes the others along.
+  for (const TestId test : tests | std::views::reverse) {
+    if (run_.ledger[test].outcome != Outcome::skipped || std::ranges::none_of(run_.units.bonded_before(test), is_flaky))
+      continue;
+    if (reruns_ < most_interruptions) {
+      run_.units.run_again_with_predecessors(test);
+      any = true;
+    } else {
+      run_.ledger.reopen({test});
+      run_.ledger.settle(test, "it was always skipped after a failure of an earlier test");
+    }
+  }
+  if (!any) return false;
+  ++reruns_;
+  run_.ledger.report({Severity::note, "", "running some tests again, since they were skipped after a flaky test"});
+  return true;
 }
 
 void Verdicts::judge(TestId test, AgentId agent, const std::string& why_not_run, Seconds now) {
@@ -67,14 +102,16 @@ void Verdicts::count_handed_out(LaneId lane, std::ptrdiff_t tests) {
 
 bool Verdicts::rerun_unproven() {
   const RunAccount& account = run_.ledger.account();
-  if (run_.is_stopped() || account.has_failed() || account.times_reopened() >= most_interruptions) return false;
+  if (run_.is_stopped() || account.has_failed()) return false;
   std::vector<TestId> tests = account.unproven_tests();
   std::erase_if(
       tests, [&](TestId test) { return !run_.ledger[test].settled || run_.ledger[test].outcome == Outcome::not_run; });
-  if (tests.empty()) return false;
+  if (tests.empty()) return rerun_skipped_for_flakes();
+  if (reruns_ >= most_interruptions) return false;
   run_.ledger.report({Severity::note, "",
                       fmt::format("running {} again, since their process did not prove its tear-down",
                                   counted(tests.size(), "test"))});
+  ++reruns_;
   run_.units.run_again(tests);
   return true;
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <set>
 #include <string>
 #include <utility>
 #include "scheduling/run/retries.h"
@@ -27,7 +28,8 @@ class Verdicts {
   /// Counts tests of `lane` as handed out, or with a negative number as handed back.
   void count_handed_out(LaneId lane, std::ptrdiff_t tests);
 
-  /// Call once no host is left that could still close. Queues the tests whose hosts never did, and says whether it has.
+  /// Call once no host is left that could still close. Queues the tests whose hosts never did, or else those that were
+  /// skipped for a failure which a retry has cleared. Says whether it has.
   bool rerun_unproven();
 
   /// Tests may rely on what the run's set-up started, so a failure stands only while that agent is known to be there.
@@ -36,11 +38,15 @@ class Verdicts {
 
  private:
   void record(TestId test, AgentId agent, Attempt attempt);
+  bool may_be_skipped_for_failure(TestId test, const Attempt& attempt) const;
+  bool rerun_skipped_for_flakes();
   void judge(TestId test, AgentId agent, const std::string& why_not_run, Seconds now);
 
   RunState& run_;
   Retries retries_;
   std::deque<std::pair<Seconds, TestId>> unconfirmed_failures_;
+  std::set<TestId> skipped_after_failure_;
+  int reruns_ = 0;
   bool set_up_is_lost_ = false;
 };
 

@@ -4,6 +4,7 @@
 #include <map>
 #include <string_view>
 
+#include "model/native_order.h"
 #include "model/traits.h"
 #include "scheduling/select/named_tests.h"
 #include "scheduling/select/replay.h"
@@ -18,18 +19,33 @@ bool is_placed_apart(const TestCase& test) {
                               !needs->after.empty() || !needs->needs.empty());
 }
 
-/// Adds the fixtures of the chosen tests, and theirs.
-void pull_in(std::vector<std::uint32_t>& chosen, const std::vector<TestCase>& found) {
+/// Adds the tests to which the chosen ones have such `links`, and so on from those.
+void pull_in(std::vector<std::uint32_t>& chosen, const std::vector<TestCase>& found,
+             std::vector<std::uint32_t> Constraints::* links) {
   std::vector<bool> is_chosen(found.size());
   for (const std::uint32_t position : chosen) is_chosen[position] = true;
   for (std::size_t next = 0; next < chosen.size(); ++next) {
     const TestCase& test = found[chosen[next]];
     if (!test.constraints) continue;
-    for (const std::uint32_t other : test.constraints->pulls_in) {
+    for (const std::uint32_t other : *test.constraints.*links) {
       if (other >= found.size() || is_chosen[other]) continue;
       is_chosen[other] = true;
       chosen.push_back(other);
     }
+  }
+}
+
+/// Without them a test that builds on them would fail again, or skip and so seem mended.
+void add_predecessors(std::vector<std::uint32_t>& chosen, const std::vector<TestCase>& found) {
+  std::map<std::string_view, std::uint32_t> last_of_chain;
+  for (const std::uint32_t position : chosen) {
+    if (is_in_chain(found[position])) last_of_chain[found[position].together] = position;
+  }
+  if (last_of_chain.empty()) return;
+  const std::set<std::uint32_t> named(chosen.begin(), chosen.end());
+  for (std::uint32_t position = 0; position < found.size(); ++position) {
+    const auto last = last_of_chain.find(found[position].together);
+    if (last != last_of_chain.end() && position < last->second && !named.contains(position)) chosen.push_back(position);
   }
 }
 
@@ -89,7 +105,11 @@ std::vector<std::uint32_t> Selector::choose(const Suite& suite, const StringMap&
   if (plan_.replay && !filtered) {
     std::ranges::stable_sort(chosen, {}, [&](std::uint32_t position) { return named.find(found[position]); });
   }
-  pull_in(chosen, found);
+  if (!plan_.replay && !filtered) {
+    add_predecessors(chosen, found);
+    pull_in(chosen, found, &Constraints::after);
+  }
+  pull_in(chosen, found, &Constraints::pulls_in);
   if (!plan_.replay) std::ranges::sort(chosen);
   return chosen;
 }
@@ -125,7 +145,7 @@ std::vector<SelectedTest> Selector::select(const Suite& suite, const StringMap& 
     const bool shares_a_process = suite.isolation == Isolation::native || suite.isolation == Isolation::source;
     const bool whole =
         plan_.slicing.mode == Slicing::assembly && shares_a_process && suite.tests.empty() && !is_placed_apart(test);
-    if (whole) test.together = "whole source";
+    if (whole && suite.order.empty()) test.together = "whole source";
     if (test.together.empty() && suite.isolation == Isolation::group && !colocated) test.together = test.group;
   }
   if (plan_.replay) constrain_to_replay(plan_, suite, configuration, tests);

@@ -66,8 +66,9 @@ def http2_requests(connection):
         b"HTTP/1.1 200 OK\nContent-Length : 5\nA: b\n c\n\nhello",
         b"HTTP/1.1 100\n\nHTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\n\n2;x\nhe\n3\nllo\n0\nA: b\n\n",
         b"HTTP/1.1 200 OK\r\nContent-Encoding: br\r\n\r\n\x0b\x02\x80hello\x03",
+        b"HTTP/1.1 200 OK\r\nContent-Length: 9\r\nTransfer-Encoding: chunked\r\n\r\n5\r\nhello\r\n0\r\n\r\n",
     ],
-    ids=["no-reason", "line-feeds", "chunks", "brotli"],
+    ids=["no-reason", "line-feeds", "chunks", "brotli", "chunks-and-length"],
 )
 def test_responses_that_curl_accepts(load, site, reply):
     site.routes["/"] = reply

@@ -155,3 +155,19 @@ def test_naming_an_ignored_link_or_a_folder_of_tests_ships_no_secret(far_lab, mu
     git(muster, "init")
     assert far_lab.run().expect(0).count("passed") == 2
     assert shipped(muster) & {"outside.key", "inside.key", "report.xml"} == {"report.xml"}
+
+
+def test_no_store_of_versions_is_shipped(far_lab, muster):
+    git(muster, "init", "--separate-git-dir", "history")
+    for name in [".hg/hgrc", ".svn/wc.db", ".jj/repo/store"]:
+        muster.write(name, "password")
+    muster.write("test_a.py", "def test_a(): pass")
+    far_lab.run().expect(0)
+    assert shipped(muster) & {"test_a.py", "history", ".hg", ".svn", ".jj"} == {"test_a.py"}
+
+
+def test_ignored_coverage_settings_still_apply(far_lab, muster):
+    muster.write(".gitignore", ".coveragerc\n")
+    muster.write(".coveragerc", "[report]\nfail_under = 100\n")
+    muster.write("test_a.py", "def test_a(): pass\ndef unused():\n    pass\n")
+    assert "100" in far_lab.run("--", "--cov=.").expect(1).text

@@ -3,7 +3,7 @@
 import shutil
 
 import pytest
-from cmake_projects import configure, ctest_verdicts, verdicts
+from cmake_projects import cmake, configure, ctest_verdicts, shell_test, verdicts
 from far import Desk
 
 MUST_NOT_BUILD = """
@@ -37,3 +37,16 @@ def test_an_agent_that_cannot_build_drops_out(desk):
     assert f"has no {tool}" in desk.run(build).expect(3).text
     desk.write("muster.toml", "[run]\nsame_paths = false")
     assert "not at its own path" in desk.run("muster.toml", build).expect(3).text
+
+
+@pytest.mark.parametrize("generator", ["Unix Makefiles", "Ninja"])
+def test_a_build_among_the_sources_ships_its_output_and_no_other_ignored_file(desk, generator):
+    desk.write(".gitignore", "*\n!CMakeLists.txt\n")
+    for name in (".env", "private/key.pem"):
+        desk.write(name, "secret")
+    body = 'file(WRITE written/data.txt "")\nadd_custom_target(make ALL COMMAND touch "made file")\n'
+    body += shell_test("it", "test -f written/data.txt -a -f 'made file' && ! ls -aR | grep -e '[.]en[v]' -e 'ke[y]'")
+    body += MUST_NOT_BUILD.format(name="builds", command="true")
+    cmake(configure(desk.muster, body, "NONE", "-G", generator, build="."), "--build", ".")
+    desk.add_agent()
+    assert verdicts(desk.run(".").expect(1)) == {"it": "passed", "builds": "failed"}

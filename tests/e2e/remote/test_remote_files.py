@@ -23,6 +23,37 @@ def test_the_whole_repository_comes_but_not_what_git_ignores(desk):
     desk.run(cwd=desk.repository / "app").expect(0)
 
 
+def test_a_link_out_of_a_commands_folder_is_refused(desk):
+    desk.write("../cases/one.txt", "bad")
+    (desk.repository / "cases").symlink_to("../cases")
+    desk.write("muster.toml", plan_of("test -z $(grep -Rls bad cases)"))
+    desk.add_agent()
+    assert "leads out of the project" in desk.run().expect(2).err
+    desk.run("--files", "cases").expect(1)
+
+
+def test_a_linked_build_folder_is_not_refused(desk):
+    desk.write("../output/check", "#!/bin/sh\n").chmod(0o755)
+    (desk.repository / "build").symlink_to("../output")
+    desk.write("muster.toml", '[[test]]\nname = "it"\ncommand = ["build/check"]\n')
+    desk.add_agent()
+    desk.run("--files", "build/check").expect(0)
+
+
+def test_a_path_through_a_link_to_the_current_folder_works(desk):
+    link = desk.folder / "shortcut"
+    link.symlink_to(desk.repository)
+    desk.write("muster.toml", plan_of("test -f $TOP/muster.toml -a -f $PLAN"))
+    desk.add_agent()
+    desk.run("--env", f"TOP={link}", "--env", f"PLAN={link}/muster.toml", cwd=link, env={"PWD": link}).expect(0)
+
+
+def test_a_failure_for_want_of_the_repository_says_so(desk):
+    desk.write("muster.toml", plan_of("git rev-parse --git-dir"))
+    desk.add_agent()
+    assert ".git is never shipped" in desk.run().expect(1).text
+
+
 def test_a_failure_names_the_file_that_was_not_shipped(desk):
     desk.write(".gitignore", "big.bin")
     desk.write("big.bin", "")

@@ -6,6 +6,7 @@ import subprocess
 import sys
 
 import pytest
+from cmake_projects import configure
 from far import Desk, plan_of
 
 
@@ -51,8 +52,10 @@ def test_a_virtual_environment_travels_without_its_interpreter(desk):
     desk.write(packages / "helper.py", "")
     desk.write(packages / "shop-7.dist-info/METADATA", "Name: shop\nVersion: 7\n")
     desk.write(environment / "bin/tool", f"#!{environment}/bin/python\nimport helper", executable=True)
+    desk.write(environment / "pip.conf", "index-url = https://ann:password@index.example")
     desk.add_agent()
     assert desk.run().expect(0).count("passed") == 1
+    assert not {path.name for path in (desk.muster.folder / "home-far").rglob("*")} & {"pip.conf", "activate"}
     programs = list((desk.muster.folder / "home-far").rglob("bin/python*"))
     assert programs and all(program.is_symlink() for program in programs)
 
@@ -120,3 +123,44 @@ def test_an_agent_that_lacks_a_commands_program_drops_out(desk):
     result = desk.run(env={"PATH": fake_program(desk, "desk", "helper", "")}).expect(3)
     assert "lacks the program helper" in result.text
     desk.run().expect(1)
+
+
+@pytest.mark.parametrize(
+    "test",
+    [
+        "subprocess.run(['helper'])",
+        "subprocess.run('cd . && helper', shell=True, check=True)",
+        "subprocess.run(['bash', '-c', 'helper'], check=True)",
+        "subprocess.run(['env', 'helper'], check=True)",
+        "shutil.which('helper') or pytest.skip('helper is not installed')",
+    ],
+    ids=["python", "sh", "bash", "env", "skip"],
+)
+def test_an_agent_that_lacks_a_program_which_a_test_starts_drops_out(desk, test):
+    desk.write("pytest.ini", "")
+    desk.write("test_it.py", f"import pytest, shutil, subprocess\ndef test_it(): {test}")
+    desk.add_agent()
+    result = desk.run(env={"PATH": fake_program(desk, "desk", "helper", "")}).expect(3)
+    assert "lacks the program helper" in result.text and result.count("failed") == 0
+
+
+@pytest.mark.parametrize(
+    "command",
+    ["sh -c helper", "${CMAKE_COMMAND} -E env A=1 helper", 'sh -c "cd .. && ./linked"'],
+    ids=["sh", "env", "library"],
+)
+def test_an_expected_failure_does_not_pass_for_want_of_a_tool(desk, command):
+    library = desk.folder / "libown.so"
+    desk.write("main.c", "int main(void) { return 0; }")
+    subprocess.run(["cc", "-shared", "-o", library, desk.repository / "main.c"], check=True)
+    subprocess.run(["cc", "main.c", "-Wl,--no-as-needed", library, "-o", "linked"], cwd=desk.repository, check=True)
+    body = f"add_test(NAME it COMMAND {command} --version)\nset_tests_properties(it PROPERTIES WILL_FAIL TRUE)"
+    build = configure(desk.muster, body)
+    desk.add_agent()
+    assert "it lacks" in desk.run(build, env={"PATH": fake_program(desk, "desk", "helper", "")}).expect(3).text
+
+
+def test_a_failure_that_only_sounds_like_a_missing_program_stands(desk):
+    desk.write("muster.toml", plan_of("echo helper not found; false"))
+    desk.add_agent()
+    desk.run(env={"PATH": fake_program(desk, "desk", "helper", "")}).expect(1)

@@ -75,3 +75,10 @@ def test_presets_give_the_build_folder_filters_and_variables(muster):
     assert muster.run("--", "--preset", "quick").expect(0).outcomes == {"fast": "passed"}
     assert "quick" in muster.run("--", "--preset=quack").expect(2).text
     assert "execution/repeat" in muster.run("--", "--preset=again").expect(2).text
+
+
+def test_a_rerun_of_a_failure_brings_what_it_depends_on(muster):
+    body = shell_test("first", "touch made") + shell_test("other", "true")
+    body += shell_test("second", "rm made || exit 77; false", "DEPENDS first SKIP_RETURN_CODE 77")
+    muster.run(configure(muster, body)).expect(1)
+    assert muster.run("--failed").expect(1).outcomes == {"first": "passed", "second": "failed"}

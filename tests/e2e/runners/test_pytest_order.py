@@ -82,6 +82,19 @@ def test_workers_do_not_share_what_is_meant_to_be_unique(muster, statement, valu
     assert ("start afresh" in result.text) == (value == "value")
 
 
+@pytest.mark.parametrize("value", ["random.Random().random()", "threading.get_native_id()"])
+def test_workers_do_not_share_what_a_helper_module_drew(muster, value):
+    write(muster, "conftest.py", MEET)
+    muster.write("names.py", f"import random, threading\nvalue = {value}")
+    write(
+        muster,
+        "test_a.py",
+        "import names\ndef test_a(): open('values', 'a').write(f'{names.value}\\n')\ntest_b = test_a",
+    )
+    muster.run("-j", 2).expect(0)
+    assert len(set(lines_of(muster.project / "values"))) == 2
+
+
 OWN_ROW = "@pytest.mark.parametrize('key', [0, uuid.uuid4()])\n"
 USES_KEY = "def test_a(key, request): key and open('keys', 'a').write(f'{key}\\n')\n"
 

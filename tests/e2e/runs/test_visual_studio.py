@@ -116,6 +116,16 @@ def test_an_order_that_names_an_absent_test_fails(muster, scripted):
     assert "Suite.Gone" in muster.run().expect(1).text
 
 
+@pytest.mark.parametrize(("order", "processes"), [("ABC", 1), ("CAB", 3)])
+def test_an_order_holds_in_a_framework_that_has_its_own(muster, scripted, order, processes):
+    scripted({f"Suite.{name}": "" for name in "ABC"})
+    names = [f"Suite.{name}" for name in order]
+    muster.write("muster.toml", f"[[suite]]\ntarget = 'suite'\norder = {names}\n")
+    muster.run("--slice", "assembly").expect(0)
+    assert [event.test for event in scripted.events("start")] == names
+    assert len({event.pid for event in scripted.events("start")}) == processes
+
+
 def rule(match, *children):
     return f'<Rule Match="{match}">{"".join(children)}</Rule>'
 

@@ -117,3 +117,36 @@ def test_failures_are_not_narrowed_by_a_new_filter(muster):
     muster.write("muster.toml", commands(a="false", b="false"))
     muster.run().expect(1)
     assert "leave out --filter" in muster.run("--failed", "--filter", "Name=a").expect(2).text
+
+
+CHAIN = """
+import os, pytest
+done = []
+@pytest.mark.incremental
+class TestSteps:
+    def test_first(self):
+        again = os.path.exists("tried")
+        open("tried", "w").close()
+        assert again
+        done.append(1)
+    def test_second(self):
+        if not done:
+            pytest.xfail("the previous test failed")
+        assert os.path.exists("mended")
+"""
+
+
+def test_a_test_that_was_skipped_for_a_flaky_one_still_runs(muster):
+    muster.write("pytest.ini", "")
+    muster.write("test_a.py", CHAIN)
+    assert list(muster.run("-j", 2, "--retries", 1).expect(1).outcomes.values()) == ["flaky", "failed"]
+
+
+def test_a_rerun_of_a_failure_brings_the_tests_that_it_builds_on(muster):
+    muster.write("pytest.ini", "")
+    muster.write("tried", "")
+    muster.write("test_a.py", CHAIN + "    def test_third(self): pass")
+    muster.run().expect(1)
+    assert list(muster.run("--failed").expect(1).outcomes.values()) == ["passed", "failed"]
+    muster.write("mended", "")
+    muster.run("--failed").expect(0)

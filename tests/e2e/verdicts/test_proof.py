@@ -68,6 +68,48 @@ def test_a_restarted_controller_knows_which_hosts_never_closed(lab, muster):
     assert "rows were left behind" in run.finish().expect(1).text
 
 
+GROUP = """
+import os, pathlib, time, pytest
+done = []
+@pytest.mark.xdist_group("steps")
+class TestSteps:
+    def test_first(self): done.append(1)
+    def test_second(self):
+        pathlib.Path({marker!r}).touch()
+        while os.environ["MUSTER_AGENT"] == "first":
+            time.sleep(0.05)
+        if not done:
+            pytest.skip("it depends on the first")
+"""
+
+
+@pytest.mark.parametrize("restart", ["never", "before the loss", "with the loss", "after the loss"])
+def test_tests_that_stay_together_start_again_together(lab, muster, restart):
+    def restart_controller(now):
+        if restart == now:
+            lab.controller.stop(signal.SIGKILL)
+            if now == "with the loss":
+                first.stop(signal.SIGKILL)
+            lab.start_controller()
+
+    marker = muster.folder / "half-way"
+    muster.write("pytest.ini", "")
+    muster.write("test_a.py", GROUP.format(marker=str(marker)))
+    first = lab.add_agent("first")
+    run = lab.start_run()
+    wait_until(lambda: marker.exists() and "PASS" in run.text)
+    restart_controller("before the loss")
+    restart_controller("with the loss")
+    if restart != "with the loss":
+        lab.wait_for_state("first", "busy")
+        first.stop(signal.SIGKILL)
+        wait_until(lambda: "first was lost" in run.text)
+    restart_controller("after the loss")
+    lab.add_agent("second")
+    tests = run.finish().expect(0).tests.values()
+    assert [(test["outcome"], test["agent"]) for test in tests] == [("passed", "second")] * 2
+
+
 def test_a_quarantined_hang_does_not_hide_the_tear_down_of_its_neighbours(muster):
     muster.write("pytest.ini", "")
     source = SESSION_FIXTURE.format(marker=str(muster.folder / "marker"), sound=False)

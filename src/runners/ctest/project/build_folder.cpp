@@ -12,6 +12,7 @@
 #include "platform/files.h"
 #include "platform/system.h"
 #include "runners/ctest/listing.h"
+#include "runners/ctest/project/in_source_build.h"
 #include "runners/ctest/project/presets.h"
 #include "runners/ctest/project/script_variables.h"
 
@@ -108,6 +109,8 @@ bool is_only_for_building(const fs::path& path) {
          path.generic_string().ends_with("/Testing/Temporary");
 }
 
+bool is_a_build(const fs::path& folder) { return holds(folder, cache_file) || is_only_for_building(folder); }
+
 /// The folder that an entry's command builds, as a test that something does not compile does.
 std::optional<fs::path> folder_built_by(const Entry& entry, const fs::path& test_folder) {
   const fs::path directory = test_folder / join(entry.list("WORKING_DIRECTORY"), "");
@@ -148,6 +151,19 @@ void ship_build_tree(const fs::path& folder, bool tests_build, Shipment& shipmen
       shipment.add(path);
     }
   });
+}
+
+/// Among the sources, not all that git ignores is build output.
+void ship_in_source_build(const fs::path& top, bool tests_build, Shipment& shipment) {
+  shipment.add_project(top, is_a_build);
+  for (const fs::path& path : unshipped_build_output(top, shipment.entries())) {
+    if (is_only_for_building(path) && !tests_build) continue;
+    if (fs::is_directory(fs::symlink_status(path))) {
+      ship_build_tree(path, tests_build, shipment);
+    } else {
+      shipment.add(path);
+    }
+  }
 }
 
 }  // namespace
@@ -237,17 +253,23 @@ void build(const fs::path& folder, const std::optional<std::string>& configurati
 void ship_trees(const fs::path& folder, const Strings& files, bool tests_build, Shipment& shipment) {
   const fs::path top = top_of_build(folder).value_or(folder);
   shipment.add_root(top);
-  if (may_ship_whole(top, files)) ship_build_tree(top, tests_build, shipment);
+  const std::optional<std::string> source = cached(top, "CMAKE_HOME_DIRECTORY");
+  if (may_ship_whole(top, files)) {
+    const fs::path real_top = fs::weakly_canonical(top);
+    if (source && is_within(fs::weakly_canonical(*source), real_top)) {
+      ship_in_source_build(real_top, tests_build, shipment);
+    } else {
+      ship_build_tree(top, tests_build, shipment);
+    }
+  }
   // CMake wrote its own spelling of the path into the tests, which may go through a link.
   const std::optional<std::string> written = cached(top, "CMAKE_CACHEFILE_DIR");
   if (written && fs::is_directory(*written)) {
     shipment.add_root(*written);
     shipment.add(*written);
   }
-  const std::optional<std::string> source = cached(top, "CMAKE_HOME_DIRECTORY");
   if (!source || !fs::is_directory(*source)) return;
   shipment.add_root(*source);
-  const auto is_a_build = [](const fs::path& inner) { return holds(inner, cache_file) || is_only_for_building(inner); };
   if (may_ship_whole(*source, files)) shipment.add_project(*source, is_a_build);
 }
 

@@ -100,6 +100,12 @@ void ship(const Suite& suite, Shipment& shipment) {
   }
   const SearchSettings settings(suite, root.value_or(top));
   if (settings.named_file() && fs::is_regular_file(*settings.named_file())) shipment.add_tests(*settings.named_file());
+  Strings coverage_settings = settings.values_of("--cov-config");
+  coverage_settings.emplace_back(".coveragerc");
+  for (const std::string& name : coverage_settings) {
+    const fs::path file = (fs::path(suite.directory) / name).lexically_normal();
+    if (fs::is_regular_file(file)) shipment.add_tests(file);
+  }
   TestModules modules(settings, shipment);
   for (const fs::path& path : targets.size() > 1 ? targets : search_paths(settings, root.value_or(top), suite.target)) {
     const bool is_folder = fs::is_directory(path);

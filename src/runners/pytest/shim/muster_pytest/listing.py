@@ -49,18 +49,18 @@ def queue_tests(channel: Channel, items: list[pytest.Item], distribution: str, s
         if distribution in ("loadfile", "loadscope"):
             ties.append(file if distribution == "loadfile" else scope)
         if file in ordered_files:
-            ties.append("ordered files")
+            ties.append("in order: files")
         if snapshot_folders and item.path.parent in snapshot_folders:
             ties.append(f"snapshots {file.rpartition('/')[0]}")
         channel.queue("test", item.nodeid, scope, " ".join(dict.fromkeys(mark.name for mark in marks)), *ties)
 
 
 def _ties(marks: list[pytest.Mark], file: str, scope: str, across_files: bool) -> Iterator[str]:
-    """A key for each mark by which a test shares a process with others."""
+    """A key for each mark by which a test shares a process with others. "in order" says that it builds on them."""
     for mark in marks:
         if mark.name == "xdist_group":
             yield f"xdist_group {mark.args[0] if mark.args else mark.kwargs.get('name', 'default')}"
         elif mark.name == "incremental":
-            yield scope
+            yield f"in order: {scope}"
         elif mark.name == "dependency":
-            yield "dependency" if across_files else f"dependency {file}"
+            yield "in order: dependency" if across_files else f"in order: dependency {file}"

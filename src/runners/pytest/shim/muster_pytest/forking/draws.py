@@ -7,6 +7,7 @@ import random
 import socket
 import sys
 import tempfile
+import threading
 import uuid
 import weakref
 from collections.abc import Callable, Iterator
@@ -80,7 +81,7 @@ class Draws:
         self._shared_state = random.getstate()
         self._shared_is_seeded = False
         self._unseeded: weakref.WeakSet[random.Random] = weakref.WeakSet()
-        self._made_by_tests: list[tuple[str, random.Random, object]] = []
+        self._made_by_project: list[tuple[str, random.Random, object]] = []
         self._clock = ClockReadings()
         # Projects keep `uuid.uuid4` and the like, and compare them later as Django's migrations do. So those stay as
         # they are, and what they call is watched.
@@ -89,6 +90,7 @@ class Draws:
         self._watch(patches, tempfile, "_get_candidate_names", self._note_temporary_name)
         self._watch_uuids_of_the_time(patches)
         self._watch(patches, os, "getpid", lambda: self._note("the process id", self._direct_caller()))
+        self._watch(patches, threading, "get_native_id", lambda: self._note("the thread's id", self._direct_caller()))
         self._watch(patches, random, "seed", self._note_shared_seed)
         self._watch(patches, random, "setstate", self._note_shared_seed)
         self._watch_ports(patches)
@@ -96,10 +98,10 @@ class Draws:
 
     def stop(self, items: list[pytest.Item]) -> None:
         self._check_shared()
-        for file, generator, state in self._made_by_tests:
+        for file, generator, state in self._made_by_project:
             if generator in self._unseeded and generator.getstate() != state:
                 self.first = self.first or f"{file} drew a random value"
-        self._made_by_tests.clear()
+        self._made_by_project.clear()
         self._watching = False
         if not self.first and (keeper := self._clock.keeper()):
             self.first = f"{keeper} kept the time"
@@ -201,8 +203,8 @@ class Draws:
                 return
             self._unseeded.add(generator)
             maker = next((frame for frame in _callers() if _package(frame) != "random"), None)
-            if maker and is_test_code(maker.f_code.co_filename):
-                self._made_by_tests.append((Path(maker.f_code.co_filename).name, generator, generator.getstate()))
+            if maker and is_project_code(maker.f_code.co_filename):
+                self._made_by_project.append((Path(maker.f_code.co_filename).name, generator, generator.getstate()))
 
         def set_state_and_note(generator: random.Random, state: Any) -> None:
             setstate(generator, state)
