@@ -101,7 +101,7 @@ def test_tests_that_stay_together_start_again_together(lab, muster, restart):
     restart_controller("before the loss")
     restart_controller("with the loss")
     if restart != "with the loss":
-        lab.wait_for_state("first", "busy")
+        lab.wait_for_state("first", "running")
         first.stop(signal.SIGKILL)
         wait_until(lambda: "first was lost" in run.text)
     restart_controller("after the loss")
