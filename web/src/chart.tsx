@@ -2,11 +2,11 @@ import { useEffect, useRef } from "preact/hooks";
 import uPlot from "uplot";
 import "uplot/dist/uPlot.min.css";
 import { number } from "./format";
-import { colourOf, useDrawing } from "./parts";
+import { type Colour, colourOf, useDrawing } from "./parts";
 
 export interface Series {
   label: string;
-  colour: string;
+  colour: Colour;
   values: (number | null)[];
   style?: "dashed" | "points";
   /** It has another unit, and so an axis of its own on the right. */

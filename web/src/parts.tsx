@@ -117,9 +117,9 @@ export function useAction(after?: () => void) {
   return { error, act };
 }
 
-export function Bar({ parts, total }: { parts: [string, number][]; total: number }) {
+export function Bar({ parts, total, label }: { parts: [string, number][]; total: number; label?: string }) {
   const present = parts.filter(([, count]) => count > 0);
-  const label = present.map(([kind, count]) => `${count} ${words(kind)}`).join(", ") || "no results";
+  label ??= present.map(([kind, count]) => `${count} ${words(kind)}`).join(", ") || "no results";
   return (
     <div class="bar" role="img" aria-label={label} title={label}>
       {present.map(([kind, count]) => (
@@ -136,7 +136,11 @@ export const Figure = ({ label, children }: { label: string } & Children) => (
   </div>
 );
 
-export const colourOf = (name: string) => getComputedStyle(document.body).getPropertyValue(`--${name}`);
+/** The variables of style.css that drawings use. */
+export type Colour =
+  "good" | "bad" | "warn" | "idle" | "link" | "critical" | "overhead" | "text" | "dim" | "line" | "on-bar";
+
+export const colourOf = (name: Colour) => getComputedStyle(document.body).getPropertyValue(`--${name}`);
 
 /** Draws into an element, and again when its width or the colour scheme changes. */
 export function useDrawing<Target extends HTMLElement>(draw: (target: Target) => void, inputs: unknown[]) {

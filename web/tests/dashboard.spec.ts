@@ -16,6 +16,8 @@ test("a live run is watched, cancelled and run again", async ({ page, lab }) => 
 
   await page.getByRole("link", { name: "agents" }).click();
   await expect(page.getByRole("listitem").filter({ hasText: "endless" })).toContainText("Run 1");
+  const busySlots = async () => (await page.getByText("slots busy").allTextContents()).map((text) => parseInt(text));
+  await expect.poll(async () => (await busySlots()).reduce((sum, count) => sum + count)).toBe(2);
   await inspect(page, "agents");
   await page.getByRole("link", { name: "Run 1" }).first().click();
   await expect(page.getByRole("list", { name: "Running now" })).toContainText("gated");
@@ -78,12 +80,14 @@ test("the grid, the timeline and a test's history explain a failure", async ({ p
   await inspect(page, "grid");
   await page.getByRole("link", { name: "timeline" }).click();
   await expect(page.getByRole("img", { name: "A timeline of 4 slots" })).toBeVisible();
-  await expect(page.getByText("every agent runs all the tests of this run")).toBeVisible();
+  await expect(page.getByText("its tests must run on particular agents")).toBeVisible();
 
   await page.getByRole("link", { name: "failures" }).click();
   await page.getByRole("link", { name: "Disk.Writes" }).click();
   await page.getByRole("link", { name: "This test's history" }).click();
-  await expect(page.getByText("It failed 4 of 4 times on the agent lab-2, and 0 of 4 otherwise.")).toBeVisible();
+  await expect(page.getByText("It failed")).toHaveText([
+    "It failed 4 of 4 times on the agent lab-2, and 0 of 4 otherwise.",
+  ]);
   await inspect(page, "test");
   await page.getByRole("link", { name: "tests", exact: true }).click();
   await expect(rowsOf(page, "Cost the most time").first()).toContainText("Report.Exports");

@@ -3,6 +3,7 @@ import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import { expect } from "@playwright/test";
 import { inspect, test as withLab } from "./lab";
+import { figure } from "./pages";
 
 // The address of a server that fails every 96th request for /flaky.
 const test = withLab.extend<{ site: string }>({
@@ -64,6 +65,10 @@ test("the report of a load run gives its figures with units, its warnings and it
     await page.goto(`file://${report}`);
     await expect(page.getByText("failed error_rate <= 1% (1.04%)")).toBeVisible({ timeout: 1000 });
   }).toPass();
+  await expect(figure(page, "Requests")).toHaveText("96");
+  await expect(figure(page, "Errors")).toHaveText("1");
+  const row = page.getByRole("row", { name: /flaky.*request/ });
+  await expect(row.locator("td.number")).toContainText(["96", "1"]);
   await expect(page.getByText(/passed p95 < 1m \([\d.]+m?s\)/)).toBeVisible();
   await expect(page.getByText(/warning "count < 1" did not hold/)).toBeVisible();
   await page.getByText("GET /flaky: status 503 (1)").click();

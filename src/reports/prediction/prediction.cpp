@@ -101,9 +101,18 @@ std::vector<History> history_from(const RunCosts& costs) {
   return all;
 }
 
-std::string obstacle_to_predicting(const RunView& view, const Plan& plan) {
+/// A stored plan has these requirements in place of `every_agent`.
+bool is_tied_to_named_agents(const Suite& suite) {
+  const auto names_one = [](const Strings& requirements) {
+    return std::ranges::any_of(requirements, [](const std::string& text) { return text.starts_with("name="); });
+  };
+  return names_one(suite.require) || std::ranges::any_of(suite.configurations, names_one, &Configuration::require);
+}
+
+std::string obstacle_to_predicting(const RunView& view, const Plan& plan, bool is_local) {
   if (!view.end) return "the run has not ended";
-  if (plan.every_agent) return "every agent runs all the tests of this run";
+  if (!is_local && std::ranges::any_of(plan.suites, is_tied_to_named_agents))
+    return "its tests must run on particular agents";
   if (plan.replay) return "a replay runs its tests in a fixed order";
   if (view.tally()[Outcome::not_run] > 0) return "some tests did not run, so their times are not known";
   if (view.tests.size() > most_tests_simulated) return "the run has over 200,000 tests";
@@ -114,7 +123,7 @@ std::string obstacle_to_predicting(const RunView& view, const Plan& plan) {
 }  // namespace
 
 Prediction predict(const RunView& view, const Plan& plan, const Fleet& fleet, bool is_local) {
-  if (std::string obstacle = obstacle_to_predicting(view, plan); !obstacle.empty())
+  if (std::string obstacle = obstacle_to_predicting(view, plan, is_local); !obstacle.empty())
     return {.why_none = std::move(obstacle)};
   RunCosts costs = costs_of(view);
   std::erase_if(costs.sources, [](const SourceCosts& source) { return source.tests.empty(); });

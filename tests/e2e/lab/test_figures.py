@@ -67,6 +67,14 @@ def test_a_run_that_stopped_early_has_no_prediction(muster, lab):
     assert not prediction["sizes"] and "did not run" in prediction["why_none"]
 
 
+@pytest.mark.parametrize("option", ["--every-agent", "--require=name=agent-1"])
+def test_a_run_on_particular_agents_has_no_prediction(muster, lab, option):
+    muster.write("muster.toml", commands(dict.fromkeys("ab", "true")))
+    lab.add_agents(1)
+    lab.run(option).expect(0)
+    assert "particular agents" in get(lab, "runs/1/prediction")["why_none"]
+
+
 def test_rankings_are_of_measured_times_and_counted_runs(muster, lab):
     muster.write("muster.toml", commands({"Uneven": "true", "Grows": "true", "Wobbles_1": "test $RUN -gt 7"}))
     lab.add_agents(1)

@@ -23,7 +23,9 @@ const leastRatioOfRates = 5;
 
 export const countFailures = (results: Result[]) => results.filter((result) => isFailure(result.outcome)).length;
 
-const settingsOf = (result: Result) => result.configuration.split(/,(?=[^,=]*=)/).filter(Boolean);
+/** Leaves out the one by which `--every-agent` repeats the agent's name. */
+const settingsOf = (result: Result) =>
+  result.configuration.split(/,(?=[^,=]*=)/).filter((setting) => setting && setting !== `agent=${result.agent}`);
 const keyOf = (setting: string) => setting.split("=")[0];
 
 /** The values that hold nearly all failures, if the test fails far more often with them than otherwise. */
@@ -53,7 +55,7 @@ export function patternsIn(results: Result[]): string[] {
     find((result) => settingsOf(result).find((setting) => keyOf(setting) === key) ?? "", "with"),
   );
   // A whole configuration is worth naming only if it explains more than any one of its keys.
-  const whole = find((result) => result.configuration, "in the configuration").filter(({ rate }) =>
+  const whole = find((result) => settingsOf(result).join(","), "in the configuration").filter(({ rate }) =>
     byKey.every((pattern) => pattern.rate < rate),
   );
   return [

@@ -2,7 +2,7 @@ import type { ComponentChildren } from "preact";
 import { query, type RunSummary, useApi } from "../api";
 import { Chart, type Series } from "../chart";
 import { duration, moment, number } from "../format";
-import { Await, Badge, Empty, Figure, Some, Table, Text, Title, Trouble } from "../parts";
+import { Await, Badge, type Colour, Empty, Figure, Some, Table, Text, Title, Trouble } from "../parts";
 import { amend } from "../route";
 import { ProblemCard } from "../run/tests";
 import { RunHeading } from "../run/view";
@@ -62,7 +62,7 @@ export interface LoadReport {
   timeline: Point[];
 }
 
-const lineColours = ["link", "good", "last", "warn", "bad"];
+const lineColours: Colour[] = ["link", "good", "critical", "warn", "bad"];
 const shown = (value: number | null | undefined) =>
   value === null || value === undefined ? "no data" : value < 10 ? String(Number(value.toPrecision(2))) : number(value);
 
@@ -125,7 +125,7 @@ function Charts({ report, other, otherId }: { report: LoadReport; other?: LoadRe
       return next < points.length ? read(points[next]) : null;
     });
   };
-  const line = (label: string, colour: string, read: (point: Point) => number | null): Series[] => [
+  const line = (label: string, colour: Colour, read: (point: Point) => number | null): Series[] => [
     { label, colour, values: sample(report.timeline, read) },
     ...(other
       ? [{ label: `${label}, run ${otherId}`, colour, values: sample(other.timeline, read), style: "dashed" as const }]
@@ -148,7 +148,7 @@ function Charts({ report, other, otherId }: { report: LoadReport; other?: LoadRe
       "Iterations a second",
       planned
         ? [
-            ...line("Planned", "last", (point) => perSecond(point.iterations_planned, point)),
+            ...line("Planned", "critical", (point) => perSecond(point.iterations_planned, point)),
             ...line("Sent", "link", (point) => perSecond(point.iterations_sent, point)),
           ]
         : [],
@@ -193,7 +193,7 @@ function RequestCharts({ report }: { report: LoadReport }) {
   const x = report.timeline.map((point) => point.to_s);
   const chart = ({ scenario, name, timeline }: Row) => {
     const rates = report.timeline.map((point, at) => (timeline?.count[at] ?? 0) / (point.to_s - point.from_s || 1));
-    const series = [
+    const series: Series[] = [
       { label: "p95, ms", colour: "good", values: timeline?.p95_ms ?? [] },
       { label: "A second", colour: "link", values: rates, apart: true },
     ];

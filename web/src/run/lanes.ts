@@ -1,6 +1,6 @@
 // Draws a schedule, with a row for each lane.
 import { duration, isFailure } from "../format";
-import { colourOf } from "../parts";
+import { type Colour, colourOf } from "../parts";
 import { lengthOf, type Schedule, type Span } from "./schedule";
 
 const axisHeight = 24;
@@ -16,7 +16,7 @@ function layoutOf(schedule: Schedule, width: number) {
 
 type Layout = ReturnType<typeof layoutOf>;
 
-function toneOf({ kind, attempt }: Span): string {
+function toneOf({ kind, attempt }: Span): Colour {
   if (!attempt) return kind === "queueing" ? "idle" : "overhead";
   if (isFailure(attempt.outcome)) return "bad";
   return attempt.outcome === "passed" ? "good" : "idle";
@@ -49,7 +49,7 @@ export function drawLanes(canvas: HTMLCanvasElement, schedule: Schedule, nameOf:
   pen.textBaseline = "middle";
   drawAxis(pen, schedule.length, layout);
 
-  const names = ["good", "bad", "idle", "overhead", "critical", "text", "on-bar"];
+  const names: Colour[] = ["good", "bad", "idle", "overhead", "critical", "text", "on-bar"];
   const colours = Object.fromEntries(names.map((name) => [name, colourOf(name)]));
   const critical = new Set(schedule.criticalPath);
   const boxHeight = laneHeight - pathHeight - 5;

@@ -105,6 +105,7 @@ function Lanes({ run }: { run: Run }) {
             <Figure label="Held the run up">{schedule.heldUp ? <Step span={schedule.heldUp} /> : "No one step"}</Figure>
           )}
         </dl>
+        <p class="dim">The shares are of the time of the {counted(schedule.slots, "slot")} that took part.</p>
         <canvas
           ref={canvas}
           role="img"
