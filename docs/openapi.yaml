@@ -165,6 +165,30 @@ paths:
                   sizes: { type: array, items: { required: [count, duration_s] } }
                   why_none: { type: string }
         default: *refusal
+  /runs/{run}/precedents:
+    post:
+      summary: What earlier runs say of up to 50 tests that failed in this one
+      x-roles: *readers
+      parameters: [*run]
+      requestBody:
+        content:
+          application/json:
+            schema:
+              required: [tests]
+              properties:
+                tests:
+                  type: array
+                  items:
+                    required: [source, name]
+                    properties:
+                      configuration: { type: string, description: "As in browser=chrome,os=linux" }
+                      parent: { type: string, description: "For a case, the name of its listed test" }
+            example: { tests: [{ source: suite, name: S.Fails }] }
+      responses:
+        "200":
+          description: A few sentences for each test, in the same order. They are empty if nothing is known
+          content: { application/json: { schema: { type: array, items: { type: string } } } }
+        default: *refusal
   /runs/{run}/load:
     get:
       summary: A load run's JSON report so far, as load.md describes it
@@ -281,6 +305,35 @@ paths:
                     type: array
                     items: { type: object, required: [run, test, at, outcome, duration_s, agent, configuration, after] }
         default: *refusal
+  /quarantines:
+    post:
+      summary: Quarantine a test in a project's runs, in place of any quarantine that it has
+      x-roles: *users
+      requestBody:
+        content:
+          application/json:
+            schema: { required: [source, name, reason, last_day], properties: { project: { type: string } } }
+            example: { source: suite, name: S.Fails, reason: It races with the cache, last_day: "2099-12-31" }
+      responses:
+        "200": { description: It, content: { application/json: { schema: { $ref: "#/components/schemas/Quarantine" } } } }
+        default: *refusal
+    get:
+      summary: A project's quarantines that have not ended
+      x-roles: *readers
+      parameters: [*project]
+      responses:
+        "200":
+          description: The quarantines
+          content: { application/json: { schema: { type: array, items: { $ref: "#/components/schemas/Quarantine" } } } }
+        default: *refusal
+    delete:
+      summary: Lift a quarantine
+      x-roles: *users
+      parameters:
+        - *project
+        - { name: source, in: query, required: true, schema: { type: string } }
+        - { name: name, in: query, required: true, schema: { type: string } }
+      responses: { "200": { description: Done }, default: *refusal }
   /agents:
     get:
       summary: All agents, by name
@@ -429,6 +482,11 @@ components:
             busy_agents: { type: integer }
             waiting_for: { type: string }
             running: { type: array, items: { required: [test, agent, for_s] } }
+    Quarantine:
+      type: object
+      required: [source, name, reason, last_day, author]
+      properties:
+        last_day: { type: string, format: date, description: In UTC }
     TestFigures:
       type: object
       description: Of those among the project's latest 200 runs in which the test ran. A skip does not count

@@ -8,6 +8,7 @@
 #include "client/artifacts.h"
 #include "client/interrupt_guard.h"
 #include "client/keep_alive.h"
+#include "client/why/precedents.h"
 #include "protocol/codec.h"
 #include "reports/ci.h"
 #include "reports/console.h"
@@ -57,7 +58,7 @@ Detail detail_of(const RunOptions& options) {
 
 }  // namespace
 
-void follow(Connection& connection, const std::string& run, Follow how, RunView& view, Terminal* terminal,
+bool follow(Connection& connection, const std::string& run, Follow how, RunView& view, Terminal* terminal,
             ArtifactDownloads* downloads) {
   std::optional<InterruptGuard> interruption;
   if (how == Follow::own) interruption.emplace();
@@ -87,7 +88,7 @@ void follow(Connection& connection, const std::string& run, Follow how, RunView&
           steady_now() > heard_at + wait_for_lost_controller_s) {
         if (interrupted) view.apply(RunCancelled{});
         view.cut_short(error.what());
-        return;
+        return false;
       }
       if (terminal != nullptr)
         terminal->update(Progress{.waiting_for = is_paused ? "the controller's database" : "the controller"});
@@ -100,9 +101,10 @@ void follow(Connection& connection, const std::string& run, Follow how, RunView&
     position += page.batches.size();
     if (downloads != nullptr && !view.end) downloads->start_new(view);
     if (terminal != nullptr) terminal->update(page.progress);
-    if (how == Follow::stored && page.batches.empty()) return;
+    if (how == Follow::stored && page.batches.empty()) break;
     heard_at = steady_now();
   }
+  return true;
 }
 
 ExitCode present(Connection& connection, const std::string& run, Follow how, const RunOptions& options) {
@@ -110,8 +112,9 @@ ExitCode present(Connection& connection, const std::string& run, Follow how, con
   Screen screen(stdout);
   Terminal terminal(view, screen, detail_of(options), connection.is_remote());
   ArtifactDownloads downloads(connection, options.artifacts);
-  follow(connection, run, how, view, how != Follow::stored || options.verbose ? &terminal : nullptr,
-         how != Follow::stored ? &downloads : nullptr);
+  const bool has_controller =
+      follow(connection, run, how, view, how != Follow::stored || options.verbose ? &terminal : nullptr,
+             how != Follow::stored ? &downloads : nullptr);
   try {
     if (how == Follow::stored && options.artifacts.empty()) {
       name_artifacts(connection, view);
@@ -125,8 +128,9 @@ ExitCode present(Connection& connection, const std::string& run, Follow how, con
     add_missing_output(view, fmt::format("the artifacts were not saved: {}", error.what()));
   }
   if (how == Follow::own) check_share_of_minimum(view, options.reports);
-  terminal.summarise();
-  if (how != Follow::stored) tell_ci_service(view, [&] { return suites_of(connection, view.run.id); });
+  const Precedents precedents = has_controller ? fetch_precedents(connection, view) : Precedents();
+  terminal.summarise(precedents);
+  if (how != Follow::stored) tell_ci_service(view, precedents, [&] { return suites_of(connection, view.run.id); });
   if (!view.end) view.cut_short("the run had not ended when this report was written");
   write_reports(connection, view, options.reports);
   return view.exit_code();

@@ -18,8 +18,8 @@ enum class Follow : std::uint8_t {
   own,     ///< Wait for the end; Ctrl-C cancels the run.
 };
 
-/// Reads a run's events into `view`, showing them on `terminal` if there is one.
-void follow(Connection& connection, const std::string& run, Follow how, RunView& view, Terminal* terminal,
+/// Reads a run's events into `view`, showing them on `terminal` if there is one. False if it lost the controller.
+bool follow(Connection& connection, const std::string& run, Follow how, RunView& view, Terminal* terminal,
             ArtifactDownloads* downloads = nullptr);
 
 /// Follows a run to its end on the terminal, then saves its artifacts and reports.

@@ -20,6 +20,7 @@ struct Failure {
   std::string message;
   std::string file;
   std::string line;
+  const TestView* test = nullptr;
 };
 
 /// Where a relative path in one of a source's messages may start, the likeliest first.
@@ -77,8 +78,9 @@ std::vector<Failure> failures_of(const RunView& view, const std::vector<Suite>& 
       add(error.source, error.source.empty() ? "Muster" : error.source, error.message);
   }
   for (const TestView& test : view.results()) {
-    if (test.fails_run() && failures.size() < most_failures_told)
-      add(view.sources[test.source].name, view.title(test), view.evidence(test).message);
+    if (!test.fails_run() || failures.size() >= most_failures_told) continue;
+    add(view.sources[test.source].name, view.title(test), view.evidence(test).message);
+    failures.back().test = &test;
   }
   return failures;
 }
@@ -104,7 +106,7 @@ std::string html_text(std::string_view text) {
 }
 
 /// A line that starts with a block-level tag is not read as Markdown, so tests' text stays text.
-std::string job_summary(const RunView& view, const std::vector<Failure>& failures) {
+std::string job_summary(const RunView& view, const std::vector<Failure>& failures, const Precedents& precedents) {
   Strings counts;
   for (std::size_t index = 0; index < outcome_names.size(); ++index) {
     const std::size_t count = view.tally()[static_cast<Outcome>(index)];
@@ -115,14 +117,22 @@ std::string job_summary(const RunView& view, const std::vector<Failure>& failure
                                  view.exit_code() == ExitCode::passed ? "Passed" : "Not passed",
                                  html_text(printable_line(view.run.title)), counted(view.result_count(), "test"),
                                  format_duration(view.end ? view.end->duration_s : 0), join(counts, ", "));
+  const auto precedent_of = [&](const TestView* test) {
+    return precedents.contains(test) ? "<br>" + html_text(printable_line(precedents.at(test))) : "";
+  };
   for (const Failure& failure : failures) {
-    text += fmt::format("<details><summary>{}</summary><pre>{}</pre></details>\n\n", html_text(failure.title),
-                        html_text(failure.message));
+    text += fmt::format("<details><summary>{}{}</summary><pre>{}</pre></details>\n\n", html_text(failure.title),
+                        precedent_of(failure.test), html_text(failure.message));
+  }
+  for (const TestView& test : view.results()) {
+    if (test.fails_run() || !precedents.contains(&test)) continue;
+    text += fmt::format("<p>{} failed in quarantine.{}</p>\n\n", html_text(printable_line(view.title(test))),
+                        precedent_of(&test));
   }
   return text;
 }
 
-void tell_github(const RunView& view, const std::vector<Suite>& suites) {
+void tell_github(const RunView& view, const Precedents& precedents, const std::vector<Suite>& suites) {
   const std::vector<Failure> failures = failures_of(view, suites, "GITHUB_WORKSPACE");
   for (const Failure& failure : failures) {
     const std::string place =
@@ -132,11 +142,11 @@ void tell_github(const RunView& view, const std::vector<Suite>& suites) {
   }
   if (const std::optional<std::string> path = platform::variable("GITHUB_STEP_SUMMARY")) {
     std::ofstream file = create_file(*path, std::ios::app);
-    file << job_summary(view, failures);
+    file << job_summary(view, failures, precedents);
   }
 }
 
-void tell_azure(const RunView& view, const std::vector<Suite>& suites) {
+void tell_azure(const RunView& view, const Precedents& precedents, const std::vector<Suite>& suites) {
   const auto value = [](std::string_view text, std::string_view special) { return encoded(text, "%AZP25", special); };
   const std::vector<Failure> failures = failures_of(view, suites, "BUILD_SOURCESDIRECTORY");
   for (const Failure& failure : failures) {
@@ -148,20 +158,21 @@ void tell_azure(const RunView& view, const std::vector<Suite>& suites) {
   }
   if (const std::optional<std::string> folder = platform::variable("AGENT_TEMPDIRECTORY")) {
     const fs::path file = fs::path(*folder) / ("muster-" + random_hex(4)) / "Muster.md";
-    write_file(file, job_summary(view, failures));
+    write_file(file, job_summary(view, failures, precedents));
     fmt::print("##vso[task.uploadsummary]{}\n", value(file.string(), ""));
   }
 }
 
 }  // namespace
 
-void tell_ci_service(const RunView& view, const std::function<std::vector<Suite>()>& find_suites) {
+void tell_ci_service(const RunView& view, const Precedents& precedents,
+                     const std::function<std::vector<Suite>()>& find_suites) {
   const bool in_github = platform::variable("GITHUB_ACTIONS").has_value();
   const bool in_azure = platform::variable("TF_BUILD").has_value();
   if (!in_github && !in_azure) return;
   const std::vector<Suite> suites = view.exit_code() == ExitCode::failed ? find_suites() : std::vector<Suite>();
-  if (in_github) tell_github(view, suites);
-  if (in_azure) tell_azure(view, suites);
+  if (in_github) tell_github(view, precedents, suites);
+  if (in_azure) tell_azure(view, precedents, suites);
 }
 
 }  // namespace muster

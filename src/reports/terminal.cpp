@@ -218,12 +218,13 @@ void Terminal::print_replay_hint(const TestView& test) {
                                             view_.run.id, shell_quote(view_.title(view_.tests[test.id])))));
 }
 
-void Terminal::print_failures() {
+void Terminal::print_failures(const Precedents& precedents) {
   std::size_t shown = 0;
   for (const TestView& test : view_.results()) {
     if (!is_failure_or_flaky(test.outcome())) continue;
     const Attempt attempt = view_.evidence(test);
     print_verdict(test, attempt);
+    if (precedents.contains(&test)) print_labelled(Colour::dim, "history", printable_line(precedents.at(&test)));
     if (!is_failure(test.outcome()) || (++shown > failures_in_full && detail_ != Detail::verbose)) continue;
     print_evidence(attempt, lines_at_the_end);
     for (const std::string& path : view_.artifacts_of(test)) print_labelled(Colour::dim, "file", printable_line(path));
@@ -253,11 +254,11 @@ void Terminal::print_not_run() {
   }
 }
 
-void Terminal::summarise() {
+void Terminal::summarise(const Precedents& precedents) {
   if (view_.presenter) return view_.presenter->show_summary(view_, screen_);
   update(std::nullopt);
   screen_.print(screen_.paint(Colour::dim, "----------"));
-  print_failures();
+  print_failures(precedents);
   const std::vector<Problem> errors = view_.end ? view_.errors() : std::vector<Problem>();
   for (const Problem& error : errors) print_problem(error);
   print_not_run();

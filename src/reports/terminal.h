@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 
+#include "reports/precedents.h"
 #include "reports/run_view.h"
 #include "reports/screen.h"
 
@@ -23,7 +24,7 @@ class Terminal {
   void test_settled(TestId id);
   void attempt_ended(TestId id);
 
-  void summarise();
+  void summarise(const Precedents& precedents = {});
   void show_slices(const Sliced& sliced);
 
  private:
@@ -36,7 +37,7 @@ class Terminal {
   void print_problem(const Problem& problem);
   void print_earlier_try(const TestView& test, std::size_t number);
   void print_settled(const TestView& test);
-  void print_failures();
+  void print_failures(const Precedents& precedents);
   void print_replay_hint(const TestView& test);
   void print_why_hint();
   void print_not_run();

@@ -85,30 +85,32 @@ export interface Loaded<Value> {
   reload: () => void;
 }
 
-/** Reads `path`, and again every `everyS` seconds for as long as `isLive` says. */
+/** Reads `path`, with a `question` as the body of a POST, and again every `everyS` seconds for as long as `isLive` says. */
 export function useApi<Value>(
   path: string | undefined,
   everyS = 0,
   isLive: (value: Value) => boolean = () => true,
+  question?: object,
 ): Loaded<Value> {
-  const [state, setState] = useState<{ path?: string; value?: Value; error?: ApiError }>({});
+  const [state, setState] = useState<{ key?: string; value?: Value; error?: ApiError }>({});
+  const key = JSON.stringify([path, question]);
   const [round, setRound] = useState(0);
   useEffect(() => {
     let wanted = true;
     void (async () => {
       while (wanted && path) {
         try {
-          const value = await call<Value>(path);
-          if (wanted) setState({ path, value });
+          const value = await call<Value>(path, question ? "POST" : "GET", question);
+          if (wanted) setState({ key, value });
           if (!everyS || !isLive(value)) return;
         } catch (error) {
-          if (wanted) setState((old) => ({ ...(old.path === path ? old : {}), path, error: error as ApiError }));
+          if (wanted) setState((old) => ({ ...(old.key === key ? old : {}), key, error: error as ApiError }));
           if ((error as ApiError).status >= 400 && (error as ApiError).status < 500) return;
         }
         await pause(everyS || 2);
       }
     })();
     return () => (wanted = false);
-  }, [path, round]);
-  return { ...(state.path === path ? state : {}), reload: () => setRound(round + 1) };
+  }, [key, round]);
+  return { ...(state.key === key ? state : {}), reload: () => setRound(round + 1) };
 }

@@ -10,6 +10,9 @@ export function duration(seconds: number): string {
 
 export const number = (value: number) => value.toLocaleString("en", { maximumFractionDigits: 1 });
 export const percent = (share: number) => `${Math.round(100 * Math.max(share, 0))}%`;
+/** It is 0% or 100% only if that is exactly so. */
+export const rate = (count: number, total: number) =>
+  percent(count === 0 || count === total ? count / total : Math.min(Math.max(count / total, 0.01), 0.99));
 export const counted = (count: number, noun: string) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
 export const words = (name: string) => name.replaceAll("_", " ");
 export const moment = (time: string) => new Date(time).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });

@@ -2,7 +2,9 @@ import { render } from "preact";
 import { useLayoutEffect, useState } from "preact/hooks";
 import { type Me, sessionEnded, useApi } from "./api";
 import { AgentsPage } from "./pages/agents";
+import { LabPage } from "./pages/lab";
 import { type LoadReport, LoadReportFile } from "./pages/load";
+import { ProjectPage, ProjectsPage } from "./pages/projects";
 import { RunPage } from "./pages/run";
 import { RunsPage } from "./pages/runs";
 import { SignInPage, signOut } from "./pages/sign-in";
@@ -22,8 +24,10 @@ function Page({ route: { path, params }, me }: { route: Route; me: Me }) {
   if (section === "runs")
     return item ? <RunPage key={item} id={item} params={params} me={me} /> : <RunsPage params={params} me={me} />;
   if (section === "agents" && !me.local) return <AgentsPage me={me} />;
+  if (section === "lab" && !me.local) return <LabPage />;
+  if (section === "projects") return params.project ? <ProjectPage params={params} /> : <ProjectsPage />;
   if (section === "tests") return <TestsPage params={params} />;
-  if (section === "test") return <TestPage params={params} />;
+  if (section === "test") return <TestPage params={params} me={me} />;
   return <Empty title="There is no such page">Choose one from the bar above.</Empty>;
 }
 
@@ -39,7 +43,7 @@ function Session({ signedIn }: { signedIn: () => void }) {
     return () => removeEventListener(sessionEnded, end);
   }, []);
   const who = isSignedOut ? undefined : me.value;
-  const sections = who ? ["runs", ...(who.local ? [] : ["agents"]), "tests"] : [];
+  const sections = who ? ["runs", "projects", "tests", ...(who.local ? [] : ["agents", "lab"])] : [];
   const current = route.path[0] === "test" ? "tests" : (route.path[0] ?? "runs");
   return (
     <>

@@ -1,5 +1,5 @@
 // A real controller and agents for each test, and the checks that every page must pass.
-import { type ChildProcess, spawn, spawnSync } from "node:child_process";
+import { type ChildProcess, execFileSync, spawn, spawnSync } from "node:child_process";
 import { once } from "node:events";
 import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
@@ -27,6 +27,11 @@ export class Lab {
       cwd: this.project,
       encoding: "utf8",
     });
+  }
+
+  /** For a lab on PostgreSQL. */
+  sql(statements: string): string {
+    return execFileSync("psql", ["-XqAt", "-c", statements, this.env.MUSTER_DATABASE!], { encoding: "utf8" }).trim();
   }
 
   async startPostgresql() {
@@ -86,7 +91,9 @@ export class Lab {
     await once(this.controller!, "exit");
   }
 
-  async open(agents: string[]) {
+  async open(agents: string[], settings: string) {
+    mkdirSync(join(this.folder, "c"), { mode: 0o700 });
+    writeFileSync(join(this.folder, "c", "controller.toml"), settings);
     mkdirSync(this.project);
     await this.startController();
     const options = ["--join", this.token("agent"), "--slots", "2"];
@@ -131,14 +138,21 @@ let excused: RegExp[] = [];
 /** The browser logs each refusal as an error, and this test expects some. */
 export const excuse = (pattern: RegExp) => excused.push(pattern);
 
-export const test = base.extend<{ agents: string[]; onPostgresql: boolean; lab: Lab; complaints: string[] }>({
+export const test = base.extend<{
+  agents: string[];
+  onPostgresql: boolean;
+  settings: string;
+  lab: Lab;
+  complaints: string[];
+}>({
   agents: [["lab-1", "lab-2"], { option: true }],
   onPostgresql: [false, { option: true }],
-  lab: async ({ agents, onPostgresql }, use) => {
+  settings: ["", { option: true }],
+  lab: async ({ agents, onPostgresql, settings }, use) => {
     const lab = new Lab();
     try {
       if (onPostgresql) await lab.startPostgresql();
-      await lab.open(agents);
+      await lab.open(agents, settings);
       await use(lab);
     } finally {
       await lab.close();

@@ -1,4 +1,5 @@
 import { expect, test } from "@playwright/test";
+import { rate } from "../src/format";
 import { patternsIn, type Result } from "../src/history/patterns";
 
 test.describe("a test's failures", () => {
@@ -29,4 +30,8 @@ test.describe("a test's failures", () => {
     expect(patternsIn(history(matrix, (_result, round) => round < 2))).toEqual([]);
     expect(patternsIn(history(agents, () => false))).toEqual([]);
   });
+});
+
+test("a pass rate is rounded to neither all nor none", () => {
+  expect([0, 1, 500, 999, 1000].map((passed) => rate(passed, 1000))).toEqual(["0%", "1%", "50%", "99%", "100%"]);
 });

@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "base/error.h"
+#include "model/plan/one_test.h"
 
 namespace muster {
 namespace {
@@ -82,7 +83,9 @@ class Filter::Parser {
     const bool negated = accept("!");
     const bool equals = accept("=");
     if (equals || accept("~")) {
-      return {equals ? Kind::equals : Kind::contains, negated, canonical_property(first), lower(word()), {}};
+      const std::string property = canonical_property(first);
+      const std::string value = property == one_test_property ? percent_decode(word()) : lower(word());
+      return {equals ? Kind::equals : Kind::contains, negated, property, value, {}};
     }
     if (negated) fail(R"("!" without "=" or "~")");
     return {Kind::contains, false, "fullyqualifiedname", lower(first), {}};
@@ -147,6 +150,9 @@ bool Filter::matches(const Node& node, const Subject& subject) {
   if (node.kind == Kind::all) return std::ranges::all_of(node.children, child_matches);
   if (node.kind == Kind::any) return std::ranges::any_of(node.children, child_matches);
 
+  if (node.property == one_test_property)
+    return names_one_test(node.value, subject.source, test.name, subject.case_suffix) != node.negated;
+
   const auto fits = [&](std::string_view value) {
     if (names_case(node, subject, value)) return true;
     return node.kind == Kind::equals ? equal_ignoring_case(value, node.value) : contains(lower(value), node.value);
@@ -176,7 +182,7 @@ Strings Filter::custom_properties() const {
 
 void Filter::collect_custom_properties(const Node& node, Strings& found) {
   for (const Node& child : node.children) collect_custom_properties(child, found);
-  if (node.property.empty() || standard_value(node.property, {}, {})) return;
+  if (node.property.empty() || node.property == one_test_property || standard_value(node.property, {}, {})) return;
   if (std::ranges::find(found, node.property) == found.end()) found.push_back(node.property);
 }
 

@@ -8,6 +8,7 @@
 
 #include <set>
 #include "base/crypto.h"
+#include "model/plan/one_test.h"
 #include "scheduling/queue/pace.h"
 #include "scheduling/select/slicing.h"
 
@@ -62,7 +63,10 @@ Pieces into_pieces(const std::vector<Entry>& entries) {
 std::string describe_conditions(const Plan& plan) {
   Strings parts{plan.filter, fmt::format("{} {} {} {}", plan.repeat, plan.minimum_tests, plan.retry.retries,
                                          plan.retry.fail_on_flaky)};
-  for (const Rule& rule : plan.rules) parts.push_back(fmt::format("{} {}", rule.filter, rule.quarantine));
+  for (const Rule& rule : plan.rules) {
+    // A project's quarantine may begin or end between two jobs, and each report says what it forgave.
+    if (!is_project_quarantine(rule)) parts.push_back(fmt::format("{} {}", rule.filter, rule.quarantine));
+  }
   for (const Scripts* scripts : {&plan.run_scripts, &plan.agent_scripts})
     parts.insert(parts.end(), {join(scripts->setup, " "), join(scripts->cleanup, " ")});
   std::set<std::string> suites;

@@ -70,7 +70,7 @@ def test_each_call_needs_its_role_and_answers_as_documented(lab, muster, scripte
         if path.endswith("/load"):
             assert b"is not a load run" in ask(server, method, target, **tokens["viewer"])[1]
             continue
-        if method == "DELETE":
+        if (method, path) == ("DELETE", "/agents/{agent}"):
             muster("runs", "cancel", "--remote", "last")
             lab.wait_for_state("agent-1", "offline")
             muster("runs", "watch", "--remote")

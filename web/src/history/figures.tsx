@@ -65,7 +65,8 @@ export function Rankings({ project, limit }: { project: string; limit: number })
       {(reply) => (
         <>
           <p class="dim">
-            The tests of the latest {counted(reply.runs, "run")}.{!reply.complete && " Others are still being read…"}
+            These rankings are of the latest {counted(reply.runs, "run")}, on any branch.
+            {!reply.complete && " Others are still being read…"}
           </p>
           {rankings.map(([kind, title, shown, ifEmpty]) => (
             <section aria-label={title}>

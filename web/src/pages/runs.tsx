@@ -65,7 +65,7 @@ function Finished({ runs }: { runs: RunSummary[] }) {
             </td>
             <Name run={run} />
             <td>
-              <a href={link("runs", { project: run.project })}>{run.project}</a>
+              <a href={link("projects", { project: run.project })}>{run.project}</a>
             </td>
             <td class="long">{run.labels.branch}</td>
             <td>{run.user}</td>

@@ -1,7 +1,8 @@
-import { type Outcome, query, useApi } from "../api";
+import { type Me, type Outcome, query, useApi } from "../api";
 import { Chart } from "../chart";
 import { counted, duration, isFailure, moment } from "../format";
 import { countFailures, patternsIn, type Result } from "../history/patterns";
+import { TestQuarantine } from "../history/quarantine";
 import { Await, Badge, Empty, Some, Table, Title } from "../parts";
 import { link } from "../route";
 
@@ -9,6 +10,10 @@ interface History {
   complete: boolean;
   results: Result[];
 }
+
+/** Whole milliseconds would give a quick test's axis the same label twice. */
+const fineDuration = (seconds: number) =>
+  seconds < 0.01 ? `${Number((seconds * 1000).toFixed(3))} ms` : duration(seconds);
 
 function Results({ name, results }: { name: string; results: Result[] }) {
   const executed = results.filter(({ outcome }) => outcome === "passed" || isFailure(outcome));
@@ -37,7 +42,7 @@ function Results({ name, results }: { name: string; results: Result[] }) {
         title="Duration of each attempt, oldest first"
         xLabel="Attempt"
         x={oldestFirst.map((_result, index) => index + 1)}
-        format={duration}
+        format={fineDuration}
         series={[
           { label: "Passed", colour: "good", values: points((outcome) => outcome === "passed"), style: "points" },
           { label: "Failed", colour: "bad", values: points(isFailure), style: "points" },
@@ -69,14 +74,16 @@ function Results({ name, results }: { name: string; results: Result[] }) {
   );
 }
 
-export function TestPage({ params: { project, source, name } }: { params: Record<string, string> }) {
+export function TestPage({ params: { project, source, name }, me }: { params: Record<string, string>; me: Me }) {
   const history = useApi<History>(`results?${query({ project, source, name })}`, 0.5, ({ complete }) => !complete);
   return (
     <>
       <Title text={name ?? "Test"} />
       <p class="dim">
-        {source} · {project} {history.value?.complete === false && "· still reading older runs…"}
+        {source} · <a href={link("projects", { project })}>{project}</a>{" "}
+        {history.value?.complete === false && "· still reading older runs…"}
       </p>
+      <TestQuarantine test={{ project, source, name }} me={me} />
       <Await of={history}>
         {({ results, complete }) =>
           results.length > 0 ? (

@@ -1,5 +1,6 @@
 // The three ways to look through a run's tests: by cause of failure, as a list, and by configuration.
-import { useMemo } from "preact/hooks";
+import { useMemo, useRef } from "preact/hooks";
+import { useApi } from "../api";
 import { counted, duration, groupBy, isFailure } from "../format";
 import { Badge, Empty, Some, Table, Text } from "../parts";
 import { linkWith } from "../route";
@@ -24,41 +25,67 @@ function reveal(row: HTMLElement | null) {
   });
 }
 
-function TestTable({ run, tests, opened, step }: Props & { step: number }) {
+/** The controller's limit. */
+const mostPrecedents = 50;
+
+/** By key, what earlier runs say of each failure among `tests`, or beyond the first few only of the opened one. */
+function usePrecedents({ run, tests, opened }: Props): Map<string, string> {
+  const failed = tests.filter(
+    (test, index) => isFailure(test.outcome) && (index < mostPrecedents - 1 || test === opened),
+  );
+  const asked = failed.map(({ id, source, name, configuration }) => ({
+    source,
+    name,
+    configuration,
+    parent: run.listed[id].name,
+  }));
+  const path = run.report || failed.length === 0 ? undefined : `runs/${run.summary.id}/precedents`;
+  const texts = useApi<string[]>(path, 0, undefined, { tests: asked }).value;
+  // What is known stays on the page while a live run's next failure is asked about.
+  const known = useRef(new Map<string, string>()).current;
+  texts?.forEach((text, index) => known.set(failed[index].key, text));
+  return known;
+}
+
+function TestRows({ run, tests, opened }: Props) {
+  const precedents = usePrecedents({ run, tests, opened });
   return (
-    <Some of={tests} pinned={opened} step={step}>
-      {(shown) => (
-        <Table headings={["Outcome", "Test", "Source", "Agent", "#Time"]}>
-          {shown.map((test) => {
-            const last = test.attempts.at(-1);
-            return [
-              <tr key={test.key} ref={test === opened ? reveal : undefined}>
-                <td class="tight">
-                  <Badge of={test.outcome ?? "waiting"} /> {test.quarantined && <span class="dim">quarantined</span>}
-                </td>
-                <td class="name">
-                  <a href={toggle(test, opened)} aria-expanded={test === opened}>
-                    {titleOf(test)}
-                  </a>
-                </td>
-                <td class="dim">{test.source}</td>
-                <td>{last?.agent}</td>
-                <td class="number">{last && duration(last.duration)}</td>
-              </tr>,
-              test === opened && (
-                <tr key={`${test.key} evidence`}>
-                  <td colSpan={5} class="whole">
-                    <Evidence run={run} test={test} />
-                  </td>
-                </tr>
-              ),
-            ];
-          })}
-        </Table>
-      )}
-    </Some>
+    <Table headings={["Outcome", "Test", "Source", "Agent", "#Time"]}>
+      {tests.map((test) => {
+        const last = test.attempts.at(-1);
+        return [
+          <tr key={test.key} ref={test === opened ? reveal : undefined}>
+            <td class="tight">
+              <Badge of={test.outcome ?? "waiting"} /> {test.quarantined && <span class="dim">quarantined</span>}
+            </td>
+            <td class="name">
+              <a href={toggle(test, opened)} aria-expanded={test === opened}>
+                {titleOf(test)}
+              </a>
+              {isFailure(test.outcome) && <div class="dim">{precedents.get(test.key)}</div>}
+            </td>
+            <td class="dim">{test.source}</td>
+            <td>{last?.agent}</td>
+            <td class="number">{last && duration(last.duration)}</td>
+          </tr>,
+          test === opened && (
+            <tr key={`${test.key} evidence`}>
+              <td colSpan={5} class="whole">
+                <Evidence run={run} test={test} />
+              </td>
+            </tr>
+          ),
+        ];
+      })}
+    </Table>
   );
 }
+
+const TestTable = ({ run, tests, opened, step }: Props & { step: number }) => (
+  <Some of={tests} pinned={opened} step={step}>
+    {(shown) => <TestRows run={run} tests={shown} opened={opened} />}
+  </Some>
+);
 
 const messageOf = (test: Test) =>
   test.reason || test.attempts.filter((attempt) => isFailure(attempt.outcome)).at(-1)?.message || "No message";

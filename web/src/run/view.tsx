@@ -3,7 +3,7 @@ import type { ComponentChildren } from "preact";
 import { useMemo } from "preact/hooks";
 import type { Progress, RunSummary } from "../api";
 import { Search, useTyping } from "../filters";
-import { counted, duration, moment, number, outcomes, words } from "../format";
+import { counted, duration, isFailure, moment, number, outcomes, words } from "../format";
 import { Badge, Bar, Title } from "../parts";
 import { linkWith } from "../route";
 import { Files } from "./evidence";
@@ -30,13 +30,19 @@ export const RunHeading = ({ summary, children }: { summary: RunSummary; childre
     <p class="dim">
       {[summary.project, summary.user, describeRevision(summary.labels)].filter(Boolean).join(" · ")} ·{" "}
       {moment(summary.created_at)} ·{" "}
-      {summary.exit_code === null ? describeProgress(summary.progress) : duration(summary.duration_s)}
+      <span class="together">
+        {summary.exit_code === null ? describeProgress(summary.progress) : duration(summary.duration_s)}
+      </span>
     </p>
   </>
 );
 
 function Counts({ run }: { run: Run }) {
   const parts = outcomes.map((outcome): [string, number] => [outcome, run.counts.get(outcome) ?? 0]);
+  const forgiven = useMemo(
+    () => run.tests.filter((test) => test.quarantined && isFailure(test.outcome)).length,
+    [run, run.version],
+  );
   const running = (run.summary.progress?.running ?? []).filter(({ test }) => test < run.listed.length);
   return (
     <>
@@ -44,6 +50,7 @@ function Counts({ run }: { run: Run }) {
       <p class="legend" role="status">
         <strong>{counted(run.tests.length, "test")}</strong>
         {parts.map(([outcome, count]) => count > 0 && [<i class={outcome} />, ` ${number(count)} ${words(outcome)} `])}
+        {forgiven > 0 && `(${counted(forgiven, "failure")} in quarantine)`}
       </p>
       {running.length > 0 && (
         <ul class="running" aria-label="Running now">
