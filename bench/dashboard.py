@@ -3,14 +3,12 @@
 from __future__ import annotations
 
 import gzip
-import shutil
 import statistics
-import subprocess
 import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from harness import MUSTER, ROOT, Figure, lab, seconds, timed
+from harness import MUSTER, Figure, lab, seconds, timed
 from workloads import run, trivial
 
 
@@ -22,11 +20,7 @@ def bench_large_run(folder: Path) -> Iterator[Figure]:
     here = trivial(folder, 10_000)
     with lab(folder / "lab", 2) as remote:
         run(here, remote.env, *copies(10))
-        remote.agents.append(subprocess.Popen([MUSTER, "ui", "--no-open"], env=remote.env, stdout=subprocess.PIPE))
-        assert remote.agents[-1].stdout
-        link = remote.agents[-1].stdout.readline().decode().split()[-1]
-        command = ["node", "tests/speed.mjs", link, str(shutil.which("chromium"))]
-        opening, search = map(float, subprocess.check_output(command, cwd=ROOT / "web").split())
+        opening, search = remote.time_in_browser("speed.mjs")
     yield Figure("A run of 100,000 tests is usable", seconds(opening), "", "", "≤ 1 s", opening <= 1)
     yield Figure("Its slowest search", seconds(search), "", "", "≤ 100 ms", search <= 0.1)
     size = len(gzip.compress((MUSTER.parent / "embedded" / "dashboard.inc").read_bytes())) / 1024

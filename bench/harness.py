@@ -6,6 +6,7 @@ import http.client
 import json
 import os
 import random
+import shutil
 import ssl
 import statistics
 import subprocess
@@ -127,6 +128,17 @@ class Lab:
 
         return get
 
+    def time_in_browser(self, script: str, *arguments: str) -> list[float]:
+        """The seconds that a script of web/tests prints, when given this lab's dashboard."""
+        with subprocess.Popen([MUSTER, "ui", "--no-open"], env=self.env, stdout=subprocess.PIPE, text=True) as relay:
+            try:
+                assert relay.stdout
+                link = relay.stdout.readline().split()[-1]
+                command = ["node", f"tests/{script}", link, str(shutil.which("chromium")), *arguments]
+                return [float(word) for word in subprocess.check_output(command, cwd=ROOT / "web").split()]
+            finally:
+                relay.terminate()
+
     def history_path(self, name: str) -> str:
         """The API's path for the past results of a test of the latest run, once they are all there."""
         get = self.api()
@@ -139,10 +151,11 @@ class Lab:
         return path
 
     def add_agents(self, count: int, token: str, slots: int = 1) -> None:
-        for name in (f"a{number}" for number in range(count)):
+        total = len(self.agents) + count
+        for name in (f"a{number}" for number in range(len(self.agents), total)):
             options = "--data", self.folder / name, "--name", name, "--slots", slots, "--join", token
             self.agents.append(self.start("agent", *options))
-        self.wait_for_agents(count)
+        self.wait_for_agents(total)
 
     def wait_for_agents(self, count: int) -> None:
         deadline = time.monotonic() + 120

@@ -1,20 +1,9 @@
 // Prints the seconds until run 1 is usable, and the slowest of a few searches. Usage: speed.mjs LINK CHROMIUM
 import { argv, stdout } from "node:process";
-import { chromium } from "@playwright/test";
+import { launch, secondsUntil } from "./timing.mjs";
 
-const browser = await chromium.launch({
-  executablePath: argv[3],
-  args: ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"],
-});
-const page = await browser.newPage();
-await page.goto(argv[2]);
-const openings = [];
-for (let round = 0; round < 3; round++) {
-  await page.goto("about:blank");
-  await page.goto(`${new URL(argv[2]).origin}/#/runs/1`);
-  const shown = await page.waitForFunction(() => document.querySelector("tbody tr") && performance.now());
-  openings.push(await shown.jsonValue());
-}
+const { browser, page } = await launch(argv[2], argv[3]);
+const opening = await secondsUntil(page, argv[2], "runs/1", "Show more");
 const searches = await page.evaluate(async () => {
   const times = [];
   const field = document.querySelector("input[type=search]");
@@ -27,5 +16,5 @@ const searches = await page.evaluate(async () => {
   }
   return times;
 });
-stdout.write(`${openings.sort((a, b) => a - b)[1] / 1000} ${Math.max(...searches) / 1000}\n`);
+stdout.write(`${opening} ${Math.max(...searches) / 1000}\n`);
 await browser.close();
