@@ -3,10 +3,24 @@
 #include <fmt/core.h>
 #include <algorithm>
 #include "base/overloaded.h"
+#include "model/host_lock.h"
 #include "scheduling/run/forecast.h"
 #include "scheduling/run/spread_advice.h"
 
 namespace muster {
+namespace {
+
+/// A host that has a machine's whole share runs a test in each of its slots, and so would run two that share a lock.
+std::uint32_t slots_for(const LaneTerms& terms, std::uint32_t agent_slots) {
+  if (terms.alone) return agent_slots;
+  std::uint32_t most = agent_slots;
+  for (const Lock& lock : has_host_lock(terms.locks) ? terms.locks : std::vector<Lock>()) {
+    if (!has_host_lock({lock}) && lock.capacity == 1) most = 1;
+  }
+  return std::clamp(terms.slots, 1U, most);
+}
+
+}  // namespace
 
 Run::Run(Submission& submission, LabState& lab, const LockTable& locks, Seconds now)
     : user_(submission.user), locks_(locks), state_(submission, lab, now) {
@@ -128,7 +142,7 @@ Run::Offer Run::offer(LeaseId id, AgentId agent, Seconds now) {
   std::set<LaneId> passed_over;
   while (const std::optional<LaneId> lane = state_.backlog.choose(agent, locks_, passed_over)) {
     const LaneTerms& terms = state_.backlog.terms(*lane);
-    const std::uint32_t slots = terms.alone ? taker.profile.slots : std::clamp(terms.slots, 1U, taker.profile.slots);
+    const std::uint32_t slots = slots_for(terms, taker.profile.slots);
     const bool ahead = taker.used_slots + slots > taker.profile.slots;
     if (ahead && !(taker.wants_lease_ahead() && leases_.may_wait_on(*lane, agent))) return {.awaits_slots = true};
     const bool may_be_locked = !terms.locks.empty() && !state_.lab.awaited.empty();
