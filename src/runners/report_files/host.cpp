@@ -18,6 +18,8 @@ namespace {
 /// Keeps the command line short enough for any system.
 constexpr std::size_t most_files_in_a_command = 100;
 
+constexpr int shells_status_for_no_command = 127;
+
 /// A shared command is given up before the agent, which sees no test start, takes the host for hung.
 constexpr double share_of_time_limit = 0.9;
 
@@ -88,12 +90,21 @@ class FileHost final : public Host {
     return fill_in(suite_, slot_, files, report_);
   }
 
+  /// A test's own script may lack a program too, but by then the framework has as a rule written its report.
+  bool lacks_a_program(const std::string& output) const {
+    std::error_code absent;
+    const bool has_report = fs::exists(report_) && !fs::is_empty(report_, absent);
+    return !has_report && (contains(output, "not found") || contains(output, "No such file"));
+  }
+
   /// Nothing if the agent stopped it.
   std::optional<FileEnd> run_alone(Batch& batch, std::size_t index) {
     const Strings files{batch.test(index).name};
     const std::optional<platform::Completed> done = run_test_process(slot_.launcher, command_for(files), batch, index);
     if (!done) return std::nullopt;
     const platform::ExitStatus& status = done->status;
+    if (status.code == shells_status_for_no_command && lacks_a_program(done->output))
+      throw HostFailure("a program that the command needs is not on the PATH", done->output);
     TestResult result;
     Results results;
     try {
@@ -109,7 +120,9 @@ class FileHost final : public Host {
                    (failed && status.signal == 0 ? hint : "") + done->output);
       }
       if (!failed && !status.succeeded()) throw Error("reported no failure");
-      if (status.succeeded() && sort_by_file(results, files)) reports_name_files_ = true;
+      if (is_usual_status(status, results, suite_) && sort_by_file(results, files)) reports_name_files_ = true;
+      // The rest of the command's time is a start-up that files can share, and the scheduler sizes batches by that.
+      if (reports_name_files_ && may_share_ && time_in(results) > 0) result.duration_s = time_in(results);
     } catch (const Error& error) {
       const bool died = status.signal != 0 || (status.succeeded() && !fs::exists(report_));
       result = {.outcome = died ? Outcome::crashed : Outcome::failed,
@@ -172,11 +185,11 @@ class FileHost final : public Host {
       return true;
     }
     if (!status.succeeded()) batch.doubt_exit_status();
-    const Seconds overhead_s =
-        std::max(steady_now() - began - time_in(results), 0.0) / static_cast<double>(files.size());
+    // Reports without times leave only the command's own.
+    const Seconds guess_s = time_in(results) > 0 ? 0 : (steady_now() - began) / static_cast<double>(files.size());
     for (std::size_t at = 0; at < indexes.size(); ++at) {
       TestResult result = verdict_of((*sorted)[at]);
-      result.duration_s = time_in((*sorted)[at]) + overhead_s;
+      result.duration_s = time_in((*sorted)[at]) + guess_s;
       if (is_failure(result.outcome)) batch.printed(indexes[at], output);
       report_cases((*sorted)[at], batch, indexes[at]);
       batch.finished(indexes[at], std::move(result));

@@ -110,11 +110,12 @@ def test_nodes_test_runner_after_init(muster, place):
     assert "subtracts" in result.text
 
 
-def test_a_missing_runtime_is_named(muster, place):
+@pytest.mark.parametrize("command", [["no-such-runtime", "{report}", "{files}"], "no-such-runtime {report} {files}"])
+def test_a_missing_runtime_is_named_and_blames_no_test(muster, place, command):
     muster.write("a.case", "")
-    muster.write("muster.toml", plan(["no-such-runtime", "{report}", "{files}"], "*.case"))
+    muster.write("muster.toml", plan(command, "*.case"))
     result = place.run(slots=1).expect(1)
-    assert "no-such-runtime" in result.text and result.count("passed") == 0
+    assert "no-such-runtime" in result.text and result.outcomes == {"a.case": "not_run"}
 
 
 FAILING = "<testsuite><testcase name='good'/><testcase name='bad'><failure/></testcase></testsuite>"
