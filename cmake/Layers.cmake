@@ -1,5 +1,5 @@
 # Builds src/<name> as the library muster_<name>. The other arguments go to target_link_libraries.
-# A Python file in the folder is embedded: `#include "runners/x/shim.py.inc"` gives it as a string literal.
+# A Python or .cjs file in the folder is embedded: `#include "runners/x/shim.py.inc"` gives it as a string literal.
 # `#include "runners/x/shim.inc"` gives all the files of a folder named shim, as {"path", "text"} pairs.
 function(muster_layer name)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/${name}/*.cpp)
@@ -13,7 +13,7 @@ function(muster_layer name)
   target_include_directories(muster_${name} PUBLIC src PRIVATE ${PROJECT_BINARY_DIR}/embedded)
   target_link_libraries(muster_${name} ${ARGN})
 
-  file(GLOB_RECURSE shims CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/src src/${name}/*.py)
+  file(GLOB_RECURSE shims CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/src src/${name}/*.py src/${name}/*.cjs)
   foreach(shim IN LISTS shims)
     set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS src/${shim})
     file(READ src/${shim} text)

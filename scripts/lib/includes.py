@@ -14,10 +14,16 @@ AROUND_LAUNCHER = re.compile(
     r"direct_launcher|run_to_end|platform::find_program"
     r"|platform::(Process|Listener)( \w+)?[({]|platform::Listener \w*[a-z];"  # A local or a temporary.
     r"|<platform::Process>|<platform::Listener>( \w+)?[({]"
-    r"|\bprocess_\((?!launcher)"
+    r"|\bprocess_\((?!(slot\.)?launcher)"
 )
 # The launcher itself, and what builds and lists a project on the client.
-MAY_REACH_THE_MACHINE = {"launcher.h", "launcher.cpp", "ctest/project/build_folder.cpp", "dotnet/build/projects.cpp"}
+MAY_REACH_THE_MACHINE = {
+    "launcher.h",
+    "launcher.cpp",
+    "ctest/project/build_folder.cpp",
+    "dotnet/build/projects.cpp",
+    "toolchain/build_tool.cpp",
+}
 
 
 def allowed_layers() -> dict[str, set[str]]:

@@ -95,6 +95,20 @@ install_cpp_frameworks() {
   fetch_debian_source cjson
 }
 
+# Debian's Go and Rust are too old. A Rust that the machine has already will do.
+install_other_languages() {
+  install_from_conda_forge go 'go-nocgo>=1.24'
+  command -v cargo >/dev/null || install_from_conda_forge rust 'rust>=1.81'
+  install_packages ruby-rspec ruby-rspec-junit-formatter maven default-jdk-headless junit4 libsurefire-java \
+    libmaven-compiler-plugin-java libmaven-resources-plugin-java
+  install_node_frameworks
+}
+
+install_node_frameworks() {
+  [[ tests/node/node_modules/.package-lock.json -nt tests/node/package-lock.json ]] ||
+    npm --prefix tests/node ci --ignore-scripts --loglevel=error >&2
+}
+
 install_nomad() { install_from_conda_forge nomad 'nomad>=1.7'; }
 
 # The tests start these themselves, so the services that a new installation brings are not wanted.

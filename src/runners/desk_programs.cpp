@@ -22,16 +22,17 @@ struct Complaint {
   std::string_view after;
 };
 
-// From shells, `env`, Python, Node.js, .NET and Muster.
-constexpr std::array<Complaint, 9> complaints_of_starters{{{": ", ": not found"},
-                                                           {": ", ": command not found"},
-                                                           {"env: ‘", "’: No such file"},
-                                                           {"env: '", "': No such file"},
-                                                           {"No such file or directory: '", "'"},
-                                                           {"spawn ", " ENOENT"},
-                                                           {"spawnSync ", " ENOENT"},
-                                                           {"trying to start process '", "'"},
-                                                           {"cannot start ", ":"}}};
+// From shells, `env`, Python, Node.js, Go, .NET and Muster.
+constexpr std::array<Complaint, 10> complaints_of_starters{{{": ", ": not found"},
+                                                            {": ", ": command not found"},
+                                                            {"env: ‘", "’: No such file"},
+                                                            {"env: '", "': No such file"},
+                                                            {"No such file or directory: '", "'"},
+                                                            {"spawn ", " ENOENT"},
+                                                            {"spawnSync ", " ENOENT"},
+                                                            {"exec: \"", "\": executable file not found"},
+                                                            {"trying to start process '", "'"},
+                                                            {"cannot start ", ":"}}};
 
 constexpr std::array<Complaint, 6> complaints_of_skips{{{"\n", " not found"},
                                                         {"\n", " not installed"},

@@ -6,6 +6,7 @@
 #include <set>
 #include <utility>
 #include "files/glob.h"
+#include "runners/repository/inner_projects.h"
 
 namespace muster {
 namespace {
@@ -18,6 +19,7 @@ constexpr std::array unsearched_folders{"CMakeFiles", "node_modules", "obj", "re
 bool may_hold_programs(const fs::path& folder) {
   const std::string name = folder.filename().string();
   std::error_code unreadable;
+  if (name == "target" && fs::exists(folder.parent_path() / "Cargo.toml", unreadable)) return false;
   return !name.starts_with('.') && std::ranges::count(unsearched_folders, name) == 0 &&
          !fs::exists(folder / "pyvenv.cfg", unreadable) && !fs::exists(folder / "conda-meta", unreadable);
 }
@@ -84,6 +86,21 @@ class ProgramSearch {
   std::set<fs::path> visited_;
 };
 
+/// A project runs its own test programs.
+void add_loose_programs(const fs::path& folder, FolderContents& contents) {
+  FolderContents programs;
+  ProgramSearch().run(folder, programs);
+  std::erase_if(programs.found, [&](const FoundTests& program) {
+    return std::ranges::any_of(contents.found, [&](const FoundTests& project) {
+      const bool builds_programs = project.framework == program.framework || project.framework->name == "ctest";
+      return builds_programs && is_within(program.target, project.target);
+    });
+  });
+  if (programs.found.empty()) return;
+  contents.found.insert(contents.found.end(), programs.found.begin(), programs.found.end());
+  contents.left_out.insert(contents.left_out.end(), programs.left_out.begin(), programs.left_out.end());
+}
+
 }  // namespace
 
 const Framework* recognise(const fs::path& file) {
@@ -115,29 +132,38 @@ FolderContents look_into(const fs::path& folder) {
   for (const Framework& framework : frameworks()) {
     if (framework.owns_folder != nullptr && framework.owns_folder(folder)) return {{{&framework, folder}}};
   }
+  FolderContents contents;
   std::vector<std::pair<FolderClaim, const Framework*>> claims;
   for (const Framework& framework : frameworks()) {
     if (framework.recognises == nullptr || !framework.recognises(folder)) continue;
-    claims.emplace_back(framework.folder_claim != nullptr ? framework.folder_claim(folder) : FolderClaim(), &framework);
-  }
-  std::ranges::stable_sort(claims, {}, [](const auto& claim) { return claim.first.strength; });
-  const auto surest = claims.empty() ? FolderClaim::Strength::loose_files : claims.back().first.strength;
-
-  FolderContents contents;
-  for (const auto& [claim, framework] : claims) {
-    if (claim.strength == surest) {
-      contents.found.push_back({framework, folder});
-    } else if (!claim.if_beaten.empty()) {
-      contents.left_out.push_back(claim.if_beaten);
+    if (shares_its_folder(framework)) {
+      contents.found.push_back({&framework, folder});
+    } else {
+      claims.emplace_back(framework.folder_claim != nullptr ? framework.folder_claim(folder) : FolderClaim(),
+                          &framework);
     }
   }
-  if (surest != FolderClaim::Strength::loose_files) return contents;
-  ProgramSearch().run(folder, contents);
-  if (contents.found.size() == claims.size()) return contents;
-  // A claim that stands for no tests gives way to programs too.
-  for (const auto& claim : claims) {
-    if (!claim.first.if_beaten.empty()) continue;
-    std::erase_if(contents.found, [&](const FoundTests& tests) { return tests.framework == claim.second; });
+  using Strength = FolderClaim::Strength;
+  std::ranges::stable_sort(claims, {}, [](const auto& claim) { return claim.first.strength; });
+  const Strength surest = claims.empty() ? Strength::loose_files : claims.back().first.strength;
+  const auto wins = [&](const FolderClaim& claim) {
+    return claim.strength == Strength::project ||
+           (claim.strength == surest && surest == Strength::unconfirmed && !claim.if_beaten.empty());
+  };
+  for (const auto& [claim, framework] : claims) {
+    if (wins(claim)) contents.found.push_back({framework, folder});
+  }
+  add_inner_projects(folder, contents);
+  if (surest == Strength::loose_files || (!wins(claims.back().first) && !contents.found.empty()))
+    add_loose_programs(folder, contents);
+  for (const auto& [claim, framework] : claims) {
+    if (wins(claim) || claims_only_inner_projects(*framework, folder, contents)) continue;
+    if (claim.strength != surest) {
+      if (!claim.if_beaten.empty()) contents.left_out.push_back(claim.if_beaten);
+    } else if (!claim.if_beaten.empty() || contents.found.empty()) {  // A claim that stands for no tests gives way.
+      std::erase_if(contents.found, [outer = framework](const FoundTests& inner) { return inner.framework == outer; });
+      contents.found.insert(contents.found.begin(), {framework, folder});
+    }
   }
   return contents;
 }

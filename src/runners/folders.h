@@ -15,7 +15,8 @@ struct FoundTests {
 
 struct FolderContents {
   std::vector<FoundTests> found;
-  Strings left_out;  ///< A line for the user on each kind of test that may be there, and is not in `found`.
+  Strings left_out;     ///< A line for the user on each kind of test that may be there, and is not in `found`.
+  Strings need_a_plan;  ///< A line on each project that runs only with what `muster init` writes for it.
 };
 
 /// The first framework that recognises a file, or null.
@@ -26,7 +27,7 @@ bool is_unknown_program(const fs::path& file, bool or_script);
 
 bool is_named_like_tests(const fs::path& file);
 
-/// Each project that the folder is, or else the test programs in it.
+/// Each project that the folder is or holds, and the test programs that belong to none.
 FolderContents look_into(const fs::path& folder);
 
 }  // namespace muster

@@ -77,6 +77,8 @@ const Strings& variables_that_travel() {
                              "DJANGO_CONFIGURATION",
                              "DJANGO_SETTINGS_MODULE",
                              "DOTNET_ENVIRONMENT",
+                             "GODEBUG",
+                             "GORACE",
                              "LSAN_OPTIONS",
                              "NODE_ENV",
                              "PYTEST_ADDOPTS",
@@ -85,6 +87,8 @@ const Strings& variables_that_travel() {
                              "PYTHONDEVMODE",
                              "PYTHONHASHSEED",
                              "PYTHONWARNINGS",
+                             "RUST_BACKTRACE",
+                             "RUST_MIN_STACK",
                              "TSAN_OPTIONS",
                              "TZ",
                              "UBSAN_OPTIONS"};

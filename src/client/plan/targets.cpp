@@ -95,7 +95,8 @@ class Resolver {
     for (const fs::path& match : glob_through_links(pattern)) {
       suite.target = match.string();
       // A pattern also matches files that hold no tests.
-      if (!suite.runner.empty() || !contents_of(match).found.empty()) {
+      const FolderContents contents = suite.runner.empty() ? contents_of(match) : FolderContents();
+      if (!suite.runner.empty() || !contents.found.empty() || !contents.need_a_plan.empty()) {
         add(suite, true);
       } else {
         check_holds_no_tests(match, pattern);
@@ -139,6 +140,11 @@ class Resolver {
     }
     const FolderContents contents = contents_of(suite.target);
     const std::string name = suite.target == project_ ? "this folder" : name_for(suite.target, project_);
+    if (!contents.need_a_plan.empty()) {
+      throw InputError(
+          fmt::format("{} has tests that run only with a plan: {}", name, join(contents.need_a_plan, ", ")),
+          "let `muster init` write one, or name the other tests to run");
+    }
     if (contents.found.empty()) {
       const auto adopts = [&](const Framework& framework) {
         return framework.adopts != nullptr && framework.adopts(suite.target);
@@ -171,7 +177,7 @@ class Resolver {
       // A tool may link a framework and have no tests.
       if (tests.target != suite.target) {
         part.found_in = name_for(suite.target, project_);
-        part.expects_tests = is_named_like_tests(tests.target);
+        part.expects_tests = is_named_like_tests(tests.target) || fs::is_directory(tests.target);
       }
       add_as(std::move(part), *tests.framework, true);
     }

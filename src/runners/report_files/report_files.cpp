@@ -7,7 +7,7 @@
 #include "formats/plan_file.h"
 #include "runners/report_files/command_template.h"
 #include "runners/report_files/host.h"
-#include "runners/report_files/javascript.h"
+#include "runners/repository/drafts.h"
 
 namespace muster {
 namespace {
@@ -105,7 +105,7 @@ Framework junit_framework() {
           .make_runner = [](SuiteContext context) -> std::unique_ptr<Runner> {
             return std::make_unique<JUnitRunner>(std::move(context.suite));
           },
-          .draft_suite = draft_javascript_suite};
+          .draft_suite = draft_plan_entries};
 }
 
 }  // namespace muster

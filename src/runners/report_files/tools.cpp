@@ -26,8 +26,12 @@ void ask_for_tools(Suite& suite, Launcher& launcher) {
   if (!contains(program, "/") && launcher.find_program(program, environment)) suite.options[program_option] = program;
   constexpr std::array<std::string_view, 5> of_node{"node", "npx", "npm", "pnpm", "yarn"};
   const bool uses_node = std::ranges::count(of_node, program) > 0 || contains(program, "node_modules");
-  if (!uses_node || suite.options.contains(node_option) || chooses_by_attribute(suite, "node")) return;
-  if (std::string version = node_version(launcher, environment); !version.empty())
+  if (uses_node) ask_for_node(suite, launcher);
+}
+
+void ask_for_node(Suite& suite, Launcher& launcher) {
+  if (suite.options.contains(node_option) || chooses_by_attribute(suite, "node")) return;
+  if (std::string version = node_version(launcher, platform::environment_at_desk()); !version.empty())
     suite.options[node_option] = std::move(version);
 }
 

@@ -1,0 +1,9 @@
+#pragma once
+
+#include "runners/framework.h"
+
+namespace muster {
+
+Framework go_framework();
+
+}  // namespace muster

@@ -1,0 +1,205 @@
+#include "runners/javascript/node_runner.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <atomic>
+#include <cstdint>
+#include <mutex>
+#include <set>
+
+#include "model/host_lock.h"
+#include "runners/javascript/batch_reader.h"
+#include "runners/toolchain/shared_deaths.h"
+
+namespace muster::javascript {
+namespace {
+
+/// How far a suite's settings let its tests be shared out.
+enum class Sharing : std::uint8_t {
+  slots,     ///< Each slot keeps a process, which runs one file at a time.
+  machines,  ///< Each machine has one process of the framework, with its own workers.
+  none,      ///< One such process runs the whole suite.
+};
+
+/// What the hosts of one suite share on an agent.
+struct NodeSuite {
+  const Tool& tool;
+  SuiteContext context;
+
+  // The listing sets these before any host opens.
+  Sharing sharing = Sharing::machines;
+  std::size_t listed = 0;
+  bool has_thresholds = false;
+
+  SharedDeaths deaths;
+  std::atomic<bool> owes_thresholds = false;  ///< A run of all the files broke off before they were judged.
+
+  std::mutex mutex;
+  std::unique_ptr<NodeProcess> lister;  ///< It has loaded the framework, and goes on to be its slot's first host.
+  fs::path listers_scratch;
+
+  std::unique_ptr<NodeProcess> process_for(const Slot& slot) {
+    const std::scoped_lock lock(mutex);
+    if (lister && slot.scratch == listers_scratch) return std::move(lister);
+    return std::make_unique<NodeProcess>(tool, context, slot);
+  }
+};
+
+class SlotHost final : public Host {
+ public:
+  explicit SlotHost(std::unique_ptr<NodeProcess> node) : node_(std::move(node)) {}
+
+  HostEnd run(Batch& batch) override {
+    while (const std::optional<std::size_t> index = batch.take_next()) {
+      BatchReader reader(batch, {*index});
+      const bool is_done = node_->order(
+          {"run", "one", "1", batch.test(*index).selector}, batch,
+          [&](const Message& message) { reader.read(message); },
+          [&](std::string_view bytes) { batch.printed(*index, bytes); });
+      if (is_done) continue;
+      reader.keep_last_words();
+      HostEnd end = node_->broken_end();
+      if (!reader.running().empty()) end.output.clear();  // The file has it already.
+      return end;
+    }
+    return {};
+  }
+
+  bool persistent() const override { return true; }
+  void close(Job& job) override { node_->finish(job); }
+
+ private:
+  std::unique_ptr<NodeProcess> node_;
+};
+
+/// Runs the tests in one process of the framework, or with no `indexes` all that it finds.
+HostEnd run_in_one_process(NodeSuite& suite, const Slot& slot, Batch& batch, const std::vector<std::size_t>& indexes) {
+  const bool is_all = indexes.empty() || indexes.size() == suite.listed;
+  Strings order{"run", is_all ? "all" : "some", std::to_string(batch.slots())};
+  for (const std::size_t index : indexes) order.push_back(batch.test(index).selector);
+  const std::unique_ptr<NodeProcess> process = suite.process_for(slot);
+  BatchReader reader(batch, indexes);
+  const bool is_done = process->order(order, batch, [&](const Message& message) { reader.read(message); });
+  if (is_all && suite.has_thresholds) suite.owes_thresholds = !is_done;
+  if (is_done) {
+    process->finish(batch);
+    return {};
+  }
+  reader.keep_last_words();
+  const bool has_died = batch.wait({}, 0);  // Otherwise the agent stopped it.
+  const HostEnd end = process->broken_end();
+  if (has_died) suite.deaths.add(reader.running(), end);
+  if (has_died && indexes.empty() && reader.running().empty())
+    batch.fail(fmt::format("{} {} outside any test", suite.tool.title, end.how), end.output);
+  if (indexes.empty()) reader.withdraw_waiting_tests();
+  return end;
+}
+
+class MachineHost final : public Host {
+ public:
+  MachineHost(NodeSuite& suite, Slot slot) : suite_(suite), slot_(std::move(slot)) {}
+
+  HostEnd run(Batch& batch) override {
+    const std::vector<std::size_t> indexes = batch.take_all();
+    return indexes.empty() ? HostEnd() : run_in_one_process(suite_, slot_, batch, indexes);
+  }
+
+ private:
+  NodeSuite& suite_;
+  Slot slot_;
+};
+
+class NodeRunner final : public Runner {
+ public:
+  NodeRunner(const Tool& tool, SuiteContext context) : suite_{tool, std::move(context)} {}
+
+  Discovery discover(const Slot& slot, Job& job) override {
+    const Seconds began = steady_now();
+    auto process = std::make_unique<NodeProcess>(suite_.tool, suite_.context, slot);
+    Discovery discovery;
+    if (!process->order({"list"}, job, [&](const Message& message) { read_listing(message, discovery); })) {
+      const HostEnd end = process->broken_end();
+      job.fail(fmt::format("{} {} while listing its tests", suite_.tool.title, end.how), end.output);
+      return {};
+    }
+    if (suite_.has_thresholds && is_isolated()) {
+      job.fail("its coverage thresholds need all the files in one process", "hint: leave out --isolate, or coverage");
+      return {};
+    }
+    place(discovery.tests, slot);
+    discovery.one_at_a_time = suite_.sharing == Sharing::slots;
+    discovery.start_up_s = steady_now() - began;
+    suite_.listed = discovery.tests.size();
+    // Playwright's command serves a process only once.
+    if (!suite_.tool.lists_files) return discovery;
+    const std::scoped_lock lock(suite_.mutex);
+    suite_.lister = std::move(process);
+    suite_.listers_scratch = slot.scratch;
+    return discovery;
+  }
+
+  /// Playwright would load every test file once more for a listing.
+  std::optional<Constraints> offer_unlisted_run(const Slot& slot) override {
+    return suite_.tool.lists_files ? std::nullopt : std::optional(whole_machine(slot));
+  }
+
+  HostEnd run_unlisted(const Slot& slot, Batch& batch) override { return run_in_one_process(suite_, slot, batch, {}); }
+
+  Discovery discover_rest(const Slot& slot, Job& job, const Strings& finished) override {
+    Discovery discovery = discover(slot, job);
+    const std::set<std::string> names(finished.begin(), finished.end());
+    std::erase_if(discovery.tests, [&](const TestCase& test) { return names.contains(test.name); });
+    return discovery;
+  }
+
+  std::unique_ptr<Host> open_host(const Slot& slot) override {
+    if (suite_.sharing == Sharing::slots) return std::make_unique<SlotHost>(suite_.process_for(slot));
+    return std::make_unique<MachineHost>(suite_, slot);
+  }
+
+  void close(Job& job) override {
+    suite_.lister.reset();
+    suite_.deaths.report(job);
+    if (suite_.owes_thresholds) job.fail("its coverage thresholds were not judged, as its process was cut short", {});
+  }
+
+ private:
+  bool is_isolated() const {
+    const Isolation isolation = suite_.context.suite.isolation;
+    return isolation == Isolation::test || isolation == Isolation::group;
+  }
+
+  void read_listing(const Message& message, Discovery& discovery) {
+    if (message.is("file") || message.is("test")) discovery.tests.push_back(listed_test(message));
+    discovery.filtered |= message.is("optional");
+    suite_.has_thresholds |= message.is("thresholds");
+    if (message.is("sharing") && message.text(0) == "slots") suite_.sharing = Sharing::slots;
+    if (message.is("sharing") && message.text(0) == "none") suite_.sharing = Sharing::none;
+  }
+
+  /// Two suites of one tool on a machine would often want the same port.
+  Constraints whole_machine(const Slot& slot) const {
+    return {.slots = slot.count, .locks = {host_lock(std::string(suite_.tool.title), false)}};
+  }
+
+  void place(std::vector<TestCase>& tests, const Slot& slot) const {
+    if (suite_.sharing == Sharing::slots) return;
+    const auto placement = std::make_shared<Constraints>(whole_machine(slot));
+    for (TestCase& test : tests) {
+      test.constraints = placement;
+      if (suite_.sharing == Sharing::none && !is_isolated()) test.together = "suite";
+      if (suite_.context.suite.isolation == Isolation::test) test.together.clear();
+    }
+  }
+
+  NodeSuite suite_;
+};
+
+}  // namespace
+
+std::unique_ptr<Runner> make_node_runner(const Tool& tool, SuiteContext context) {
+  return std::make_unique<NodeRunner>(tool, std::move(context));
+}
+
+}  // namespace muster::javascript

@@ -1,0 +1,147 @@
+// Runs the files that the agent names with the project's own Vitest.
+const path = require("node:path");
+const { pathToFileURL } = require("node:url");
+const { Files, describe, judge, mostOutput, nameOf, refuse, requireFromProject, send, serve } = require("./agent.cjs");
+
+/**
+ * @typedef {import("vitest/node", { with: { "resolution-mode": "import" } }).TestModule} TestModule
+ * @typedef {import("vitest/node", { with: { "resolution-mode": "import" } }).Reporter} Reporter
+ * @typedef {import("vitest/node", { with: { "resolution-mode": "import" } }).ResolvedConfig} ResolvedConfig
+ * @typedef {Awaited<ReturnType<typeof load>>} Project
+ */
+
+/** @type {Project | undefined} */
+let project;
+let files = new Files([]);
+/** @type {WeakSet<TestModule>} */
+const reported = new WeakSet();
+/** @type {Set<string>} */
+const started = new Set();
+/** @type {Map<string, string>} What each test has printed, by its id. */
+const outputs = new Map();
+
+/** @param {TestModule} module */
+async function report(module) {
+  if (reported.has(module)) return;
+  reported.add(module);
+  const cases = [...module.children.allTests()].map((test) => {
+    const { state, errors = [] } = test.result();
+    return {
+      title: test.fullName,
+      outcome: state === "pending" ? "failed" : state,
+      milliseconds: test.diagnostic()?.duration ?? 0,
+      errors: state === "pending" ? ["Vitest gave no result for it"] : state === "failed" ? errors.map(describe) : [],
+      output: outputs.get(test.id),
+    };
+  });
+  const errors = [module, ...module.children.allSuites()].flatMap((suite) => suite.errors()).map(describe);
+  const isExplained = errors.length > 0 || cases.some(({ outcome }) => outcome === "failed");
+  if (module.state() === "failed" && !isExplained) errors.push("Vitest failed the file, and did not say why");
+  await files.report(module.moduleId, module.project.name, cases, errors);
+}
+
+/** @type {Reporter} */
+const reporter = {
+  onTestModuleQueued({ moduleId }) {
+    started.add(nameOf(moduleId));
+    void send("started", nameOf(moduleId));
+  },
+
+  onTestModuleEnd: report,
+
+  onUserConsoleLog({ taskId = "", content }) {
+    const task = project?.vitest.state.idMap.get(taskId);
+    if (task?.type === "test") outputs.set(taskId, ((outputs.get(taskId) ?? "") + content).slice(-mostOutput));
+    if (task) void send(task.type === "test" ? "said" : "printed", nameOf(task.file.filepath), content);
+  },
+
+  async onTestRunEnd(modules, unhandled) {
+    for (const module of modules) if (!["queued", "pending"].includes(module.state())) await report(module);
+    const errors = project?.vitest.config.dangerouslyIgnoreUnhandledErrors ? [] : unhandled.map(describe);
+    for (const error of errors) void send("error", "Vitest caught an unhandled error", error);
+    for (const name of files.unfinished())
+      void send("finished", name, started.has(name) ? "crashed" : "not_run", "Vitest gave no result for it");
+    await judge("Vitest", Boolean(process.exitCode), files.hasFailures || errors.length > 0);
+    // Coverage is judged next, and a missed threshold must not hide behind a test whose failure is forgiven.
+    process.exitCode = 0;
+  },
+};
+
+/**
+ * @param {import("./agent.cjs").Settings} settings
+ * @param {boolean} mayCover
+ */
+async function load({ artifacts, args }, mayCover) {
+  Object.assign(process.env, { TEST: "true", VITEST: "true", NODE_ENV: process.env.NODE_ENV ?? "test" });
+  /** @type {typeof import("vitest/node", { with: { "resolution-mode": "import" } })} */
+  const { createVitest, parseCLI } = await import(pathToFileURL(requireFromProject.resolve("vitest/node")).href);
+  const { filter, options } = parseCLI(["vitest", "run", ...args]);
+  refuse({ "--shard": options.shard, "--merge-reports": options.mergeReports, "--ui": options.ui });
+  // Vitest's own command does the same.
+  if (options.exclude) Object.assign(options, { cliExclude: [options.exclude].flat(), exclude: undefined });
+  if (filter.some((word) => word.includes(":"))) options.includeTaskLocation ??= true;
+  if (options.typecheck?.only !== undefined) options.typecheck.enabled ??= true;
+
+  const coverage = { ...options.coverage, reportOnFailure: true };
+  if (artifacts) coverage.reportsDirectory = path.join(artifacts, "coverage");
+  if (!mayCover) coverage.enabled = false;
+  const vitest = await createVitest("test", { ...options, coverage, bail: 0, run: true, watch: false });
+  Object(vitest).reporters.push(reporter);
+  return { vitest, filter, specifications: await vitest.getRelevantTestSpecifications(filter) };
+}
+
+/** @param {ResolvedConfig} config */
+function needsOneProcess(config) {
+  const { fileParallelism, poolOptions } = Object(config);
+  const pool = poolOptions?.[config.pool] ?? {};
+  const isSerial = fileParallelism === false || config.maxWorkers === 1 || pool.singleFork || pool.singleThread;
+  const { groupOrder, sequencer } = config.sequence;
+  const isOrdered = groupOrder || !["BaseSequencer", "RandomSequencer"].includes(sequencer?.name ?? "BaseSequencer");
+  return isSerial || isOrdered || config.coverage?.enabled || config.typecheck?.enabled;
+}
+
+void serve({
+  async list(settings) {
+    project = await load(settings, true);
+    const { vitest, specifications } = project;
+    if ([vitest, ...vitest.projects].some(({ config }) => needsOneProcess(config))) void send("sharing", "none");
+    if (vitest.config.coverage.enabled && vitest.config.coverage.thresholds) void send("thresholds");
+    if (vitest.config.passWithNoTests) void send("optional");
+    await new Files(specifications.map(({ moduleId }) => moduleId)).list();
+  },
+
+  async run(settings, { mode, workers, selectors }) {
+    if (mode !== "all" && project?.vitest.config.coverage.enabled) {
+      void send("note", "coverage is measured only when all the files run");
+      await project.vitest.close();
+      project = undefined;
+    }
+    project ??= await load(settings, mode === "all");
+    const { vitest, filter, specifications } = project;
+    Object.assign(vitest.config, { maxWorkers: Math.min(vitest.config.maxWorkers || workers, workers), minWorkers: 1 });
+    for (const { config } of vitest.projects) config.maxWorkers &&= Math.min(config.maxWorkers, workers);
+    const wanted = new Set(selectors);
+    const chosen = specifications.filter(({ moduleId }) => wanted.has(nameOf(moduleId)));
+    files = new Files(chosen.map(({ moduleId }) => moduleId));
+    if (mode === "all") {
+      await vitest.start(filter);
+    } else {
+      await (vitest.standalone ?? vitest.init).call(vitest);
+      await vitest.runTestSpecifications(chosen, false);
+    }
+    const isCovered = vitest.config.coverage.enabled;
+    if (process.exitCode)
+      void send("error", isCovered ? "the coverage is below its threshold" : "Vitest failed the run");
+    process.exitCode = 0;
+  },
+
+  async close() {
+    // Vitest only prints a global tear-down's failure.
+    if (project)
+      project.vitest.logger.error = (title, error) => {
+        if (title === "error during close") void send("error", "Vitest failed in its tear-down", describe(error));
+      };
+    await project?.vitest.close();
+    if (process.exitCode) await send("error", "Vitest failed in its tear-down");
+  },
+});

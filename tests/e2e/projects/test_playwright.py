@@ -1,0 +1,57 @@
+"""The runner for Playwright Test, without a browser. test_conformance.py has the rest."""
+
+import json
+from pathlib import Path
+
+import pytest
+from harness import lines_of
+from languages import use_node
+
+OPENING = "const { test, expect } = require('@playwright/test'), fs = require('fs');"
+
+
+@pytest.mark.slow
+def test_projects_retries_and_attachments_hold_on_an_agent(muster, lab):
+    use_node(muster, "playwright", to_ship=True)
+    projects = [{"name": "login", "testMatch": "login.js"}, {"name": "shop", "dependencies": ["login"], "retries": 1}]
+    muster.write("playwright.config.js", f"module.exports = {json.dumps({'projects': projects})}")
+    muster.write("login.js", OPENING + "test('logs in', () => fs.writeFileSync('session', ''))")
+    body = """test.describe('cart (new)', { tag: '@smoke' }, () => {
+      test('wobbles', async ({}, info) => {
+        await info.attach('note', { body: 'seen', contentType: 'text/plain' });
+        expect(fs.existsSync('session') && info.retry).toBe(1);
+      });
+    });
+    test('is left out', () => { throw new Error() });"""
+    muster.write("cart.spec.js", OPENING + body)
+    lab.add_agent("one", hide=muster.project)
+    result = lab.run("--filter", "TestCategory=smoke").expect(0)
+    name = "[shop] cart.spec.js > cart (new) > wobbles"
+    assert result.outcomes == {name: "flaky"}
+    assert "seen" in [Path(file).read_text() for file in result.tests[name]["artifacts"]]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("listing", [[], ["--filter", "spec"]], ids=["unlisted", "listed"])
+def test_a_serial_group_and_the_global_set_up_hold(muster, listing):
+    use_node(muster, "playwright")
+    muster.write("playwright.config.js", "module.exports = { globalSetup: './set-up.js', fullyParallel: true }")
+    muster.write("set-up.js", "module.exports = () => require('fs').appendFileSync('set-ups', 'once\\n')")
+    body = """test.describe.serial('steps', () => {
+      test('first', () => {}); test('second', () => { throw new Error() }); test('third', () => {});
+    });"""
+    muster.write("a.spec.js", OPENING + body)
+    result = muster.run("-j", "2", *listing).expect(1)
+    outcomes = {"first": "passed", "second": "failed", "third": "not_run"}
+    assert result.outcomes == {f"a.spec.js > steps > {name}": outcome for name, outcome in outcomes.items()}
+    assert lines_of(muster.project / "set-ups") == ["once"]
+
+
+@pytest.mark.slow
+def test_each_slot_has_a_worker_unless_the_settings_give_a_number(muster):
+    use_node(muster, "playwright")
+    muster.write("playwright.config.js", "module.exports = { workers: Number(process.env.STATED) || undefined }")
+    muster.write("a.spec.js", OPENING + "test('counts', ({}, info) => console.log(info.config.workers))")
+    for stated, workers in {"": "3\n", "1": "1\n"}.items():
+        result = muster.run("-j", "3", env={"STATED": stated}).expect(0)
+        assert result.tests["a.spec.js > counts"]["output"] == workers
