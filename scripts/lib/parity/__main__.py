@@ -18,10 +18,11 @@ from pathlib import Path
 from parity.cmake import CTest
 from parity.dotnet import DotnetTest
 from parity.lab import lab
+from parity.languages import CargoTest, GoTest, Jest, Playwright, Vitest
 from parity.native import NativeRunner, Outcomes
 from parity.python import Pytest
 
-RUNNERS: list[type[NativeRunner]] = [DotnetTest, CTest, Pytest]
+RUNNERS: list[type[NativeRunner]] = [DotnetTest, GoTest, CargoTest, Jest, Vitest, Playwright, CTest, Pytest]
 MUSTER = os.environ.get("MUSTER_PROGRAM", str(Path(__file__).resolve().parents[3] / "build" / "release" / "muster"))
 MOST_DIFFERENCES_SHOWN = 20
 PR_SET_CHILD_SUBREAPER = 36
@@ -97,7 +98,9 @@ def steady_names(natives: list[Measurement], runs: list[Measurement]) -> None:
         run.outcomes = Outcomes((stem_of(name) if stem_of(name) in changing else name, end) for name, end in results)
 
 
-def compare(runner: NativeRunner, rounds: int, agents: int, muster_options: list[str], scratch: Path) -> bool:
+def compare(
+    runner: NativeRunner, rounds: int, agents: int, far: bool, muster_options: list[str], scratch: Path
+) -> bool:
     environment = {name: value for name, value in os.environ.items() if not name.startswith("MUSTER_")}
     environment["MUSTER_HOME"] = str(scratch / "home")
 
@@ -112,7 +115,7 @@ def compare(runner: NativeRunner, rounds: int, agents: int, muster_options: list
         natives.append(measure(runner.name, runner.command, runner.outcomes, runner.folder, environment))
         runs.append(under_muster("Muster, repeat" if turn else "Muster, first run", environment))
     if agents > 0:
-        with lab(MUSTER, agents, scratch, environment) as user:
+        with lab(MUSTER, agents, scratch, environment, runner.folder if far else None) as user:
             runs.append(under_muster(f"Muster, {agents} agents", user, "--remote"))
     steady_names(natives, runs)
     native = min(natives, key=lambda run: run.wall_s)
@@ -126,6 +129,7 @@ def main() -> int:
     )
     parser.add_argument("folder", type=Path)
     parser.add_argument("--agents", type=int, default=0, help="also run on this many agents of one slot")
+    parser.add_argument("--far", action="store_true", help="hide the project's folder from the agents")
     parser.add_argument("--rounds", type=int, default=2, help="local runs under each runner; the default is 2")
     split = sys.argv.index("--") if "--" in sys.argv else len(sys.argv)
     options = parser.parse_args(sys.argv[1:split])
@@ -138,7 +142,7 @@ def main() -> int:
     # The CPU time of a process that outlives its parent would otherwise go uncounted.
     ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
     with tempfile.TemporaryDirectory() as scratch:
-        same = compare(runner, options.rounds, options.agents, sys.argv[split + 1 :], Path(scratch))
+        same = compare(runner, options.rounds, options.agents, options.far, sys.argv[split + 1 :], Path(scratch))
     print("the same answer" if same else "THE ANSWERS DIFFER")
     return 0 if same else 1
 

@@ -20,7 +20,7 @@ def serving(command: list[str], log: Path, environment: dict[str, str], ready: s
         deadline = time.monotonic() + PATIENCE_S
         while ready not in (text := log.read_text(errors="replace")):
             if process.poll() is not None or time.monotonic() > deadline:
-                raise SystemExit(f"{command[1]} did not start:\n{text}")
+                raise SystemExit(f"{log.stem} did not start:\n{text}")
             time.sleep(0.05)
         yield text.partition(ready)[2]
     finally:
@@ -29,8 +29,12 @@ def serving(command: list[str], log: Path, environment: dict[str, str], ready: s
 
 
 @contextmanager
-def lab(muster: str, agents: int, scratch: Path, environment: dict[str, str]) -> Iterator[dict[str, str]]:
-    """Gives the environment of a user of the lab."""
+def lab(
+    muster: str, agents: int, scratch: Path, environment: dict[str, str], hidden: Path | None = None
+) -> Iterator[dict[str, str]]:
+    """Gives the environment of a user of the lab. The agents see an empty folder in place of `hidden`."""
+    script = 'mount -t tmpfs none "$0" && exec "$@"'
+    far = ["unshare", "--map-root-user", "--mount", "sh", "-c", script, str(hidden)] if hidden else []
     data = ["--data", str(scratch / "controller")]
 
     def with_token(role: str) -> dict[str, str]:
@@ -44,5 +48,5 @@ def lab(muster: str, agents: int, scratch: Path, environment: dict[str, str]) ->
         joining = with_token("agent")
         for name in (f"agent-{number + 1}" for number in range(agents)):
             command = [muster, "agent", "--data", str(scratch / name), "--name", name, "--slots", "1"]
-            stack.enter_context(serving(command, scratch / f"{name}.log", joining, "is connected"))
+            stack.enter_context(serving([*far, *command], scratch / f"{name}.log", joining, "is connected"))
         yield with_token("admin")
