@@ -17,17 +17,30 @@
 namespace muster::client {
 namespace {
 
-void build_again(const Build& build) {
+/// Returns what it printed.
+std::string run_build(const Build& build) {
   print_error_text("Building " + build.directory);
   const platform::Completed done = platform::run_to_end(
       {.arguments = build.arguments, .directory = build.directory, .environment = platform::environment()});
-  if (done.status.succeeded()) return;
+  if (done.status.succeeded()) return done.output;
   print_error_text(Capture::ends_of(done.output));
   throw Error(fmt::format("the build of {} failed", build.directory), "fix it, and run this again", ExitCode::failed);
 }
 
+void build_again(const Plan& plan) {
+  std::string said;
+  for (const Build& build : plan.builds) said += run_build(build);
+  for (const Suite& suite : plan.suites) {
+    // Cargo names a program after its dependencies and its compiler, and leaves the old one where it was.
+    if (suite.runner == "cargo" && !fs::is_directory(suite.target) &&
+        !contains(said, fs::path(suite.target).filename().string()))
+      throw InputError(fmt::format("the build no longer makes {}", suite.target),
+                       "use `muster run --failed` or `muster run`");
+  }
+}
+
 ExitCode run_again(Connection& connection, const RunRecord& earlier, const Plan& plan, const RunOptions& options) {
-  if (!connection.is_remote()) std::ranges::for_each(plan.builds, build_again);
+  if (!connection.is_remote()) build_again(plan);
   const std::string run =
       submit_again(connection, plan, options, labels_for_rerun(earlier, plan.directory, connection.is_remote()));
   return present(connection, run, Follow::own, options);

@@ -81,10 +81,11 @@ class Workspace {
                                 [this] { return run({"rustc", "--print=target-libdir"}, "has no working rustc"); });
     std::string messages;
     if (!arguments_.only_docs) {
-      const Strings command =
-          concatenated(concatenated({"cargo", "test", "--no-run"}, arguments_.build), arguments_.targets);
+      const Strings command = concatenated(
+          concatenated({"cargo", "test", "--no-run", "--message-format=json-render-diagnostics"}, arguments_.build),
+          arguments_.targets);
       note_build(asked_, command_of(command), options);
-      messages = run(concatenated(command, {"--message-format=json-render-diagnostics"}), "did not build");
+      messages = run(command, "did not build");
     }
     metadata_ = json::parse(metadata.get());
     root_ = text_of(metadata_, "workspace_root");

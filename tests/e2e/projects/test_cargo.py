@@ -89,3 +89,14 @@ def test_a_death_among_threads_is_traced_to_its_test_or_fails_the_run(muster):
     traced = muster.run("-j", "2", env={"ALWAYS": "1"}).expect(1)
     assert traced.outcomes == {"dies": "crashed", "waits": "passed"} and traced.errors == []
     assert "side by side" in muster.run("-j", "2").expect(1).text
+
+
+def test_a_rerun_never_uses_a_program_that_the_build_has_replaced(muster):
+    use_cargo(muster)
+    muster.write("tests/shop.rs", "#[test] fn a() {}")
+    muster.run().expect(0)
+    muster.write("tests/shop.rs", "#[test] fn a() { panic!() }")
+    muster("runs", "rerun", "1").expect(1)
+    manifest = muster.project / "Cargo.toml"
+    manifest.write_text(manifest.read_text() + "\n[profile.dev]\nopt-level = 1\n")
+    assert "no longer makes" in muster("runs", "rerun", "1").expect(2).err
