@@ -14,11 +14,12 @@ struct Command {
   Strings arguments;   ///< The first is the program; a bare name is looked up in the environment's PATH.
   fs::path directory;  ///< Empty for the current one.
   StringMap environment;
-  fs::path input;                 ///< A file for standard input; empty for none.
-  fs::path errors;                ///< A file for standard error; empty to join it to standard output.
-  fs::path output;                ///< A file for standard output; empty to read it from the Process.
-  bool spares_leftovers = false;  ///< What it leaves running when it exits lives until the Process is destroyed.
-  NativeHandle view = no_handle;  ///< The FileView in which it runs, if any.
+  fs::path input;                   ///< A file for standard input; empty for none.
+  fs::path errors;                  ///< A file for standard error; empty to join it to standard output.
+  fs::path output;                  ///< A file for standard output; empty to read it from the Process.
+  bool spares_leftovers = false;    ///< What it leaves running when it exits lives until the Process is destroyed.
+  NativeHandle view = no_handle;    ///< The FileView in which it runs, if any.
+  NativeHandle tracer = no_handle;  ///< From the Tracer that watches it, if any.
 };
 
 struct ExitStatus {

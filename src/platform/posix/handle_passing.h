@@ -14,7 +14,7 @@ namespace muster::platform {
 
 /// `second` may be `no_handle`.
 template <class Header>
-bool send_with_handles(int socket, Header header, int first, int second = no_handle) {
+bool send_with_handles(int socket, Header header, int first, int second = no_handle, int flags = 0) {
   const std::array handles{first, second};
   const std::size_t bytes = (second == no_handle ? 1 : 2) * sizeof(int);
   iovec part{&header, sizeof header};
@@ -23,7 +23,7 @@ bool send_with_handles(int socket, Header header, int first, int second = no_han
   cmsghdr* passed = CMSG_FIRSTHDR(&message);
   *passed = {.cmsg_len = CMSG_LEN(bytes), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
   std::memcpy(CMSG_DATA(passed), handles.data(), bytes);
-  return sendmsg(socket, &message, MSG_NOSIGNAL) == sizeof header;
+  return sendmsg(socket, &message, MSG_NOSIGNAL | flags) == sizeof header;
 }
 
 /// Those of `handles` that were not sent stay empty. False if any that were sent are lost.

@@ -82,9 +82,11 @@ Handle open_output(const Command& command, Stream& read_end) {
   return Handle(ends[1]);
 }
 
-bool send_request(int supervisor, SupervisorRequest header, std::string_view strings, int output, int view) {
-  return send_with_handles(supervisor, header, output, view) &&
-         send(supervisor, strings.data(), strings.size(), MSG_NOSIGNAL) == static_cast<ssize_t>(strings.size());
+bool send_request(int supervisor, SupervisorRequest header, std::string_view strings, int output,
+                  const Command& command) {
+  return send_with_handles(supervisor, header, output, command.view) &&
+         send(supervisor, strings.data(), strings.size(), MSG_NOSIGNAL) == static_cast<ssize_t>(strings.size()) &&
+         (command.tracer == no_handle || send_with_handles(supervisor, '\0', command.tracer));
 }
 
 template <class Reply>
@@ -125,9 +127,10 @@ Process::Process(const Command& command) : spares_leftovers_(command.spares_left
 
   supervisor_ = pool().take(deadman().timer.get());
   const SupervisorRequest header{static_cast<std::uint32_t>(strings.size()),
-                                 static_cast<std::uint32_t>(command.arguments.size()), spares_leftovers_ ? 1U : 0U};
+                                 static_cast<std::uint32_t>(command.arguments.size()), spares_leftovers_ ? 1U : 0U,
+                                 command.tracer != no_handle ? 1U : 0U};
   SupervisorStarted started;
-  if (!send_request(supervisor_.get(), header, strings, write_end.get(), command.view) ||
+  if (!send_request(supervisor_.get(), header, strings, write_end.get(), command) ||
       !receive(supervisor_.get(), started)) {
     give_up_on(std::move(supervisor_));
     throw Error("the supervisor of " + command.arguments[0] + " did not answer");

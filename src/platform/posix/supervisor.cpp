@@ -17,6 +17,7 @@
 #include "platform/posix/errors.h"
 #include "platform/posix/handle_passing.h"
 #include "platform/posix/orphans.h"
+#include "platform/posix/tracing/filter.h"
 #include "platform/process.h"
 
 namespace muster::platform {
@@ -26,6 +27,7 @@ struct Request {
   SupervisorRequest header;
   Handle output;
   Handle view;
+  Handle tracer;
   std::string strings;
 };
 
@@ -41,6 +43,9 @@ std::optional<Request> receive_request() {
   if (recv(supervisor_socket, request.strings.data(), request.header.bytes, MSG_WAITALL) != request.header.bytes) {
     return {};
   }
+  if (request.header.is_traced == 0) return request;
+  if (char unused = 0; !receive_with_handles(supervisor_socket, unused, handles) || !handles[0]) return {};
+  request.tracer = std::move(handles[0]);
   return request;
 }
 
@@ -57,7 +62,9 @@ bool enter_view(int view) {
 }
 
 /// Runs between vfork and exec, and returns only on failure.
-void execute(char** strings, char** environment, int output, int view) {
+void execute(char** strings, char** environment, const Request& request) {
+  const int output = request.output.get();
+  const int view = request.view.get();
   const int input = open(*strings[1] != '\0' ? strings[1] : "/dev/null", O_RDONLY | O_CLOEXEC);
   const int errors = *strings[2] != '\0' ? open(strings[2], O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600) : output;
   if (input < 0 || errors < 0 || (view != no_handle && !enter_view(view))) return;
@@ -70,15 +77,16 @@ void execute(char** strings, char** environment, int output, int view) {
   sigset_t none;
   sigemptyset(&none);
   pthread_sigmask(SIG_SETMASK, &none, nullptr);
+  if (request.tracer && !submit_to_tracer(request.tracer.get())) return;
   execve(strings[3], strings + 4, environment);
 }
 
-[[gnu::noinline]] SupervisorStarted spawn(char** strings, char** environment, int output, int view) {
+[[gnu::noinline]] SupervisorStarted spawn(char** strings, char** environment, const Request& request) {
   // posix_spawn cannot ask for the child to die with its parent.
   volatile int error = 0;
   const pid_t child = vfork();  // NOLINT(bugprone-unsafe-functions)
   if (child == 0) {
-    execute(strings, environment, output, view);
+    execute(strings, environment, request);
     error = errno;
     _exit(127);
   }
@@ -95,7 +103,7 @@ SupervisorStarted start(Request request) {
   const std::ptrdiff_t arguments_end = 4 + static_cast<std::ptrdiff_t>(request.header.arguments);
   strings.insert(strings.begin() + arguments_end, nullptr);
   strings.push_back(nullptr);
-  return spawn(strings.data(), strings.data() + arguments_end + 1, request.output.get(), request.view.get());
+  return spawn(strings.data(), strings.data() + arguments_end + 1, request);
 }
 
 /// Until they are reaped their ids cannot be reused, so signalling these never hits a stranger.

@@ -21,6 +21,7 @@ struct SupervisorRequest {
   std::uint32_t bytes = 0;
   std::uint32_t arguments = 0;
   std::uint32_t spares_leftovers = 0;  ///< If the program leaks, those live until the next request to kill.
+  std::uint32_t is_traced = 0;         ///< One more byte follows, with the tracer's handle.
 };
 
 struct SupervisorStarted {
