@@ -187,6 +187,12 @@ paths:
     post: { summary: Upload artifacts, x-roles: [enrolled, admin], x-binary: true, parameters: [*run], responses: *binary }
   /runs/{run}/partial-results/fetch:
     post: { summary: Download other agents' artifacts to combine them, x-roles: [enrolled], x-binary: true, parameters: [*run], responses: *binary }
+  /runs/{run}/records/fetch:
+    post: { summary: Read the records of --changed, x-roles: [enrolled], x-binary: true, parameters: [*run], responses: *binary }
+  /runs/{run}/records/add:
+    post: { summary: Add to those records, x-roles: [enrolled], x-binary: true, parameters: [*run], responses: *binary }
+  /runs/{run}/records/key:
+    post: { summary: Get the key of their hashes, x-roles: [enrolled], x-binary: true, parameters: [*run], responses: *binary }
   /runs/{run}/artifacts/fetch:
     post: { summary: Download artifacts, x-roles: *readers, x-binary: true, parameters: [*run], responses: *binary }
   /projects:

@@ -20,6 +20,7 @@ void add_commands(Command& muster, const std::string& program) {
   muster.start_group("Running tests");
   add_run_command(muster);
   add_list_command(muster);
+  add_watch_command(muster);
   add_load_command(muster);
   add_init_command(muster);
   add_import_command(muster);

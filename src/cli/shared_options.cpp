@@ -42,6 +42,11 @@ void add_plan_options(Command& command, client::PlanOptions& plan, client::RunOp
   command.option("targets", &plan.targets, "TARGET...", "Test programs, assemblies, projects, folders or a plan file");
   command.start_group("Choosing tests");
   command.option("--filter", &plan.filter, "EXPR", "Select tests, as in \"Name~Login&TestCategory!=Slow\"");
+  command.flag("--changed", plan.changed, "Only what a change can affect; other tests keep their last result");
+  command.flag("--all", plan.unchanged_too, "Reuse nothing, although the plan has changed = true")
+      .excludes({"--changed"});
+  command.option("--records", &plan.records, "DIR",
+                 "Keep what --changed compares in this folder, for a CI service's cache");
   command.option("-s,--settings", &plan.settings, "FILE",
                  "A .runsettings, .testsettings, .playlist or .orderedtest file");
   command.flag("--no-build", plan.no_build, "Do not build projects first");

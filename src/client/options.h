@@ -47,6 +47,10 @@ struct PlanOptions {
   std::optional<std::string> target_framework;
   Strings build_properties;
   bool no_restore = false;
+  bool changed = false;
+  bool unchanged_too = false;  ///< Overrides the plan's `changed = true`.
+  bool audit = false;
+  std::string records;  ///< A folder.
 };
 
 /// Where to run it, and what to show of it.

@@ -91,6 +91,13 @@ StringMap labels_for_run(const fs::path& folder, StringMap given) {
 
 }  // namespace
 
+bool is_in_ci() {
+  const std::string stated = lower(platform::variable("CI").value_or("false"));
+  return (stated != "false" && stated != "0") || std::ranges::any_of(ci_variables, [](const CiVariables& service) {
+           return platform::variable(service.marker).has_value();
+         });
+}
+
 PendingLabels find_labels(const fs::path& folder, StringMap given) {
   return std::async(std::launch::async, labels_for_run, folder, std::move(given));
 }

@@ -11,6 +11,9 @@ namespace muster::client {
 /// Git takes a few milliseconds, so it is asked while the store opens or the files are hashed.
 using PendingLabels = std::future<StringMap>;
 
+/// Whether the variables are those of a CI job.
+bool is_in_ci();
+
 /// The labels of a run that starts now in `folder`: those `given`, then what git says of the checkout, then what a CI
 /// service's variables say.
 PendingLabels find_labels(const fs::path& folder, StringMap given);

@@ -69,6 +69,8 @@ std::pair<Project, RunOptions> prepare_run(const PlanOptions& plan, const RunOpt
   static_cast<void>(read_secrets(asked.secrets));
   Project project = make_plan_with_dotnet_options(plan);
   RunOptions options = placed(project, asked);
+  if (options.remote && !project.plan.records_folder.empty())
+    throw InputError("--records is for local runs", "leave it out: a controller keeps the records of its runs");
   options.secrets.insert(options.secrets.end(), project.plan.secrets.begin(), project.plan.secrets.end());
   if (project.sets_up_only_agents && !options.remote) project.plan.agent_scripts = {};
   return {std::move(project), std::move(options)};

@@ -124,7 +124,7 @@ class Reader {
                                   "wait",         "min_tests",     "every_agent",    "title",      "remote",
                                   "settings",     "run_timeout",   "parallel",       "setup",      "cleanup",
                                   "setup_once",   "cleanup_once",  "script_timeout", "collect",    "xvfb"} +
-                          Strings{"same_paths", "secrets", "setup_inputs", "setup_outputs", "setup_on"});
+                          Strings{"same_paths", "secrets", "setup_inputs", "setup_outputs", "setup_on", "changed"});
     // First, so that the keys beside it win.
     if (const auto file = table.text("settings")) {
       table.at("settings", [&] { visual_studio::apply_settings(resolve_path(folder_, *file), result_); });
@@ -135,6 +135,7 @@ class Reader {
     plan.project = table.text("project").value_or("");
     plan.priority = table.integer("priority", -large, large).value_or(0);
     plan.fail_fast = table.flag("fail_fast").value_or(plan.fail_fast);
+    if (const auto changed = table.flag("changed")) plan.reuse = *changed ? Reuse::on : Reuse::off;
     plan.retry = {count_in(table, "retries", 0, 100), count_in(table, "retry_budget", 1, large),
                   table.flag("fail_on_flaky").value_or(false)};
     if (const auto slice = table.text("slice")) table.at("slice", [&] { plan.slicing = {slicing_named(*slice)}; });
@@ -346,10 +347,11 @@ class Reader {
   }
 
   void read_rule(const TomlTable& table) {
-    table.allow(constraint_keys() + Strings{"filter", "require", "timeout", "quarantine"});
+    table.allow(constraint_keys() + Strings{"filter", "require", "timeout", "quarantine", "reuse"});
     table.require("filter");
     Rule rule{filter_in(table), read_constraints(table), table.flag("quarantine").value_or(false)};
     rule.constraints.require = requirements_in(table);
+    rule.constraints.is_never_reused = !table.flag("reuse").value_or(true);
     rule.constraints.timeout_s = table.duration("timeout").value_or(0);
     if (table.has("timeout") && rule.constraints.timeout_s == 0)
       table.fail("timeout", "a rule's timeout must be over 0");

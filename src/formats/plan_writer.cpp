@@ -45,6 +45,7 @@ TomlWriter run_keys(const PlanFile& asked, const fs::path& folder) {
   keys.duration("timeout", asked.defaults.suite.timeout_s, default_timeout_s);
   keys.duration("run_timeout", plan.timeout_s);
   keys.flag("fail_fast", plan.fail_fast);
+  keys.flag("changed", plan.reuse != Reuse::off);
   keys.number("parallel", asked.parallel);
   if (plan.slicing.mode == Slicing::bucket) keys.text("slice", "bucket");
   keys.number("slice_size", plan.slicing.size);

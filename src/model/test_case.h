@@ -44,6 +44,7 @@ struct Constraints {
   std::vector<std::uint32_t> after;     ///< Positions of tests that end first, if they are selected.
   std::vector<std::uint32_t> needs;     ///< As `after`, and this test is not run if one of them fails.
   std::vector<std::uint32_t> pulls_in;  ///< Positions of tests that are selected whenever this one is.
+  bool is_never_reused = false;
 };
 
 struct TestCase {
@@ -56,6 +57,10 @@ struct TestCase {
   std::string case_separator;                ///< Set if it may report cases: what stands between its name and theirs.
   Seconds delay_s = 0;                       ///< From a replay's NamedTest.
   bool hides_rows = false;  ///< It may have rows that a run without a listing reports as tests, such as "Adds(1, 2)".
+  // What the agent that listed it expects of `--changed`:
+  bool is_observed = false;  ///< It runs in a process that serves only its unit, so units may run in any order.
+  bool is_reusable = false;
+  std::string why_it_runs;  ///< Only in a run that lists.
 
   Constraints& constrain() {
     if (!constraints) constraints = std::make_shared<Constraints>();

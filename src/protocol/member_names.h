@@ -23,8 +23,9 @@ MUSTER_VARIANT(Checkpoint)
 MUSTER_MEMBERS(Property, name, value)
 MUSTER_MEMBERS(Lock, name, scope, capacity, amount)
 MUSTER_MEMBERS(Constraints, skip_reason, timeout_s, cost_s, slots, alone, locks, require, colocate, after, needs,
-               pulls_in)
-MUSTER_MEMBERS(TestCase, name, selector, group, together, properties, constraints, case_separator, delay_s, hides_rows)
+               pulls_in, is_never_reused)
+MUSTER_MEMBERS(TestCase, name, selector, group, together, properties, constraints, case_separator, delay_s, hides_rows,
+               is_observed, is_reusable, why_it_runs)
 
 MUSTER_MEMBERS(Configuration, values, require)
 MUSTER_MEMBERS(Suite, name, runner, target, directory, arguments, environment, options, files, preinstalled, require,
@@ -44,12 +45,12 @@ MUSTER_MEMBERS(Build, directory, arguments)
 MUSTER_MEMBERS(Plan, project, title, purpose, suites, filter, rules, manifest, shipped_roots, fail_fast, retry, slicing,
                shard, timings, priority, wait_s, repeat, minimum_tests, every_agent, only, replay, agent_scripts,
                run_scripts, collectors, roles, timeout_s, directory, deployment, virtual_displays, load, features,
-               experiment, required_tests, secrets, desk, shipped_folders, builds)
+               experiment, required_tests, secrets, desk, shipped_folders, builds, reuse, is_ci, records_folder)
 
 MUSTER_MEMBERS(CaseAttempt, suffix, outcome, duration_s, message, output, quarantined)
 MUSTER_MEMBERS(Attempt, outcome, duration_s, message, output, agent, slot, started_at, host, setup_s, leaked, cases,
-               own_outcome, failed_for_cases, had_unselected_failure)
-MUSTER_MEMBERS(ListedTest, name, group, repetition, quarantined, traits)
+               own_outcome, failed_for_cases, had_unselected_failure, reused_from, saved_s)
+MUSTER_MEMBERS(ListedTest, name, group, repetition, quarantined, traits, why_it_runs)
 MUSTER_MEMBERS(TestsListed, source, configuration, tests)
 MUSTER_MEMBERS(AttemptEnded, test, attempt)
 MUSTER_MEMBERS(CaseVerdict, suffix, outcome, quarantined)
@@ -61,7 +62,7 @@ MUSTER_MEMBERS(SliceSummary, agent, tests, predicted_s)
 MUSTER_MEMBERS(Sliced, slices, predicted_s, without_history)
 MUSTER_MEMBERS(Sharded, index, count, tests_in_all, fingerprint)
 MUSTER_MEMBERS(RunEnded, exit_code, duration_s)
-MUSTER_MEMBERS(RunBegan, runs_tests, minimum_tests, fail_on_flaky, awaited)
+MUSTER_MEMBERS(RunBegan, runs_tests, minimum_tests, fail_on_flaky, awaited, may_reuse)
 MUSTER_MEMBERS(StepEnded, name)
 MUSTER_MEMBERS(HostClosed, host, doubtful)
 MUSTER_MEMBERS(Reopened, tests)
@@ -121,6 +122,8 @@ MUSTER_MEMBERS(ControllerMessage, orders)
 MUSTER_MEMBERS(AgentRecord, name, declared, slots, weight, added, removed, offline, present, pool)
 MUSTER_MEMBERS(SubmitRequest, plan, detach, key, labels, secrets)
 MUSTER_MEMBERS(SecretsRequest, secrets)
+MUSTER_MEMBERS(StoredRecord, key, id, body)
+MUSTER_MEMBERS(RecordBatch, records)
 MUSTER_MEMBERS(SubmitReply, run, missing)
 MUSTER_MEMBERS(RunRecord, id, project, user, title, created_at, exit_code, duration_s, tests, settled, failures,
                is_load, labels)

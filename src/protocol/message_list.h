@@ -27,4 +27,5 @@
   APPLY(load::News)                    \
   APPLY(load::WorkerControl)           \
   APPLY(load::WorkerJob)               \
-  APPLY(SecretsRequest)
+  APPLY(SecretsRequest)                \
+  APPLY(RecordBatch)

@@ -56,6 +56,22 @@ struct SubmitRequest {
   StringMap secrets;  ///< The values of those that the plan names.
 };
 
+/// Something that an agent keeps for `--changed`. Only agents read its body.
+struct StoredRecord {
+  std::string key;
+  std::string id;  ///< It replaces the record that has the same key and id.
+  std::string body;
+};
+
+/// The newest of a key come first.
+struct RecordBatch {
+  std::vector<StoredRecord> records;
+};
+
+/// For each key, so that switching between branches loses nothing.
+inline constexpr std::size_t most_records_of_a_key = 24;
+inline constexpr std::size_t most_record_batch_bytes = std::size_t{32} << 20;
+
 struct SecretsRequest {
   StringMap secrets;
 };

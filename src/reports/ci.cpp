@@ -7,6 +7,7 @@
 #include "base/crypto.h"
 #include "platform/system.h"
 #include "reports/reports.h"
+#include "reports/reuse_tally.h"
 #include "reports/screen.h"
 
 namespace muster {
@@ -115,6 +116,7 @@ std::string job_summary(const RunView& view, const std::vector<Failure>& failure
                                  view.exit_code() == ExitCode::passed ? "Passed" : "Not passed",
                                  html_text(printable_line(view.run.title)), counted(view.result_count(), "test"),
                                  format_duration(view.end ? view.end->duration_s : 0), join(counts, ", "));
+  if (const std::optional<ReuseTally> reuse = reuse_tally_of(view)) text += describe(*reuse) + ".\n\n";
   for (const Failure& failure : failures) {
     text += fmt::format("<details><summary>{}</summary><pre>{}</pre></details>\n\n", html_text(failure.title),
                         html_text(failure.message));

@@ -3,6 +3,7 @@
 #include "model/recorded_properties.h"
 #include "model/stable_id.h"
 #include "reports/reports.h"
+#include "reports/reuse_tally.h"
 #include "reports/run_log.h"
 #include "reports/run_presenter.h"
 
@@ -52,6 +53,8 @@ Json describe_test(const RunView& view, const TestView& test) {
   set_if_any(object, "message", evidence.message);
   set_if_any(object, "output", evidence.output);
   if (last.leaked) object["leaked"] = true;
+  if (last.reused_from != 0) object["reused_from"] = last.reused_from;
+  set_if_any(object, "why_it_runs", test.listed.why_it_runs);
   for (const Property& property : recorded_properties(evidence.output))
     object["properties"].push_back({{"name", property.name}, {"value", property.value}});
   for (const Property& trait : test.listed.traits)
@@ -101,6 +104,8 @@ Json describe_run(const RunView& view) {
                                     {"size", artifact.size}});
     }
   }
+  if (const std::optional<ReuseTally> reuse = reuse_tally_of(view))
+    run["changed"] = {{"ran", reuse->ran}, {"reused", reuse->reused}, {"saved_s", reuse->saved_s}};
   if (const std::optional<Sharded>& shard = view.sharded) {
     run["shard"] = {{"index", shard->index},
                     {"count", shard->count},

@@ -32,7 +32,8 @@ Attempt attempt_in(const json& object) {
           .agent = object.contains("agent") && object["agent"].is_string() ? object["agent"].get<std::string>() : "",
           .slot = object.value("slot", 0U),
           .started_at = object.value("started_at", 0.0),
-          .leaked = object.value("leaked", false)};
+          .leaked = object.value("leaked", false),
+          .reused_from = object.value("reused_from", RunId{0})};
 }
 
 void add_test(const json& test, RunView& view) {

@@ -101,6 +101,7 @@ void RunView::add(AttemptEnded ended) {
                  whole.started_at + std::min(elapsed_s, whole.duration_s),
                  whole.host};
     part.leaked = whole.leaked && whole.own_outcome == Outcome::not_run && &one == &cases.front();
+    part.reused_from = whole.reused_from;
     elapsed_s += one.duration_s;
     attempts_of_cases_[ended.test][one.suffix].push_back(
         keep({std::move(part), ended.test, stored.previous, stored.position}));

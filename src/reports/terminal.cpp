@@ -6,6 +6,7 @@
 #include <array>
 #include <limits>
 
+#include "reports/reuse_tally.h"
 #include "reports/run_presenter.h"
 
 namespace muster {
@@ -68,6 +69,7 @@ void Terminal::print_result(const TestView& test, Colour colour, std::string_vie
   if (remote_ && !attempt.agent.empty()) text += screen_.paint(Colour::dim, " on " + printable_line(attempt.agent));
   if (attempt.outcome == Outcome::skipped && !attempt.message.empty()) text += ": " + first_line(attempt.message);
   if (attempt.leaked) text += " (leaked processes, which were killed)";
+  if (attempt.reused_from != 0) text += fmt::format(" (reused from run {})", attempt.reused_from);
   if (test.listed.quarantined && is_failure(attempt.outcome)) text += " (quarantined)";
   print_labelled(colour, label, text);
 }
@@ -123,6 +125,7 @@ void Terminal::print_settled(const TestView& test) {
   const Outcome outcome = test.outcome();
   if (outcome == Outcome::not_run && detail_ != Detail::verbose) return;
   const bool leaked = !test.attempts.empty() && view_.attempt(test.attempts.back()).leaked;
+  if (is_reused(view_, test) && detail_ != Detail::verbose) return;
   const bool shows_all = detail_ == Detail::verbose || (detail_ == Detail::normal && !screen_.is_live());
   if (!is_failure_or_flaky(outcome) && !leaked && !shows_all) return;
   const Attempt attempt =
@@ -262,6 +265,7 @@ void Terminal::summarise() {
   for (const Problem& error : errors) print_problem(error);
   print_not_run();
   print_why_hint();
+  if (const auto reuse = reuse_tally_of(view_)) print_labelled(Colour::cyan, "Changed", describe(*reuse));
 
   const ExitCode code = view_.exit_code();
   const std::map<ExitCode, Look> endings{{ExitCode::passed, {"Passed", Colour::green}},

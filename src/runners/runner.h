@@ -82,6 +82,9 @@ struct TestResult {
 
   /// When the runner heard of its start and its end, if it has held the result back. In seconds since 1970.
   std::optional<std::pair<Seconds, Seconds>> heard_at;
+  // As in an Attempt:
+  std::int64_t reused_from = 0;
+  Seconds saved_s = 0;
 };
 
 /// A framework's word on something that appears only as a listed test runs: a subtest, a row, or a test of a file.

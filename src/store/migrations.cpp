@@ -169,6 +169,21 @@ CREATE TABLE quarantines (
 -- The indexer fills the first two in as it goes over these runs again.
 UPDATE runs SET results_state = 'pending' WHERE results_state = 'complete';
 )",
+    R"(
+-- What `--changed` compares. `ci_user` is empty for what a desk's run made.
+CREATE TABLE reuse_records (
+  project TEXT NOT NULL,
+  record_key TEXT NOT NULL,
+  ci_user TEXT NOT NULL,
+  record_id TEXT NOT NULL,
+  run INTEGER NOT NULL REFERENCES runs ON DELETE CASCADE,
+  body BLOB NOT NULL,
+  PRIMARY KEY (project, record_key, ci_user, record_id)
+);
+CREATE INDEX reuse_records_of_runs ON reuse_records (run);
+ALTER TABLE results ADD COLUMN reused_from INTEGER;
+ALTER TABLE run_figures ADD COLUMN saved_s REAL NOT NULL DEFAULT 0;
+)",
 };
 
 /// What only PostgreSQL needs, after the step with the same number.
@@ -192,6 +207,7 @@ DROP INDEX history_updates_of_sources;
 CREATE INDEX history_updates_of_sources ON history_updates USING hash (source);
 ALTER TABLE history_updates ALTER tests SET STORAGE EXTERNAL;
 )",
+    nullptr,
 };
 
 std::string in_postgresql(std::string sql) {

@@ -116,6 +116,11 @@ class Store {
   /// For the changes of store/tables.
   void write(const std::function<void(Database&)>& change);
 
+  /// What `--changed` has recorded under `keys` in the run's project. A CI run gets only what its user's CI runs made.
+  RecordBatch records(const RunRecord& run, bool is_ci, const Strings& keys);
+  /// They last as long as the run.
+  void add_records(const RunRecord& run, bool is_ci, const RecordBatch& batch);
+
   void add_action(const ActionRecord& action);
 
   /// The newest first.

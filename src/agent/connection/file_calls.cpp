@@ -49,6 +49,11 @@ BlobCall fetch_partial_results(const AgentContext& agent_context, RunId run, con
   return calls_to(agent_context, fmt::format("/api/v1/runs/{}/partial-results/fetch", run), stop);
 }
 
+BlobCall call_about_records(const AgentContext& agent_context, RunId run, const std::string& name,
+                            const StopSignal& stop) {
+  return calls_to(agent_context, fmt::format("/api/v1/runs/{}/records/{}", run, name), stop);
+}
+
 BlobCall put_artifacts(const AgentContext& agent_context, RunId run, const StopSignal& stop) {
   return calls_to(agent_context, fmt::format("/api/v1/runs/{}/artifacts", run), stop);
 }

@@ -18,5 +18,8 @@ BlobCall fetch_partial_results(const AgentContext& agent_context, RunId run, con
 
 /// Sends a run's artifacts. Those of a stopped run are still sent, but a failure is then final.
 BlobCall put_artifacts(const AgentContext& agent_context, RunId run, const StopSignal& stop);
+/// One of the calls about the records of `--changed`: "fetch", "add" or "key".
+BlobCall call_about_records(const AgentContext& agent_context, RunId run, const std::string& name,
+                            const StopSignal& stop);
 
 }  // namespace muster

@@ -319,6 +319,8 @@ void LeaseBatch::finished(std::size_t index, TestResult result) {
   attempt.started_at = running ? running.mapped().started_at : unix_now() - attempt.duration_s;
   if (result.heard_at) attempt.started_at = result.heard_at->first;
   attempt.output = std::move(output);
+  attempt.reused_from = result.reused_from;
+  attempt.saved_s = result.saved_s;
   cases.move_into(attempt, result);
   if (cases.has_overflowed()) {
     run_.reporter().report_of_host(

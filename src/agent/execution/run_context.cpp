@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "agent/connection/file_calls.h"
+#include "agent/execution/runner_choice.h"
 #include "agent/run/side_job.h"
 #include "agent/run/variables.h"
 #include "base/error.h"
@@ -97,9 +98,11 @@ LiveSuite& RunContext::live_suite(const Lease& lease) {
   const fs::path partial_result =
       run_.agent.is_local ? fs::path()
                           : artifacts / partial_results_folder(lease.suite, lease.configuration) / run_.agent.name;
-  live.runner = framework_named(planned.runner)
-                    .make_runner({live.suite, paths, cache.runners_folder(), artifacts,
-                                  scope_of(run_.plan, planned, lease.configuration), partial_result});
+  const reuse::Folders folders{live.project, run_.plan.directory, cache.runners_folder(), {files_.scratch()}};
+  live.runner = make_runner(run_,
+                            {live.suite, paths, cache.runners_folder(), artifacts,
+                             scope_of(run_.plan, planned, lease.configuration), partial_result},
+                            lease.configuration, folders);
   return live;
 }
 

@@ -27,5 +27,6 @@ void add_service_command(Command& muster);
 void add_tests_command(Command& muster);
 void add_token_command(Command& muster);
 void add_ui_command(Command& muster);
+void add_watch_command(Command& muster);
 
 }  // namespace muster::cli

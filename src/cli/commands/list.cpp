@@ -13,8 +13,10 @@
 namespace muster::cli {
 namespace {
 
-ExitCode list_tests(const client::PlanOptions& plan, const client::RunOptions& asked, bool as_json) {
+ExitCode list_tests(const client::PlanOptions& plan, const client::RunOptions& asked, bool as_json, bool says_why) {
   auto [project, options] = client::prepare_run(plan, asked);
+  const bool only_changed = project.plan.reuse != Reuse::off;
+  if (says_why && !only_changed) throw InputError("--why goes with --changed", "add --changed");
   client::Connection connection(options.remote);
   project.plan.purpose = Purpose::list;
   RunView view;
@@ -26,13 +28,15 @@ ExitCode list_tests(const client::PlanOptions& plan, const client::RunOptions& a
   }
   // Sources are discovered in any order, and a name comes once however many configurations it runs in.
   std::map<std::string, std::vector<const TestView*>> by_source;
-  for (const TestView& test : view.tests) by_source[view.sources[test.source].name].push_back(&test);
+  for (const TestView& test : view.tests) {
+    if (!only_changed || !test.listed.why_it_runs.empty()) by_source[view.sources[test.source].name].push_back(&test);
+  }
   Screen screen(stdout);
   for (const Suite& suite : project.plan.suites) {
     std::map<std::string_view, std::size_t> first_seen_in;
     for (const TestView* test : std::exchange(by_source[suite.name], {})) {
       if (first_seen_in.try_emplace(test->listed.name, test->source).first->second == test->source) {
-        screen.print(printable_line(test->listed.name));
+        screen.print(printable_line(test->listed.name + (says_why ? ": " + test->listed.why_it_runs : "")));
       }
     }
   }
@@ -48,7 +52,9 @@ void add_list_command(Command& muster) {
   auto& plan = command.own<client::PlanOptions>();
   auto& options = command.own<client::RunOptions>();
   auto& as_json = command.own<bool>();
-  command.action = [&] { return list_tests(plan, options, as_json); };
+  auto& says_why = command.own<bool>();
+  command.action = [&] { return list_tests(plan, options, as_json, says_why); };
+  command.flag("--why", says_why, "With --changed, say why each test would run");
   add_json_option(command, as_json);
   add_plan_options(command, plan, options);
 }

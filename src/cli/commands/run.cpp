@@ -74,6 +74,7 @@ void add_run_command(Command& muster) {
   command.flag("--xvfb", plan.xvfb, "Give each slot an X display of its own");
   command.flag("--detach", options.detach, "Print the number of the remote run, and leave it running");
   command.flag("--dry-run", plan.dry_run, "Show the slices and the predicted time, and run nothing");
+  command.flag("--audit", plan.audit, "With --changed, run everything, and fail if a test that would be reused fails");
   command.start_group("Failures and retries");
   command.flag("--failed", failed_only, "Only what failed or did not run in the last run here, with today's files");
   command.flag("--fail-fast", plan.fail_fast, "Stop at the first failure");

@@ -9,6 +9,7 @@
 #include "client/desk/variables.h"
 #include "client/plan/sharding.h"
 #include "client/plan/targets.h"
+#include "client/run_labels.h"
 #include "files/glob.h"
 #include "formats/collector_settings.h"
 #include "formats/visual_studio/command_line.h"
@@ -97,6 +98,17 @@ void override_slicing(SlicePolicy& slicing, const PlanOptions& options) {
   if (slicing.time_s > 0 && slicing.mode != Slicing::time) throw InputError("a slice time needs --slice time");
 }
 
+void override_reuse(Plan& plan, const PlanOptions& options) {
+  if (options.changed) plan.reuse = Reuse::on;
+  if (options.unchanged_too) plan.reuse = Reuse::off;
+  if (plan.reuse == Reuse::off && (options.audit || !options.records.empty()))
+    throw InputError(fmt::format("{} goes with --changed", options.audit ? "--audit" : "--records"), "add --changed");
+  if (plan.reuse == Reuse::off) return;
+  if (options.audit) plan.reuse = Reuse::audit;
+  if (!options.records.empty()) plan.records_folder = resolve_path(fs::current_path(), options.records);
+  plan.is_ci = is_in_ci();
+}
+
 void override_plan(Plan& plan, const PlanOptions& options) {
   plan.purpose = options.dry_run ? Purpose::dry_run : Purpose::run;
   plan.filter = options.filter.value_or(plan.filter);
@@ -115,6 +127,7 @@ void override_plan(Plan& plan, const PlanOptions& options) {
     if (rule.quarantine && trim(rule.filter).empty()) throw InputError("a quarantine needs a filter that is not empty");
   }
   override_slicing(plan.slicing, options);
+  override_reuse(plan, options);
   if (options.shard) plan.shard = parse_shard(*options.shard);
   for (const std::string& file : options.timings) add_timings(plan.timings, file);
   for (const std::string& text : options.collect) add_collector(plan.collectors, parse_collector(text));

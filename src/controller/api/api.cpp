@@ -82,7 +82,7 @@ bool matches(const std::string& pattern, const Strings& parts, std::string& item
 const std::vector<Route>& routes() {
   static const std::vector<Route> all = [] {
     std::vector<Route> joined;
-    for (const auto part : {run_routes, lab_routes, file_routes, dashboard_routes, figure_routes})
+    for (const auto part : {run_routes, lab_routes, file_routes, record_routes, dashboard_routes, figure_routes})
       std::ranges::move(part(), std::back_inserter(joined));
     return joined;
   }();

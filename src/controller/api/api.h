@@ -88,11 +88,14 @@ struct Route {
 std::vector<Route> run_routes();
 std::vector<Route> lab_routes();
 std::vector<Route> file_routes();
+std::vector<Route> record_routes();
 std::vector<Route> dashboard_routes();
 std::vector<Route> figure_routes();
 
 /// The run that a call's item names. Refuses one of a project that the caller may not see, as if there were none.
 RunRecord run_of(Services& services, const Call& call);
+/// The run whose files or records a call is about. An agent may name only one that is open on it.
+RunId run_for_files(Services& services, const Call& call);
 
 /// Reads all of its stored events.
 RunView view_of(Services& services, const RunRecord& run);

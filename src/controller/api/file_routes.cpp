@@ -12,18 +12,6 @@ namespace {
 constexpr std::size_t most_pack_body_bytes = most_pack_bytes + (std::size_t{1} << 20);
 constexpr std::size_t most_query_body_bytes = std::size_t{512} * 1024;
 
-/// The run that a call is about. An agent may name only one that is open on it.
-RunId run_for_files(Services& services, const Call& call) {
-  if (call.caller.role != TokenRole::enrolled) return run_of(services, call).id;
-  const std::optional<double> id = parse_number(call.item);
-  if (!id || *id < 1 || *id > 1e15 || !services.hub.with_roster([&](Roster& roster) {
-        return roster.is_open_on(static_cast<RunId>(*id), call.caller.name);
-      })) {
-    throw Refusal(403, fmt::format("run {} is not open on this agent", call.item));
-  }
-  return static_cast<RunId>(*id);
-}
-
 void receive(const BlobStore& store, const Pack& pack, const Call& call) {
   call.respond({200, encode(store.add(pack)), net::binary_type});
 }
@@ -69,6 +57,17 @@ void fetch_artifacts(Services& services, Call& call) {
 }
 
 }  // namespace
+
+RunId run_for_files(Services& services, const Call& call) {
+  if (call.caller.role != TokenRole::enrolled) return run_of(services, call).id;
+  const std::optional<double> id = parse_number(call.item);
+  if (!id || *id < 1 || *id > 1e15 || !services.hub.with_roster([&](Roster& roster) {
+        return roster.is_open_on(static_cast<RunId>(*id), call.caller.name);
+      })) {
+    throw Refusal(403, fmt::format("run {} is not open on this agent", call.item));
+  }
+  return static_cast<RunId>(*id);
+}
 
 std::vector<Route> file_routes() {
   const std::vector readers{TokenRole::viewer, TokenRole::user, TokenRole::admin};

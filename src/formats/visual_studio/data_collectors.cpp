@@ -41,6 +41,11 @@ const Adapter* identify(const Setting& collector) {
   return nullptr;
 }
 
+bool is_enabled_as(const Setting& collector, std::string_view uri_part) {
+  const Adapter* adapter = identify(collector);
+  return adapter != nullptr && adapter->uri_part == uri_part && collector.flag("enabled").value_or(true);
+}
+
 /// The system log keeps the least severe of the event log's entry types, and all above it.
 std::string priority_for(const std::string& entry_types) {
   const std::string types = lower(entry_types);
@@ -117,21 +122,21 @@ std::optional<Seconds> hang_limit_of(const Setting& collector) {
   return limits.empty() ? std::nullopt : std::optional(hang_limit_in(limits.back()));
 }
 
+bool emulates_network(const Setting& collector) { return is_enabled_as(collector, "/networkemulation/"); }
+
+bool analyses_test_impact(const Setting& collector) { return is_enabled_as(collector, "/testimpact/"); }
+
 bool is_known_collector(const std::string& name_or_uri) {
   const std::string name = lower(trim(name_or_uri));
   return name.starts_with(own_prefix) || name.starts_with("datacollector://microsoft/") ||
          std::ranges::any_of(adapters, [&](const Adapter& adapter) { return lower(adapter.name) == name; });
 }
 
-bool emulates_network(const Setting& collector) {
-  const Adapter* adapter = identify(collector);
-  return adapter != nullptr && adapter->uri_part == "/networkemulation/" && collector.flag("enabled").value_or(true);
-}
-
 std::vector<CollectorSettings> read_data_collectors(const Setting& parent, MachineUse use) {
   std::vector<CollectorSettings> collectors;
   for (const Setting& collector : parent.all("DataCollectors/DataCollector")) {
     if (!collector.flag("enabled").value_or(true)) continue;
+    if (use == MachineUse::testing && analyses_test_impact(collector)) continue;
     if (lower(collector.text("uri")).starts_with(own_prefix)) {
       collectors.push_back(read_own(collector, use));
     } else if (std::optional<CollectorSettings> settings = translate(collector, use)) {

@@ -15,6 +15,8 @@ std::optional<Seconds> hang_limit_of(const Setting& collector);
 
 /// The one collector of Visual Studio's that changes what tests meet, if it is enabled.
 bool emulates_network(const Setting& collector);
+/// Whether it is Test Impact, which `--changed` succeeds.
+bool analyses_test_impact(const Setting& collector);
 
 /// As VSTest writes it: "90m", "1.5hours", or milliseconds with no unit. Throws InputError.
 Seconds parse_hang_limit(const std::string& written);

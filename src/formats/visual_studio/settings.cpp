@@ -222,6 +222,7 @@ class Reader {
   void add_collectors(const Setting& parent) {
     for (const Setting& collector : parent.all("DataCollectors/DataCollector")) {
       if (emulates_network(collector)) refuse(collector, "the data collector Network Emulation");
+      if (analyses_test_impact(collector)) plan_.reuse = Reuse::on;
       if (const std::optional<Seconds> limit = hang_limit_of(collector)) {
         result_.change_suites([&](Suite& suite) { suite.timeout_s = *limit; });
       }

@@ -34,6 +34,7 @@ constexpr std::array feature_table{
                                          [](const Suite& suite) { return suite.options.contains("target_platform"); });
             }},
     Feature{"secrets", [](const Plan& plan) { return !plan.secrets.empty(); }},
+    Feature{"reuse", [](const Plan& plan) { return plan.reuse != Reuse::off; }},
     Feature{"named_cases",
             [](const Plan& plan) {
               return std::ranges::any_of(plan.only, [](const NamedTest& test) { return !test.cases.empty(); });

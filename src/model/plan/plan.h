@@ -24,6 +24,9 @@ enum class Slicing : std::uint8_t { automatic, count, time, assembly, bucket };
 
 enum class Purpose : std::uint8_t { run, list, dry_run };
 
+/// Whether a pass stands while its inputs are the same. An `audit` runs the test anyway, to check that.
+enum class Reuse : std::uint8_t { off, on, audit };
+
 /// One cell of a matrix.
 struct Configuration {
   StringMap values;
@@ -171,6 +174,9 @@ struct Plan {
   std::string desk;           ///< Identifies the client's `directory`. Set if tests are to have the client's paths.
   Strings shipped_folders;    ///< Those that stand in for whatever an agent has at their paths.
   std::vector<Build> builds;  ///< A local rerun repeats them, since it tests today's files.
+  Reuse reuse = Reuse::off;
+  bool is_ci = false;          ///< It reuses only what its user's other CI runs have recorded.
+  std::string records_folder;  ///< Takes the place of the store's records in a local run.
 };
 
 /// "browser=chrome,os=linux".

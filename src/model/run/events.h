@@ -50,6 +50,8 @@ struct Attempt {
   Outcome own_outcome = Outcome::not_run;  ///< Set if the test counts beside its cases.
   bool failed_for_cases = false;           ///< Its own failure says only that cases failed.
   bool had_unselected_failure = false;     ///< In a case that the filter left out.
+  RunId reused_from = 0;                   ///< The run whose result this is, if the test did not run.
+  Seconds saved_s = 0;                     ///< How long it took there.
 };
 
 struct ListedTest {
@@ -58,6 +60,7 @@ struct ListedTest {
   std::uint32_t repetition = 0;  ///< From 1 under `--repeat`.
   bool quarantined = false;
   std::vector<Property> traits;  ///< Those of its properties that reports show.
+  std::string why_it_runs;       ///< From `muster list --changed`. Empty if it would be reused.
 };
 
 struct TestsListed {
@@ -147,6 +150,7 @@ struct RunBegan {
   std::uint32_t minimum_tests = 0;
   bool fail_on_flaky = false;
   Strings awaited;  ///< The steps that must end, such as "the listing of shop_tests".
+  bool may_reuse = false;
 };
 
 inline std::string listing_step(const std::string& source) { return "the listing of " + source; }

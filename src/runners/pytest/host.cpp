@@ -9,6 +9,7 @@
 #include "model/recorded_properties.h"
 #include "runners/blame.h"
 #include "runners/pytest/reports.h"
+#include "runners/pytest/shim.h"
 #include "runners/sanitizer_watch.h"
 
 namespace muster::pytest {
@@ -75,6 +76,7 @@ class WorkerHost : public Host {
   }
 
   void compare_with_discovery(const TestCase& test, Job& job) {
+    if (slot_.environment.contains(unit_variable)) return;
     if (listed_fingerprint(test) == worker_.collection->fingerprint() || std::exchange(reported_difference_, true))
       return;
     job.fail("a pytest worker collected other tests than were listed",

@@ -76,7 +76,8 @@ Started Lead::start_worker(const Slot& slot, Job& job) {
   const std::string reason = why_not_fork(slot);
   if (!forbidden && reason.empty()) return fork_worker(std::move(worker), slot, turn, job);
 
-  const bool may_yet_fork = !forbidden && traces_.is_only_drawn && reason == traces_.hazard;
+  const bool may_yet_fork =
+      !forbidden && traces_.is_only_drawn && reason == traces_.hazard && !slot.environment.contains(unit_variable);
   const std::string listed = lead_.collection->fingerprint();
   turn.unlock();
   Traces unused;

@@ -223,7 +223,7 @@ void Leases::receive(TestEnded ended, Seconds now) {
   if (held.running == ended.test) held.running.reset();
   held.accounted_s += ended.attempt.duration_s + ended.attempt.setup_s;
   if (const std::optional<PinId> pin = run_.backlog.terms(held.lane).pin) run_.backlog.mark_used(*pin);
-  learn(held, entry, ended.attempt);
+  if (ended.attempt.reused_from == 0) learn(held, entry, ended.attempt);
 
   verdicts_.receive(ended.test, held.agent, std::move(ended.attempt), now);
 }

@@ -13,6 +13,7 @@ void Ledger::record(TestId test, Attempt attempt) {
   entry.duration_s = static_cast<float>(attempt.duration_s);
   entry.setup_s = static_cast<float>(attempt.setup_s);
   ++entry.attempts;
+  entry.is_reused = attempt.reused_from != 0;
   publish(AttemptEnded{test, std::move(attempt)});
   entry.outcome = account_.outcome_of(test);
 }

@@ -34,6 +34,7 @@ class Ledger {
     bool settled = false;
     bool quarantined = false;
     bool failed_last = false;
+    bool is_reused = false;
   };
 
   TestId add(Entry entry);

@@ -15,10 +15,13 @@ constexpr const char* not_combined = "the agents' results, such as their coverag
 
 /// The plan without its bulky parts, which only the controller reads. Whatever is not named here reaches the agents.
 Plan for_agents(Plan plan) {
-  for (Suite& suite : plan.suites) suite.tests = std::vector<TestCase>();
-  plan.rules = std::vector<Rule>();
+  // For `--changed`, an agent works out the selection too.
+  if (plan.reuse == Reuse::off) {
+    for (Suite& suite : plan.suites) suite.tests = std::vector<TestCase>();
+    plan.rules = std::vector<Rule>();
+    if (std::ranges::none_of(plan.suites, &Suite::needs_selection)) plan.only = std::vector<NamedTest>();
+  }
   plan.timings = std::vector<Timing>();
-  if (std::ranges::none_of(plan.suites, &Suite::needs_selection)) plan.only = std::vector<NamedTest>();
   if (plan.purpose == Purpose::run) return plan;
   plan.run_scripts = {};
   plan.collectors.clear();

@@ -38,7 +38,8 @@ TestDiscovery::TestDiscovery(const Plan& plan, std::vector<History> history, con
   report_missing_sources();
   for (SourceId id = 0; id < sources_.size() && !refused_; ++id) {
     const std::vector<TestCase>& tests = plan.suites[sources_[id].suite].tests;
-    if (tests.empty()) continue;
+    // Only an agent can say which of them would be reused.
+    if (tests.empty() || (plan.reuse != Reuse::off && plan.purpose == Purpose::list)) continue;
     expectations_.add_listing(plan.suites[sources_[id].suite], sources_[id].configuration, tests, true);
     accept(id, tests, true);
   }
@@ -46,6 +47,7 @@ TestDiscovery::TestDiscovery(const Plan& plan, std::vector<History> history, con
 
 void TestDiscovery::begin_account() {
   RunBegan began{plan_.purpose == Purpose::run, plan_.minimum_tests, plan_.retry.fail_on_flaky};
+  began.may_reuse = plan_.reuse != Reuse::off;
   for (const Source& source : sources_) began.awaited.push_back(listing_step(source.title));
   if (began.runs_tests && !plan_.run_scripts.setup.empty()) began.awaited.emplace_back(set_up_step);
   if (began.runs_tests && !plan_.run_scripts.cleanup.empty()) began.awaited.emplace_back(clean_up_step);
@@ -95,12 +97,12 @@ void TestDiscovery::replay(SourceListed listed) {
 
 bool TestDiscovery::may_skip_listing(SourceId source) const {
   const Suite& suite = plan_.suites[sources_[source].suite];
-
   const bool treats_tests_apart = !plan_.rules.empty() || plan_.retry.retries > 0 || plan_.fail_fast ||
                                   !plan_.collectors.empty() || !suite.order.empty() ||
                                   suite.isolation == Isolation::test || suite.isolation == Isolation::group;
   const bool repeats = plan_.repeat > 1 || !sources_[source].configuration.empty();
-  return lab_.is_private && !divides_in_advance() && !selects_tests() && !treats_tests_apart && !repeats;
+  return lab_.is_private && plan_.reuse == Reuse::off && !divides_in_advance() && !selects_tests() &&
+         !treats_tests_apart && !repeats;
 }
 
 std::size_t TestDiscovery::expected_agents(SourceId source) {
@@ -148,6 +150,7 @@ void TestDiscovery::recall_history(SourceId source, std::vector<SelectedTest>& t
     }
     if (const auto given = timings.find(selected.test.name); given != timings.end())
       selected.expected_s = given->second;
+    if (selected.test.is_reusable && plan_.shard.count == 1) selected.expected_s = 0;
   }
 }
 
@@ -231,7 +234,7 @@ void TestDiscovery::accept(SourceId source, std::vector<TestCase> found, bool on
   if (suite.configurations.size() > 1) found_for_siblings_.try_emplace(origin.suite, found);
   const bool is_isolated = suite.isolation == Isolation::test || suite.isolation == Isolation::group;
   backlog_.pace(source).recallable = one_at_a_time || is_isolated;
-  backlog_.pace(source).keeps_order = keeps_native_order(suite);
+  backlog_.pace(source).keeps_order = keeps_native_order(suite) && (found.empty() || !found.front().is_observed);
   listings_[source].tests = selector_.select(suite, origin.configuration, std::move(found));
   const std::size_t selected = listings_[source].tests.size();
   planned_tests_ += std::max(selected, selected * plan_.repeat / plan_.shard.count);
@@ -299,8 +302,8 @@ void TestDiscovery::admit(SourceId source, const std::vector<PinId>& slices) {
     TestsListed event{plan_.suites[origin.suite].name, origin.configuration};
     event.tests.reserve(tests.size());
     for (const SelectedTest& selected : tests) {
-      event.tests.push_back(
-          {selected.test.name, selected.test.group, repetition, selected.quarantined, selected.traits});
+      event.tests.push_back({selected.test.name, selected.test.group, repetition, selected.quarantined, selected.traits,
+                             selected.test.why_it_runs});
     }
     ledger_.publish(std::move(event));
     if (plan_.purpose != Purpose::run || unreachable != unreachable_.end()) {
@@ -324,7 +327,7 @@ std::vector<History> TestDiscovery::results() const {
   }
   for (TestId test = 0; test < ledger_.size(); ++test) {
     const Ledger::Entry& entry = ledger_[test];
-    if (entry.attempts == 0 || entry.outcome == Outcome::not_run) continue;
+    if (entry.attempts == 0 || entry.is_reused || entry.outcome == Outcome::not_run) continue;
     results[entry.source].tests.push_back({.name = entry.test.name,
                                            .duration_s = entry.duration_s,
                                            .setup_s = entry.setup_s,

@@ -74,6 +74,7 @@ Constraints& own_constraints(TestCase& test) {
 void tighten(Constraints& constraints, const Constraints& extra) {
   constraints.slots = std::max(constraints.slots, extra.slots);
   constraints.alone |= extra.alone;
+  constraints.is_never_reused |= extra.is_never_reused;
   for (const std::string& requirement : extra.require) {
     if (std::ranges::count(constraints.require, requirement) == 0) constraints.require.push_back(requirement);
   }

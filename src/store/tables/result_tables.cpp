@@ -62,10 +62,11 @@ void insert_rows(Database& database, const PendingRun& run, const RunResults& al
       tests.add(std::array<SqlValue, 4>{ids.emplace_back(test.id()), test.source, test.name, seen_at});
     const RunResults::AttemptRow never_run;
     const RunResults::AttemptRow& last = test.attempts.empty() ? never_run : test.attempts.back();
-    results.add(std::array<SqlValue, 11>{run.id, test.id(), whole_number(position), test.configuration,
-                                         name_of(test.outcome), whole_number(test.quarantined),
-                                         whole_number(test.attempts.size()), last.duration_s, last.agent,
-                                         ran_after(last), test.message()});
+    const bool is_reused = test.reused_from != 0;
+    results.add(std::array<SqlValue, 12>{
+        run.id, test.id(), whole_number(position), test.configuration, name_of(test.outcome),
+        whole_number(test.quarantined), whole_number(is_reused ? 0 : test.attempts.size()), last.duration_s, last.agent,
+        ran_after(last), test.message(), is_reused ? SqlValue(test.reused_from) : SqlValue()});
     if (test.attempts.size() < 2) continue;
     std::int64_t number = 0;
     for (const RunResults::AttemptRow& attempt : test.attempts) {

@@ -10,7 +10,8 @@ void add(Database& database, RunId run, const RunResults& results) {
   if (const std::optional<Seconds> queued_s = results.queued_s()) row.back() = *queued_s;
   for (std::size_t index = 0; index < outcome_names.size(); ++index)
     row.emplace_back(static_cast<std::int64_t>(tally[static_cast<Outcome>(index)]));
-  database.change("INSERT INTO run_figures VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING", row);
+  row.emplace_back(results.saved_s());
+  database.change("INSERT INTO run_figures VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING", row);
 }
 
 std::optional<Outcomes> outcomes_of(Database& database, RunId run) {

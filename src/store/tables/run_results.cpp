@@ -95,7 +95,10 @@ void RunResults::add(const AttemptEnded& ended) {
                  keep(start_of_message(attempt.message))};
   const auto [last, is_first] = last_in_process_.try_emplace({row.agent, attempt.host}, ended.test);
   if (!is_first) row.after = std::exchange(last->second, ended.test);
-  listed_test(ended.test).attempts.push_back(row);
+  Test& test = listed_test(ended.test);
+  test.attempts.push_back(row);
+  test.reused_from = attempt.reused_from;
+  saved_s_ += attempt.saved_s;
   agents_.try_emplace(row.agent);
   testing_s_ += attempt.duration_s;
   for (const CaseAttempt& one : attempt.cases) {

@@ -34,7 +34,8 @@ class RunResults {
     Outcome outcome = Outcome::not_run;
     std::string_view reason;
     std::vector<AttemptRow> attempts;
-    TestId position = 0;      ///< Of the listed test that it is, or is a case of.
+    TestId position = 0;  ///< Of the listed test that it is, or is a case of.
+    RunId reused_from = 0;
     std::vector<Test> cases;  ///< If there are any, they stand in its place.
 
     std::string_view id() const { return {id_digits.data(), id_digits.size()}; }
@@ -59,6 +60,9 @@ class RunResults {
   /// Of all attempts.
   Seconds testing_s() const { return testing_s_; }
 
+  /// What the reused tests took when they last ran.
+  Seconds saved_s() const { return saved_s_; }
+
   /// From the run's submission until an agent first did something for it. Nothing if none did.
   std::optional<Seconds> queued_s() const;
 
@@ -79,6 +83,7 @@ class RunResults {
   std::deque<Test> tests_;
   std::map<std::string_view, AgentTimes> agents_;
   Seconds testing_s_ = 0;
+  Seconds saved_s_ = 0;
   std::map<std::pair<TestId, std::string>, std::vector<AttemptRow>> attempts_of_cases_;
   std::set<std::string, std::less<>> texts_;
   std::map<std::pair<std::string_view, std::uint64_t>, TestId> last_in_process_;

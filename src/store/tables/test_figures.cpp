@@ -46,7 +46,7 @@ class Window {
     Database::Rows row = database_.query(fmt::format(R"(
 SELECT count(DISTINCT run), count(DISTINCT run) FILTER (WHERE {0}), count(DISTINCT run) FILTER (WHERE {0} AND quarantined = 0),
        count(DISTINCT run) FILTER (WHERE outcome = 'flaky'), sum(r.duration_s), avg(r.duration_s), max(r.duration_s)
-FROM {1} AND test = ?3 AND outcome NOT IN ('skipped', 'not_run'))",
+FROM {1} AND test = ?3 AND outcome NOT IN ('skipped', 'not_run') AND reused_from IS NULL)",
                                                      is_failed, rows_of_window),
                                          project_, oldest(), test);
     if (!row.next() || row.integer(0) == 0) return figures;
@@ -112,9 +112,10 @@ using Sample = std::unordered_map<std::string, SampledTimes>;
 Sample read_sample(Database& database, const Window& window) {
   Sample sample;
   for (const RunId run : window.sample()) {
-    for (Database::Rows row = database.query("SELECT test, sum(duration_s), avg(duration_s) FILTER (WHERE outcome = "
-                                             "'passed') FROM results WHERE run = ? GROUP BY test",
-                                             run);
+    for (Database::Rows row =
+             database.query("SELECT test, sum(duration_s), avg(duration_s) FILTER (WHERE outcome = "
+                            "'passed') FROM results WHERE run = ? AND reused_from IS NULL GROUP BY test",
+                            run);
          row.next();) {
       SampledTimes& times = sample[row.text(0)];
       times.total_s += row.real(1);

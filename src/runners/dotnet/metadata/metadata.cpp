@@ -12,11 +12,11 @@ namespace {
 
 // The columns of each table, in table order. 2 and 4 are numbers of that width; s, g and b point into the string, GUID
 // and blob heaps; a capital letter points to a row of one of the tables that `targets_of` gives.
-constexpr std::array<std::string_view, 0x2A> columns_of{
-    "2sggg", "Sss", "4ssYFM",    "F",   "2sb",  "M",   "422sbP", "P",    "22s", "TY",  "Rsb",
-    "2Cb",   "AKb", "Hb",        "2Db", "24T",  "4F",  "b",      "TE",   "E",   "2sY", "TO",
-    "O",     "2sb", "2MN",       "TQQ", "s",    "b",   "2WsU",   "4F",   "44",  "4",   "422224bss",
-    "4",     "444", "22224bssb", "4Z",  "444Z", "4sb", "44ssI",  "44sI", "TT"};
+constexpr std::array<std::string_view, 0x2D> columns_of{
+    "2sggg", "Sss",  "4ssYFM", "F",     "2sb",  "M",  "422sbP", "P",  "22s",       "TY", "Rsb", "2Cb",
+    "AKb",   "Hb",   "2Db",    "24T",   "4F",   "b",  "TE",     "E",  "2sY",       "TO", "O",   "2sb",
+    "2MN",   "TQQ",  "s",      "b",     "2WsU", "4F", "44",     "4",  "422224bss", "4",  "444", "22224bssb",
+    "4Z",    "444Z", "4sb",    "44ssI", "44sI", "TT", "22Gs",   "Qb", "LY"};
 
 constexpr std::uint8_t unused = 0x3F;
 
@@ -31,6 +31,8 @@ const std::vector<std::uint8_t>& targets_of(char kind) {
       {'O', {0x17}},
       {'U', {0x1A}},
       {'Z', {0x23}},
+      {'L', {0x2A}},
+      {'G', {0x02, 0x06}},                          // TypeOrMethodDef
       {'Y', {0x02, 0x01, 0x1B}},                    // TypeDefOrRef
       {'C', {0x04, 0x08, 0x17}},                    // HasConstant
       {'H', {0x04, 0x08}},                          // HasFieldMarshal
@@ -125,6 +127,7 @@ Metadata::Metadata(std::string_view file) {
     if (name == "#~") table_stream = bytes;
     if (name == "#Strings") strings_ = bytes;
     if (name == "#Blob") blobs_ = bytes;
+    if (name == "#US") literals_ = bytes;
   }
   lay_out(table_stream);
 }
@@ -172,6 +175,16 @@ std::string_view Metadata::text(Row row, std::size_t column) const {
 std::string_view Metadata::blob(Row row, std::size_t column) const {
   ByteReader reader(blobs_, cell(row, column));
   return reader.take(reader.compressed_number());
+}
+
+std::string_view Metadata::literal(std::uint32_t offset) const {
+  ByteReader reader(literals_, offset);
+  return reader.take(reader.compressed_number());
+}
+
+std::string_view Metadata::columns(Table table) {
+  const auto index = static_cast<std::size_t>(table);
+  return index < columns_of.size() ? columns_of.at(index) : "";
 }
 
 Row Metadata::link(Row row, std::size_t column) const {

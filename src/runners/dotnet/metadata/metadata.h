@@ -35,7 +35,9 @@ enum class Table : std::uint8_t {
   interface_impl = 0x09,
   member_ref = 0x0A,
   custom_attribute = 0x0C,
+  class_layout = 0x0F,
   type_spec = 0x1B,
+  field_address = 0x1D,
   assembly = 0x20,
   assembly_ref = 0x23,
   nested_class = 0x29,
@@ -58,6 +60,14 @@ class Metadata {
   std::string_view text(Row row, std::size_t column) const;
   std::string_view blob(Row row, std::size_t column) const;
 
+  std::uint32_t cell(Row row, std::size_t column) const;
+
+  /// A string that code loads, in UTF-16.
+  std::string_view literal(std::uint32_t offset) const;
+
+  /// A letter for each column, which metadata.cpp explains. Empty for a table that the standard does not have.
+  static std::string_view columns(Table table);
+
   /// The row that a cell points to.
   Row link(Row row, std::size_t column) const;
 
@@ -73,10 +83,10 @@ class Metadata {
 
   void lay_out(std::string_view stream);
   std::size_t column_width(char kind, std::uint32_t wide_heaps) const;
-  std::uint32_t cell(Row row, std::size_t column) const;
 
   std::string_view strings_;
   std::string_view blobs_;
+  std::string_view literals_;
   std::array<Layout, 64> tables_;
 };
 

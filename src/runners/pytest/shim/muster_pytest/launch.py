@@ -21,6 +21,12 @@ def main() -> int:
     atexit.register(channel.close)
     assignment = Assignment.read(channel.receive())
     print_to(assignment.folder)
+    observed = os.environ.pop("MUSTER_PYTEST_OBSERVED", None)
+    if observed:
+        # First, or these imports would list the project's folder, and every new file there would count.
+        from .reuse import observer
+
+        observer.begin(Path(observed.rpartition("\n")[0]))
     _set_import_path(assignment.on_agent)
 
     try:
@@ -36,12 +42,18 @@ def main() -> int:
 
     from .lead import Lead
     from .rewrite_cache import cache_rewritten_modules
-    from .session import FreshWorker
+    from .session import FreshWorker, Session
 
     if assignment.on_agent or sys.dont_write_bytecode:
         cache_rewritten_modules(assignment.cache)
     sys.argv[0] = str(Path(pytest.__file__).with_name("__main__.py"))
-    plugin = (FreshWorker if assignment.role == "worker" else Lead)(channel, assignment)
+    plugin: Session
+    if observed:
+        from .reuse.units import plugin_for
+
+        plugin = plugin_for(channel, assignment, Path(observed.rpartition("\n")[2]))
+    else:
+        plugin = (FreshWorker if assignment.role == "worker" else Lead)(channel, assignment)
     status = plugin.objection(int(pytest.main(sys.argv[1:], plugins=[plugin])))
     _wait_for_threads(plugin.channel, status)
     if isinstance(plugin, Lead) and plugin.forked:

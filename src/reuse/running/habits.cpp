@@ -1,0 +1,136 @@
+#include "reuse/running/habits.h"
+
+#include <algorithm>
+#include <array>
+#include <set>
+
+#include "base/disjoint_names.h"
+#include "files/glob.h"
+#include "model/native_order.h"
+#include "runners/ctest/entry.h"
+
+namespace muster::reuse {
+namespace {
+
+using platform::Act;
+
+constexpr std::size_t most_units_in_a_program = 64;
+// A .NET host takes most of a second to start.
+constexpr std::size_t most_units_in_an_assembly = 8;
+
+bool is_compiled_suite(const Suite& suite) {
+  return suite.runner == "googletest" || suite.runner == "catch2" || suite.runner == "doctest";
+}
+
+bool asks_for_coverage(const Plan& plan, const Suite& suite) {
+  const auto is_flag = [](const std::string& argument) {
+    return argument.starts_with("--cover") || argument.starts_with("-cover");
+  };
+  return std::ranges::count(plan.collectors, "coverage", &CollectorSettings::kind) > 0 ||
+         suite.options.contains("collector_folder") || std::ranges::any_of(suite.arguments, is_flag);
+}
+
+/// Any change to the program runs all its units, so these need not stay the same from one build to the next.
+Strings units_of_program(const std::vector<TestCase>& tests) {
+  const std::size_t enough = (tests.size() + most_units_in_a_program - 1) / most_units_in_a_program;
+  Strings units;
+  for (std::size_t index = 0, first = 0; index < tests.size(); ++index) {
+    const bool starts_group = tests[index].group.empty() || index == 0 || tests[index].group != tests[index - 1].group;
+    if (starts_group && index - first >= enough) first = index;
+    units.push_back(std::to_string(first));
+  }
+  return units;
+}
+
+/// A class stays in its unit when others come and go.
+Strings units_of_assembly(const std::vector<TestCase>& tests) {
+  std::map<std::string, std::string> unit_of_class;
+  for (const TestCase& test : tests) unit_of_class[test.group] = test.group;
+  if (unit_of_class.size() > most_units_in_an_assembly) {
+    for (auto& [name, unit] : unit_of_class)
+      unit = std::to_string(std::stoul(sha256(name).substr(0, 4), nullptr, 16) % most_units_in_an_assembly);
+  }
+  Strings units;
+  for (const TestCase& test : tests) units.push_back(unit_of_class[test.group]);
+  return units;
+}
+
+Strings units_of(const Suite& suite, const std::vector<TestCase>& tests) {
+  if (is_compiled_suite(suite)) return units_of_program(tests);
+  if (language_of(suite) == Language::dotnet) return units_of_assembly(tests);
+  Strings units;
+  if (language_of(suite) != Language::python) return units;
+  for (const TestCase& test : tests) units.emplace_back(file_of(test));
+  return units;
+}
+
+}  // namespace
+
+Language language_of(const Suite& suite) {
+  if (suite.runner == "pytest") return Language::python;
+  return suite.runner == "dotnet" ? Language::dotnet : Language::none;
+}
+
+std::string obstacle_to(const Plan& plan, const Suite& suite) {
+  if (plan.repeat > 1 || plan.replay || plan.experiment) return "the run is to repeat them";
+  if (!suite.order.empty()) return "they run in a given order";
+  if (asks_for_coverage(plan, suite)) return "the run measures coverage";
+  const bool is_known = language_of(suite) != Language::none || is_compiled_suite(suite) || suite.runner == "ctest" ||
+                        suite.runner == "command" || suite.runner == "junit";
+  return is_known ? platform::why_tracing_is_impossible() : "they run inside Muster, where nothing is observed";
+}
+
+bool has_reusable_listing(const Suite& suite) {
+  return is_compiled_suite(suite) || language_of(suite) != Language::none;
+}
+
+void divide_into_units(const Suite& suite, std::vector<TestCase>& tests) {
+  if (suite.isolation == Isolation::test || suite.isolation == Isolation::group) return;
+  const Strings units = units_of(suite, tests);
+  DisjointNames ties;
+  for (std::size_t index = 0; index < units.size(); ++index) {
+    if (!tests[index].together.empty()) ties.join(tests[index].together, "unit " + units[index]);
+  }
+  std::set<std::string> chains;
+  for (std::size_t index = 0; index < units.size(); ++index) {
+    if (is_in_chain(tests[index])) chains.insert(ties.root("unit " + units[index]));
+  }
+  for (std::size_t index = 0; index < units.size(); ++index) {
+    TestCase& test = tests[index];
+    test.together = ties.root("unit " + units[index]);
+    if (chains.contains(test.together) && !is_in_chain(test)) test.together.insert(0, chain_mark);
+  }
+}
+
+std::string definition_of(const Suite& suite, const TestCase& test) {
+  // Those two runners' selectors only find the test again.
+  return language_of(suite) == Language::none ? test.selector : "";
+}
+
+void note_own_reads(const Suite& suite, const PathMap& paths, bool is_listing, Scope& scope) {
+  if (is_compiled_suite(suite)) scope.note(Act::read, suite.target);
+  if (language_of(suite) != Language::dotnet) return;
+  if (const auto settings = suite.options.find("settings"); settings != suite.options.end())
+    scope.note(Act::read, paths.locate(settings->second));
+  scope.note(Act::read, suite.target);
+  // The runner finds adapters there, and keeps listings by what the files hold.
+  const fs::path folder = fs::path(suite.target).parent_path();
+  scope.note_names(folder, "*.dll");
+  Strings patterns{"*.config", "*config.json", "*.deps.json", "*runner.json"};
+  if (is_listing) patterns.emplace_back("*.dll");
+  for (const std::string& pattern : patterns) {
+    scope.note_names(folder, pattern);
+    for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
+      if (name_matches(pattern, entry.path().filename().string())) scope.note(Act::read, entry.path());
+    }
+  }
+}
+
+void note_own_reads(const Suite& suite, const PathMap& paths, const TestCase& test, Scope& scope) {
+  if (suite.runner != "ctest") return;
+  for (const ctest::Entry& entry : ctest::unpack(test.selector)) {
+    for (const std::string& file : entry.list("REQUIRED_FILES")) scope.expect_in_directory(paths.rewrite(file));
+  }
+}
+
+}  // namespace muster::reuse

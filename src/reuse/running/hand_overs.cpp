@@ -1,0 +1,55 @@
+#include "reuse/running/hand_overs.h"
+
+#include <fmt/format.h>
+
+#include <functional>
+
+namespace muster::reuse {
+namespace {
+
+void visit_sightings(const std::vector<Unit>& units,
+                     const std::function<void(const Unit&, const std::string&, const Sighting&)>& visit) {
+  for (const Unit& unit : units) {
+    if (unit.scope == nullptr) continue;
+    for (const auto& [path, sighting] : unit.scope->observation().findings().paths) visit(unit, path, sighting);
+  }
+}
+
+bool is_written(const Sighting& sighting) { return sighting.is_made || sighting.is_appended; }
+
+}  // namespace
+
+std::map<const Unit*, std::string> hand_overs_among(const std::vector<Unit>& units, const Places& places) {
+  std::unordered_map<std::string, std::vector<const Unit*>> writers;
+  visit_sightings(units, [&](const Unit& unit, const std::string& path, const Sighting& sighting) {
+    if (is_written(sighting)) writers[path].push_back(&unit);
+  });
+  std::map<const Unit*, std::string> found;
+  if (writers.empty()) return found;
+  visit_sightings(units, [&](const Unit& reader, const std::string& path, const Sighting& sighting) {
+    const bool is_file = sighting.stamp && sighting.stamp->kind == platform::FileKind::file;
+    if (!is_file || !(sighting.is_read || sighting.is_loaded || (sighting.is_examined && !is_written(sighting))))
+      return;
+    for (std::string place = path; place != "/"; place = parent_of(place)) {
+      const auto written = writers.find(place);
+      if (written == writers.end()) continue;
+      const std::string name = shown(places.name_of(path));
+      for (const Unit* writer : written->second) {
+        if (writer == &reader) continue;
+        found.try_emplace(writer, fmt::format("writes {}, which another test reads", name));
+        found.try_emplace(&reader, fmt::format("reads {}, which another test writes", name));
+      }
+    }
+  });
+  return found;
+}
+
+std::set<std::string> files_replaced_by(const std::vector<Unit>& units, const Places& places) {
+  std::set<std::string> files;
+  visit_sightings(units, [&](const Unit&, const std::string& path, const Sighting& sighting) {
+    if (is_written(sighting) && sighting.stamp && places.is_in_project(path)) files.insert(path);
+  });
+  return files;
+}
+
+}  // namespace muster::reuse

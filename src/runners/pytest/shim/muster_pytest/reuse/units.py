@@ -1,0 +1,164 @@
+"""The lead and the workers of a run in which each unit is collected in a process of its own."""
+
+from __future__ import annotations
+
+import gc
+import os
+from collections.abc import Generator
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from .. import coverage_role, journal
+from ..assignment import Assignment
+from ..channel import Channel
+from ..lead import Lead
+from ..output import identity
+from ..session import FreshWorker, Session
+from . import observer
+from .imports import follow_pytest
+from .narrowing import Narrowing, save_listing
+from .remarks import LISTING_TAG, remark, take_tag
+from .template import Template
+
+UNIT_VARIABLE = "MUSTER_PYTEST_UNIT"
+
+# Each writes a file from all the tests that run, or chooses them by what pytest remembers.
+OBSTACLES = {
+    "xmlpath": "--junitxml",
+    "htmlpath": "--html",
+    "json_report": "--json-report",
+    "report_log": "--report-log",
+    "lf": "--last-failed",
+    "update_snapshots": "--snapshot-update",
+}
+
+
+def plugin_for(channel: Channel, assignment: Assignment, shared: Path) -> Session:
+    return (FreshUnitWorker if assignment.role == "worker" else UnitLead)(channel, assignment, shared)
+
+
+def _take_unit() -> tuple[int, list[int]]:
+    """Its tag, and its tests' positions among the lead's."""
+    tag, *positions = map(int, Path(os.environ.pop(UNIT_VARIABLE)).read_text().split())
+    return tag, positions
+
+
+def _obstacle(config: pytest.Config) -> str | None:
+    if coverage_role.worker_input(config):
+        return "measures coverage"
+    return next((f"runs with {option}" for name, option in OBSTACLES.items() if config.getoption(name, None)), None)
+
+
+class _Unheard:
+    """Takes a fork's listing, of which the agent has the lead's."""
+
+    def queue(self, *_: object) -> None:
+        pass
+
+    send = queue
+
+
+class UnitLead(Lead):
+    def __init__(self, channel: Channel, assignment: Assignment, shared: Path) -> None:
+        super().__init__(channel, assignment)
+        self._shared = shared
+        self._has_started = follow_pytest()
+        self._template: Template | None = None
+        self._workers_channel: Channel | None = None
+        self._own_positions: dict[int, int] = {}
+
+    @pytest.hookimpl(hookwrapper=True, trylast=True, specname="pytest_collection")
+    def pytest_collection_begins(self, session: pytest.Session) -> Generator[None, None, None]:
+        config = session.config
+        self._has_started()
+        if obstacle := _obstacle(config):
+            remark(f"obstacle {obstacle}")
+        elif self._make_template(config):
+            tag, positions = _take_unit()
+            take_tag(tag)
+            narrowing = Narrowing(self._shared, positions, config)
+            yield
+            self._own_positions = narrowing.finish(session)
+            return
+        observer.end_for_listing()
+        take_tag(LISTING_TAG)
+        yield
+
+    def take_part(self, session: pytest.Session) -> None:
+        if self._workers_channel:
+            self._work(session, self._workers_channel)
+            return
+        save_listing(self._shared, session.items)
+        super().take_part(session)
+        if self._template:
+            self._template.end()
+
+    def run_tests(self, session: pytest.Session, with_passes: bool, order: list[str] | None = None) -> list[str]:
+        if not self._workers_channel:
+            remark("serves")
+            os.environ.pop(UNIT_VARIABLE, None)
+        return super().run_tests(session, with_passes, order)
+
+    def pytest_unconfigure(self) -> None:
+        if self._workers_channel:
+            observer.vouch()
+
+    def _make_template(self, config: pytest.Config) -> bool:
+        """Returns true in each worker that is forked from it."""
+        # What a test file does at import is now each worker's own.
+        self._watch.stop([])
+        if self._watch.held(config) or next(self._watch.hazards(config), None) or self._watch.drawn():
+            return False
+        template = Template()
+        if not template.is_inside:
+            self._template = template
+            self._watch._inherited.add(identity(template.connection.fileno()))
+            return False
+        self.channel.close()
+        gc.freeze()
+        while not super()._fork(config, *template.next_order()):
+            template.answer()
+        template.connection.close()
+        self._workers_channel, self.channel = self.channel, _Unheard()  # type: ignore[assignment]
+        return True
+
+    def _fork(self, config: Any, folder: str, keeper_address: str, worker_address: str, *variables: str) -> bool:
+        if not self._template:
+            return super()._fork(config, folder, keeper_address, worker_address, *variables)
+        self._template.ask((folder, keeper_address, worker_address, *variables))
+        return False
+
+    def _work(self, session: pytest.Session, channel: Channel) -> None:
+        self.channel = channel
+        receive = channel.receive
+
+        def receive_with_own_position() -> list[str]:
+            order = receive()
+            if order[0] == "run":
+                if int(order[1]) not in self._own_positions:
+                    raise pytest.UsageError("this worker did not collect a test that was listed")
+                order[1] = str(self._own_positions[int(order[1])])
+            return order
+
+        channel.receive = receive_with_own_position  # type: ignore[method-assign]
+        self.run_tests(session, journal.are_passes_read(session.config))
+
+
+class FreshUnitWorker(FreshWorker):
+    def __init__(self, channel: Channel, assignment: Assignment, shared: Path) -> None:
+        super().__init__(channel, assignment)
+        self._shared = shared
+        self._positions = _take_unit()[1]
+        self._has_started = follow_pytest()
+
+    @pytest.hookimpl(hookwrapper=True, trylast=True, specname="pytest_collection")
+    def pytest_collection_begins(self, session: pytest.Session) -> Generator[None, None, None]:
+        self._has_started()
+        narrowing = Narrowing(self._shared, self._positions, session.config)
+        yield
+        narrowing.finish(session)
+
+    def pytest_unconfigure(self) -> None:
+        observer.vouch()

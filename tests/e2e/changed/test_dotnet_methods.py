@@ -1,0 +1,77 @@
+"""Seeded changes to a .NET library, and builds that change nothing."""
+
+import shutil
+import subprocess
+
+from dotnet_projects import SOURCES, need_dotnet
+from reusing import edit, failed, ran, reasons
+
+LIBRARY = """\
+namespace Shop;
+public static class Prices {
+    public static int Net() => 10;
+    public static string Label() => "net";
+    public static int Unused() => 1;
+    public static async Task<int> Later() { await Task.Yield(); return 20; }
+}
+public class Box<T> { public class Lid { public int Size<U>() { Func<int> size = () => 30; return size(); } } }
+public class Cart { public virtual int Limit() => 40; }
+public class BigCart : Cart { }
+"""
+
+TESTS = """\
+using Shop;
+using Xunit;
+public class Net { [Fact] public void Test() => Assert.Equal(10, Prices.Net()); }
+public class Label { [Fact] public void Test() => Assert.Equal("net", Prices.Label()); }
+public class Nested {
+    [Fact] public async Task Test() => Assert.Equal(50, await Prices.Later() + new Box<string>.Lid().Size<int>());
+}
+public class Limit { [Fact] public void Test() => Assert.Equal(40, new BigCart().Limit()); }
+"""
+
+
+def test_a_change_to_a_method_runs_the_classes_that_reach_it(muster):
+    need_dotnet()
+    shutil.copy(SOURCES / "Directory.Build.props", muster.project)
+    muster.write("Shared/Shared.csproj", '<Project Sdk="Microsoft.NET.Sdk" />')
+    library = muster.write("Shared/Shop.cs", LIBRARY)
+    muster.write("Tests/Tests.cs", TESTS)
+    shutil.copy(SOURCES / "XunitV2" / "XunitV2.csproj", muster.project / "Tests" / "Tests.csproj")
+    assembly = muster.project / "Tests/bin/Debug/net10.0/Tests.dll"
+
+    def build(commit, *options):
+        command = [
+            "dotnet",
+            "build",
+            "Tests",
+            "--disable-build-servers",
+            f"-p:SourceRevisionId={commit * 40}",
+            *options,
+        ]
+        done = subprocess.run(command, cwd=muster.project, capture_output=True, text=True)
+        assert done.returncode == 0, done.stdout
+
+    build("a")
+    assert len(ran(muster.run("--changed", assembly).expect(0))) == 4
+
+    built = assembly.read_bytes()
+    # The new string and the new reference renumber those of the other methods.
+    edit(library, "Net() => 10", 'Net() => Math.Abs("new".Length)')
+    edit(library, "Unused() => 1", "Unused() => 2")
+    edit(library, "() => 30", "() => 31")
+    build("b", "--no-restore")
+    assert assembly.read_bytes() != built
+    assert reasons(muster, assembly)["Net.Test"].startswith("Shop.Prices::Net in ")
+    result = muster.run("--changed", assembly).expect(1)
+    assert ran(result) == failed(result) == {"Net.Test", "Nested.Test"}
+
+    library.write_text(LIBRARY.replace("BigCart : Cart { }", "BigCart : Cart { public override int Limit() => 0; }"))
+    build("c", "--no-restore")
+    assert "Limit.Test" in reasons(muster, assembly)
+
+    library.write_text("// Only the lines move.\n" + LIBRARY)
+    build("d", "--no-restore")
+    result = muster.run("--changed", assembly).expect(0)
+    assert ran(result) == set()
+    assert "host_start" not in {phase["kind"] for phase in result.report["phases"]}

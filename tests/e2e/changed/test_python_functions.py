@@ -1,0 +1,258 @@
+"""Seeded changes to a Python project. Each must run the tests that it can break, and should run no others."""
+
+import textwrap
+
+import pytest
+from pytest_projects import every_version, write
+from reusing import edit, failed, ran, reasons, use_own_pytest
+
+SHOP = '''\
+"""Sells things."""
+import functools
+import pathlib
+
+RATE = 2
+
+
+def price(count=1):
+    """Says what it costs."""
+    return count * RATE
+
+
+def discount():
+    return 5
+
+
+@functools.lru_cache
+def memoised():
+    return 7
+
+
+def for_a_fixture():
+    return 11
+
+
+def for_a_child():
+    return 13
+
+
+def for_a_fork():
+    return 17
+
+
+def for_a_thread():
+    return 19
+
+
+def at_import():
+    return 23
+
+
+def unused():
+    return 29
+
+
+def stock():
+    return int(pathlib.Path(__file__).with_name("stock.txt").read_text())
+
+
+class Cart:
+    limit = 3
+
+    def size(self):
+        return 31
+
+
+class BigCart(Cart):
+    pass
+
+
+TABLE = [at_import()]
+'''
+
+TESTS = {
+    "price": "assert shop.price() == 2",
+    "discount": "assert shop.discount() == 5",
+    "memo_one": "assert shop.memoised() == 7",
+    "memo_two": "assert shop.memoised() == 7",
+    "fixture_one": "assert request.getfixturevalue('shared') == 11",
+    "fixture_two": "assert request.getfixturevalue('shared') == 11",
+    "child": "subprocess.run([sys.executable, '-S', '-c', 'import shop; assert shop.for_a_child() == 13'], check=True)",
+    "fork": "assert os.waitpid(os.fork() or os._exit(shop.for_a_fork() - 17), 0)[1] == 0",
+    "thread": "import concurrent.futures as f; assert f.ThreadPoolExecutor().submit(shop.for_a_thread).result() == 19",
+    "stock": "assert shop.stock() == 37 and shop.TABLE == [23]",
+    "cart": "assert shop.BigCart().size() == 31 and shop.Cart.limit == 3",
+    "docs": "assert 'costs' in shop.price.__doc__",
+    "source": "import inspect; assert '29' in inspect.getsource(shop.unused)",
+    "lazy": "from shop import lazy; assert lazy.used() == 41",
+    "optional": "assert not __import__('importlib.util').util.find_spec('shop.extra')",
+}
+
+EVERY = set(TESTS)
+# These two take the module in whole: one in an interpreter of its own, and one as text.
+WHOLE = {"child", "source"}
+
+# The file, the old and the new text, the tests that must fail, and those that may run as well.
+CHANGES = [
+    ("shop/__init__.py", "return 5", "return 6", {"discount"}, WHOLE),
+    ("shop/__init__.py", "return 7", "return 8", {"memo_one", "memo_two"}, WHOLE),
+    ("shop/__init__.py", "return 11", "return 12", {"fixture_one", "fixture_two"}, WHOLE),
+    ("shop/__init__.py", "return 13", "return 14", {"child"}, WHOLE),
+    ("shop/__init__.py", "return 17", "return 18", {"fork"}, WHOLE),
+    ("shop/__init__.py", "return 19", "return 20", {"thread"}, WHOLE),
+    ("shop/__init__.py", "return 29", "return 30", {"source"}, WHOLE),
+    ("shop/__init__.py", "what it costs", "the price", {"docs"}, WHOLE),
+    ("shop/__init__.py", "RATE = 2\n", "\n\n# The rate.\nRATE = 2\n", set(), WHOLE),
+    ("shop/__init__.py", "RATE = 2", "RATE = 3", {"price"}, EVERY),
+    ("shop/__init__.py", "count=1", "count=2", {"price"}, EVERY),
+    ("shop/__init__.py", "def discount()", "def discount(code)", {"discount"}, EVERY),
+    ("shop/__init__.py", "    pass", "    def size(self):\n        return 0", {"cart"}, EVERY),
+    ("shop/__init__.py", "limit = 3", "limit = 4", {"cart"}, EVERY),
+    ("shop/__init__.py", "return 23", "return 24", {"stock"}, EVERY),
+    ("shop/stock.txt", "37", "38", {"stock"}, set()),
+    ("shop/lazy.py", "return 43", "return 44", set(), set()),
+    ("shop/lazy.py", "return 43", "return (", {"lazy"}, set()),
+    ("shop/extra.py", None, "", {"optional"}, set()),
+    ("shop/unrelated.py", None, "", set(), {"child"}),
+    ("tests/test_price.py", "== 2", "== 3", {"price"}, set()),
+    ("tests/test_new.py", None, "def test_new(): assert False", {"new"}, set()),
+    ("tests/conftest.py", None, "import shop\nshop.RATE = 0", {"price"}, EVERY),
+    ("pytest.ini", "[pytest]", "[pytest]\nxfail_strict = true", set(), EVERY),
+]
+
+
+def short(names):
+    return {name.rpartition("::test_")[2] for name in names}
+
+
+@pytest.fixture
+def shop(muster):
+    muster.write("pytest.ini", "[pytest]\n")
+    muster.write("shop/__init__.py", SHOP)
+    muster.write("shop/stock.txt", "37")
+    muster.write("shop/lazy.py", "def used():\n    return 41\n\n\ndef unused():\n    return 43\n")
+    write(
+        muster,
+        "conftest.py",
+        "import shop\n@pytest.fixture(scope='session')\ndef shared(): return shop.for_a_fixture()",
+    )
+    for name, body in TESTS.items():
+        write(muster, f"tests/test_{name}.py", f"import shop\ndef test_{name}(request):\n    {body}\n")
+
+
+@every_version
+def test_seeded_changes_run_what_they_break(muster, shop, version):
+    use_own_pytest(muster, version)
+    assert short(ran(muster.run("--changed").expect(0))) == EVERY
+    # Older Pythons report calls in another way, and older pytests search folders in another way.
+    calls, added_file = [CHANGES[0], CHANGES[4], CHANGES[5]], [CHANGES[-3]]
+    for file, old, new, must_fail, may_run in {7: calls + added_file, 8: calls[:1] + added_file, 9: CHANGES}[version]:
+        path = muster.project / file
+        original = path.read_text() if old else None
+        edit(path, old, new) if old else path.write_text(new)
+        result = muster.run("--changed")
+        assert short(failed(result)) == must_fail, f"{new!r} in {file}\n{result.text}"
+        assert short(ran(result)) <= must_fail | may_run, f"{new!r} in {file}"
+        path.write_text(original) if old else path.unlink()
+    assert ran(muster.run("--changed").expect(0)) == set()
+
+
+def test_nothing_starts_when_nothing_has_changed_and_a_changed_module_is_always_imported(muster):
+    use_own_pytest(muster, 9)
+    starts = muster.folder / "starts"
+    write(muster, "conftest.py", f"with open({str(starts)!r}, 'a') as file: file.write('x')")
+    library = muster.write("library.py", "def unused():\n    return 1\n")
+    write(muster, "test_one.py", "import library\ndef test_one(): pass\n@pytest.mark.skip('why')\ndef test_two(): pass")
+    muster.run("--changed", "-j1").expect(0)
+    result = muster.run("--changed", "-j1").expect(0)
+    assert (ran(result), starts.read_text()) == (set(), "x")
+    assert (result.count("passed"), result.tests["test_one.py::test_two"]["message"]) == (1, "why")
+
+    edit(library, "return 1", "return 2")
+    assert (ran(muster.run("--changed", "-j1").expect(0)), starts.read_text()) == (set(), "xx")
+    edit(library, "return 2", "return (")
+    assert "could not collect" in muster.run("--changed", "-j1").expect(1).text
+
+
+@pytest.mark.parametrize("version", [7, 9])
+def test_code_that_looks_into_functions_depends_on_them(muster, version):
+    use_own_pytest(muster, version)
+    library = muster.write("library.py", 'def subject():\n    """one"""\n    return "one"\n')
+    muster.write(
+        "registry.py",
+        "import library\nHELP = []\ndef register(function): HELP.append(function.__doc__)\nregister(library.subject)\n",
+    )
+    holder = (
+        "class Holder:\n  @property\n  def __doc__(self): pass\n  @__doc__.setter\n  def __doc__(self, text): pass\n"
+    )
+    muster.write("copier.py", f"import library\n{holder}Holder.text = library.subject.__doc__.strip()\n")
+    tests = {
+        "registry": "import registry\ndef test_registry(): assert registry.HELP == ['one']",
+        "copy": "import copier\ndef test_copy(): assert copier.Holder.text == 'one'",
+        "getdoc": "import inspect\ndef test_getdoc(): assert inspect.getdoc(library.subject) == 'one'",
+        "constants": "def test_constants(): assert 'two' not in library.subject.__code__.co_consts",
+        "raw_thread": """
+            import _thread, queue
+            def test_raw_thread():
+                answers = queue.Queue()
+                _thread.start_new_thread(lambda: answers.put(library.subject()), ())
+                assert answers.get() == 'one'
+            """,
+        "bystander": "import copier\ndef test_bystander(): pass",
+    }
+    for name, text in tests.items():
+        write(muster, f"test_{name}.py", "import library\n" + textwrap.dedent(text))
+    muster.run("--changed").expect(0)
+
+    edit(library, 'return "one"', 'return "two"')
+    assert short(failed(muster.run("--changed").expect(1))) == {"constants", "raw_thread"}
+    library.write_text('def subject():\n    """three"""\n    return "one"\n')
+    result = muster.run("--changed").expect(1)
+    assert short(failed(result)) == {"registry", "copy", "getdoc"}
+    assert "bystander" not in short(ran(result))
+
+
+def test_a_source_that_is_only_examined_counts_whole(muster):
+    use_own_pytest(muster, 9)
+    library = muster.write("library.py", "")
+    write(muster, "test_size.py", "def test_size(): assert os.path.getsize('library.py') == 0")
+    write(muster, "test_other.py", "def test_other(): pass")
+    muster.run("--changed").expect(0)
+    library.write_text("pass")
+    muster.write("README.md", "")
+    assert short(ran(muster.run("--changed").expect(1))) == {"size"}
+
+
+@pytest.mark.parametrize("conftest", ["", "import uuid\nNAME = uuid.uuid4()"], ids=["forked", "fresh"])
+def test_a_file_is_collected_in_a_process_of_its_own(muster, conftest):
+    use_own_pytest(muster, 9)
+    write(muster, "conftest.py", conftest)
+    muster.write("registry.py", "NAMES = []\ndef answer():\n    return 1\n")
+    write(muster, "test_a.py", "import registry\nregistry.NAMES.append('a')\ndef test_a(): assert registry.answer()")
+    write(
+        muster, "test_b.py", "import registry\n@pytest.mark.parametrize('name', registry.NAMES)\ndef test_b(name): pass"
+    )
+    write(muster, "test_c.py", "import uuid\n@pytest.mark.parametrize('id', [str(uuid.uuid4())])\ndef test_c(id): pass")
+    write(muster, "test_d.py", "def test_d(): assert 'test_a' not in sys.modules")
+    muster.write("package/__init__.py", "")
+    muster.write("package/part.py", "")
+    write(muster, "test_e.py", "import package\ndef test_e(): assert package.part")
+    write(muster, "test_f.py", "import package.part")
+    assert muster.run("--changed").expect(0).count("passed") == 5
+    edit(muster.project / "registry.py", "return 1", "return 0")
+    result = muster.run("--changed").expect(1)
+    assert short(failed(result)) == {"a"}
+    assert "d" not in short(ran(result))
+
+
+def test_a_bad_tear_down_and_coverage_keep_tests_from_being_reused(muster):
+    use_own_pytest(muster, 9)
+    fixture = "@pytest.fixture(scope='module', autouse=True)\ndef broken():\n    yield\n    raise OSError\n"
+    bad = write(muster, "test_bad.py", fixture + "def test_bad(): pass")
+    write(muster, "test_good.py", "def test_good(): pass")
+    muster.run("--changed").expect(1)
+    assert short(ran(muster.run("--changed").expect(1))) == {"bad"}
+
+    bad.unlink()
+    muster.run("--changed", "--", "--cov=.").expect(0)
+    assert reasons(muster, "--", "--cov=.") == {"test_good.py::test_good": "it measures coverage"}
