@@ -7,6 +7,7 @@
 #include "base/crypto.h"
 #include "platform/system.h"
 #include "reports/reports.h"
+#include "reports/reuse_tally.h"
 #include "reports/screen.h"
 
 namespace muster {
@@ -120,6 +121,7 @@ std::string job_summary(const RunView& view, const std::vector<Failure>& failure
   const auto precedent_of = [&](const TestView* test) {
     return precedents.contains(test) ? "<br>" + html_text(printable_line(precedents.at(test))) : "";
   };
+  if (const std::optional<ReuseTally> reuse = reuse_tally_of(view)) text += describe(*reuse) + ".\n\n";
   for (const Failure& failure : failures) {
     text += fmt::format("<details><summary>{}{}</summary><pre>{}</pre></details>\n\n", html_text(failure.title),
                         precedent_of(failure.test), html_text(failure.message));
