@@ -240,7 +240,7 @@ paths:
         - { name: count, in: query, schema: { type: integer, default: 1, maximum: 400 } }
       responses:
         "200":
-          description: The periods, the oldest first. `testing_s` is the time of all their tests
+          description: The periods, the oldest first. `testing_s` is the time of all their tests, and `saved_s` the time that `--changed` saved
           content:
             application/json:
               schema:
@@ -249,7 +249,7 @@ paths:
                   complete: *complete
                   periods:
                     type: array
-                    items: { required: [from, runs, passed, cancelled, median_duration_s, median_queued_s, testing_s] }
+                    items: { required: [from, runs, passed, cancelled, median_duration_s, median_queued_s, testing_s, saved_s] }
         default: *refusal
   /rankings:
     get:

@@ -38,23 +38,24 @@ test("a failure is explained and quarantined, and the project and the lab are su
 
   // The first run moves two weeks back, and each gets times of its own.
   lab.sql(`UPDATE runs SET duration_s = 10 * id, created_at = created_at - CASE id WHEN 1 THEN 14 * 86400 ELSE 0 END;
-    UPDATE run_figures SET queued_s = run, testing_s = 5; UPDATE results SET duration_s = CASE WHEN run > 2 THEN 3 ELSE 1 END`);
+    UPDATE run_figures SET queued_s = run, testing_s = 5, saved_s = 2 * (run - 1);
+    UPDATE results SET duration_s = CASE WHEN run > 2 THEN 3 ELSE 1 END`);
   await page.getByRole("link", { name: "projects" }).click();
   await expect(page.locator("tbody td")).toHaveText(["shop", "4", "Run 4"]);
   await inspect(page, "projects");
   await page.getByRole("link", { name: "shop" }).click();
   const cellsOf = (section: string) => rowsOf(page, section).locator("td.number");
   await expect(cellsOf("The last 12 weeks")).toHaveText([
-    ...["33%", "3", "30.0 s", "3.0 s"],
-    ...["", "0", "", ""],
-    ...["100%", "1", "10.0 s", "1.0 s"],
+    ...["33%", "3", "30.0 s", "3.0 s", "12.0 s"],
+    ...["", "0", "", "", ""],
+    ...["100%", "1", "10.0 s", "1.0 s", ""],
   ]);
   await expect(cellsOf("Fail most often")).toHaveText(["3 of 4 runs", "2"]);
   await expect(cellsOf("Cost the most time")).toHaveText(["8.0 s", "2.0 s", "3.0 s", "8.0 s", "2.0 s", "3.0 s"]);
   await expect(rowsOf(page, "Became slower")).toHaveText([/Cart.Adds.*1.0 s3.0 s/]);
   await inspect(page, "project");
   await page.getByLabel("Branch").fill("fix");
-  await expect(cellsOf("The last 12 weeks")).toHaveText(["50%", "2", "35.0 s", "3.5 s"]);
+  await expect(cellsOf("The last 12 weeks")).toHaveText(["50%", "2", "35.0 s", "3.5 s", "10.0 s"]);
 
   await rowsOf(page, "In quarantine").getByRole("link").click();
   await page.getByRole("button", { name: "Lift the quarantine" }).click();

@@ -99,7 +99,8 @@ void list_periods(Services& services, Call& call) {
                        {"cancelled", period.cancelled},
                        {"median_duration_s", number_or_null(period.median_duration_s)},
                        {"median_queued_s", number_or_null(period.median_queued_s)},
-                       {"testing_s", period.testing_s}});
+                       {"testing_s", period.testing_s},
+                       {"saved_s", period.saved_s}});
   }
   call.respond({200, dump({{"complete", is_complete}, {"periods", periods}})});
 }

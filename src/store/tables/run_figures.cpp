@@ -29,7 +29,7 @@ std::vector<Period> periods(Database& database, const PeriodQuery& query) {
   std::vector<std::vector<Seconds>> durations(query.count);
   std::vector<std::vector<Seconds>> waits(query.count);
   for (Database::Rows row = database.query(R"(
-SELECT created_at, exit_code, duration_s, queued_s, testing_s FROM runs LEFT JOIN run_figures ON run = id
+SELECT created_at, exit_code, duration_s, queued_s, testing_s, saved_s FROM runs LEFT JOIN run_figures ON run = id
 WHERE ?1 IN ('', project) AND created_at >= ?3 AND purpose = 0 AND is_load = 0 AND exit_code IS NOT NULL
   AND (?2 = '' OR id IN (SELECT run FROM labels WHERE name = 'branch' AND value = ?2)))",
                                            query.project, query.branch, query.from);
@@ -44,6 +44,7 @@ WHERE ?1 IN ('', project) AND created_at >= ?3 AND purpose = 0 AND is_load = 0 A
     if (code != ExitCode::cancelled) durations[index].push_back(row.real(2));
     if (!row.is_null(3)) waits[index].push_back(row.real(3));
     if (!row.is_null(4)) period.testing_s += row.real(4);
+    if (!row.is_null(5)) period.saved_s += row.real(5);
   }
   for (std::size_t index = 0; index < query.count; ++index) {
     found[index].from = query.from + (static_cast<double>(index) * query.length_s);

@@ -29,6 +29,7 @@ struct Period {
   std::optional<Seconds> median_duration_s;  ///< Of those that were not cancelled.
   std::optional<Seconds> median_queued_s;
   Seconds testing_s = 0;  ///< All their tests' time.
+  Seconds saved_s = 0;    ///< What the tests that `--changed` reused had taken.
 };
 
 struct PeriodQuery {

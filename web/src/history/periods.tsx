@@ -12,6 +12,7 @@ interface Period {
   median_duration_s: number | null;
   median_queued_s: number | null;
   testing_s: number;
+  saved_s: number;
 }
 
 const dayS = 24 * 3600;
@@ -66,6 +67,7 @@ function Week({ week }: { week: Period }) {
       <td class="number">{number(week.runs)}</td>
       <td class="number">{timeOrNothing(week.median_duration_s)}</td>
       <td class="number">{timeOrNothing(week.median_queued_s)}</td>
+      <td class="number">{week.saved_s > 0 && duration(week.saved_s)}</td>
     </tr>
   );
 }
@@ -73,7 +75,17 @@ function Week({ week }: { week: Period }) {
 export const ProjectWeeks = ({ filters }: Pick<Props, "filters">) => (
   <Periods days={7} count={12} filters={filters}>
     {(weeks) => (
-      <Table headings={["Week of", "Results", "#Pass rate", "#Runs", "#Median duration", "#Median queue time"]}>
+      <Table
+        headings={[
+          "Week of",
+          "Results",
+          "#Pass rate",
+          "#Runs",
+          "#Median duration",
+          "#Median queue time",
+          "#Saved by --changed",
+        ]}
+      >
         {weeks.map((week) => (
           <Week week={week} />
         ))}
