@@ -10,6 +10,15 @@
 
 namespace muster::client {
 
+namespace {
+
+void refuse_credential(const std::string& name) {
+  if (name != "MUSTER_TOKEN" && name != "MUSTER_DATABASE") return;
+  throw InputError(fmt::format("{} would be stored with the run", name), fmt::format("write --secret {}", name));
+}
+
+}  // namespace
+
 StringMap read_variables(const Strings& assignments) {
   const StringMap own = assignments.empty() ? StringMap() : platform::environment();
   StringMap variables;
@@ -17,6 +26,7 @@ StringMap read_variables(const Strings& assignments) {
     const std::size_t equals = assignment.find('=');
     const std::string name = assignment.substr(0, equals);
     if (name.empty()) throw InputError("--env needs the name of a variable", "write --env NAME or --env NAME=VALUE");
+    refuse_credential(name);
     if (equals == std::string::npos && !own.contains(name) && !platform::variable(name)) {
       throw InputError(fmt::format("--env names {}, which is not set", name),
                        fmt::format("set it, or write --env {}=VALUE", name));
@@ -66,6 +76,7 @@ void declare_secrets(Plan& plan, const StringMap& secrets) {
 
 void pass_variables(Suite& suite, const Strings& names) {
   for (const std::string& name : names) {
+    refuse_credential(name);
     if (const std::optional<std::string> value = platform::variable(name)) suite.environment.try_emplace(name, *value);
   }
 }

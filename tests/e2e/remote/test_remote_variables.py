@@ -22,6 +22,13 @@ def desk(muster):
     return Desk(muster)
 
 
+def test_a_token_is_not_stored_with_a_run(muster):
+    muster.write("muster.toml", plan_of("true"))
+    assert "--secret MUSTER_TOKEN" in muster.run("--env", "MUSTER_TOKEN=made-up").expect(2).err
+    muster.write("muster.toml", plan_of("true", '[run]\npass_env = ["MUSTER_DATABASE"]'))
+    assert "--secret MUSTER_DATABASE" in muster.run().expect(2).err
+
+
 def test_only_listed_and_named_variables_travel(desk):
     shown = "echo $CI,$CI_JOB_TOKEN,$HANDED,$SET,$PASSED,$ABSENT,$OTHER; false"
     desk.write("muster.toml", plan_of(shown, '[run]\npass_env = ["PASSED", "ABSENT"]'))
