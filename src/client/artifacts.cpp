@@ -9,7 +9,7 @@
 #include "formats/collector_settings.h"
 #include "platform/files.h"
 #include "platform/upkeep.h"
-#include "reports/html.h"
+#include "reports/files/html.h"
 #include "reports/reports.h"
 
 namespace muster::client {

@@ -7,8 +7,8 @@
 #include <tuple>
 #include "cli/commands/commands.h"
 #include "model/plan/labels.h"
-#include "reports/html.h"
-#include "reports/json_reader.h"
+#include "reports/files/html.h"
+#include "reports/files/json_reader.h"
 #include "reports/reports.h"
 #include "reports/terminal.h"
 

@@ -9,7 +9,7 @@
 #include <tuple>
 #include "formats/results.h"
 #include "platform/system.h"
-#include "reports/json_reader.h"
+#include "reports/files/json_reader.h"
 
 namespace muster::client {
 namespace {

@@ -1,6 +1,6 @@
 // A run's page of the dashboard as one file, with its output and as many of its artifacts as is reasonable.
 
-#include "reports/html.h"
+#include "reports/files/html.h"
 
 #include <fmt/core.h>
 

@@ -1,4 +1,4 @@
-#include "reports/json_reader.h"
+#include "reports/files/json_reader.h"
 
 #include <fmt/core.h>
 
@@ -8,7 +8,7 @@
 
 #include "base/crypto.h"
 #include "formats/nesting.h"
-#include "reports/html.h"
+#include "reports/files/html.h"
 
 namespace muster {
 namespace {
