@@ -66,15 +66,40 @@ def test_presets_give_the_build_folder_filters_and_variables(muster):
         "filter": {"include": {"label": "fast"}},
         "environment": {"WHO": "$env{NAME} at ${presetName}"},
     }
+    leaky = {"name": "leaky", "configurePreset": "dev", "environment": {"KEY": "$penv{MUSTER_TOKEN}"}}
     again = {"name": "again", "inherits": "quick", "execution": {"repeat": {"mode": "until-fail", "count": 2}}}
-    presets = {"configurePresets": [{"name": "dev", "inherits": "base"}], "testPresets": [quick, again]}
+    presets = {"configurePresets": [{"name": "dev", "inherits": "base"}], "testPresets": [quick, again, leaky]}
     muster.write("CMakePresets.json", json.dumps({"version": 4, "include": ["cmake/base.json"], **presets}))
     assert "cmake --preset" in muster.run("--", "--preset", "quick").expect(2).text
     cmake(muster.project, "--preset", "dev")
     assert muster.run().expect(1).outcomes == {"fast": "failed", "slow": "passed"}
     assert muster.run("--", "--preset", "quick").expect(0).outcomes == {"fast": "passed"}
     assert "quick" in muster.run("--", "--preset=quack").expect(2).text
+    assert "would be stored" in muster.run("--", "--preset=leaky").expect(2).text
     assert "execution/repeat" in muster.run("--", "--preset=again").expect(2).text
+
+
+def test_presets_inherit_and_are_disabled_as_under_ctest(muster):
+    body = shell_test("start", "true", "FIXTURES_SETUP f") + shell_test("use", "true", "FIXTURES_REQUIRED f")
+    body += shell_test("stop", "true", "FIXTURES_CLEANUP f") + shell_test("other", "true")
+    build = configure(muster, body)
+    (build / "index.txt").write_text("4,4\n")
+    host = {"lhs": "${hostSystemName}", "rhs": "Plan 9"}
+    own = {"include": {"name": ""}, "exclude": {"fixtures": {"setup": "f"}}}
+    tests = {
+        "base": {"filter": {"include": {"name": "use"}, "exclude": {"fixtures": {"cleanup": "f"}}}},
+        "child": {"inherits": "base", "filter": own, "condition": {"type": "notEquals", **host}},
+        "indexed": {"filter": {"include": {"index": "index.txt"}}},
+        "disabled": {"condition": {"type": "equals", **host}},
+    }
+    presets = {
+        "configurePresets": [{"name": "dev", "binaryDir": str(build)}],
+        "testPresets": [{"name": name, "configurePreset": "dev", **rest} for name, rest in tests.items()],
+    }
+    muster.write("CMakePresets.json", json.dumps({"version": 4, **presets}))
+    assert set(muster.run(build, "--", "--preset=child").expect(0).outcomes) == {"use", "stop"}
+    assert set(muster.run(build, "--", "--preset=indexed").expect(0).outcomes) == {"other"}
+    assert "disables it" in muster.run(build, "--", "--preset=disabled").expect(2).text
 
 
 def test_a_rerun_of_a_failure_brings_what_it_depends_on(muster):

@@ -10,6 +10,7 @@
 #include "base/error.h"
 #include "platform/conventions.h"
 #include "platform/system.h"
+#include "runners/ctest/verdict.h"
 
 namespace muster::ctest {
 namespace {
@@ -26,9 +27,13 @@ constexpr int deepest_preset_reference = 64;
 /// Fills in what `child` does not say. Variables and groups of settings are inherited one by one.
 void inherit(json& child, const json& parent) {
   for (const auto& [key, value] : parent.items()) {
-    if (!child.contains(key)) {
+    if (key == "useUnion") continue;  // CMake hands it down only with a whole `include`.
+    if (!child.contains(key) || child[key] == json("")) {
       child[key] = value;
-    } else if (child[key].is_object() && value.is_object() && key != "condition" && key != "index") {
+    } else if (key == "environment") {
+      for (const auto& [name, text] : value.items()) child[key].emplace(name, text);
+    } else if (child[key].is_object() && value.is_object() && key != "condition" && key != "index" &&
+               key != "fixtures") {
       inherit(child[key], value);
     }
   }
@@ -73,6 +78,8 @@ class Macros {
     if (kind == "env" && variables_.contains(name) && variables_[name].is_string()) {
       return expand(variables_[name].get<std::string>(), depth + 1);
     }
+    if (name == "MUSTER_TOKEN" || name == "MUSTER_DATABASE")
+      throw InputError(name + " would be stored with the run", "take it out of the preset, and use --secret " + name);
     return platform::variable(name).value_or("");
   }
 
@@ -104,6 +111,7 @@ class Presets {
     json preset = found->second;
     const json parents = preset.value("inherits", json::array());
     for (const json& parent : parents) inherit(preset, find(kind, parent.get<std::string>(), depth + 1));
+    if (preset.value("condition", json()).is_null()) preset.erase("condition");  // A null is not inherited.
     return preset;
   }
 
@@ -133,8 +141,27 @@ class Presets {
   std::map<std::pair<std::string, std::string>, json> presets_;
 };
 
-/// The options of ctest that say the same.
-Strings options_for(const json& preset, const Macros& macros, const fs::path& source) {
+bool is_condition_met(const json& condition, const Macros& macros) {
+  if (condition.is_boolean()) return condition.get<bool>();
+  const auto expanded = [&](const json& text) { return macros.expand(text.get<std::string>()); };
+  const auto is_met = [&](const json& part) { return is_condition_met(part, macros); };
+  const auto type = condition.at("type").get<std::string>();
+  if (type == "const") return condition.at("value").get<bool>();
+  if (type == "not") return !is_met(condition.at("condition"));
+  if (type == "anyOf") return std::ranges::any_of(condition.at("conditions").get<std::vector<json>>(), is_met);
+  if (type == "allOf") return std::ranges::all_of(condition.at("conditions").get<std::vector<json>>(), is_met);
+  const bool negated = type.starts_with("not");
+  if (type == "equals" || type == "notEquals")
+    return (expanded(condition.at("lhs")) == expanded(condition.at("rhs"))) != negated;
+  const std::string text = expanded(condition.at("string"));
+  if (type == "matches" || type == "notMatches")
+    return first_match(Strings{expanded(condition.at("regex"))}, text).has_value() != negated;
+  if (type != "inList" && type != "notInList") refuse_presets(fmt::format("there is no condition \"{}\"", type));
+  return (std::ranges::count(condition.at("list").get<std::vector<json>>(), text, expanded) > 0) != negated;
+}
+
+/// The options of ctest that say the same. It looks for their files from the build folder.
+Strings options_for(const json& preset, const Macros& macros, const fs::path& build) {
   constexpr std::array<std::pair<const char*, const char*>, 8> spellings{{{"/configuration", "-C"},
                                                                           {"/filter/include/name", "-R"},
                                                                           {"/filter/include/label", "-L"},
@@ -149,11 +176,11 @@ Strings options_for(const json& preset, const Macros& macros, const fs::path& so
     if (const std::string value = text_at(place); !value.empty()) options.insert(options.end(), {option, value});
   }
   if (const std::string file = text_at("/execution/resourceSpecFile"); !file.empty()) {
-    options.insert(options.end(), {"--resource-spec-file", (source / file).string()});
+    options.insert(options.end(), {"--resource-spec-file", (build / file).string()});
   }
   const json index = preset.value(json::json_pointer("/filter/include/index"), json());
   if (index.is_string())
-    options.insert(options.end(), {"-I", (source / macros.expand(index.get<std::string>())).string()});
+    options.insert(options.end(), {"-I", (build / macros.expand(index.get<std::string>())).string()});
   if (index.is_object()) {
     Strings numbers;
     for (const char* key : {"start", "end", "stride"}) numbers.push_back(index.contains(key) ? index[key].dump() : "");
@@ -178,13 +205,15 @@ void apply(Suite& suite, const fs::path& source, const Presets& presets, json pr
     inherit(preset, {{"environment", configure.value("environment", json::object())}});
   }
   const Macros macros(source, preset);
+  if (preset.contains("condition") && !is_condition_met(preset.at("condition"), macros))
+    refuse_presets(fmt::format("the condition of {} disables it here", preset.at("name").dump()));
   suite.target = presets.build_folder(configure).string();
   const json variables = preset.value("environment", json::object());
   for (const auto& [name, value] : variables.items()) {
     if (value.is_string()) suite.environment.try_emplace(name, macros.expand(value.get<std::string>()));
   }
   // What the command line says comes last, and wins.
-  const Strings options = options_for(preset, macros, source);
+  const Strings options = options_for(preset, macros, suite.target);
   suite.arguments.insert(suite.arguments.begin(), options.begin(), options.end());
   const Seconds limit_s = preset.value(json::json_pointer("/execution/timeout"), 0.0);
   if (limit_s > 0 && (suite.timeout_s == 0 || limit_s < suite.timeout_s)) suite.timeout_s = limit_s;
