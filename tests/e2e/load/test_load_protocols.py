@@ -224,6 +224,17 @@ def test_a_proxy_is_asked_for_plain_requests_and_tunnels_the_rest(load, nginx, s
     assert [line[2] for line in nginx.log(1)] == ["/secure"]
 
 
+def test_a_password_that_a_proxy_repeats_is_masked(load, serve):
+    def proxy(connection):
+        read_head(connection)
+        connection.sendall(b"HTTP/1.0 407 No\r\n\r\nunknown: ann with open-sesame")
+
+    port = serve(proxy)
+    options = ("--proxy", f"http://ann:{{{{env.P}}}}@127.0.0.1:{port}")
+    report = str(load(scenario(f"http://127.0.0.1:{port}/"), *options, env={"P": "open-sesame"}).expect(1).report)
+    assert "unknown: ann with ***" in report and "open-sesame" not in report
+
+
 def websocket_echo(received):
     def talk(connection):
         key = read_head(connection).split("Sec-WebSocket-Key: ")[1].split()[0]

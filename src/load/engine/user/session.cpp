@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "formats/encodings.h"
 #include "load/http/decoding.h"
 #include "load/script/secrets.h"
 
@@ -41,7 +42,11 @@ Strings UserSession::secrets() const {
   for (const auto& [name, slot] : program.names.slots()) {
     if (scope.variables[slot] && is_secret_name(name)) values.push_back(*scope.variables[slot]);
   }
-  if (!client.origins.proxy_authorization().empty()) values.push_back(client.origins.proxy_authorization());
+  if (const std::string line(trim(client.origins.proxy_authorization())); !line.empty()) {
+    const std::string token = line.substr(line.rfind(' ') + 1);
+    const std::string user_and_password = from_base64(token);
+    values.insert(values.end(), {token, user_and_password.substr(user_and_password.find(':') + 1)});
+  }
   return values;
 }
 
