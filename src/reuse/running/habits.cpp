@@ -4,6 +4,7 @@
 #include <array>
 #include <set>
 
+#include <fmt/core.h>
 #include "base/disjoint_names.h"
 #include "files/glob.h"
 #include "model/native_order.h"
@@ -77,7 +78,8 @@ std::string obstacle_to(const Plan& plan, const Suite& suite) {
   if (asks_for_coverage(plan, suite)) return "the run measures coverage";
   const bool is_known = language_of(suite) != Language::none || is_compiled_suite(suite) || suite.runner == "ctest" ||
                         suite.runner == "command" || suite.runner == "junit";
-  return is_known ? platform::why_tracing_is_impossible() : "they run inside Muster, where nothing is observed";
+  return is_known ? platform::why_tracing_is_impossible()
+                  : fmt::format("the {} runner cannot be observed", suite.runner);
 }
 
 bool has_reusable_listing(const Suite& suite) {

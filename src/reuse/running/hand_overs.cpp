@@ -28,8 +28,9 @@ std::map<const Unit*, std::string> hand_overs_among(const std::vector<Unit>& uni
   if (writers.empty()) return found;
   visit_sightings(units, [&](const Unit& reader, const std::string& path, const Sighting& sighting) {
     const bool is_file = sighting.stamp && sighting.stamp->kind == platform::FileKind::file;
-    if (!is_file || !(sighting.is_read || sighting.is_loaded || (sighting.is_examined && !is_written(sighting))))
-      return;
+    const bool is_missed = !sighting.stamp && !is_written(sighting) && places.is_in_project(path);
+    const bool is_taken_in = sighting.is_read || sighting.is_loaded || (sighting.is_examined && !is_written(sighting));
+    if (!(is_file || is_missed) || !is_taken_in) return;
     for (std::string place = path; place != "/"; place = parent_of(place)) {
       const auto written = writers.find(place);
       if (written == writers.end()) continue;
@@ -47,7 +48,7 @@ std::map<const Unit*, std::string> hand_overs_among(const std::vector<Unit>& uni
 std::set<std::string> files_replaced_by(const std::vector<Unit>& units, const Places& places) {
   std::set<std::string> files;
   visit_sightings(units, [&](const Unit&, const std::string& path, const Sighting& sighting) {
-    if (is_written(sighting) && sighting.stamp && places.is_in_project(path)) files.insert(path);
+    if (is_written(sighting) && places.is_in_project(path)) files.insert(path);
   });
   return files;
 }

@@ -123,6 +123,14 @@ def test_a_file_that_passes_between_tests_keeps_both_from_being_reused(muster):
     }
 
 
+def test_a_new_file_that_a_reused_test_found_absent_fails_the_run(muster):
+    plan(muster, {"writes": "true", "misses": "test ! -e local.cfg"})
+    muster.run("--changed").expect(0)
+    plan(muster, {"writes": "touch local.cfg", "misses": "test ! -e local.cfg"})
+    message = muster.run("--changed").expect(1).errors[0]["message"]
+    assert "a test changed local.cfg, on which the reused result of misses rests" in message
+
+
 def test_a_static_program_and_a_shared_library_are_seen(muster):
     library = muster.write("library.cpp", "int answer() { return 0; }")
     compile_cpp(library, muster.project / "libanswer.so", "-shared", "-fPIC")

@@ -157,6 +157,19 @@ def test_seeded_changes_run_what_they_break(muster, shop, version):
     assert ran(muster.run("--changed").expect(0)) == set()
 
 
+def test_a_copy_of_a_docstring_counts_though_no_test_names_it(muster):
+    use_own_pytest(muster, 9)
+    source = 'class {0}:\n    """{0}s."""\n    def __init__(self):\n        self.{1} = self.__doc__.strip()\n'
+    build = muster.write("build.py", source.format("Build", "help"))
+    clean = muster.write("clean.py", source.format("Clean", "_help"))
+    write(muster, "test_build.py", "import build\ndef test_build(): assert 'Builds.' in vars(build.Build()).values()")
+    write(muster, "test_clean.py", "import clean\ndef test_clean(): clean.Clean()")
+    muster.run("--changed").expect(0)
+    edit(build, "Builds.", "Makes.")
+    edit(clean, '    """Cleans."""\n', "")
+    assert short(failed(muster.run("--changed").expect(1))) == {"build", "clean"}
+
+
 def test_nothing_starts_when_nothing_has_changed_and_a_changed_module_is_always_imported(muster):
     use_own_pytest(muster, 9)
     starts = muster.folder / "starts"
@@ -185,10 +198,10 @@ def test_code_that_looks_into_functions_depends_on_them(muster, version):
     holder = (
         "class Holder:\n  @property\n  def __doc__(self): pass\n  @__doc__.setter\n  def __doc__(self, text): pass\n"
     )
-    muster.write("copier.py", f"import library\n{holder}Holder.text = library.subject.__doc__.strip()\n")
+    muster.write("copier.py", f"import library\n{holder}Holder._text = library.subject.__doc__.strip()\n")
     tests = {
         "registry": "import registry\ndef test_registry(): assert registry.HELP == ['one']",
-        "copy": "import copier\ndef test_copy(): assert copier.Holder.text == 'one'",
+        "copy": "import copier\ndef test_copy(): assert copier.Holder._text == 'one'",
         "getdoc": "import inspect\ndef test_getdoc(): assert inspect.getdoc(library.subject) == 'one'",
         "constants": "def test_constants(): assert 'two' not in library.subject.__code__.co_consts",
         "raw_thread": """
@@ -210,6 +223,28 @@ def test_code_that_looks_into_functions_depends_on_them(muster, version):
     result = muster.run("--changed").expect(1)
     assert short(failed(result)) == {"registry", "copy", "getdoc"}
     assert "bystander" not in short(ran(result))
+
+
+def test_a_value_that_one_worker_leaves_for_the_others_is_not_reused(muster):
+    use_own_pytest(muster, 9)
+    library = muster.write("library.py", "def produce():\n    return 'one'\n")
+    fixture = """
+        import fcntl, library
+        @pytest.fixture(scope="session")
+        def data(tmp_path_factory):
+            with open(tmp_path_factory.getbasetemp().parent / "data", "a+") as file:
+                fcntl.flock(file, fcntl.LOCK_EX)
+                if not file.seek(0, os.SEEK_END):
+                    file.write(library.produce())
+                file.seek(0)
+                return file.read()
+        """
+    write(muster, "conftest.py", textwrap.dedent(fixture))
+    for name in "ab":
+        write(muster, f"test_{name}.py", f"def test_{name}(data): assert data == 'one'")
+    muster.run("--changed", "-j2").expect(0)
+    edit(library, "one", "three")
+    assert short(failed(muster.run("--changed", "-j2").expect(1))) == {"a", "b"}
 
 
 def test_a_source_that_is_only_examined_counts_whole(muster):

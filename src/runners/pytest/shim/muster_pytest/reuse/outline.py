@@ -37,6 +37,7 @@ class Outline:
     def __init__(self, source: bytes) -> None:
         self.parts: dict[str, list[bytes]] = {DOCSTRINGS: []}
         self.spans: list[tuple[str, int, int]] = []
+        self._documented: list[str] = []  # Code that only copies a docstring may still fail without one.
         self._lines = source.splitlines()
         with warnings.catch_warnings(record=True) as warned:
             warnings.simplefilter("always")
@@ -46,7 +47,7 @@ class Outline:
         self._take_bodies(module, "")
         encoding = [line for line in self._lines[:2] if line.lstrip().startswith(b"#") and b"coding" in line]
         rest = [ast.dump(module), list(kinds_of_functions(code)), [str(one.message) for one in warned], encoding]
-        self.parts[FRAME] = [ascii(rest).encode()]
+        self.parts[FRAME] = [ascii([rest, self._documented]).encode()]
 
     def _take_docstring(
         self, node: ast.Module | ast.ClassDef | ast.FunctionDef | ast.AsyncFunctionDef, name: str
@@ -54,6 +55,7 @@ class Outline:
         docstring = ast.get_docstring(node, clean=False)
         if docstring is not None:
             self.parts[DOCSTRINGS].append(ascii((name, docstring)).encode())
+            self._documented.append(name)
             del node.body[0]
 
     def _take_bodies(self, node: ast.AST, prefix: str) -> None:

@@ -138,7 +138,8 @@ class Reflection:
         return True
 
     def _follow(self, copies: set[str] | None) -> None:
-        if copies is None:
+        # A public attribute may be read without being named, as by `vars`, a serialiser or a template.
+        if copies is None or not all(name.startswith("_") for name in copies):
             self._remark("docstrings")
         elif not copies <= self._holders:
             self._holders |= copies

@@ -6,6 +6,7 @@ import gc
 import os
 from collections.abc import Generator
 from pathlib import Path
+from posix import listdir
 from typing import Any
 
 import pytest
@@ -19,7 +20,7 @@ from ..session import FreshWorker, Session
 from . import observer
 from .imports import follow_pytest
 from .narrowing import Narrowing, save_listing
-from .remarks import LISTING_TAG, remark, take_tag
+from .remarks import LISTING_TAG, Bracket, remark, take_tag
 from .template import Template
 
 UNIT_VARIABLE = "MUSTER_PYTEST_UNIT"
@@ -49,6 +50,17 @@ def _obstacle(config: pytest.Config) -> str | None:
     if coverage_role.worker_input(config):
         return "measures coverage"
     return next((f"runs with {option}" for name, option in OBSTACLES.items() if config.getoption(name, None)), None)
+
+
+def _end_unit(config: pytest.Config) -> None:
+    """xdist's manual has one worker leave a fixture's value for the rest, in the folder above their own."""
+    own = getattr(getattr(config, "_tmp_path_factory", None), "_basetemp", None)
+    if own and own.name.startswith("popen-"):
+        with Bracket("search"):
+            names = listdir(own.parent)
+        if any(name != ".lock" and not name.startswith("popen-") for name in names):
+            remark("obstacle may share a temporary file with other workers")
+    observer.vouch()
 
 
 class _Unheard:
@@ -101,9 +113,9 @@ class UnitLead(Lead):
             os.environ.pop(UNIT_VARIABLE, None)
         return super().run_tests(session, with_passes, order)
 
-    def pytest_unconfigure(self) -> None:
+    def pytest_unconfigure(self, config: pytest.Config) -> None:
         if self._workers_channel:
-            observer.vouch()
+            _end_unit(config)
 
     def _make_template(self, config: pytest.Config) -> bool:
         """Returns true in each worker that is forked from it."""
@@ -160,5 +172,5 @@ class FreshUnitWorker(FreshWorker):
         yield
         narrowing.finish(session)
 
-    def pytest_unconfigure(self) -> None:
-        observer.vouch()
+    def pytest_unconfigure(self, config: pytest.Config) -> None:
+        _end_unit(config)
