@@ -53,12 +53,19 @@ std::string branch_named_by(const std::string& reference) {
   return reference.starts_with("refs/") ? std::string() : reference;
 }
 
+/// A pull request often comes from a fork's main branch, which must not be taken for the project's.
+std::string branch_of_request(const std::string& reference) {
+  const std::string branch = branch_named_by(reference);
+  return branch == "main" || branch == "master" || branch == "trunk" ? "request/" + branch : branch;
+}
+
 StringMap ci_labels() {
   for (const CiVariables& service : ci_variables) {
     if (!platform::variable(service.marker)) continue;
     const std::string request_branch = with_variables(service.request_branch);
     return {{commit_label, with_variables(service.commit)},
-            {branch_label, branch_named_by(request_branch.empty() ? with_variables(service.branch) : request_branch)},
+            {branch_label, request_branch.empty() ? branch_named_by(with_variables(service.branch))
+                                                  : branch_of_request(request_branch)},
             {ci_url_label, with_variables(service.url)}};
   }
   return {};
@@ -86,6 +93,8 @@ StringMap labels_for_run(const fs::path& folder, StringMap given) {
                                              [&](const char* name) { return !given.contains(name); });
   if (needs_git) add_missing_labels(given, checkout_labels(folder));
   add_missing_labels(given, ci_labels());
+  if (const fs::path inside = folder.lexically_relative(repository_of(folder).top); inside != ".")
+    add_missing_labels(given, {{folder_label, inside.generic_string()}});
   return given;
 }
 

@@ -126,8 +126,9 @@ std::string job_summary(const RunView& view, const std::vector<Failure>& failure
     text += fmt::format("<details><summary>{}{}</summary><pre>{}</pre></details>\n\n", html_text(failure.title),
                         precedent_of(failure.test), html_text(failure.message));
   }
+  std::size_t forgiven = 0;
   for (const TestView& test : view.results()) {
-    if (test.fails_run() || !precedents.contains(&test)) continue;
+    if (test.fails_run() || !is_failure(test.outcome()) || ++forgiven > most_precedents_at_once) continue;
     text += fmt::format("<p>{} failed in quarantine.{}</p>\n\n", html_text(printable_line(view.title(test))),
                         precedent_of(&test));
   }

@@ -164,6 +164,7 @@ CREATE TABLE quarantines (
   last_day TEXT NOT NULL,
   author TEXT NOT NULL,
   created_at REAL NOT NULL,
+  folder TEXT NOT NULL,
   PRIMARY KEY (project, test)
 );
 -- The indexer fills the first two in as it goes over these runs again.

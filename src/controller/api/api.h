@@ -95,7 +95,7 @@ std::vector<Route> precedent_routes();
 std::vector<Route> quarantine_routes();
 
 /// Gives a plan a rule for each quarantine that its project has now.
-void apply_quarantines(Services& services, Plan& plan);
+void apply_quarantines(Services& services, Plan& plan, const StringMap& labels);
 
 /// The run that a call's item names. Refuses one of a project that the caller may not see, as if there were none.
 RunRecord run_of(Services& services, const Call& call);

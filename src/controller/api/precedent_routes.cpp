@@ -7,6 +7,7 @@
 
 #include "controller/api/api.h"
 #include "controller/api/json.h"
+#include "model/plan/labels.h"
 #include "model/stable_id.h"
 #include "reports/precedents.h"
 #include "store/tables/indexer.h"
@@ -36,18 +37,21 @@ std::string describe_streak(const precedents::Revision& since, const precedents:
   return (standing.last_passed ? "since " : "at least since ") + describe_revision(since);
 }
 
-Strings compare_with_branches(const precedents::Precedent& precedent, const precedents::EarlierRuns& earlier) {
+Strings compare_with_branches(const precedents::Precedent& precedent, const precedents::EarlierRuns& earlier,
+                              const std::string& source) {
   const precedents::Standing& main = precedent.on_main;
   const precedents::Standing& own = precedent.on_branch;
   const std::string& main_branch = earlier.main_branch();
   const bool is_compared = main.failing_since || main.last_passed;
   const bool changes_main = !main_branch.empty() && earlier.branch() == main_branch;
   const std::string here = earlier.branch().empty() ? "here" : "on " + earlier.branch();
-  const std::string as_new =
-      precedent.passed_with_same_code ? "It" : fmt::format("New {}: it", changes_main ? "with these changes" : here);
+  const bool is_new = !precedent.passed_with_same_code && !precedent.failed_at_same_commit;
+  const std::string as_new = is_new ? fmt::format("New {}: it", changes_main ? "with these changes" : here) : "It";
   Strings sentences;
   if (precedent.passed_with_same_code)
     sentences.push_back(fmt::format("It passed at this same commit in run {}.", *precedent.passed_with_same_code));
+  if (precedent.failed_at_same_commit && !(is_compared ? main : own).failing_since)
+    sentences.push_back(fmt::format("It already failed at {}.", describe_revision(*precedent.failed_at_same_commit)));
   if (main.failing_since) {
     sentences.push_back(
         fmt::format("It fails on {} too, {}.", main_branch, describe_streak(*main.failing_since, main)));
@@ -55,7 +59,8 @@ Strings compare_with_branches(const precedents::Precedent& precedent, const prec
     sentences.push_back(
         fmt::format("{} passes on {}, {}.", as_new, main_branch, describe_last_pass(*main.last_passed)));
   } else if (!main_branch.empty() && !changes_main) {
-    sentences.push_back(fmt::format("It has not run on {}.", main_branch));
+    // The same test is of another source where a run names other targets.
+    sentences.push_back(fmt::format("It has not run on {} under the source \"{}\".", main_branch, source));
   }
   if (changes_main && is_compared) return sentences;
   if (own.failing_since) {
@@ -78,13 +83,14 @@ Strings precedents_of(Database& database, const RunRecord& run, const Json& test
     const std::string name = test.at("name");
     Strings sentences;
     for (const quarantines::Quarantine& quarantine : standing) {
+      if (quarantine.folder != folder_in(run.labels)) continue;
       const bool is_of_test = quarantine.name == name || quarantine.name == test.value("parent", name);
       if (quarantine.source != source || !is_of_test || quarantine.created_at > run.created_at) continue;
       sentences.push_back(
           fmt::format("Quarantined by {} until {} ({}).", quarantine.author, quarantine.last_day, quarantine.reason));
     }
     const precedents::Precedent precedent = earlier.of(stable_test_id(source, name), test.value("configuration", ""));
-    std::ranges::move(compare_with_branches(precedent, earlier), std::back_inserter(sentences));
+    std::ranges::move(compare_with_branches(precedent, earlier, source), std::back_inserter(sentences));
     if (precedent.runs > 0) {
       sentences.push_back(
           fmt::format("It flaked in {} of {}.", precedent.flaky_runs, counted(precedent.runs, "earlier run")));

@@ -7,6 +7,7 @@
 
 #include "controller/api/api.h"
 #include "controller/api/json.h"
+#include "model/plan/labels.h"
 #include "model/plan/one_test.h"
 #include "store/tables/quarantines.h"
 
@@ -43,19 +44,20 @@ void list_quarantines(Services& services, Call& call) {
 
 void add_quarantine(Services& services, Call& call) {
   const Json asked = parse_object(call.body, {"project", "source", "name", "reason", "last_day"});
-  const quarantines::Quarantine quarantine{call.project_to_run_in(asked.value("project", "")),
-                                           asked.value("source", ""),
-                                           asked.value("name", ""),
-                                           printable_line(trim(asked.value("reason", ""))),
-                                           asked.value("last_day", ""),
-                                           call.caller.name,
-                                           unix_now()};
+  quarantines::Quarantine quarantine{call.project_to_run_in(asked.value("project", "")),
+                                     asked.value("source", ""),
+                                     asked.value("name", ""),
+                                     printable_line(trim(asked.value("reason", ""))),
+                                     asked.value("last_day", ""),
+                                     call.caller.name,
+                                     unix_now()};
   if (quarantine.source.empty() || quarantine.name.empty()) throw InputError("a quarantine needs a source and a name");
   if (quarantine.project.size() > longest_project_name) throw InputError("a project's name has at most 200 bytes");
   if (quarantine.reason.empty() || quarantine.reason.size() > longest_reason)
     throw InputError(fmt::format("a quarantine needs a reason of up to {} bytes", longest_reason));
   if (!is_day(quarantine.last_day) || quarantine.last_day < quarantines::day_of(quarantine.created_at))
     throw InputError("a quarantine's last day must be today or later, in UTC", "write it as YYYY-MM-DD");
+  quarantine.folder = quarantines::folder_of_test(*services.reader.read(), quarantine);
   services.writer.write([&](Database& database) { quarantines::save(database, quarantine); });
   record_action(services, call,
                 fmt::format("quarantined {} of {} in {} until {}: {}", quarantine.name, quarantine.source,
@@ -76,13 +78,13 @@ void lift_quarantine(Services& services, Call& call) {
 
 }  // namespace
 
-void apply_quarantines(Services& services, Plan& plan) {
+void apply_quarantines(Services& services, Plan& plan, const StringMap& labels) {
   // A rerun's plan has those of its day.
   std::erase_if(plan.rules, is_project_quarantine);
   if (plan.load) return;
   for (const quarantines::Quarantine& quarantine :
        quarantines::in_effect(*services.reader.read(), plan.project, unix_now())) {
-    if (std::ranges::count(plan.suites, quarantine.source, &Suite::name) > 0)
+    if (quarantine.folder == folder_in(labels) && std::ranges::count(plan.suites, quarantine.source, &Suite::name) > 0)
       plan.rules.push_back(project_quarantine(quarantine.source, quarantine.name));
   }
 }

@@ -76,7 +76,7 @@ SubmitReply start_run(Services& services, const Call& call, SubmitRequest reques
   if (!claim->missing.empty()) return {.missing = claim->missing};
   services.hooks.review(plan, call.caller.name);
 
-  apply_quarantines(services, plan);
+  apply_quarantines(services, plan, request.labels);
   if (plan.every_agent) replicate(plan, services.hub.fleet());
   std::vector<History> history = services.reader.history(plan);
   if (request.key.empty()) request.key = random_hex(16);

@@ -32,6 +32,7 @@ Revision revision_of(const RunRecord& run) {
 EarlierRuns::EarlierRuns(Database& database, const RunRecord& run)
     : database_(database),
       project_(run.project),
+      folder_(folder_in(run.labels)),
       revision_(revision_of(run)),
       in_project_(latest_on({})),
       on_branch_(branch().empty() ? in_project_ : latest_on(branch())) {
@@ -57,9 +58,10 @@ EarlierRuns::Revisions EarlierRuns::latest_on(const std::string& branch) const {
   };
   Revisions runs;
   for (Database::Rows row = database_.query(
-           fmt::format("SELECT id, submitter, {}, {}, {} FROM {} ORDER BY {} DESC LIMIT ?4", label(branch_label),
-                       label(commit_label), label(dirty_label), earlier_runs(branch), run_column(branch)),
-           project_, revision_.run, branch, test_figures::runs_in_window);
+           fmt::format("SELECT id, submitter, {}, {}, {} FROM {} AND coalesce({}, '') = ?5 ORDER BY {} DESC LIMIT ?4",
+                       label(branch_label), label(commit_label), label(dirty_label), earlier_runs(branch),
+                       label(folder_label), run_column(branch)),
+           project_, revision_.run, branch, test_figures::runs_in_window, folder_);
        row.next();) {
     runs[row.integer(0)] = {row.integer(0), row.text(1), row.text(2), row.text(3), row.text(4) == "true"};
   }
@@ -88,8 +90,19 @@ EarlierRuns::Fates EarlierRuns::fates_in(const Revisions& runs, const std::strin
 }
 
 Standing EarlierRuns::standing_in(const Fates& fates) {
+  // A rerun of a commit that the branch has left behind does not say how the branch stands.
+  std::set<RunId> of_old_commits;
+  std::set<std::string> commits;
+  std::string newest;
+  for (auto oldest = fates.rbegin(); oldest != fates.rend(); ++oldest) {
+    const std::string code = oldest->second.revision->code();
+    if (code.empty()) continue;
+    if (commits.insert(code).second) newest = code;
+    if (code != newest) of_old_commits.insert(oldest->first);
+  }
   Standing standing;
   for (const auto& [run, fate] : fates) {
+    if (of_old_commits.contains(run)) continue;
     (fate.failed ? standing.failing_since : standing.last_passed) = *fate.revision;
     if (!fate.failed) break;
   }
@@ -113,9 +126,19 @@ Precedent EarlierRuns::of(const std::string& stable_id, const std::string& confi
     const Fate& fate = entry.second;
     return fate.passed && !revision_.code().empty() && fate.revision->code() == revision_.code();
   });
-  return {standing_in(fates_in(on_branch_, branch(), stable_id, configuration)),
-          standing_in(fates_in(on_main_, main_branch_, stable_id, configuration)),
-          same_code != all.end() ? std::optional(same_code->first) : std::nullopt, all.size(), count_flaky(all)};
+  const Fates own = fates_in(on_branch_, branch(), stable_id, configuration);
+  const Fates of_main = fates_in(on_main_, main_branch_, stable_id, configuration);
+  std::optional<Revision> failed_at_same_commit;
+  for (const auto& [run, fate] : of_main.empty() ? own : of_main) {
+    if (fate.failed && !revision_.commit.empty() && fate.revision->code() == revision_.commit)
+      failed_at_same_commit = *fate.revision;
+  }
+  return {standing_in(own),
+          standing_in(of_main),
+          same_code != all.end() ? std::optional(same_code->first) : std::nullopt,
+          failed_at_same_commit,
+          all.size(),
+          count_flaky(all)};
 }
 
 std::size_t count_unindexed(Database& database, const RunRecord& run) {

@@ -32,6 +32,7 @@ struct Precedent {
   Standing on_branch;  ///< The runs that have no branch count as one.
   Standing on_main;    ///< Only for a run that is on another branch, or has uncommitted changes.
   std::optional<RunId> passed_with_same_code;
+  std::optional<Revision> failed_at_same_commit;  ///< On the branch that it is compared with.
   std::size_t runs = 0;
 
   /// It passed only on a retry, or failed at a commit at which it also passed.
@@ -69,6 +70,7 @@ class EarlierRuns {
 
   Database& database_;
   std::string project_;
+  std::string folder_;
   Revision revision_;
   std::string main_branch_;
   Revisions in_project_;

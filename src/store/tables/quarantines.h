@@ -18,10 +18,14 @@ struct Quarantine {
   std::string last_day;  ///< As in "2027-01-31", in UTC.
   std::string author;
   Seconds created_at = 0;
+  std::string folder;  ///< It holds for the runs with this value of the label `folder`.
 };
 
 /// The day of a time, in the form of `last_day`.
 std::string day_of(Seconds unix_time);
+
+/// That of the project's latest run in which the test failed, or else of the latest that had it.
+std::string folder_of_test(Database& database, const Quarantine& quarantine);
 
 /// Replaces the test's earlier one.
 void save(Database& database, const Quarantine& quarantine);

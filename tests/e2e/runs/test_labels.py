@@ -67,6 +67,7 @@ def test_a_run_knows_its_checkout_and_is_found_by_its_labels(place, muster):
     [
         ({}, {}),
         (GITHUB, {"commit": "abc", "branch": "fix/total", "ci_url": GITHUB_URL}),
+        ({**GITHUB, "GITHUB_HEAD_REF": "main"}, {"commit": "abc", "branch": "request/main", "ci_url": GITHUB_URL}),
         ({**GITHUB, "GITHUB_HEAD_REF": "", "GITHUB_REF": "refs/tags/v1", "GITHUB_RUN_ID": ""}, {"commit": "abc"}),
         (
             {"GITLAB_CI": "true", "CI_COMMIT_SHA": "abc", "CI_COMMIT_BRANCH": "main", "CI_JOB_URL": "https://ci/1"},

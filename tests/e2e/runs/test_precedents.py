@@ -1,8 +1,11 @@
 """What earlier runs say of a failure, and quarantines that outlast a run."""
 
 import json
+import subprocess
+import time
 
 import pytest
+from harness import wait_until
 from raw_api import Api
 from stores import Sql
 from subjects.junit import PYTEST, plan
@@ -70,10 +73,28 @@ def test_uncommitted_changes_are_not_taken_for_the_branch(run):
     }
 
 
+def test_an_old_commit_is_neither_called_new_nor_taken_for_main(run):
+    run("main", "aaa", "Old")
+    run("main", "bbb", "none")
+    known = "It already failed at commit aaa (run 1). It "
+    assert histories(run("main", "aaa", "Old").out)["Old"].startswith(known + "last passed at commit bbb (run 2).")
+    passes = "passes on main, at commit bbb (run 2)."
+    assert histories(run("main", "aaa", "Old", "--label", "dirty=true").out)["Old"].startswith(known + passes)
+    assert histories(run("fix", "ccc", "Old").out)["Old"].startswith(f"New on fix: it {passes}")
+
+
 def test_a_failure_at_a_commit_that_passed_is_not_called_new(run):
     run("main", "aaa", "none")
     assert histories(run("main", "aaa", "Wobbly").out) == {
         "Wobbly": "It passed at this same commit in run 1. It flaked in 0 of 1 earlier run."
+    }
+
+
+def test_a_test_of_another_source_is_not_said_never_to_have_run(muster, run):
+    run("main", "aaa", "none")
+    muster.write("other.toml", PLAN)
+    assert histories(run("fix", "bbb", "Old", "other.toml").out) == {
+        "Old": 'It has not run on main under the source "other.toml".'
     }
 
 
@@ -86,6 +107,14 @@ def test_a_local_failure_is_compared_with_runs_that_left_their_rows_for_later(mu
     assert histories(muster.run("--env", "FAIL=Old").expect(1).out) == {
         "Old": "New here: it last passed in run 1. It flaked in 0 of 1 earlier run."
     }
+
+
+def test_the_ci_summary_names_a_forgiven_failure_that_has_no_history(muster):
+    muster.write("muster.toml", PLAN)
+    summary = muster.folder / "summary.md"
+    in_ci = {"GITHUB_ACTIONS": "true", "GITHUB_STEP_SUMMARY": summary}
+    muster.run("--env", "FAIL=Old", "--quarantine", "Name=Old", env=in_ci).expect(0)
+    assert "Old failed in quarantine." in summary.read_text()
 
 
 @pytest.fixture
@@ -146,3 +175,25 @@ def test_a_case_is_quarantined_without_its_siblings(muster, lab, quarantine):
     assert failed["parent"] and quarantine(source=failed["source"], name=failed["name"]) == 200
     assert "Quarantined by" in lab.run(*run, "FAIL=a").expect(0).out
     lab.run(*run, "FAIL=b").expect(1)
+
+
+def test_a_quarantine_leaves_out_a_namesake_in_another_folder_of_the_repository(muster, lab, quarantine):
+    for folder in ("api", "web"):
+        muster.write(f"{folder}/muster.toml", PLAN)
+    subprocess.run(["git", "init", "-q"], cwd=muster.project, check=True)
+    lab.add_agents(1)
+
+    def run(folder, failing):
+        return lab.run(f"{folder}/muster.toml", "--project", "shop", "--env", f"FAIL={failing}")
+
+    assert run("api", "Wobbly").expect(1).report["labels"]["folder"] == "api"
+    run("web", "none").expect(0)
+    wait_until(
+        lambda: json.loads(
+            Api(lab, muster.env["MUSTER_TOKEN"])("GET", f"periods?from={time.time():.0f}&days=1&count=1")[1]
+        )["complete"]
+    )
+    assert quarantine() == 200
+    assert "Quarantined by" in run("api", "Wobbly").expect(0).out
+    text = run("web", "Wobbly").expect(1).out
+    assert "Quarantined by" not in text and "of 1 earlier run" in text
