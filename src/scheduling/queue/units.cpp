@@ -235,9 +235,9 @@ void Units::run_again_with_predecessors(TestId test) {
   put_back(unit);
 }
 
-void Units::rewind(UnitId id) {
-  auto& tests = units_[id].tests;
-  if (tests.empty() || backlog_.terms(units_[id].lane).avoid) return;
+void Units::rewind(UnitId unit) {
+  auto& tests = units_[unit].tests;
+  if (tests.empty() || backlog_.terms(units_[unit].lane).avoid) return;
   // A fixture's tests cannot leave their agent.
   const auto& constraints = ledger_[tests.front()].test.constraints;
   if (constraints && !constraints->colocate.empty()) return;
@@ -249,7 +249,7 @@ void Units::rewind(UnitId id) {
     return !paused_ || entry.attempts > 0 || entry.lease != 0;
   });
   tests.insert(tests.begin(), earlier.begin(), earlier.end());
-  for (const TestId test : earlier) ledger_[test].unit = id;
+  for (const TestId test : earlier) ledger_[test].unit = unit;
   std::erase_if(earlier, [&](TestId test) { return !ledger_[test].settled; });
   if (!earlier.empty()) ledger_.reopen(std::move(earlier));
 }
