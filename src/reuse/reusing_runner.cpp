@@ -269,7 +269,7 @@ class ReusingRunner final : public Runner {
       return !hindrance_to(scope).empty() ||
              (mentions_interruption(said) && (was_interrupted(scope) || was_interrupted(records_->scopes().first())));
     });
-    const HostEnd end = watched.run_in(runner, own);
+    HostEnd end = watched.run_in(runner, own);
 
     lock.lock();
     // A server that a fixture leaves is for its own unit.

@@ -25,7 +25,7 @@ class AssemblyText {
   std::string method_name(std::uint32_t method) const;
 
  private:
-  std::string reference(dotnet::Row row);
+  std::string reference(dotnet::Row target);
   std::string token(std::uint32_t value);
   std::string signature(dotnet::ByteReader& reader);
   std::string type_in(dotnet::ByteReader& reader);

@@ -38,10 +38,11 @@ class ControllerRecords final : public RecordStore {
     for (StoredRecord& record : records) {
       bytes += record.key.size() + record.id.size() + record.body.size();
       batch.records.push_back(std::move(record));
-      if (bytes < enough_bytes_for_a_call && &record != &records.back()) continue;
+      if (bytes < enough_bytes_for_a_call) continue;
       add_(encode(std::exchange(batch, {})));
       bytes = 0;
     }
+    if (!batch.records.empty()) add_(encode(batch));
   }
 
  private:

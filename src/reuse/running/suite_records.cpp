@@ -89,6 +89,7 @@ void SuiteRecords::judge(std::vector<TestCase>& tests, Job& job) {
   units_ = selected_units(terms_.plan, context_.suite, terms_.configuration, tests);
   units_by_test_.clear();
   std::vector<Subject> subjects;
+  subjects.reserve(units_.size());
   for (Unit& unit : units_) subjects.push_back(unit.subject = subject_of(unit));
   std::vector<Judgement> judgements = judge_.judge(subjects, job);
   for (TestCase& test : tests) test.is_observed = true;
