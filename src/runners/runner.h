@@ -28,6 +28,7 @@ struct RunScope {
   Strings names;                     ///< When not empty, the run has just these.
   unsigned suites = 1;               ///< How many the run has.
   bool keeps_sources_whole = false;  ///< As `--slice assembly` asks.
+  bool is_replay = false;            ///< A batch's tests must run one after another, in its order.
 };
 
 /// One suite in one configuration, as this agent sees it.

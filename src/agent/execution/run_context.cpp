@@ -38,7 +38,8 @@ RunScope scope_of(const Plan& plan, const Suite& suite, const StringMap& configu
   RunScope scope{.filter = std::string(trim(plan.filter)),
                  .suites = static_cast<unsigned>(plan.suites.size()),
                  .keeps_sources_whole = plan.slicing.mode == Slicing::assembly &&
-                                        (suite.isolation == Isolation::native || suite.isolation == Isolation::source)};
+                                        (suite.isolation == Isolation::native || suite.isolation == Isolation::source),
+                 .is_replay = plan.replay};
   for (const NamedTest& test : plan.only) {
     if (test.is_in(suite.name, configuration)) scope.names.push_back(test.name);
   }

@@ -3,7 +3,7 @@
 // A Node.js process that runs one of the shims. Its channel works as pytest's does, with these messages:
 //
 // To it          start SLOT SCRATCH ARTIFACTS ARGUMENT..., and then any of these, each answered at its end by `done`:
-//                list, run all|some|one WORKERS SELECTOR..., finish
+//                list, run all|some|sequence|one WORKERS SELECTOR..., finish
 // As it lists    sharing slots|machines|none, thresholds, optional (there may be no tests), file NAME,
 //                test NAME SELECTOR GROUP TOGETHER PROJECT TAG...
 // As it runs     test ... (for each test, under `run all` with no selectors), started NAME, printed NAME TEXT,

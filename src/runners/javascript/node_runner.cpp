@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <atomic>
 #include <cstdint>
+#include <map>
 #include <mutex>
 #include <set>
 
@@ -30,6 +31,7 @@ struct NodeSuite {
   // The listing sets these before any host opens.
   Sharing sharing = Sharing::machines;
   std::size_t listed = 0;
+  std::map<std::string, std::size_t> positions;  ///< In the listing, by selector.
   bool has_thresholds = false;
 
   SharedDeaths deaths;
@@ -75,8 +77,10 @@ class SlotHost final : public Host {
 
 /// Runs the tests in one process of the framework, or with no `indexes` all that it finds.
 HostEnd run_in_one_process(NodeSuite& suite, const Slot& slot, Batch& batch, const std::vector<std::size_t>& indexes) {
-  const bool is_all = indexes.empty() || indexes.size() == suite.listed;
+  const bool is_replay = suite.context.scope.is_replay;
+  const bool is_all = indexes.empty() || (!is_replay && indexes.size() == suite.listed);
   Strings order{"run", is_all ? "all" : "some", std::to_string(batch.slots())};
+  if (is_replay) order = {"run", "sequence", "1"};
   for (const std::size_t index : indexes) order.push_back(batch.test(index).selector);
   const std::unique_ptr<NodeProcess> process = suite.process_for(slot);
   BatchReader reader(batch, indexes);
@@ -102,10 +106,27 @@ class MachineHost final : public Host {
 
   HostEnd run(Batch& batch) override {
     const std::vector<std::size_t> indexes = batch.take_all();
-    return indexes.empty() ? HostEnd() : run_in_one_process(suite_, slot_, batch, indexes);
+    HostEnd end;
+    for (auto first = indexes.begin(); first != indexes.end() && end.orderly;) {
+      if (first != indexes.begin()) batch.new_process();
+      const auto last =
+          needs_own_order() ? std::is_sorted_until(first, indexes.end(), by_position(batch)) : indexes.end();
+      end = run_in_one_process(suite_, slot_, batch, std::vector(first, last));
+      first = last;
+    }
+    return end;
   }
 
  private:
+  /// Playwright takes no order from outside, so a replay starts it again wherever the two orders part.
+  bool needs_own_order() const { return suite_.context.scope.is_replay && !suite_.tool.lists_files; }
+
+  std::function<bool(std::size_t, std::size_t)> by_position(const Batch& batch) const {
+    return [&](std::size_t one, std::size_t other) {
+      return suite_.positions.at(batch.test(one).selector) < suite_.positions.at(batch.test(other).selector);
+    };
+  }
+
   NodeSuite& suite_;
   Slot slot_;
 };
@@ -131,6 +152,7 @@ class NodeRunner final : public Runner {
     discovery.one_at_a_time = suite_.sharing == Sharing::slots;
     discovery.start_up_s = steady_now() - began;
     suite_.listed = discovery.tests.size();
+    for (const TestCase& test : discovery.tests) suite_.positions.emplace(test.selector, suite_.positions.size());
     // Playwright's command serves a process only once.
     if (!suite_.tool.lists_files) return discovery;
     const std::scoped_lock lock(suite_.mutex);

@@ -104,3 +104,16 @@ def test_a_failed_global_tear_down_fails_a_run_of_vitest(muster):
     muster.write("set-up.mjs", "export const teardown = () => { throw new Error('left a mess') }")
     muster.write("a.test.js", OPENINGS["vitest"] + "test('passes', () => {})")
     assert "left a mess" in json.dumps(muster.run().expect(1).errors)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("tool", "settings"), [("jest", {"maxWorkers": 2}), ("vitest", {})])
+def test_a_replay_keeps_its_order_although_the_framework_would_run_a_failed_file_first(muster, tool, settings):
+    use_node(muster, tool)
+    configure(muster, tool, settings)
+    body = "test('logs', () => {{ require('fs').appendFileSync('log', '{0}\\n'); expect('{0}').toBe('larger') }})"
+    for name in ("larger", "small"):
+        muster.write(f"{name}.test.js", OPENINGS[tool] + body.format(name))
+    muster.run("-j1").expect(1)
+    muster("runs", "replay", 1, "small.test.js").expect(1)
+    assert lines_of(muster.project / "log") == ["larger", "small"] * 2

@@ -13,7 +13,8 @@ const { stripVTControlCharacters } = require("node:util");
  * @property {string[]} args The user's arguments for the framework.
  *
  * @typedef {object} Order
- * @property {string} mode Whether the selectors are `all` the tests, `some` of them, or `one` of many orders.
+ * @property {string} mode Whether the selectors are `all` the tests, `some` of them, a `sequence` to run in that
+ *   order, or `one` of many orders.
  * @property {number} workers The most that the framework may use.
  * @property {string[]} selectors
  *

@@ -3,9 +3,13 @@ module.exports = class Sequencer {
   /** @type {import("@jest/test-result").Test[]} */
   static tests = [];
 
+  /** @type {string[]} The paths of a replay. */
+  static order = [];
+
   /** @param {import("@jest/test-result").Test[]} tests */
   sort(tests) {
-    return (Sequencer.tests = tests);
+    const { order } = Sequencer;
+    return (Sequencer.tests = tests.sort((one, other) => order.indexOf(one.path) - order.indexOf(other.path)));
   }
 
   cacheResults() {}

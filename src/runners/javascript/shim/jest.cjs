@@ -207,6 +207,10 @@ async function runInWorkers(
     for (const name of ["changedSince", "lastCommit", "testPathPattern", "testPathPatterns"])
       delete Object(options)[name];
   }
+  if (mode === "sequence") {
+    Sequencer.order = selectors.map((name) => path.resolve(root, name));
+    options.testSequencer = require.resolve("./jest-sequencer.cjs");
+  }
   watchThresholds();
   const { results } = await core.runCLI(options, folders);
   await check({ ...results, success: results.success && !process.exitCode });

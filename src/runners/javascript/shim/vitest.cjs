@@ -100,6 +100,16 @@ function needsOneProcess(config) {
   return isSerial || isOrdered || config.coverage?.enabled || config.typecheck?.enabled;
 }
 
+/** @param {string[]} names */
+function sequencerFor(names) {
+  /** @typedef {Project["specifications"]} Specifications */
+  const placeOf = (/** @type {Specifications[number]} */ { moduleId }) => names.indexOf(nameOf(moduleId));
+  return class {
+    shard = (/** @type {Specifications} */ all) => all;
+    sort = (/** @type {Specifications} */ all) => all.sort((one, other) => placeOf(one) - placeOf(other));
+  };
+}
+
 void serve({
   async list(settings) {
     project = await load(settings, true);
@@ -123,6 +133,7 @@ void serve({
     const wanted = new Set(selectors);
     const chosen = specifications.filter(({ moduleId }) => wanted.has(nameOf(moduleId)));
     files = new Files(chosen.map(({ moduleId }) => moduleId));
+    if (mode === "sequence") vitest.config.sequence.sequencer = sequencerFor(selectors);
     if (mode === "all") {
       await vitest.start(filter);
     } else {
