@@ -14,7 +14,7 @@ import { Await, Empty, Trouble, useAction } from "./parts";
 import { link, type Route, useRoute } from "./route";
 import { type Report, Run } from "./run/model";
 import { RunView } from "./run/view";
-import "./style.css";
+import "./style/index.css";
 
 /** Only `muster ui` serves without TLS, and nobody else can reach it. */
 const isRelayed = location.protocol === "http:";

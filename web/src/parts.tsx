@@ -6,7 +6,7 @@ import { number, words } from "./format";
 
 type Children = { children?: ComponentChildren };
 
-/** As many as style.css has rules for. */
+/** As many as style/phone.css has rules for. */
 const mostStackedColumns = 10;
 
 export const Badge = ({ of }: { of: string }) => <span class={`badge ${of}`}>{words(of)}</span>;
@@ -136,7 +136,7 @@ export const Figure = ({ label, children }: { label: string } & Children) => (
   </div>
 );
 
-/** The variables of style.css that drawings use. */
+/** The variables of style/theme.css that drawings use. */
 export type Colour =
   "good" | "bad" | "warn" | "idle" | "link" | "critical" | "overhead" | "text" | "dim" | "line" | "on-bar";
 
