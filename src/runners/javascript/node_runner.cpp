@@ -31,7 +31,9 @@ struct NodeSuite {
   // The listing sets these before any host opens.
   Sharing sharing = Sharing::machines;
   std::size_t listed = 0;
-  std::map<std::string, std::size_t> positions;  ///< In the listing, by selector.
+  /// Playwright takes no order from outside, so a replay starts it again wherever the two orders part. For that, this
+  /// has each selector's position in the listing. Otherwise it is empty.
+  std::map<std::string, std::size_t> positions;
   bool has_thresholds = false;
 
   SharedDeaths deaths;
@@ -106,11 +108,14 @@ class MachineHost final : public Host {
 
   HostEnd run(Batch& batch) override {
     const std::vector<std::size_t> indexes = batch.take_all();
+    const auto is_listed_earlier = [&](std::size_t one, std::size_t other) {
+      return suite_.positions.at(batch.test(one).selector) < suite_.positions.at(batch.test(other).selector);
+    };
     HostEnd end;
     for (auto first = indexes.begin(); first != indexes.end() && end.orderly;) {
       if (first != indexes.begin()) batch.new_process();
       const auto last =
-          needs_own_order() ? std::is_sorted_until(first, indexes.end(), by_position(batch)) : indexes.end();
+          suite_.positions.empty() ? indexes.end() : std::is_sorted_until(first, indexes.end(), is_listed_earlier);
       end = run_in_one_process(suite_, slot_, batch, std::vector(first, last));
       first = last;
     }
@@ -118,15 +123,6 @@ class MachineHost final : public Host {
   }
 
  private:
-  /// Playwright takes no order from outside, so a replay starts it again wherever the two orders part.
-  bool needs_own_order() const { return suite_.context.scope.is_replay && !suite_.tool.lists_files; }
-
-  std::function<bool(std::size_t, std::size_t)> by_position(const Batch& batch) const {
-    return [&](std::size_t one, std::size_t other) {
-      return suite_.positions.at(batch.test(one).selector) < suite_.positions.at(batch.test(other).selector);
-    };
-  }
-
   NodeSuite& suite_;
   Slot slot_;
 };
@@ -152,7 +148,9 @@ class NodeRunner final : public Runner {
     discovery.one_at_a_time = suite_.sharing == Sharing::slots;
     discovery.start_up_s = steady_now() - began;
     suite_.listed = discovery.tests.size();
-    for (const TestCase& test : discovery.tests) suite_.positions.emplace(test.selector, suite_.positions.size());
+    if (suite_.context.scope.is_replay && !suite_.tool.lists_files) {
+      for (const TestCase& test : discovery.tests) suite_.positions.emplace(test.selector, suite_.positions.size());
+    }
     // Playwright's command serves a process only once.
     if (!suite_.tool.lists_files) return discovery;
     const std::scoped_lock lock(suite_.mutex);

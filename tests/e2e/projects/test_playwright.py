@@ -55,3 +55,17 @@ def test_each_slot_has_a_worker_unless_the_settings_give_a_number(muster):
     for stated, workers in {"": "3\n", "1": "1\n"}.items():
         result = muster.run("-j", "3", env={"STATED": stated}).expect(0)
         assert result.tests["a.spec.js > counts"]["output"] == workers
+
+
+@pytest.mark.slow
+def test_a_replay_keeps_an_order_that_is_not_playwrights(muster):
+    use_node(muster, "playwright")
+    muster.write("playwright.config.js", "module.exports = {}")
+    for name in "abc":
+        muster.write(f"{name}.spec.js", OPENING + f"test('logs', () => fs.appendFileSync('log', '{name}\\n'))")
+    muster.run().expect(0)
+    (muster.project / "log").unlink()
+    muster(
+        "runs", "replay", 1, "b.spec.js > logs", "--after", "c.spec.js > logs", "--after", "a.spec.js > logs"
+    ).expect(0)
+    assert lines_of(muster.project / "log") == ["c", "a", "b"]

@@ -1,4 +1,4 @@
-/** Keeps the tests that Jest finds, each with the settings and the module map of its project. */
+/** Keeps the tests that Jest finds, each with the settings and the module map of its project, and orders a replay. */
 module.exports = class Sequencer {
   /** @type {import("@jest/test-result").Test[]} */
   static tests = [];

@@ -208,7 +208,7 @@ async function runInWorkers(
       delete Object(options)[name];
   }
   if (mode === "sequence") {
-    Sequencer.order = selectors.map((name) => path.resolve(root, name));
+    Sequencer.order = options._.map(String);
     options.testSequencer = require.resolve("./jest-sequencer.cjs");
   }
   watchThresholds();
