@@ -160,4 +160,5 @@ class PoolLab(Lab):
     def wait_until_empty(self):
         wait_until(lambda: not any("pool" in agent["attributes"] for agent in self.list_agents().values()))
         wait_until(lambda: not self.engine or not self.jobs())
-        assert [self.pool()[count] for count in ("desired", "starting", "agents")] == [0, 0, 0]
+        # The counts are those of the pool's last pass, which may be the one that stopped the job.
+        wait_until(lambda: [self.pool()[count] for count in ("desired", "starting", "agents")] == [0, 0, 0])
