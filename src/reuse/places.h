@@ -13,7 +13,7 @@ struct Folders {
   fs::path project;  ///< As this agent has it.
   std::string project_on_client;
   fs::path cache;
-  std::vector<fs::path> own;  ///< Those through which Muster talks to tests.
+  std::vector<fs::path> own;  ///< Those through which Muster talks to tests, and a framework's results.
 };
 
 /// Says which paths can be inputs, and names them so that another checkout or agent finds its own. A path is real, and

@@ -189,13 +189,14 @@ class ReusingRunner final : public Runner {
       if (language_ == Language::python && !test.selector.empty())
         positions_[test.name] = pytest::listed_position(test);
     }
-    divide_into_units(suite(), discovery.tests);
+    divide_into_units(suite(), context_.paths, discovery.tests);
     discovery.one_at_a_time = true;
     return discovery;
   }
 
   Slot slot_for(Scope& scope, const Slot& slot) {
     Slot own{scope, slot.index, slot.count, slot.environment, slot.scratch};
+    announce_observation(suite(), own.environment);
     if (language_ != Language::python) return own;
     if (shared_folder_.empty()) fs::create_directories(shared_folder_ = slot.scratch / "units");
     own.environment[pytest::observed_variable] = records_->places().project() + '\n' + shared_folder_.string();

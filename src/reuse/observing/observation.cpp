@@ -167,6 +167,7 @@ Observation::Reached Observation::resolve(const std::string& path, bool follows_
 }
 
 void Observation::see_path(const Access& access) {
+  if (is_surveying_ && (access.act == Act::examine || access.act == Act::list)) return;
   const auto [path, sighting] = resolve(access.subject, access.follows_link);
   if (sighting == nullptr) {
     see_own_path(access, path);
@@ -291,7 +292,7 @@ void Observation::see_connection(const Access& access) {
   if (is_stranger) object(fmt::format("connects to {}, which it did not start", access.subject));
 }
 
-/// The shim's `reuse/remarks.py` says what each means.
+/// The shims' `reuse/remarks.py` and `agent.cjs` say what each means.
 void Observation::see_remark(const Access& access) {
   const auto [kind, detail] = cut_at_space(access.subject);
   if (kind == "call" || kind == "seek") {
@@ -309,6 +310,8 @@ void Observation::see_remark(const Access& access) {
   } else if (kind == "done") {
     loading_.erase(access.thread);
     searching_.erase(access.thread);
+  } else if (kind == "survey" || kind == "surveyed") {
+    is_surveying_ = kind == "survey";
   } else if (kind == "obstacle") {
     object(detail);
   }

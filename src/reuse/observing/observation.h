@@ -103,6 +103,7 @@ class Observation {
   std::set<std::string> sockets_;
   std::map<int, std::string> loading_;  ///< The source that each thread is loading.
   std::set<int> searching_;             ///< The threads that will say which names of a listing matter.
+  bool is_surveying_ = false;           ///< A framework is finding its test files again, as their listing did.
 };
 
 /// The names in a folder that can be inputs, sorted. A last character gives the kind of each.

@@ -9,6 +9,7 @@
 #include "files/glob.h"
 #include "model/native_order.h"
 #include "runners/ctest/entry.h"
+#include "runners/javascript/tool.h"
 
 namespace muster::reuse {
 namespace {
@@ -16,12 +17,14 @@ namespace {
 using platform::Act;
 
 constexpr std::size_t most_units_in_a_program = 64;
-// A .NET host takes most of a second to start.
-constexpr std::size_t most_units_in_an_assembly = 8;
+// A .NET host, or a framework with workers of its own, takes most of a second to start.
+constexpr std::size_t most_slow_units = 8;
 
 bool is_compiled_suite(const Suite& suite) {
   return suite.runner == "googletest" || suite.runner == "catch2" || suite.runner == "doctest";
 }
+
+bool is_node_suite(const Suite& suite) { return javascript::tool_named(suite.runner) != nullptr; }
 
 bool asks_for_coverage(const Plan& plan, const Suite& suite) {
   const auto is_flag = [](const std::string& argument) {
@@ -43,22 +46,25 @@ Strings units_of_program(const std::vector<TestCase>& tests) {
   return units;
 }
 
-/// A class stays in its unit when others come and go.
-Strings units_of_assembly(const std::vector<TestCase>& tests) {
-  std::map<std::string, std::string> unit_of_class;
-  for (const TestCase& test : tests) unit_of_class[test.group] = test.group;
-  if (unit_of_class.size() > most_units_in_an_assembly) {
-    for (auto& [name, unit] : unit_of_class)
-      unit = std::to_string(std::stoul(sha256(name).substr(0, 4), nullptr, 16) % most_units_in_an_assembly);
+/// A class or a file stays in its unit when others come and go.
+Strings units_of_groups(const std::vector<TestCase>& tests, std::size_t most) {
+  std::map<std::string, std::string> unit_of_group;
+  for (const TestCase& test : tests) unit_of_group[test.group] = test.group;
+  if (unit_of_group.size() > most) {
+    for (auto& [name, unit] : unit_of_group)
+      unit = std::to_string(std::stoul(sha256(name).substr(0, 4), nullptr, 16) % most);
   }
   Strings units;
-  for (const TestCase& test : tests) units.push_back(unit_of_class[test.group]);
+  for (const TestCase& test : tests) units.push_back(unit_of_group[test.group]);
   return units;
 }
 
-Strings units_of(const Suite& suite, const std::vector<TestCase>& tests) {
-  if (is_compiled_suite(suite)) return units_of_program(tests);
-  if (language_of(suite) == Language::dotnet) return units_of_assembly(tests);
+Strings units_of(const Suite& suite, const std::vector<TestCase>& tests, bool is_in_place) {
+  // Such tests take a whole machine, and their framework shares them out, so a second unit pays only on a second one.
+  if ((suite.runner == "cargo" || is_node_suite(suite)) && !tests.empty() && tests.front().constraints)
+    return units_of_groups(tests, is_in_place ? 1 : most_slow_units);
+  if (is_compiled_suite(suite) || suite.runner == "cargo") return units_of_program(tests);
+  if (language_of(suite) == Language::dotnet) return units_of_groups(tests, most_slow_units);
   Strings units;
   if (language_of(suite) != Language::python) return units;
   for (const TestCase& test : tests) units.emplace_back(file_of(test));
@@ -76,19 +82,29 @@ std::string obstacle_to(const Plan& plan, const Suite& suite) {
   if (plan.repeat > 1 || plan.replay || plan.experiment) return "the run is to repeat them";
   if (!suite.order.empty()) return "they run in a given order";
   if (asks_for_coverage(plan, suite)) return "the run measures coverage";
-  const bool is_known = language_of(suite) != Language::none || is_compiled_suite(suite) || suite.runner == "ctest" ||
+  const bool is_known = has_reusable_listing(suite) || suite.runner == "ctest" || suite.runner == "go" ||
                         suite.runner == "command" || suite.runner == "junit";
   return is_known ? platform::why_tracing_is_impossible()
                   : fmt::format("the {} runner cannot be observed", suite.runner);
 }
 
 bool has_reusable_listing(const Suite& suite) {
-  return is_compiled_suite(suite) || language_of(suite) != Language::none;
+  return is_compiled_suite(suite) || language_of(suite) != Language::none || suite.runner == "cargo" ||
+         is_node_suite(suite);
 }
 
-void divide_into_units(const Suite& suite, std::vector<TestCase>& tests) {
+Strings result_folders(const Suite& suite) {
+  if (suite.runner != javascript::playwright.runner) return {};
+  return {suite.directory + "/test-results", suite.directory + "/playwright-report"};
+}
+
+void announce_observation(const Suite& suite, StringMap& environment) {
+  if (is_node_suite(suite)) environment[javascript::observed_variable] = "1";
+}
+
+void divide_into_units(const Suite& suite, const PathMap& paths, std::vector<TestCase>& tests) {
   if (suite.isolation == Isolation::test || suite.isolation == Isolation::group) return;
-  const Strings units = units_of(suite, tests);
+  const Strings units = units_of(suite, tests, paths.in_place());
   DisjointNames ties;
   for (std::size_t index = 0; index < units.size(); ++index) {
     if (!tests[index].together.empty()) ties.join(tests[index].together, "unit " + units[index]);

@@ -20,8 +20,14 @@ std::string obstacle_to(const Plan& plan, const Suite& suite);
 /// Whether listing its tests takes a process, and depends on nothing that goes unobserved.
 bool has_reusable_listing(const Suite& suite);
 
+/// Folders in the project that the framework empties and fills in each run.
+Strings result_folders(const Suite& suite);
+
+/// Tells a runner, through the variables of its slot, that its processes are observed.
+void announce_observation(const Suite& suite, StringMap& environment);
+
 /// Ties the tests that are to share a process: as few as can have one cheaply.
-void divide_into_units(const Suite& suite, std::vector<TestCase>& tests);
+void divide_into_units(const Suite& suite, const PathMap& paths, std::vector<TestCase>& tests);
 
 /// What a test's name does not say of how it is run.
 std::string definition_of(const Suite& suite, const TestCase& test);

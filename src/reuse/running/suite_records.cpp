@@ -24,12 +24,17 @@ Suite with_interpreter(Suite suite, const std::optional<platform::Command>& pyth
   return suite;
 }
 
+Folders with_results(Folders folders, const Suite& suite, const Launcher& launcher) {
+  for (const std::string& folder : result_folders(suite)) folders.own.emplace_back(launcher.paths_inside(folder));
+  return folders;
+}
+
 }  // namespace
 
 SuiteRecords::SuiteRecords(const SuiteContext& context, Terms& terms, const Slot& slot)
     : context_(context),
       terms_(terms),
-      places_(terms.folders, slot.launcher, slot.environment),
+      places_(with_results(terms.folders, context.suite, slot.launcher), slot.launcher, slot.environment),
       hashing_key_(terms.store->hashing_key()),
       python_(python_of(context.suite, slot)),
       conditions_(conditions_of(with_interpreter(context.suite, python_), slot.environment, places_, hashing_key_)),

@@ -11,7 +11,7 @@ Outcome outcome_of_word(const std::string& word) { return outcome_named(word).va
 
 TestCase listed_test(const Message& message) {
   const std::string& name = message.text(0);
-  if (message.is("file")) return {.name = name, .selector = name, .group = name, .case_separator = " > "};
+  if (message.is("file")) return {.name = name, .selector = message.text(1), .group = name, .case_separator = " > "};
   TestCase test{name, message.text(1), message.text(2), message.text(3), {{"Project", message.text(4)}}};
   for (std::size_t field = 5; field < message.size(); ++field)
     test.properties.push_back({"TestCategory", message.text(field)});

@@ -4,13 +4,15 @@
 //
 // To it          start SLOT SCRATCH ARTIFACTS ARGUMENT..., and then any of these, each answered at its end by `done`:
 //                list, run all|some|one WORKERS SELECTOR..., finish
-// As it lists    sharing slots|machines|none, thresholds, optional (there may be no tests), file NAME,
+// As it lists    sharing slots|machines|none, thresholds, optional (there may be no tests), file NAME SETTING,
 //                test NAME SELECTOR GROUP TOGETHER PROJECT TAG...
 // As it runs     test ... (for each test, under `run all` with no selectors), started NAME, printed NAME TEXT,
 //                said NAME TEXT (by a case, whose result will repeat it),
 //                attach NAME FILE, case NAME CASE OUTCOME SECONDS MESSAGE OUTPUT, ended NAME,
 //                finished NAME OUTCOME MESSAGE [SECONDS], doubt
 // At any time    error MESSAGE [OUTPUT], note TEXT
+//
+// A file is selected by its name. Its SETTING stands for what the listing found that bears on how the file runs.
 
 #include <functional>
 #include <string>

@@ -54,7 +54,7 @@ class SlotHost final : public Host {
     while (const std::optional<std::size_t> index = batch.take_next()) {
       BatchReader reader(batch, {*index});
       const bool is_done = node_->order(
-          {"run", "one", "1", batch.test(*index).selector}, batch,
+          {"run", "one", "1", batch.test(*index).name}, batch,
           [&](const Message& message) { reader.read(message); },
           [&](std::string_view bytes) { batch.printed(*index, bytes); });
       if (is_done) continue;
@@ -77,7 +77,8 @@ class SlotHost final : public Host {
 HostEnd run_in_one_process(NodeSuite& suite, const Slot& slot, Batch& batch, const std::vector<std::size_t>& indexes) {
   const bool is_all = indexes.empty() || indexes.size() == suite.listed;
   Strings order{"run", is_all ? "all" : "some", std::to_string(batch.slots())};
-  for (const std::size_t index : indexes) order.push_back(batch.test(index).selector);
+  for (const std::size_t index : indexes)
+    order.push_back(suite.tool.lists_files ? batch.test(index).name : batch.test(index).selector);
   const std::unique_ptr<NodeProcess> process = suite.process_for(slot);
   BatchReader reader(batch, indexes);
   const bool is_done = process->order(order, batch, [&](const Message& message) { reader.read(message); });
@@ -132,7 +133,7 @@ class NodeRunner final : public Runner {
     discovery.start_up_s = steady_now() - began;
     suite_.listed = discovery.tests.size();
     // Playwright's command serves a process only once.
-    if (!suite_.tool.lists_files) return discovery;
+    if (!suite_.tool.lists_files || slot.environment.contains(observed_variable)) return discovery;
     const std::scoped_lock lock(suite_.mutex);
     suite_.lister = std::move(process);
     suite_.listers_scratch = slot.scratch;

@@ -20,6 +20,9 @@ inline constexpr Tool vitest{"vitest", "Vitest", "vitest", 3, 2};
 inline constexpr Tool playwright{"playwright", "Playwright", "@playwright/test", 1, 49, false};
 inline constexpr std::array tools{&jest, &vitest, &playwright};
 
+/// Set when `--changed` observes a suite's processes. Each then does one thing: it lists, or it runs one unit.
+inline constexpr const char* observed_variable = "MUSTER_NODE_OBSERVED";
+
 /// Null for any other runner.
 constexpr const Tool* tool_named(std::string_view runner) {
   for (const Tool* tool : tools) {

@@ -1,6 +1,7 @@
 #include "platform/posix/tracing/calls.h"
 
 #include <fcntl.h>
+#include <linux/io_uring.h>
 #include <sys/ipc.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
@@ -121,6 +122,16 @@ void on_seccomp(const WaitingCall& call) {
     call.report({Act::hindered, "watches system calls itself"});
 }
 
+/// Node.js makes a ring of this size only to batch its calls of epoll_ctl. The one for files has a polling thread.
+void on_new_ring(const WaitingCall& call) {
+  constexpr std::uint32_t entries_for_epoll = 256;
+  io_uring_params parameters{};
+  const bool is_for_epoll = static_cast<std::uint32_t>(call.argument(0)) == entries_for_epoll &&
+                            call.read(call.argument(1), &parameters, sizeof parameters) &&
+                            (parameters.flags & IORING_SETUP_SQPOLL) == 0 && call.program().ends_with("/node");
+  if (!is_for_epoll) call.report({Act::escape, "uses io_uring"});
+}
+
 constexpr auto call_table = std::to_array<WatchedCall>({
     {SYS_newfstatat, examine_at<3>},
     {SYS_openat, on_opening<0, 1>},
@@ -161,7 +172,7 @@ constexpr auto call_table = std::to_array<WatchedCall>({
     {SYS_sendto, on_address<4>},
     {SYS_sendmsg, [](const WaitingCall& call) { report_message(call, call.argument(1)); }},
     {SYS_sendmmsg, on_messages},
-    {SYS_io_uring_setup, [](const WaitingCall& call) { call.report({Act::escape, "uses io_uring"}); }},
+    {SYS_io_uring_setup, on_new_ring},
     {SYS_shmget, on_shared_memory},
     {SYS_msgget, on_shared_memory},
     {SYS_chroot, on_new_view},

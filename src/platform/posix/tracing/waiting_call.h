@@ -20,6 +20,7 @@ class WaitingCall {
       : notification_(notification), see_(see) {}
 
   std::uint64_t argument(int index) const { return notification_.data.args[index]; }
+  std::string program() const { return link_in_proc("exe"); }
 
   /// False for an address that the call itself will refuse.
   bool read(std::uint64_t address, void* into, std::size_t size) const;

@@ -1,4 +1,5 @@
 // What the three shims share. node_process.h describes the messages.
+const fs = require("node:fs");
 const { createRequire } = require("node:module");
 const net = require("node:net");
 const path = require("node:path");
@@ -25,6 +26,8 @@ const { stripVTControlCharacters } = require("node:util");
 
 const [port, secret] = String(process.env.MUSTER_CHANNEL).split(":");
 delete process.env.MUSTER_CHANNEL;
+const isObserved = Boolean(process.env.MUSTER_NODE_OBSERVED);
+delete process.env.MUSTER_NODE_OBSERVED;
 const socket = net.connect({ host: "127.0.0.1", port: Number(port), noDelay: true });
 const lines = readline.createInterface({ input: socket })[Symbol.asyncIterator]();
 const exit = process.exit.bind(process);
@@ -73,6 +76,29 @@ function refuse(options) {
   if (name) throw `Muster cannot honour ${name}. Leave it out, and select tests with Muster's own options.`;
 }
 
+/**
+ * Tells the tracer of `--changed` what system calls do not show.
+ * @param {string} text
+ */
+const remark = (text) => isObserved && fs.existsSync(`/proc/muster/${text}`);
+
+/**
+ * Has `--changed` reuse nothing from this process.
+ * @param {string} obstacle Completes "it ...".
+ */
+const forbidReuse = (obstacle) => remark(`obstacle ${obstacle}`);
+
+/**
+ * Runs a search for test files. What it only looks at counts for their listing, and not again for each unit.
+ * @template Result
+ * @param {boolean} isRepeat
+ * @param {() => Promise<Result>} search
+ */
+async function survey(isRepeat, search) {
+  if (isRepeat) remark("survey");
+  return search().finally(() => remark("surveyed"));
+}
+
 /** The files of one order. A file runs once in each project that has it, and has its verdict after the last. */
 class Files {
   /** @type {Map<string, { runs: number, left: number, errors: string[] }>} */
@@ -87,8 +113,8 @@ class Files {
     }
   }
 
-  async list() {
-    await Promise.all([...this.#files.keys()].sort().map((name) => send("file", name)));
+  async list(setting = "") {
+    await Promise.all([...this.#files.keys()].sort().map((name) => send("file", name, setting)));
   }
 
   /**
@@ -147,4 +173,4 @@ async function serve(framework) {
 
 const requireFromProject = createRequire(path.join(root, "package.json"));
 
-module.exports = { Files, describe, judge, mostOutput, nameOf, refuse, requireFromProject, root, send, serve };
+module.exports = { Files, describe, forbidReuse, isObserved, judge, mostOutput, nameOf, refuse, requireFromProject, root, send, serve, survey };

@@ -1,9 +1,12 @@
 // Runs the files that the agent names with the project's own Jest. Jest loads this file again, as a reporter.
+const { createHash } = require("node:crypto");
 const { createRequire } = require("node:module");
 const path = require("node:path");
 const {
   Files,
   describe,
+  forbidReuse,
+  isObserved,
   judge,
   mostOutput,
   nameOf,
@@ -12,6 +15,7 @@ const {
   root,
   send,
   serve,
+  survey,
 } = require("./agent.cjs");
 const Sequencer = require("./jest-sequencer.cjs");
 
@@ -98,12 +102,17 @@ class Reporter {
   }
 }
 
-/** @param {string[]} args */
-async function load(args) {
+/**
+ * @param {string[]} args
+ * @param {boolean} isListed Whether another process has listed the tests.
+ */
+async function load(args, isListed) {
   const cli = path.dirname(requireFromJest.resolve("jest-cli"));
   const buildArgv = require(cli).buildArgv ?? require(path.join(cli, "run.js")).buildArgv;
   /** @type {Argv} */
   const argv = { ...(await buildArgv(args)), watch: false, watchAll: false, bail: 0 };
+  // Watchman would look at the files where no tracer sees it.
+  if (isObserved) argv.watchman = false;
   refuse({ "--shard": argv.shard, "--onlyFailures": argv.onlyFailures, "--collectTests": argv.collectTests });
   const folders = /** @type {string[]} */ (argv.projects ?? [root]);
   const { globalConfig, configs } = await jestConfig.readConfigs({ ...argv }, folders);
@@ -120,13 +129,33 @@ async function load(args) {
     outputFile: undefined,
     testSequencer: require.resolve("./jest-sequencer.cjs"),
   };
-  await core.runCLI(listing, folders).finally(() => (console.log = log));
+  // A search for related tests resolves their imports, and the run then relies on that.
+  const isRepeat = isListed && !globalConfig.onlyChanged && !globalConfig.findRelatedTests;
+  await survey(isRepeat, () => core.runCLI(listing, folders)).finally(() => (console.log = log));
 
   const reporters = (globalConfig.reporters ?? []).filter(([name]) => !printers.includes(name));
   const allowed = argv.runInBand || argv.maxWorkers || stated.maxWorkers ? globalConfig.maxWorkers : Infinity;
   const limit = globalConfig.detectOpenHandles ? 1 : allowed;
   const hasSequencer = Boolean(argv.testSequencer ?? stated.testSequencer);
   return { argv, folders, globalConfig, configs, reporters, limit, hasSequencer, tests: Sequencer.tests };
+}
+
+/**
+ * A digest of what Jest learns from its index of the files: manual mocks, modules with a global name, and snapshots
+ * that have lost their test file.
+ * @param {Test[]} tests
+ */
+async function digestOfIndex(tests) {
+  /** @type {import("jest-snapshot")} */
+  const { buildSnapshotResolver, cleanup } = requireFromCore("jest-snapshot");
+  const entries = [];
+  for (const { config, hasteFS, moduleMap } of new Set(tests.map(({ context }) => context))) {
+    const { duplicates, map, mocks } = moduleMap.getRawModuleMap();
+    const orphans = cleanup(hasteFS, "none", await buildSnapshotResolver(config), config.testPathIgnorePatterns);
+    entries.push(...mocks, ...map, ...duplicates.keys(), ...orphans.filesRemovedList.map(nameOf));
+  }
+  const lines = entries.map((entry) => JSON.stringify(entry)).sort();
+  return createHash("sha256").update(lines.join("\n")).digest("hex");
 }
 
 /** @param {Project} project */
@@ -196,6 +225,8 @@ async function runInWorkers(
   { mode, workers, selectors },
   artifacts,
 ) {
+  if (globalConfig.collectCoverage) forbidReuse("measures coverage");
+  if (reporters.length > 0 || globalConfig.testResultsProcessor) forbidReuse("has Jest write a report");
   const options = { ...argv };
   Object.assign(options, { reporters: [...reporters, [__filename, {}]] });
   if (!argv.runInBand) options.maxWorkers = Math.min(limit, workers);
@@ -215,18 +246,18 @@ async function runInWorkers(
 /** @type {import("./agent.cjs").Framework} */
 const framework = {
   async list({ args }) {
-    project = await load(args);
+    project = await load(args, false);
     const { globalConfig, reporters, tests } = project;
     void send("sharing", sharingOf(project));
     if (globalConfig.collectCoverage && globalConfig.coverageThreshold) void send("thresholds");
     if (globalConfig.passWithNoTests) void send("optional");
     if (sharingOf(project) === "slots" && reporters.length > 0)
       void send("note", "Jest's reporters are not used; --report writes Muster's own reports");
-    await new Files(tests.map((test) => test.path)).list();
+    await new Files(tests.map((test) => test.path)).list(isObserved ? await digestOfIndex(tests) : "");
   },
 
   async run({ slot, artifacts, args }, order) {
-    project ??= await load(args);
+    project ??= await load(args, true);
     const wanted = new Set(order.selectors.map((name) => path.resolve(root, name)));
     const tests = project.tests.filter((test) => wanted.has(test.path));
     files = new Files(tests.map((test) => test.path));

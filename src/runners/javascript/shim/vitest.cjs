@@ -1,7 +1,7 @@
 // Runs the files that the agent names with the project's own Vitest.
 const path = require("node:path");
 const { pathToFileURL } = require("node:url");
-const { Files, describe, judge, mostOutput, nameOf, refuse, requireFromProject, send, serve } = require("./agent.cjs");
+const { Files, describe, forbidReuse, isObserved, judge, mostOutput, nameOf, refuse, requireFromProject, send, serve, survey } = require("./agent.cjs");
 
 /**
  * @typedef {import("vitest/node", { with: { "resolution-mode": "import" } }).TestModule} TestModule
@@ -10,6 +10,7 @@ const { Files, describe, judge, mostOutput, nameOf, refuse, requireFromProject, 
  * @typedef {Awaited<ReturnType<typeof load>>} Project
  */
 
+const printers = ["default", "basic", "verbose", "dot", "tree", "agent", "minimal", "github-actions"];
 /** @type {Project | undefined} */
 let project;
 let files = new Files([]);
@@ -69,9 +70,9 @@ const reporter = {
 
 /**
  * @param {import("./agent.cjs").Settings} settings
- * @param {boolean} mayCover
+ * @param {string} mode That of an order, or "list".
  */
-async function load({ artifacts, args }, mayCover) {
+async function load({ artifacts, args }, mode) {
   Object.assign(process.env, { TEST: "true", VITEST: "true", NODE_ENV: process.env.NODE_ENV ?? "test" });
   /** @type {typeof import("vitest/node", { with: { "resolution-mode": "import" } })} */
   const { createVitest, parseCLI } = await import(pathToFileURL(requireFromProject.resolve("vitest/node")).href);
@@ -84,11 +85,20 @@ async function load({ artifacts, args }, mayCover) {
 
   const coverage = { ...options.coverage, reportOnFailure: true };
   if (artifacts) coverage.reportsDirectory = path.join(artifacts, "coverage");
-  if (!mayCover) coverage.enabled = false;
+  if (mode !== "list" && mode !== "all") coverage.enabled = false;
   const vitest = await createVitest("test", { ...options, coverage, bail: 0, run: true, watch: false });
   Object(vitest).reporters.push(reporter);
-  return { vitest, filter, specifications: await vitest.getRelevantTestSpecifications(filter) };
+  // A search for related tests resolves their imports, and the run then relies on that.
+  const isRepeat = mode !== "list" && !vitest.config.changed && !vitest.config.related;
+  return { vitest, filter, specifications: await survey(isRepeat, () => vitest.getRelevantTestSpecifications(filter)) };
 }
+
+/** @param {ResolvedConfig} config */
+const writesReport = ({ reporters }) => reporters.some((one) => !printers.includes(String([one].flat()[0])));
+
+/** @param {ResolvedConfig} config */
+const needsOneProcessOnAMachine = (config) =>
+  [config.globalSetup ?? []].flat().length > 0 || config.maxWorkers || config.browser?.enabled;
 
 /** @param {ResolvedConfig} config */
 function needsOneProcess(config) {
@@ -102,9 +112,15 @@ function needsOneProcess(config) {
 
 void serve({
   async list(settings) {
-    project = await load(settings, true);
+    project = await load(settings, "list");
     const { vitest, specifications } = project;
-    if ([vitest, ...vitest.projects].some(({ config }) => needsOneProcess(config))) void send("sharing", "none");
+    const configs = [vitest, ...vitest.projects].map(({ config }) => config);
+    if (configs.some(needsOneProcess)) {
+      void send("sharing", "none");
+    } else if (isObserved && !writesReport(vitest.config) && !configs.some(needsOneProcessOnAMachine)) {
+      // A process for each file is slower, but shows what each takes in.
+      void send("sharing", "slots");
+    }
     if (vitest.config.coverage.enabled && vitest.config.coverage.thresholds) void send("thresholds");
     if (vitest.config.passWithNoTests) void send("optional");
     await new Files(specifications.map(({ moduleId }) => moduleId)).list();
@@ -116,10 +132,15 @@ void serve({
       await project.vitest.close();
       project = undefined;
     }
-    project ??= await load(settings, mode === "all");
+    project ??= await load(settings, mode);
     const { vitest, filter, specifications } = project;
     Object.assign(vitest.config, { maxWorkers: Math.min(vitest.config.maxWorkers || workers, workers), minWorkers: 1 });
     for (const { config } of vitest.projects) config.maxWorkers &&= Math.min(config.maxWorkers, workers);
+    // Suites name their databases and ports by this variable, which Vitest sets to 1 in each slot.
+    for (const { config } of mode === "one" ? vitest.projects : [])
+      config.env = { ...config.env, VITEST_POOL_ID: settings.slot };
+    if (vitest.config.coverage.enabled) forbidReuse("measures coverage");
+    if (writesReport(vitest.config)) forbidReuse("has Vitest write a report");
     const wanted = new Set(selectors);
     const chosen = specifications.filter(({ moduleId }) => wanted.has(nameOf(moduleId)));
     files = new Files(chosen.map(({ moduleId }) => moduleId));
