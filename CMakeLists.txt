@@ -76,15 +76,24 @@ target_include_directories(muster_store SYSTEM PRIVATE ${LIBPQ_INCLUDE_DIR})
 target_link_libraries(muster_platform PRIVATE ${CMAKE_DL_LIBS})
 set_source_files_properties(src/base/version.cpp PROPERTIES COMPILE_DEFINITIONS MUSTER_VERSION="${PROJECT_VERSION}")
 
+# A library that is preloaded into tests, and so is never sanitized. The source file `carrier` embeds it in the program.
+function(preloaded_library name carrier)
+  add_library(${name} MODULE ${ARGN})
+  target_include_directories(${name} PRIVATE src)
+  target_compile_options(${name} PRIVATE -fno-sanitize=all -fno-exceptions -fvisibility=hidden)
+  target_link_options(${name} PRIVATE -fno-sanitize=all)
+  set_target_properties(${name} PROPERTIES PREFIX "")
+  set_source_files_properties(${carrier} PROPERTIES
+    OBJECT_DEPENDS ${PROJECT_BINARY_DIR}/${name}.so INCLUDE_DIRECTORIES ${PROJECT_BINARY_DIR})
+  add_dependencies(muster_platform ${name})
+endfunction()
+
 if(NOT WIN32)
-  # Preloaded into tests for the stacks of a crash, so it is never sanitized. The program carries it inside.
-  add_library(crash_hook MODULE src/platform/posix/crash_hook.cc)
-  target_compile_options(crash_hook PRIVATE -fno-sanitize=all -fno-exceptions)
-  target_link_options(crash_hook PRIVATE -fno-sanitize=all)
-  set_target_properties(crash_hook PROPERTIES PREFIX "")
-  set_source_files_properties(src/platform/posix/inspection.cpp PROPERTIES
-    OBJECT_DEPENDS ${PROJECT_BINARY_DIR}/crash_hook.so INCLUDE_DIRECTORIES ${PROJECT_BINARY_DIR})
-  add_dependencies(muster_platform crash_hook)
+  set(posix src/platform/posix)
+  preloaded_library(crash_hook ${posix}/inspection.cpp ${posix}/crash_hook.cc)
+  preloaded_library(fork_hook ${posix}/forking/fork_servers.cpp
+                    ${posix}/forking/hook.cc ${posix}/forking/server.cc ${posix}/forking/trial.cc)
+  target_link_options(fork_hook PRIVATE LINKER:-z,initfirst LINKER:-z,now)
 endif()
 
 add_dependencies(muster_reports dashboard)

@@ -10,16 +10,20 @@
 
 namespace muster::platform {
 
+class ForkServers;
+
 struct Command {
   Strings arguments;   ///< The first is the program; a bare name is looked up in the environment's PATH.
   fs::path directory;  ///< Empty for the current one.
   StringMap environment;
-  fs::path input;                   ///< A file for standard input; empty for none.
-  fs::path errors;                  ///< A file for standard error; empty to join it to standard output.
-  fs::path output;                  ///< A file for standard output; empty to read it from the Process.
-  bool spares_leftovers = false;    ///< What it leaves running when it exits lives until the Process is destroyed.
-  NativeHandle view = no_handle;    ///< The FileView in which it runs, if any.
-  NativeHandle tracer = no_handle;  ///< From the Tracer that watches it, if any.
+  fs::path input;                       ///< A file for standard input; empty for none.
+  fs::path errors;                      ///< A file for standard error; empty to join it to standard output.
+  fs::path output;                      ///< A file for standard output; empty to read it from the Process.
+  bool spares_leftovers = false;        ///< What it leaves running when it exits lives until the Process is destroyed.
+  NativeHandle view = no_handle;        ///< The FileView in which it runs, if any.
+  NativeHandle tracer = no_handle;      ///< From the Tracer that watches it, if any.
+  ForkServers* fork_servers = nullptr;  ///< Set by `ForkServers::offer`.
+  bool has_packet_output = false;       ///< Its output is a socket of packets, which carries requests too.
 };
 
 struct ExitStatus {
@@ -58,6 +62,7 @@ class Process {
   int id() const { return id_; }
 
  private:
+  bool start_as_fork(const Command& command, NativeHandle output);
   ExitStatus receive_status();
 
   Handle supervisor_;
@@ -65,7 +70,8 @@ class Process {
   int id_ = 0;
   std::optional<ExitStatus> status_;
   bool spares_leftovers_ = false;
-  Handle leftovers_;  ///< The supervisor, once it has only those.
+  Handle leftovers_;                      ///< The supervisor, once it has only those.
+  std::shared_ptr<Process> fork_server_;  ///< Of a fork. It answers as the supervisor, and takes the tree with it.
 };
 
 struct Completed {

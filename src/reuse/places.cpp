@@ -13,7 +13,8 @@ constexpr std::string_view cache_name = "<cache>";
 constexpr auto exempt_endings = std::to_array<std::string_view>(
     {"/__pycache__", "/.pytest_cache", "/.hypothesis", "/node_modules/.cache", "/node_modules/.vite",
      "/node_modules/.vite-temp", "/.cache/go-build", "/muster-results"});
-constexpr auto exempt_in_temporary = std::to_array<std::string_view>({"pytest-of-", "jest_", "node-compile-cache", "playwright-transform-cache"});
+constexpr auto exempt_in_temporary =
+    std::to_array<std::string_view>({"pytest-of-", "jest_", "node-compile-cache", "playwright-transform-cache"});
 constexpr auto exempt_paths = std::to_array<std::string_view>(
     {"/proc", "/sys", "/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/tty", "/dev/pts",
      "/dev/ptmx", "/dev/stdin", "/dev/stdout", "/dev/stderr", "/dev/fd", "/run/nscd", "/run/systemd/userdb"});

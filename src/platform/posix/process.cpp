@@ -14,6 +14,7 @@
 #include <cstring>
 
 #include "platform/files.h"
+#include "platform/fork_servers.h"
 #include "platform/mishaps.h"
 #include "platform/posix/errors.h"
 #include "platform/posix/handle_passing.h"
@@ -76,7 +77,9 @@ Handle open_output(const Command& command, Stream& read_end) {
     return file;
   }
   std::array<int, 2> ends{};
-  if (pipe2(ends.data(), O_CLOEXEC) != 0) fail("create a pipe");
+  if ((command.has_packet_output ? socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data())
+                                 : pipe2(ends.data(), O_CLOEXEC)) != 0)
+    fail("create a pipe");
   read_end = Stream(Handle(ends[0]));
   fcntl(ends[0], F_SETFL, O_NONBLOCK);
   return Handle(ends[1]);
@@ -124,6 +127,7 @@ std::string describe(const ExitStatus& status) {
 Process::Process(const Command& command) : spares_leftovers_(command.spares_leftovers) {
   const std::string strings = pack(command);
   const Handle write_end = open_output(command, output_);
+  if (start_as_fork(command, write_end.get())) return;
 
   supervisor_ = pool().take(deadman().timer.get());
   const SupervisorRequest header{static_cast<std::uint32_t>(strings.size()),
@@ -142,9 +146,29 @@ Process::Process(const Command& command) : spares_leftovers_(command.spares_left
   id_ = started.id;
 }
 
+bool Process::start_as_fork(const Command& command, NativeHandle output) {
+  // A tracer must see each process start.
+  if (command.fork_servers == nullptr || command.tracer != no_handle) return false;
+  const std::shared_ptr<Process> server = command.fork_servers->ready_for(command);
+  if (!server) return false;
+  Handle channel(fcntl(server->output().handle(), F_DUPFD_CLOEXEC, 0));
+  std::string arguments = join(command.arguments, std::string_view("\0", 1)) + '\0';
+  SupervisorStarted started;
+  if (!send_bytes_with_handles(channel.get(), {arguments.data(), arguments.size()}, output) ||
+      !receive(channel.get(), started)) {
+    server->kill();
+    return false;
+  }
+  fork_server_ = server;
+  supervisor_ = std::move(channel);
+  id_ = started.id;
+  return true;
+}
+
 Process::~Process() {
   try {
     kill();
+    if (fork_server_) fork_server_->kill();
     if (!leftovers_) return;
     supervisor_ = std::move(leftovers_);
     status_.reset();
@@ -164,17 +188,25 @@ std::optional<ExitStatus> Process::status() {
 
 ExitStatus Process::kill() {
   if (status_) return *status_;
-  const SupervisorRequest request;
-  send(supervisor_.get(), &request, sizeof request, MSG_NOSIGNAL);
+  if (fork_server_) {
+    fork_server_->kill();
+  } else {
+    const SupervisorRequest request;
+    send(supervisor_.get(), &request, sizeof request, MSG_NOSIGNAL);
+  }
   return receive_status();
 }
 
 ExitStatus Process::receive_status() {
   SupervisorEnded ended;
   Handle supervisor = std::move(supervisor_);
-  if (!receive(supervisor.get(), ended)) {
+  const bool has_answered = receive(supervisor.get(), ended);
+  if (!has_answered) ended.wait_status = SIGKILL;
+  if (fork_server_) {
+    if (!has_answered || (ended.leaked != 0 && !spares_leftovers_)) fork_server_->kill();
+    if (ended.leaked == 0) fork_server_.reset();
+  } else if (!has_answered) {
     give_up_on(std::move(supervisor));
-    ended.wait_status = SIGKILL;
   } else if (spares_leftovers_ && ended.leaked != 0) {
     leftovers_ = std::move(supervisor);
   } else {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "platform/fork_servers.h"
 #include "runners/ctest/command.h"
 #include "runners/ctest/listing.h"
 #include "runners/ctest/project/json_files.h"
@@ -58,7 +59,11 @@ bool read_to_end(platform::Stream& output, Job& job, Sink sink, const Seconds& d
 class EntryHost final : public Host {
  public:
   EntryHost(const SuiteContext& context, Slot slot, MergeAdvice& advice, Leftovers& leftovers)
-      : context_(context), slot_(std::move(slot)), advice_(advice), leftovers_(leftovers) {}
+      : context_(context),
+        slot_(std::move(slot)),
+        advice_(advice),
+        leftovers_(leftovers),
+        fork_servers_(slot_.scratch) {}
 
   HostEnd run(Batch& batch) override {
     while (const std::optional<std::size_t> index = batch.take_next()) {
@@ -121,7 +126,7 @@ class EntryHost final : public Host {
   }
 
   /// Nothing if the agent stopped it.
-  std::optional<TestResult> run_entry(const Entry& entry, Batch& batch, std::size_t index) const {
+  std::optional<TestResult> run_entry(const Entry& entry, Batch& batch, std::size_t index) {
     platform::Command command = command_for(entry, context_, slot_);
     const ResourceGrant resources(entry, batch, index);
     if (!resources.granted()) return std::nullopt;
@@ -133,6 +138,7 @@ class EntryHost final : public Host {
     LimitAfterMatch limit(entry);
     SanitizerWatch sanitizers(command);
     command.spares_leftovers = entry.has(awaited_property) || is_judged_by_output(entry);
+    if (is_discovered_case(entry)) fork_servers_.offer(command);
     auto running = std::make_unique<TestProcess>(slot_.launcher, command);
     platform::Process& process = running->process;
     std::string output;
@@ -179,6 +185,7 @@ class EntryHost final : public Host {
   Slot slot_;
   MergeAdvice& advice_;
   Leftovers& leftovers_;
+  platform::ForkServers fork_servers_;
 };
 
 }  // namespace

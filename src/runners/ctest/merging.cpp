@@ -104,6 +104,8 @@ const xml_stream::Dialect& dialect_of(Kind kind) { return kind == Kind::catch2 ?
 
 }  // namespace
 
+bool is_discovered_case(const Entry& entry) { return case_of(entry).has_value(); }
+
 std::vector<std::vector<Entry>> take_mergeable(std::vector<Entry>& entries) {
   std::set<std::string> awaited;
   for (const Entry& entry : entries) awaited.insert(entry.list("DEPENDS").begin(), entry.list("DEPENDS").end());

@@ -12,6 +12,9 @@
 
 namespace muster::ctest {
 
+/// Whether it names one case of its program, and has no property that ties it to other entries.
+bool is_discovered_case(const Entry& entry);
+
 /// Takes out of `entries` those that can share processes, in groups that have one command but for the case.
 std::vector<std::vector<Entry>> take_mergeable(std::vector<Entry>& entries);
 

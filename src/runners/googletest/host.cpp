@@ -3,6 +3,7 @@
 #include <list>
 
 #include "platform/conventions.h"
+#include "platform/fork_servers.h"
 #include "runners/follow.h"
 #include "runners/googletest/googletest.h"
 #include "runners/googletest/printed_transcript.h"
@@ -60,6 +61,7 @@ class GoogleTestHost final : public Host {
   GoogleTestHost(platform::Command program, const Slot& slot)
       : program_(std::move(program)),
         launcher_(slot.launcher),
+        fork_servers_(slot.scratch),
         flags_(slot.scratch / "flags"),
         report_(slot.scratch / "report.json") {
     program_.environment.erase("GTEST_BRIEF");
@@ -139,6 +141,7 @@ class GoogleTestHost final : public Host {
     fs::remove(report_);
     platform::Command command = program_;
     command.arguments.insert(command.arguments.end(), flags.begin(), flags.end());
+    fork_servers_.offer(command);
     return command;
   }
 
@@ -162,6 +165,7 @@ class GoogleTestHost final : public Host {
 
   platform::Command program_;
   Launcher& launcher_;
+  platform::ForkServers fork_servers_;
   fs::path flags_;
   fs::path report_;
   std::string flag_file_option_;

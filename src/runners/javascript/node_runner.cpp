@@ -54,8 +54,7 @@ class SlotHost final : public Host {
     while (const std::optional<std::size_t> index = batch.take_next()) {
       BatchReader reader(batch, {*index});
       const bool is_done = node_->order(
-          {"run", "one", "1", batch.test(*index).name}, batch,
-          [&](const Message& message) { reader.read(message); },
+          {"run", "one", "1", batch.test(*index).name}, batch, [&](const Message& message) { reader.read(message); },
           [&](std::string_view bytes) { batch.printed(*index, bytes); });
       if (is_done) continue;
       reader.keep_last_words();

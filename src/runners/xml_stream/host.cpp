@@ -5,6 +5,7 @@
 
 #include "base/capture.h"
 #include "formats/xml.h"
+#include "platform/fork_servers.h"
 #include "runners/sanitizer_watch.h"
 #include "runners/xml_stream/case_report.h"
 #include "runners/xml_stream/dialect.h"
@@ -229,6 +230,7 @@ class XmlHost final : public Host {
       : program_(std::move(program)),
         dialect_(dialect),
         launcher_(slot.launcher),
+        fork_servers_(slot.scratch),
         report_(slot.scratch / "report.xml") {}
 
   HostEnd run(Batch& batch) override {
@@ -245,6 +247,7 @@ class XmlHost final : public Host {
     fs::remove(report_);
     reported_ = 0;
     dialect_.prepare(command, names, report_);
+    fork_servers_.offer(command);
 
     Transcript transcript(batch, indexes, dialect_);
     SanitizerWatch sanitizers(command);
@@ -276,6 +279,7 @@ class XmlHost final : public Host {
   platform::Command program_;
   const Dialect& dialect_;
   Launcher& launcher_;
+  platform::ForkServers fork_servers_;
   fs::path report_;
   std::uintmax_t reported_ = 0;
 };
