@@ -15,7 +15,8 @@ namespace muster::platform {
 class ForkServers {
  public:
   /// Keeps a file in `folder`, which the processes must see at that path.
-  explicit ForkServers(const fs::path& folder) : hook_(folder / "muster-fork-hook.so") {}
+  ForkServers(const fs::path& folder, bool is_allowed)
+      : hook_(folder / "muster-fork-hook.so"), is_allowed_(is_allowed) {}
 
   /// Lets the Process of `command` be a fork, if its program and settings allow one.
   void offer(Command& command);
@@ -46,6 +47,8 @@ class ForkServers {
   void start_server(Start& start);
 
   fs::path hook_;
+  bool is_allowed_;
+  bool has_hook_ = false;
   std::map<std::string, bool> can_fork_;  ///< By program.
   std::list<Start> starts_;               ///< The last used comes first.
 };

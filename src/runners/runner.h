@@ -48,6 +48,7 @@ struct Slot {
   StringMap environment;
   fs::path scratch;            ///< This host's own folder, until the run ends.
   bool repeats_tests = false;  ///< Its host is asked for the same tests again and again, as a virtual user's is.
+  bool may_fork = false;  ///< Forks share one layout of memory, so they could hide the flake that `--repeat` seeks.
 };
 
 /// What a runner may do while it works for the agent.

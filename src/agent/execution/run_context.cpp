@@ -118,7 +118,7 @@ std::unique_ptr<HostSlot> RunContext::take_host_slot(const Lease& lease, unsigne
   auto host_slot = std::make_unique<HostSlot>(
       HostSlot{.suite = suite,
                .attempt = lease.attempt,
-               .slot = {launcher, slot, lease.agent_slots, suite.environment, folder},
+               .slot = {launcher, slot, lease.agent_slots, suite.environment, folder, false, run_.plan.repeat <= 1},
                .tray = ArtifactTray(folder / "artifacts", run_.agent.name + "-" + number, lease.attempt),
                .desk_paths = desk_paths});
   overlay(host_slot->slot.environment, lease.variables);

@@ -63,7 +63,7 @@ class EntryHost final : public Host {
         slot_(std::move(slot)),
         advice_(advice),
         leftovers_(leftovers),
-        fork_servers_(slot_.scratch) {}
+        fork_servers_(slot_.scratch, slot_.may_fork) {}
 
   HostEnd run(Batch& batch) override {
     while (const std::optional<std::size_t> index = batch.take_next()) {
@@ -138,7 +138,7 @@ class EntryHost final : public Host {
     LimitAfterMatch limit(entry);
     SanitizerWatch sanitizers(command);
     command.spares_leftovers = entry.has(awaited_property) || is_judged_by_output(entry);
-    if (is_discovered_case(entry)) fork_servers_.offer(command);
+    if (discovered_.has(entry, command.arguments.front())) fork_servers_.offer(command);
     auto running = std::make_unique<TestProcess>(slot_.launcher, command);
     platform::Process& process = running->process;
     std::string output;
@@ -185,6 +185,7 @@ class EntryHost final : public Host {
   Slot slot_;
   MergeAdvice& advice_;
   Leftovers& leftovers_;
+  DiscoveredCases discovered_;
   platform::ForkServers fork_servers_;
 };
 

@@ -104,7 +104,14 @@ const xml_stream::Dialect& dialect_of(Kind kind) { return kind == Kind::catch2 ?
 
 }  // namespace
 
-bool is_discovered_case(const Entry& entry) { return case_of(entry).has_value(); }
+bool DiscoveredCases::has(const Entry& entry, const std::string& program) {
+  const std::optional<Case> found = case_of(entry);
+  if (!found || found->kind != Kind::catch2) return found.has_value();
+  // Any program may take a plain word.
+  const auto [known, is_new] = is_catch2_.try_emplace(program, false);
+  if (is_new) known->second = framework_named("catch2").recognises(program);
+  return known->second;
+}
 
 std::vector<std::vector<Entry>> take_mergeable(std::vector<Entry>& entries) {
   std::set<std::string> awaited;

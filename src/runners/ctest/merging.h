@@ -4,6 +4,7 @@
 // `--isolate source` those entries run as batches of that program instead.
 
 #include <atomic>
+#include <map>
 #include <memory>
 #include <vector>
 
@@ -12,8 +13,14 @@
 
 namespace muster::ctest {
 
-/// Whether it names one case of its program, and has no property that ties it to other entries.
-bool is_discovered_case(const Entry& entry);
+/// The entries that name one case of a framework's program, and have no property that ties them to others.
+class DiscoveredCases {
+ public:
+  bool has(const Entry& entry, const std::string& program);
+
+ private:
+  std::map<std::string, bool> is_catch2_;
+};
 
 /// Takes out of `entries` those that can share processes, in groups that have one command but for the case.
 std::vector<std::vector<Entry>> take_mergeable(std::vector<Entry>& entries);

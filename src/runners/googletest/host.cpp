@@ -61,7 +61,7 @@ class GoogleTestHost final : public Host {
   GoogleTestHost(platform::Command program, const Slot& slot)
       : program_(std::move(program)),
         launcher_(slot.launcher),
-        fork_servers_(slot.scratch),
+        fork_servers_(slot.scratch, slot.may_fork),
         flags_(slot.scratch / "flags"),
         report_(slot.scratch / "report.json") {
     program_.environment.erase("GTEST_BRIEF");

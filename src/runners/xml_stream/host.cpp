@@ -230,7 +230,7 @@ class XmlHost final : public Host {
       : program_(std::move(program)),
         dialect_(dialect),
         launcher_(slot.launcher),
-        fork_servers_(slot.scratch),
+        fork_servers_(slot.scratch, slot.may_fork),
         report_(slot.scratch / "report.xml") {}
 
   HostEnd run(Batch& batch) override {

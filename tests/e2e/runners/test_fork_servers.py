@@ -1,5 +1,6 @@
 """A process for each case is a fork at `main`, but only where no test could tell."""
 
+import json
 import shutil
 import subprocess
 
@@ -60,6 +61,11 @@ def test_an_agent_forks_them_too(muster, lab, suite):
 def test_isolated_tests_are_forks(muster, suite):
     result = muster.run("suite", "--isolate", "test", "-j1").expect(0)
     assert result.count("passed") == len(CASES) and CASES[-1] in forks(result)
+
+
+def test_each_repetition_has_a_layout_of_memory_of_its_own(muster, suite):
+    result = muster.run(".", "--filter", "Runs/149", "--repeat", "50", "-j1").expect(0)
+    assert len(result.report["tests"]) > 0 and "a fork of" not in json.dumps(result.report)
 
 
 @pytest.mark.parametrize("start_up", IMPURE)

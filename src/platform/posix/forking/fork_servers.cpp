@@ -11,6 +11,7 @@
 
 #include "base/error.h"
 #include "platform/files.h"
+#include "platform/mishaps.h"
 #include "platform/posix/forking/channel.h"
 
 // The build puts the library that hook.cc makes into this file.
@@ -46,6 +47,13 @@ bool can_preload_from(const fs::path& folder) {
          (status.f_flag & ST_NOEXEC) == 0;
 }
 
+/// Idle servers hold processes and descriptors, which tests must not lack.
+bool has_room_for_servers() {
+  constexpr std::uint64_t plenty = 8192;
+  static const bool has_plenty = process_limit() >= plenty && open_file_limit() >= plenty;
+  return has_plenty && !mishap_since(Mishap::shortage, 0);
+}
+
 bool starts_alike(const Command& one, const Command& other) {
   return one.arguments.front() == other.arguments.front() && one.arguments.size() == other.arguments.size() &&
          one.view == other.view && one.directory == other.directory && one.environment == other.environment;
@@ -54,6 +62,8 @@ bool starts_alike(const Command& one, const Command& other) {
 }  // namespace
 
 void ForkServers::offer(Command& command) {
+  if (!is_allowed_) return;
+  if (!has_room_for_servers()) return starts_.clear();
   std::size_t bytes = 0;
   for (const std::string& argument : command.arguments) bytes += argument.size() + 1;
   if (bytes > longest_fork_request || !command.input.empty() || !command.errors.empty() || !command.output.empty() ||
@@ -104,7 +114,8 @@ void ForkServers::start_server(Start& start) {
   command.spares_leftovers = false;
   command.has_packet_output = true;
   try {
-    if (!fs::exists(hook_)) write_file(hook_, {muster_fork_hook_begin, muster_fork_hook_end});
+    if (!has_hook_) write_file(hook_, {muster_fork_hook_begin, muster_fork_hook_end});
+    has_hook_ = true;
     start.server = std::make_shared<Process>(command);
   } catch (const Error&) {
     start.is_declined = true;

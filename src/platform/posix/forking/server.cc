@@ -113,7 +113,7 @@ Request receive_request(char* arguments) {
   msghdr message{.msg_iov = &part, .msg_iovlen = 1, .msg_control = control, .msg_controllen = sizeof control};
   const ssize_t bytes = recvmsg(fork_channel, &message, 0);
   const cmsghdr* passed = CMSG_FIRSTHDR(&message);
-  if (bytes <= 0 || passed == nullptr) give_up();
+  if (bytes <= 0 || passed == nullptr || (message.msg_flags & MSG_TRUNC) != 0) give_up();
   Request request{static_cast<std::size_t>(bytes)};
   std::memcpy(&request.output, CMSG_DATA(passed), sizeof request.output);
   return request;
@@ -191,7 +191,7 @@ void serve_forks(int count, char** arguments) {
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   appearance.show_as_fork(request.bytes);
   char* argument = appearance.arguments();
-  for (int index = 1; index < count; ++index) arguments[index] = argument += std::strlen(argument) + 1;
+  for (int index = 0; index < count; ++index, argument += std::strlen(argument) + 1) arguments[index] = argument;
 }
 
 }  // namespace muster::platform

@@ -8,6 +8,7 @@
 #include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -107,6 +108,8 @@ bool forbid_other_calls() {
   CPU_SET(core, &cores);
   sched_setaffinity(0, sizeof cores, &cores);
   if (dup2(verdict_pipe, verdicts) < 0 || dup2(open("/proc/self/maps", O_RDONLY), own_map) < 0) return false;
+  const rlimit memory{most_memory, most_memory};
+  setrlimit(RLIMIT_DATA, &memory);
   // A copy that fails leaves neither a core file nor a line in the kernel's log.
   prctl(PR_SET_DUMPABLE, 0);
   for (const int number : {SIGSYS, SIGSEGV}) signal(number, [](int /*number*/) { _exit(EXIT_FAILURE); });
