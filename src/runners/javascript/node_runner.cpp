@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <atomic>
 #include <cstdint>
+#include <map>
 #include <mutex>
 #include <set>
 
@@ -30,6 +31,9 @@ struct NodeSuite {
   // The listing sets these before any host opens.
   Sharing sharing = Sharing::machines;
   std::size_t listed = 0;
+  /// Playwright takes no order from outside, so a replay starts it again wherever the two orders part. For that, this
+  /// has each selector's position in the listing. Otherwise it is empty.
+  std::map<std::string, std::size_t> positions;
   bool has_thresholds = false;
 
   SharedDeaths deaths;
@@ -74,8 +78,10 @@ class SlotHost final : public Host {
 
 /// Runs the tests in one process of the framework, or with no `indexes` all that it finds.
 HostEnd run_in_one_process(NodeSuite& suite, const Slot& slot, Batch& batch, const std::vector<std::size_t>& indexes) {
-  const bool is_all = indexes.empty() || indexes.size() == suite.listed;
+  const bool is_replay = suite.context.scope.is_replay;
+  const bool is_all = indexes.empty() || (!is_replay && indexes.size() == suite.listed);
   Strings order{"run", is_all ? "all" : "some", std::to_string(batch.slots())};
+  if (is_replay) order = {"run", "sequence", "1"};
   for (const std::size_t index : indexes)
     order.push_back(suite.tool.lists_files ? batch.test(index).name : batch.test(index).selector);
   const std::unique_ptr<NodeProcess> process = suite.process_for(slot);
@@ -102,7 +108,18 @@ class MachineHost final : public Host {
 
   HostEnd run(Batch& batch) override {
     const std::vector<std::size_t> indexes = batch.take_all();
-    return indexes.empty() ? HostEnd() : run_in_one_process(suite_, slot_, batch, indexes);
+    const auto is_listed_earlier = [&](std::size_t one, std::size_t other) {
+      return suite_.positions.at(batch.test(one).selector) < suite_.positions.at(batch.test(other).selector);
+    };
+    HostEnd end;
+    for (auto first = indexes.begin(); first != indexes.end() && end.orderly;) {
+      if (first != indexes.begin()) batch.new_process();
+      const auto last =
+          suite_.positions.empty() ? indexes.end() : std::is_sorted_until(first, indexes.end(), is_listed_earlier);
+      end = run_in_one_process(suite_, slot_, batch, std::vector(first, last));
+      first = last;
+    }
+    return end;
   }
 
  private:
@@ -131,6 +148,9 @@ class NodeRunner final : public Runner {
     discovery.one_at_a_time = suite_.sharing == Sharing::slots;
     discovery.start_up_s = steady_now() - began;
     suite_.listed = discovery.tests.size();
+    if (suite_.context.scope.is_replay && !suite_.tool.lists_files) {
+      for (const TestCase& test : discovery.tests) suite_.positions.emplace(test.selector, suite_.positions.size());
+    }
     // Playwright's command serves a process only once.
     if (!suite_.tool.lists_files || slot.environment.contains(observed_variable)) return discovery;
     const std::scoped_lock lock(suite_.mutex);
