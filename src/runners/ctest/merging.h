@@ -4,6 +4,7 @@
 // `--isolate source` those entries run as batches of that program instead.
 
 #include <atomic>
+#include <map>
 #include <memory>
 #include <vector>
 
@@ -11,6 +12,15 @@
 #include "runners/runner.h"
 
 namespace muster::ctest {
+
+/// The entries that name one case of a framework's program, and have no property that ties them to others.
+class DiscoveredCases {
+ public:
+  bool has(const Entry& entry, const std::string& program);
+
+ private:
+  std::map<std::string, bool> is_catch2_;
+};
 
 /// Takes out of `entries` those that can share processes, in groups that have one command but for the case.
 std::vector<std::vector<Entry>> take_mergeable(std::vector<Entry>& entries);
