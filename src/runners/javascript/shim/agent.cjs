@@ -174,4 +174,18 @@ async function serve(framework) {
 
 const requireFromProject = createRequire(path.join(root, "package.json"));
 
-module.exports = { Files, describe, forbidReuse, isObserved, judge, mostOutput, nameOf, refuse, requireFromProject, root, send, serve, survey };
+module.exports = {
+  Files,
+  describe,
+  forbidReuse,
+  isObserved,
+  judge,
+  mostOutput,
+  nameOf,
+  refuse,
+  requireFromProject,
+  root,
+  send,
+  serve,
+  survey,
+};

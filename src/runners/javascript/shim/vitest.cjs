@@ -1,7 +1,20 @@
 // Runs the files that the agent names with the project's own Vitest.
 const path = require("node:path");
 const { pathToFileURL } = require("node:url");
-const { Files, describe, forbidReuse, isObserved, judge, mostOutput, nameOf, refuse, requireFromProject, send, serve, survey } = require("./agent.cjs");
+const {
+  Files,
+  describe,
+  forbidReuse,
+  isObserved,
+  judge,
+  mostOutput,
+  nameOf,
+  refuse,
+  requireFromProject,
+  send,
+  serve,
+  survey,
+} = require("./agent.cjs");
 
 /**
  * @typedef {import("vitest/node", { with: { "resolution-mode": "import" } }).TestModule} TestModule
