@@ -6,7 +6,7 @@
 // To a new interpreter   start ROLE FOLDER CACHE PLACE SLOTS SEED first|again
 // While it collects      test ID SCOPE MARKERS TIE..., skipped ID REASON, broken ID TEXT, filtered, empty PATH,
 //                        unable WHY
-//   and from the lead    hazard WHY held|shared|drawn|parameters, read VARIABLE READER
+//   and from the lead    hazard WHY held|shared|owned|drawn|parameters, read VARIABLE READER
 //   and at the end       ready
 // To the lead            prepare SLOT FOLDER, fork FOLDER KEEPER WORKER VARIABLE..., rest, gather FOLDER...,
 //                        lost POSITION HOW, share WORKSPACE FILE, combine WORKSPACE FILE... (each answered by: done);

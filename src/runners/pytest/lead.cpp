@@ -98,6 +98,7 @@ Started Lead::fork_worker(std::shared_ptr<PythonProcess> worker, const Slot& slo
     order.insert(order.end(), part.begin(), part.end());
   }
   if (!ask(order, job)) return {.failure = lead_.failure};
+  has_forked_ = true;
   std::shared_ptr<const Collection> collection = lead_.collection;
   const bool shares_parameters = traces_.are_parameters && !names_hold_draws_;
   turn.unlock();
@@ -196,7 +197,8 @@ Started Lead::collect(const std::string& role, std::shared_ptr<PythonProcess> pr
       traces.hazard = message->text(0);
       traces.holds_resource = message->text(1) == "held";
       traces.are_parameters = message->text(1) == "parameters";
-      traces.is_only_drawn = traces.are_parameters || message->text(1) == "drawn";
+      traces.suits_one_fork = message->text(1) == "drawn";
+      traces.is_only_drawn = traces.are_parameters || traces.suits_one_fork || message->text(1) == "owned";
     }
     if (message->is("unable")) {
       throw Unavailable(message->text(0), "Install pytest for it, or set the suite's `python` in muster.toml.");
@@ -213,6 +215,7 @@ bool Lead::start(const Slot& slot, Job& job) {
   traces_ = {};
   has_worked_ = false;
   is_working_ = false;
+  has_forked_ = false;
   environment_ = slot.environment;
   lead_ = collect(is_plain_pytest(slot) ? "sole" : "lead", std::make_shared<PythonProcess>(slot), slot, job, traces_);
   if (!lead_.process) return false;
@@ -253,6 +256,7 @@ std::string Lead::why_not_fork(const Slot& slot) const {
     }
   }
   if (traces_.are_parameters && !has_repeated_a_test_) return "";
+  if (traces_.suits_one_fork && !has_forked_) return "";
   return traces_.is_only_drawn && names_hold_draws_ ? "" : traces_.hazard;
 }
 

@@ -49,6 +49,7 @@ class Lead {
     std::string hazard;
     bool holds_resource = false;
     bool is_only_drawn = false;   ///< The hazard is a value that was drawn at import.
+    bool suits_one_fork = false;  ///< The lead has no use for such a value, so one fork may have it.
     bool are_parameters = false;  ///< Each such value is a parameter of a single test.
     StringMap readers;            ///< For each variable that was read, the file that read it.
   };
@@ -82,6 +83,7 @@ class Lead {
   Traces traces_;
   bool has_worked_ = false;  ///< The lead has run tests itself, and so cannot be forked.
   bool is_working_ = false;
+  bool has_forked_ = false;
 
   Strings journals_;  ///< The folders of all that have run tests.
   std::vector<std::pair<std::string, std::string>> losses_;

@@ -70,8 +70,15 @@ def test_a_worker_starts_again_before_it_goes_back(muster):
         ("def name(): return f'db_{time.time()}'\nvalue = name()", "value"),
         ("import datetime\nclass Names: file = f'{datetime.datetime.now():%H%M%S%f}'\nvalue = Names.file", "value"),
         ("value = hash(str(time.time_ns()))", "value"),
+        ("import subprocess; value = subprocess.check_output(['sh', '-c', 'echo $$'])", "value"),
+        ("with os.popen('echo $$') as shell: value = shell.read().strip()", "value"),
+        ("with open('/dev/urandom', 'rb') as device: value = device.read(8).hex()", "value"),
+        ("value = os.getrandom(8).hex()", "value"),
     ],
-    ids=["uuid", "token", "random", "own", "pid", "name", "port", "later draw", "uuid1", "time", "date", "hashed time"],
+    ids=[
+        *("uuid", "token", "random", "own", "pid", "name", "port", "later draw", "uuid1", "time", "date"),
+        *("hashed time", "program", "shell", "device", "getrandom"),
+    ],
 )
 def test_workers_do_not_share_what_is_meant_to_be_unique(muster, statement, value):
     write(muster, "conftest.py", MEET)
@@ -93,6 +100,27 @@ def test_workers_do_not_share_what_a_helper_module_drew(muster, value):
     )
     muster.run("-j", 2).expect(0)
     assert len(set(lines_of(muster.project / "values"))) == 2
+
+
+@pytest.mark.parametrize(
+    ("conftest", "check"),
+    [
+        ("pid = os.getpid()", "conftest.pid == os.getpid()"),
+        ("os.mkdir(name)\ndef pytest_sessionfinish(): os.rmdir(name)", "os.path.isdir(conftest.name)"),
+    ],
+    ids=["process id", "tear-down"],
+)
+def test_no_worker_has_a_drawn_value_that_the_lead_needs(muster, conftest, check):
+    write(muster, "conftest.py", f"import uuid\nname = uuid.uuid4().hex\n{conftest}\n{MEET}")
+    write(muster, "test_a.py", f"import conftest\ndef test_a(): assert {check}\ntest_b = test_a")
+    muster.run("-j", 2).expect(0)
+
+
+def test_one_worker_takes_over_what_the_lead_drew(muster):
+    write(muster, "conftest.py", f"import uuid\nopen('drawn', 'a').write(f'{{uuid.uuid4()}}\\n')\n{MEET}")
+    write(muster, "test_a.py", "def test_a(): pass\ntest_b = test_a")
+    muster.run("-j", 2).expect(0)
+    assert len(lines_of(muster.project / "drawn")) == 2
 
 
 OWN_ROW = "@pytest.mark.parametrize('key', [0, uuid.uuid4()])\n"
@@ -165,17 +193,60 @@ def test_what_pytest_finds_as_a_module_ends_fails_the_run(muster, conftest):
         "from gc import get_objects\nleak = [[]]\ndef test_a(): assert any(it is leak for it in get_objects())",
         "import gc, weakref\nkept = [type('Cycle', (), {})]\n"
         "def test_a(): gone = weakref.ref(kept.pop()); gc.collect(); assert not gone()",
+        "import gc\ndef test_a(): gc.freeze(); assert gc.get_freeze_count() > 1000",
         "import signal\nsignal.alarm(600)\ndef test_a(): assert signal.alarm(0)",
         "import threading\ndef test_a(): assert threading.main_thread().native_id == os.getpid()",
         SHARED_FIXTURE
         + "assert os.environ['PYTEST_CURRENT_TEST'] == 'test_a.py::test_a (teardown)'\ndef test_a(): pass",
         "def test_a(monkeypatch): monkeypatch.setattr('pickle.dumps', None); pytest.skip()",
     ],
-    ids=["referrers", "objects", "garbage", "alarm", "thread id", "current test", "patched module"],
+    ids=["referrers", "objects", "garbage", "freezing", "alarm", "thread id", "current test", "patched module"],
 )
 def test_a_worker_is_as_a_plain_pytest_process(muster, source):
     write(muster, "test_a.py", source)
     muster.run("-j", 2).expect(0)
+
+
+ASKS_THE_COLLECTOR = """
+import gc, weakref
+kept = []
+def test_a():
+    gc.collect()
+    kept.append(type("Cycle", (), {"log": open("log", "w")}))
+    kept[0].log.write("buffered")
+"""
+
+
+def test_the_collector_sees_what_was_made_after_an_earlier_question(muster):
+    second = "def test_b(): gone = weakref.ref(kept.pop()); gc.collect(); assert not gone()"
+    write(muster, "test_a.py", ASKS_THE_COLLECTOR + second)
+    muster.run("-j", 1).expect(0)
+
+
+def test_a_worker_that_asked_the_collector_flushes_its_files(muster):
+    write(muster, "test_a.py", ASKS_THE_COLLECTOR)
+    muster.run("-j", 2).expect(0)
+    assert lines_of(muster.project / "log") == ["buffered"]
+
+
+def test_a_worker_that_asked_the_collector_runs_the_finalizers_of_its_garbage(muster):
+    write(
+        muster,
+        "test_a.py",
+        """
+        import gc
+        class Cycle:
+            def __del__(self): open("log", "x").close()
+        @pytest.fixture(scope="session")
+        def cycle():
+            kept = [Cycle()]
+            kept.append(kept)
+            yield
+        def test_a(cycle): gc.collect()
+        """,
+    )
+    muster.run("-j", 2).expect(0)
+    assert (muster.project / "log").exists()
 
 
 def test_a_seed_set_at_import_survives_the_fork(muster):

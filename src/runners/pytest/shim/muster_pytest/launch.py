@@ -59,7 +59,7 @@ def main() -> int:
     if isinstance(plugin, Lead) and plugin.forked:
         from .forking.keeper import leave_fork
 
-        leave_fork(status)
+        leave_fork(status, plugin.garbage)
     return status
 
 

@@ -84,7 +84,7 @@ class Lead(Session):
             self.channel.queue("hazard", held, "held")
         elif hazard := next(self._watch.hazards(config), None) or _keeper_problem():
             self.channel.queue("hazard", hazard, "shared")
-        elif drawn := self._watch.drawn():
+        elif drawn := self._watch.drawn(config):
             self.channel.queue("hazard", *drawn)
         for name, reader in self._watch.variables.items():
             self.channel.queue("read", name, reader)

@@ -37,7 +37,7 @@ class Session:
         )
 
         self._fruitful_paths: set[Path] = set()  # Those that gave a test, a skip or an error, before any filter.
-        self._garbage = Garbage()
+        self.garbage = Garbage()
 
     def take_part(self, session: pytest.Session) -> None:
         """What this process does in place of pytest's loop over the tests."""
@@ -107,7 +107,7 @@ class Session:
         if self._fruitful_paths and any(filters):
             self.channel.queue("filtered")
         listing.queue_tests(self.channel, session.items, self._distribution, snapshots.folders(session))
-        self._garbage.collection_has_ended()
+        self.garbage.collection_has_ended()
         self.left_out.collection_ended()
         self.take_part(session)
         self.failures_reported = session.testsfailed
@@ -123,6 +123,9 @@ class Session:
             if hook.function(*(session for _ in hook.argnames)) is not None:
                 message = "the project's own pytest_runtestloop takes the place of pytest's loop"
                 self.channel.queue("error", message, "Run this suite as a [[test]], or with the runner junit.")
+
+    def pytest_runtest_logfinish(self) -> None:
+        self.garbage.freeze()
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True, specname="pytest_runtestloop")
     def pytest_loop_has_ended(self, session: pytest.Session) -> Generator[None, Any, None]:
@@ -145,6 +148,10 @@ class Session:
         if is_worker:
             xdist_role.leave_output(config, self.folder)
         self.channel.send("ended")
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_unconfigure(self) -> None:
+        self.garbage.session_is_ending()
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_terminal_summary(self) -> Generator[None, None, None]:

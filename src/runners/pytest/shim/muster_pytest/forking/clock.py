@@ -10,14 +10,13 @@ import contextlib
 import datetime
 import os
 import re
-import sys
 import time
 from collections.abc import Iterator
 from pathlib import Path, PurePath
 from types import FunctionType, ModuleType
 from typing import Any
 
-from ..origins import is_project_code, is_test_code
+from ..origins import is_test_code, project_modules
 
 LONGEST_NAME = 300
 MOST_MEMBERS = 100
@@ -47,9 +46,8 @@ class ClockReadings:
         """The file, or else the variable, that holds such a reading."""
         self._to = int(self._now()) + 1
         self._times_of_day = {at(second)[3:6] for second in range(self._from, self._to) for at in self._calendars}
-        for module in [module for module in sys.modules.copy().values() if type(module) is ModuleType]:
-            file = vars(module).get("__file__")
-            if isinstance(file, str) and is_project_code(file) and self._keeps_one(module, file):
+        for module, file in project_modules():
+            if self._keeps_one(module, file):
                 return os.path.basename(file)
         changed = (name for name, value in os.environ.items() if self._variables.get(name) != value)
         return next((name for name in changed if self._is_reading(os.environ[name])), None)

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import contextlib
+import functools
 import os
 import random
 import socket
+import subprocess
 import sys
 import tempfile
 import threading
@@ -17,10 +20,12 @@ from typing import Any
 
 import pytest
 
-from ..origins import is_project_code, is_test_code
+from ..origins import is_project_code, is_test_code, project_modules
 from .clock import ClockReadings
 
-ASKERS_FOR_THE_PROCESS = {"multiprocessing", "psutil"}
+# These packages ask on behalf of their callers.
+GO_BETWEENS = {"multiprocessing", "psutil", "os", "subprocess", "plumbum", "sh"}
+RANDOM_FILES = (b"/dev/urandom", b"/dev/random", b"/kernel/random/uuid")
 
 
 def _package(frame: FrameType) -> str:
@@ -38,6 +43,16 @@ def _callers() -> Iterator[FrameType]:
         if _package(frame) != "muster_pytest":
             yield frame
         frame = frame.f_back
+
+
+def _reader_of_random_files() -> str | None:
+    """Goes by the source, since a stand-in for `open` would be kept by every library that copies it."""
+    for _, file in project_modules():
+        with contextlib.suppress(OSError):
+            source = Path(file).read_bytes() if file.endswith(".py") else b""
+            if any(name in source for name in RANDOM_FILES):
+                return Path(file).name
+    return None
 
 
 def _function_at(place: str) -> Any:
@@ -75,6 +90,7 @@ class Draws:
 
     def __init__(self, patches: pytest.MonkeyPatch) -> None:
         self.first: str | None = None  # Such as "conftest.py drew a UUID".
+        self.names_the_process = False
         self.are_parameters = False  # Each value belongs to a single test.
         self._in_test_modules: dict[str, tuple[str, set[int]]] = {}  # The first draw of each, and the lines of all.
         self._watching = True
@@ -86,14 +102,17 @@ class Draws:
         # Projects keep `uuid.uuid4` and the like, and compare them later as Django's migrations do. So those stay as
         # they are, and what they call is watched.
         self._watch(patches, os, "urandom", self._note_random_bytes)
+        self._watch(patches, os, "getrandom", self._note_random_bytes)
         self._watch(patches, random, "_urandom", self._note_random_bytes)
         self._watch(patches, tempfile, "_get_candidate_names", self._note_temporary_name)
         self._watch_uuids_of_the_time(patches)
-        self._watch(patches, os, "getpid", lambda: self._note("the process id", self._direct_caller()))
-        self._watch(patches, threading, "get_native_id", lambda: self._note("the thread's id", self._direct_caller()))
+        self._watch(patches, os, "getpid", lambda: self._note_own_id("the process id"))
+        self._watch(patches, threading, "get_native_id", lambda: self._note_own_id("the thread's id"))
         self._watch(patches, random, "seed", self._note_shared_seed)
         self._watch(patches, random, "setstate", self._note_shared_seed)
-        self._watch_ports(patches)
+        self._watch(patches, os, "system", self._note_program)
+        self._watch_method(patches, subprocess.Popen, "__init__", self._note_program)
+        self._watch_method(patches, socket.socket, "bind", lambda: self._note("a free port", _callers()))
         self._watch_generators(patches)
 
     def stop(self, items: list[pytest.Item]) -> None:
@@ -105,6 +124,8 @@ class Draws:
         self._watching = False
         if not self.first and (keeper := self._clock.keeper()):
             self.first = f"{keeper} kept the time"
+        if not self.first and (reader := _reader_of_random_files()):
+            self.first = f"{reader} may have read a random device"
         if not self.first and self._in_test_modules:
             self._judge_test_modules(items)
         self._shared_is_seeded &= random.getstate() != self._shared_state
@@ -133,9 +154,19 @@ class Draws:
         if hasattr(module, name):
             patches.setattr(module, name, _Noted(module, name, note))
 
+    def _watch_method(self, patches: pytest.MonkeyPatch, owner: type, name: str, note: Callable[[], None]) -> None:
+        method = getattr(owner, name)
+
+        @functools.wraps(method)
+        def note_and_call(*arguments: Any, **options: Any) -> Any:
+            note()
+            return method(*arguments, **options)
+
+        patches.setattr(owner, name, note_and_call)
+
     def _direct_caller(self) -> Iterator[FrameType]:
         for frame in _callers():
-            if _package(frame) not in ASKERS_FOR_THE_PROCESS:
+            if _package(frame) not in GO_BETWEENS:
                 yield frame
                 return
 
@@ -156,6 +187,14 @@ class Draws:
         if self._watching:
             is_uuid = any(_package(frame) == "uuid" for frame in _callers())
             self._note("a UUID" if is_uuid else "a random value", _callers())
+
+    def _note_own_id(self, what: str) -> None:
+        if self._watching and any(is_project_code(frame.f_code.co_filename) for frame in self._direct_caller()):
+            self.names_the_process = True
+            self._note(what, self._direct_caller())
+
+    def _note_program(self, *_: object) -> None:
+        self._note("a value from a program", self._direct_caller())
 
     def _note_temporary_name(self) -> None:
         if any(frame.f_code.co_name == "mktemp" for frame in _callers()):
@@ -181,15 +220,6 @@ class Draws:
             self._shared_is_seeded = True
             if seed is None:
                 self._note("a random seed", _callers())
-
-    def _watch_ports(self, patches: pytest.MonkeyPatch) -> None:
-        bind = socket.socket.bind
-
-        def bind_and_note(server: socket.socket, address: Any) -> None:
-            self._note("a free port", _callers())
-            bind(server, address)
-
-        patches.setattr(socket.socket, "bind", bind_and_note)
 
     def _watch_generators(self, patches: pytest.MonkeyPatch) -> None:
         seed, setstate = random.Random.seed, random.Random.setstate

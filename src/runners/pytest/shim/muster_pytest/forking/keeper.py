@@ -6,8 +6,8 @@ import atexit
 import contextlib
 import ctypes
 import faulthandler
-import gc
 import io
+import itertools
 import os
 import select
 import signal
@@ -17,10 +17,12 @@ from pathlib import Path
 from typing import NoReturn
 
 from ..channel import Channel
+from ..garbage import Garbage
 
 PR_SET_PDEATHSIG = 1
 PR_SET_CHILD_SUBREAPER = 36
 SECONDS_TO_PRINT_STACKS = 0.5
+BUFFERED_STREAMS = (io.TextIOWrapper, io.BufferedWriter, io.BufferedRandom)
 
 _prctl = ctypes.CDLL(None, use_errno=True).prctl
 
@@ -55,14 +57,16 @@ def print_stacks_when_stopped() -> None:
     faulthandler.register(signal.SIGRTMAX, file=os.dup(2), chain=True)
 
 
-def leave_fork(status: int) -> None:
+def leave_fork(status: int, garbage: Garbage) -> None:
     """Does all that a program can notice of an exit. Freeing the modules as well would copy every shared page."""
     threading._shutdown()  # type: ignore[attr-defined]
     atexit._run_exitfuncs()
-    for stream in [*gc.get_objects(), sys.stdout, sys.stderr]:
-        if issubclass(type(stream), (io.TextIOWrapper, io.BufferedWriter, io.BufferedRandom)):
-            with contextlib.suppress(OSError, ValueError):
-                stream.flush()
+    objects = [*garbage.objects_that_tests_made(), sys.stdout, sys.stderr]
+    # There may be a million, which a loop in Python would take long over.
+    are_streams = map(issubclass, map(type, objects), itertools.repeat(BUFFERED_STREAMS))
+    for stream in itertools.compress(objects, are_streams):
+        with contextlib.suppress(OSError, ValueError):
+            stream.flush()
     # C's exit, where extensions write their coverage and sanitizers look for leaks.
     ctypes.PyDLL(None).exit(status)
 

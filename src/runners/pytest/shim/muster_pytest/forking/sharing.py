@@ -31,6 +31,8 @@ HARMLESS_READERS = {
     "pytest_randomly",
 }
 GO_BETWEENS = {"os", "collections", "_collections_abc", "posixpath"}
+START_HOOKS = {"pytest_configure", "pytest_sessionstart"}
+END_HOOKS = {"pytest_unconfigure", "pytest_sessionfinish"}
 
 
 def _reader() -> str | None:
@@ -62,11 +64,14 @@ class Watch:
             self._draws.stop(items)
         self._patches.undo()
 
-    def drawn(self) -> tuple[str, str] | None:
+    def drawn(self, config: pytest.Config) -> tuple[str, str] | None:
         """What was drawn, and the kind of hazard that it is."""
         if not self._draws or not self._draws.first:
             return None
-        return f"{self._draws.first} before any test ran", "parameters" if self._draws.are_parameters else "drawn"
+        # The lead might tear down what a drawn name stands for, and no fork has the lead's process id.
+        is_owned = self._draws.names_the_process or any(hooks & END_HOOKS for _, hooks in _session_hooks(config))
+        kind = "parameters" if self._draws.are_parameters else "owned" if is_owned else "drawn"
+        return f"{self._draws.first} before any test ran", kind
 
     def restore_in_fork(self) -> None:
         if self._draws:
@@ -153,16 +158,21 @@ def can_fork() -> bool:
     return sys.platform == "linux" and Path("/proc/self/fd").is_dir()
 
 
-def _paired_hooks(config: pytest.Config) -> Iterator[str]:
-    """The first fork to finish would undo, for all the others, what such a pair of hooks had set up once."""
+def _session_hooks(config: pytest.Config) -> Iterator[tuple[str, set[str]]]:
+    """The file of each of the project's plugins, with its hooks for the start and the end of a session."""
     installed = [plugin for plugin, _ in config.pluginmanager.list_plugin_distinfo()]
     for name, plugin in config.pluginmanager.list_name_plugin():
         package = str(getattr(plugin, "__name__", type(plugin).__module__)).partition(".")[0]
         if package in HARMLESS_READERS or plugin in installed or not hasattr(plugin, "__file__"):
             continue
-        starts = hasattr(plugin, "pytest_configure") or hasattr(plugin, "pytest_sessionstart")
-        if starts and (hasattr(plugin, "pytest_unconfigure") or hasattr(plugin, "pytest_sessionfinish")):
-            yield f"{Path(name).name} has hooks for both the start and the end of a session"
+        yield Path(name).name, {hook for hook in START_HOOKS | END_HOOKS if hasattr(plugin, hook)}
+
+
+def _paired_hooks(config: pytest.Config) -> Iterator[str]:
+    """The first fork to finish would undo, for all the others, what such a pair of hooks had set up once."""
+    for file, hooks in _session_hooks(config):
+        if hooks & START_HOOKS and hooks & END_HOOKS:
+            yield f"{file} has hooks for both the start and the end of a session"
 
 
 def _threads_remain() -> bool:
