@@ -10,7 +10,7 @@ from harness import MUSTER, Figure, environment, medians, timed
 from running import against
 from workloads import trivial
 
-ENTRIES = 1000
+ENTRIES = 600
 
 PROJECT = """cmake_minimum_required(VERSION 3.25)
 project(discovered NONE)
@@ -34,5 +34,5 @@ def bench_discovered_entries(folder: Path) -> Iterator[Figure]:
         partial(timed, muster, here, env),
         partial(timed, [*muster, "--isolate", "source"], here, env),
     )
-    yield against("1,000 CTest entries, a process each", apart, "`ctest -j2`", ctest, 1)
+    yield against("600 CTest entries, a process each", apart, "`ctest -j2`", ctest, 0.25)
     yield against("The same with `--isolate source`", merged, "`ctest -j2`", ctest, 0.1)

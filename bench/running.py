@@ -42,7 +42,8 @@ def bench_isolated(folder: Path) -> Iterator[Figure]:
     yield against(
         "10,000 trivial cases, sharing processes (ctest does not)", run(here, env, "-j2"), "`ctest -j2`", ctest, 0.01
     )
-    yield against("The same with `--isolate test`", run(here, env, "-j2", "--isolate", "test"), "`ctest -j2`", ctest, 1)
+    isolated = run(here, env, "-j2", "--isolate", "test")
+    yield against("The same with `--isolate test`", isolated, "`ctest -j2`", ctest, 0.667)
 
 
 def bench_many_agents(folder: Path) -> Iterator[Figure]:
