@@ -12,6 +12,7 @@
 #include "runners/ctest/host.h"
 #include "runners/ctest/listing.h"
 #include "runners/ctest/project/build_folder.h"
+#include "runners/ctest/project/cost_data.h"
 #include "runners/ctest/project/presets.h"
 
 #include "runners/follow.h"
@@ -127,7 +128,9 @@ std::vector<Suite> suites_of(const Suite& suite, std::vector<Entry> entries) {
       for (const Entry& entry : group) packed += ctest::pack(entry);
     }
   }
-  if (!entries.empty()) suites.emplace_back(suite).tests = ctest::arrange(entries);
+  if (entries.empty()) return suites;
+  suites.emplace_back(suite).tests = ctest::arrange(entries);
+  ctest::recall_costs(suite.target, suites.back().tests);
   return suites;
 }
 

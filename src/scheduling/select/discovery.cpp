@@ -133,7 +133,17 @@ TestId TestDiscovery::add_unlisted(LaneId lane, TestCase test) {
 }
 
 const std::vector<TestHistory>& TestDiscovery::history_of(SourceId source) {
-  return history_[{plan_.suites[sources_[source].suite].name, describe(sources_[source].configuration)}];
+  static const std::vector<TestHistory> none;
+  const std::string& suite = plan_.suites[sources_[source].suite].name;
+  const auto own = history_.find({suite, describe(sources_[source].configuration)});
+  if (own != history_.end()) return own->second;
+  // The same tests tend to be long in every configuration.
+  const std::vector<TestHistory>* fullest = &none;
+  for (auto other = history_.lower_bound({suite, ""}); other != history_.end() && other->first.first == suite;
+       ++other) {
+    if (other->second.size() > fullest->size()) fullest = &other->second;
+  }
+  return *fullest;
 }
 
 Seconds TestDiscovery::expected_s(SourceId source) {

@@ -1,6 +1,7 @@
 """CMake projects, with the real ctest as the judge of what each property means."""
 
 import json
+import re
 import shutil
 
 import pytest
@@ -254,3 +255,14 @@ def test_one_repetition_of_a_fixture_ends_before_the_next_begins(muster):
     build = configure(muster, "".join(shell_test(name, f"echo {name} >> order", role) for name, role in steps.items()))
     muster.run(build, "--repeat", "5", "-j4").expect(0)
     assert (build / "order").read_text().split() == list(steps) * 5
+
+
+def test_a_first_run_starts_with_what_ctest_found_longest(muster):
+    waiters = "".join(shell_test(f"waits {n}", "until [ -e begun ]; do sleep 0.01; done") for n in range(6))
+    build = configure(muster, waiters + shell_test("the long one", "touch begun"))
+    (build / "begun").touch()
+    ctest_verdicts(build)
+    (build / "begun").unlink()
+    records = build / "Testing" / "Temporary" / "CTestCostData.txt"
+    records.write_text(re.sub(r"(?m)^(the long one 1) .*", r"\1 900", records.read_text()))
+    assert muster.run(build, "-j", 2, "--timeout", "30s").expect(0).count("passed") == 7

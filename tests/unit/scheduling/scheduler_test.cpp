@@ -29,6 +29,18 @@ TEST_F(Scheduling, NoLockIsHeldByALeaseThatWaits) {
   EXPECT_FALSE(lease_of(far).ahead);
 }
 
+TEST_F(Scheduling, ANewConfigurationBorrowsTheHistoryOfAnotherOfItsSuite) {
+  const AgentId a = join("a");
+  const AgentId b = join("b");
+  const Suite suite{.name = "suite", .configurations = {{}}, .tests = {{"2"}, {"9"}, {"3"}, {"8"}}};
+  const History sibling{"suite", "lang=de", {{"2", 2}, {"9", 9}, {"3", 3}, {"8", 8}}};
+  const History stranger{"suite two", "", {{"2", 90}, {"3", 80}, {"4", 1}, {"5", 1}, {"6", 1}}};
+  scheduler_.submit({1, "ann", {.suites = {suite}}, {sibling, stranger}}, now_);
+  settle();
+  EXPECT_EQ(test_of(a), "9");
+  EXPECT_EQ(test_of(b), "8");
+}
+
 TEST_F(Scheduling, TheLongestTestsGoFirstAndNeverBehindOneAnother) {
   const AgentId a = join("a");
   const AgentId b = join("b");
