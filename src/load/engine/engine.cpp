@@ -47,6 +47,7 @@ class Engine::LoopThread {
                  engine.tracer_,
                  tokens_,
                  [&engine](const std::string& cause) { engine.fall_short(cause); },
+                 [&engine](const std::string& text) { engine.note(text); },
                  [this] {
                    if (std::ranges::all_of(groups_, &UserGroup::is_finished)) loop_.stop();
                  }} {}
@@ -143,7 +144,7 @@ Engine::Engine(const WorkerJob& job, Tracer tracer)
   xmlInitParser();
   platform::raise_open_file_limit();
   const std::uint32_t loops = std::max(std::min(job.assignment.cores, job.self().users), 1U);
-  const Proxy proxy = Proxy::parse(resources_.with_environment(job.plan.proxy));
+  const Proxy proxy = Proxy::parse(resources_.with_environment(job.plan.proxy, Escape::url));
   while (loops_.size() < loops) loops_.emplace_back(*this, proxy, loops_.size());
   for (std::size_t scenario = 0; scenario < job.plan.scenarios.size(); ++scenario) place_users(scenario);
 }

@@ -7,6 +7,8 @@
 #include <numeric>
 #include <utility>
 
+#include "load/model/measures.h"
+
 namespace muster::load {
 namespace {
 
@@ -141,6 +143,19 @@ void UserGroup::fell_short(const PreparedTest& test) const {
   context_.shortfall(fmt::format(
       "the test {} ran out of unique rows before its load was delivered; add rows, or plan fewer iterations",
       test.test.name));
+}
+
+bool UserGroup::is_over_a_limit(const std::string& name, Seconds time_s) const {
+  return std::ranges::any_of(context_.resources.job().plan.thresholds, [&](const Threshold& threshold) {
+    return threshold.measure.subject == name && is_time(threshold.measure.metric) && is_upper_limit(threshold) &&
+           !holds(time_s, threshold.comparison, threshold.limit);
+  });
+}
+
+void UserGroup::left_unfinished(const std::string& transaction) const {
+  context_.note(fmt::format(
+      "the figures of {} leave out passes that the end of the run cut short; a longer cool_down lets them finish",
+      transaction));
 }
 
 bool UserGroup::has_rows() const { return std::ranges::count(out_of_rows_, false) > 0; }

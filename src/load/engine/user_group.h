@@ -20,6 +20,7 @@ struct LoopContext {
   const Tracer& tracer;
   std::map<std::string, AccessToken>& tokens;
   std::function<void(const std::string&)> shortfall;
+  std::function<void(const std::string&)> note;
   std::function<void()> group_finished;
 };
 
@@ -68,6 +69,10 @@ class UserGroup {
   const PreparedTest* choose_test(const User& user, std::uint32_t tests_done);
   void ran_out_of_rows(const PreparedTest& test);
   void fell_short(const PreparedTest& test) const;
+
+  /// Whether a threshold limits the time of the test or transaction `name` to no more than `time_s`.
+  bool is_over_a_limit(const std::string& name, Seconds time_s) const;
+  void left_unfinished(const std::string& transaction) const;
   void iteration_ended(User& user);
   void rested(User& user);
   void left(User& user);

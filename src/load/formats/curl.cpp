@@ -151,8 +151,8 @@ class CurlReader {
   }
 
   void set_user(const std::string& user_and_password) {
-    request_.credentials = {user_and_password.substr(0, user_and_password.find(':')), "{{env.PASSWORD}}"};
-    add_once(recording_.notes, "the password is left out; set it as the variable PASSWORD");
+    const std::string user = user_and_password.substr(0, user_and_password.find(':'));
+    request_.credentials = {user, "{{" + recording_.variable_for("password", user_and_password, "the password") + "}}"};
   }
 
   void set_url(std::string url) {
@@ -206,9 +206,9 @@ class CurlReader {
     }
     const bool has_body = !request_.form.empty() || (!data_.empty() && !data_in_query_);
     request_.method = !method_.empty() ? method_ : head_ ? "HEAD" : has_body ? "POST" : "GET";
+    recording_.take_passwords_out(request_);
     LoadPlan plan = plan_for({.place = "curl", .name = "curl", .steps = {{.place = "curl", .request = request_}}});
     plan.scenarios.front().iterations = 1;
-    recording_.note_secrets_left_in(request_);
     plan.notes = recording_.notes;
     plan.insecure = insecure_;
     plan.proxy = proxy_;

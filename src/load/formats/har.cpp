@@ -13,7 +13,6 @@
 #include "load/formats/reading.h"
 #include "load/formats/recordings.h"
 #include "load/http/url.h"
-#include "load/script/secrets.h"
 
 namespace muster::load {
 namespace {
@@ -59,43 +58,11 @@ Request request_of(const nlohmann::json& entry, Recording& recording) {
     if (request.form.empty()) set_recorded_body(text, request);
   }
   if (const std::uint32_t status = entry.at("response").at("status"); status >= 400) request.statuses = {status};
-  recording.note_secrets_left_in(request);
+  recording.take_passwords_out(request);
   return request;
 }
 
 }  // namespace
-
-void Recording::add_header(const std::string& name, const std::string& value, Request& request) {
-  static const Strings connection_headers{"content-length",  "connection",      "keep-alive", "transfer-encoding", "te",
-                                          "accept-encoding", "proxy-connection"};
-  if (name.starts_with(':') || std::ranges::count(connection_headers, lower(name)) > 0) return;
-  if (!is_secret_name(name)) return request.headers.push_back({name, value});
-  std::string variable = replace_all(upper(name), "-", "_");
-  Strings& values = values_[variable];
-  const auto number = std::ranges::find(values, value) - values.begin();
-  if (number > 0) variable += fmt::format("_{}", number + 1);
-  request.headers.push_back({name, "{{env." + variable + "}}"});
-  if (number < std::ssize(values)) return;
-  values.push_back(value);
-  const std::optional<Url> url = Url::parse(request.url);
-  notes.push_back(fmt::format("the value of the header {}{} is left out; set it as the variable {}", name,
-                              url ? fmt::format(" for {}", url->origin) : "", variable));
-}
-
-void Recording::note_secrets_left_in(const Request& request) {
-  std::string text = request.url + "\n" + request.body.value_or(request.body_bytes);
-  for (const Field& field : request.form) text += fmt::format("\n{}={}", field.name, field.value);
-  if (masked(text, {}) != text)
-    add_once(notes, "a URL or body seems to hold a secret; replace it with an {{env.NAME}}");
-}
-
-void set_recorded_body(std::string body, Request& request) {
-  if (contains(body, "{{") || valid_utf8(body) != body) {
-    request.body_bytes = std::move(body);
-  } else {
-    request.body = std::move(body);
-  }
-}
 
 LoadPlan read_har(const fs::path& file) {
   Test test{.place = file.string(), .name = file.stem().string()};

@@ -71,8 +71,8 @@ void Connection::connected() {
   client_.tallies.connect.record(now() - step_began_at_);
   if (origin_.proxy_target.empty() || !pool_.tunnels_to(origin_)) return start_tls();
   proxy_reply_.emplace();
-  write(fmt::format("CONNECT {0} HTTP/1.1\r\nHost: {0}\r\n{1}\r\n", origin_.proxy_target,
-                    client_.origins.proxy_authorization()));
+  write(
+      fmt::format("CONNECT {0} HTTP/1.1\r\nHost: {0}\r\n{1}\r\n", origin_.proxy_target, unsent_->proxy_authorization));
 }
 
 void Connection::read_tunnel(std::string_view bytes) {

@@ -74,6 +74,7 @@ class Exchange {
   Origin* origin = nullptr;
   std::string message;  ///< As HTTP/1.1 sends it.
   std::size_t head_size = 0;
+  std::string proxy_authorization;  ///< A header line for the proxy, should a tunnel be opened for it.
   Response response;
   Connection* connection = nullptr;
   StreamSink* sink = nullptr;

@@ -50,9 +50,10 @@ Proxy Proxy::parse(const std::string& text) {
     throw InputError("the proxy is no http:// URL",
                      "write http://HOST:PORT or http://USER:PASSWORD@HOST:PORT, with odd characters escaped");
   }
+  std::string credentials = url->userinfo();
+  if (!contains(credentials, ":")) credentials += ':';
   return {url->host_address(), url->has_port() ? url->port_number() : std::uint16_t{80},
-          url->has_userinfo() ? "Proxy-Authorization: Basic " + to_base64(url->user() + ":" + url->password()) + "\r\n"
-                              : ""};
+          url->has_userinfo() ? "Proxy-Authorization: Basic " + to_base64(credentials) + "\r\n" : ""};
 }
 
 Origins::Origins(const StringMap& mapped, Proxy proxy, std::size_t first_turn)

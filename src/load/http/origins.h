@@ -45,6 +45,7 @@ class Origins {
   /// Each event loop has its own `first_turn`.
   Origins(const StringMap& mapped, Proxy proxy, std::size_t first_turn);
 
+  bool has_proxy() const { return !proxy_.host.empty(); }
   const std::string& proxy_authorization() const { return proxy_.authorization; }
 
   /// Null for one that is not valid, and when there are too many to remember.

@@ -200,10 +200,11 @@ void Program::add_header(PreparedHeaders& to, const Field& header) {
   }
   const bool is_secret = is_secret_name(name) || names.compile(header.value).may_be_secret;
   add_line(names,
-           name == "host"     ? to.home_only
-           : !is_secret       ? to.open
-           : header.inherited ? to.page_only
-                              : to.home_only,
+           name == "host"                  ? to.home_only
+           : name == "proxy-authorization" ? to.proxy_only
+           : !is_secret                    ? to.open
+           : header.inherited              ? to.page_only
+                                           : to.home_only,
            header.name, header.value);
 }
 

@@ -19,7 +19,8 @@ struct PreparedHeaders {
   Template open;
   Template home_only;  ///< For the request's own server, and not one that it redirects to.
   Template page_only;  ///< The test's secrets, which no dependent or extracted link takes to another server.
-  Template cookies;    ///< For its own server, in one line with the user's.
+  Template proxy_only;
+  Template cookies;  ///< For its own server, in one line with the user's.
   bool cookies_are_inherited = false;
 };
 

@@ -60,13 +60,14 @@ const std::string& Resources::file(const std::string& client_path) {
   return files_.at(client_path);
 }
 
-std::string Resources::with_environment(std::string text) const {
+std::string Resources::with_environment(std::string text, Escape credentials) const {
   for (std::size_t open = 0; (open = text.find("{{", open)) != std::string::npos;) {
     const std::size_t close = text.find("}}", open);
     const std::string name(trim(text.substr(open + 2, close - open - 2)));
     if (close == std::string::npos || !name.starts_with("env."))
       throw InputError("only {{env.NAME}} can stand in a proxy or a client's certificate");
-    const std::string value = knows_environment() ? constant(name).value() : "";
+    std::string value = knows_environment() ? constant(name).value() : "";
+    if (credentials == Escape::url && text.find('@', close) != std::string::npos) value = percent_encode(value);
     text.replace(open, close + 2 - open, value);
     open += value.size();
   }

@@ -9,6 +9,7 @@
 
 #include "files/path_map.h"
 #include "formats/data_table.h"
+#include "load/script/escaping.h"
 #include "protocol/load_job.h"
 
 namespace muster::load {
@@ -43,7 +44,9 @@ class Resources {
   /// These throw InputError.
   Rows& rows(const Table& table);
   const std::string& file(const std::string& client_path);
-  std::string with_environment(std::string text) const;
+
+  /// `credentials` is for the values before an "@", which in a URL are its user and password.
+  std::string with_environment(std::string text, Escape credentials = Escape::none) const;
 
   /// Of a shipped file, or of one of this machine's that an {{env.NAME}} names.
   std::string path_of(const std::string& written) const;

@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 
 def test_a_url_needs_no_file(muster, site):
     muster("load", site.url + "/x?a=1", "--iterations", 3).expect(0)
@@ -65,3 +67,33 @@ def test_a_har_file(load, muster, site):
     sent = [(seen.method, seen.path, seen.body, seen.headers["Cookie"], seen.headers["X-A"]) for seen in site.seen]
     assert sent == [("POST", "/in", b'{"a": "{{b}}"}', None, "v"), ("GET", "/gone", b"", "id=1", "v")]
     assert "is not a HAR file" in muster("import", muster.write("bad.har", "{}")).expect(2).text
+
+
+@pytest.mark.parametrize(
+    ("kind", "recorded", "sent"),
+    [
+        (
+            "application/x-www-form-urlencoded",
+            "key=a&user%5Bpassword%5D=hidden&b=1",
+            "key=a&user%5Bpassword%5D=%22%26&b=1",
+        ),
+        ("application/x-www-form-urlencoded", '{"pwd": "hidden"}', '{"pwd": "\\"&"}'),
+        ("application/json", '{"password": "hid\\"hidden", "key": "a"}', '{"password": "\\"&", "key": "a"}'),
+        ("text/xml", "<a><w:Password>hidden</w:Password></a>", '<a><w:Password>"&</w:Password></a>'),
+    ],
+)
+def test_a_password_in_a_body_is_left_out(load, muster, site, kind, recorded, sent):
+    request = {"method": "POST", "url": site.url + "/?pass=hidden", "postData": {"mimeType": kind, "text": recorded}}
+    har = json.dumps({"log": {"entries": [{"request": request, "response": {"status": 200}}]}})
+    assert "seems to hold" not in muster("import", muster.write("shop.har", har.replace("key", "k"))).expect(0).text
+    (muster.project / "shop.load.toml").unlink()
+    muster("import", muster.write("shop.har", har)).expect(0)
+    file = muster.project / "shop.load.toml"
+    assert "hidden" not in file.read_text()
+    load(file, env={"PASS": "p", "PASSWORD": '"&', "USER_PASSWORD": '"&'}).expect(0)
+    assert (site.seen[0].path, site.seen[0].body.decode()) == ("/?pass=p", sent)
+
+
+def test_a_password_in_a_form_of_a_curl_command_is_left_out(muster, site):
+    out = muster("import", f"curl -u ann:hidden -F password=other -F name=ann {site.url}", "-o", "-").expect(0).out
+    assert "hidden" not in out and "other" not in out and "{{env.PASSWORD_2}}" in out

@@ -224,6 +224,39 @@ def test_a_proxy_is_asked_for_plain_requests_and_tunnels_the_rest(load, nginx, s
     assert [line[2] for line in nginx.log(1)] == ["/secure"]
 
 
+@pytest.mark.parametrize(
+    ("written", "value"), [("ann:{{env.P}}", "a%41@/"), ("{{env.P}}", "ann:a%41@/"), ("ann:a%2541%40%2F", "")]
+)
+def test_a_proxy_gets_its_password_as_it_is(load, serve, written, value):
+    heads = []
+
+    def proxy(connection):
+        heads.append(read_head(connection))
+        connection.sendall(b"HTTP/1.0 200 OK\r\n\r\n")
+
+    place = f"127.0.0.1:{serve(proxy)}"
+    load(scenario(f"http://{place}/"), "--proxy", f"http://{written}@{place}", env={"P": value}).expect(0)
+    assert f"Proxy-Authorization: Basic {base64.b64encode(b'ann:a%41@/').decode()}\r\n" in heads[0]
+
+
+def test_a_requests_own_proxy_authorization_stays_outside_the_tunnel(load, nginx, serve):
+    heads = []
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(nginx.certificate, nginx.certificate.with_name("key.pem"))
+
+    def proxy_and_origin(connection):
+        heads.append(read_head(connection))
+        connection.sendall(b"HTTP/1.0 200 OK\r\n\r\n")
+        with context.wrap_socket(connection, server_side=True) as tunnel:
+            heads.append(read_head(tunnel))
+            tunnel.sendall(b"HTTP/1.0 200 OK\r\nContent-Length: 0\r\n\r\n")
+
+    place = f"127.0.0.1:{serve(proxy_and_origin)}"
+    test = scenario(f"https://{place}/", request='headers = { Proxy-Authorization = "Bearer mine" }')
+    load(test, "--proxy", place, "--insecure").expect(0)
+    assert ["Proxy-Authorization: Bearer mine" in head for head in heads] == [True, False]
+
+
 def test_a_password_that_a_proxy_repeats_is_masked(load, serve):
     def proxy(connection):
         read_head(connection)

@@ -228,3 +228,18 @@ def test_failures_are_shown_and_sampled_without_their_secrets(load, muster, site
     samples = result.series["request", "POST /pay"]["error_samples"]
     assert len(samples) == 3 and "deadlock" in samples[0]["response"]
     assert "value" not in once + json.dumps(samples)
+
+
+def test_a_transaction_that_the_cool_down_cuts_short_is_not_silently_left_out(load, site):
+    def answer(_):
+        if len(site.seen) > 2:
+            time.sleep(3)  # The second pass is still at its first request when the run ends.
+        return "ok"
+
+    site.routes["/"] = answer
+    steps = f'[[scenario.step]]\ntransaction = "pay"\nstep = [{{ url = "{site.url}" }}, {{ url = "{site.url}" }}]'
+    test = f'cool_down = "0"\n[[scenario]]\nname = "s"\nusers = 1\nduration = "2s"\n{steps}'
+    result = load(test, "--threshold", "pay: max < 2500ms").expect(1)
+    assert [series["count"] for series in result.report["series"] if series["kind"] == "transaction"] == [2]
+    site.seen.clear()
+    assert "the figures of pay leave out passes" in load(test, "--threshold", "pay: max < 1m").expect(0).text

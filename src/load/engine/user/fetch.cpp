@@ -124,6 +124,18 @@ void Fetch::write_credentials(const Url& url) {
   session_.cookies.append_header(message, url, has_own ? headers.cookies.fill(scope) : std::string(), started_);
 }
 
+/// No server behind a proxy gets it. Without a proxy, a request's own header is for its server, which may be one.
+void Fetch::write_proxy_authorization(bool asks_proxy) {
+  const Template& own = request_->headers[session_.browser].proxy_only;
+  const Origins& origins = session_.client.origins;
+  if (!origins.has_proxy()) {
+    if (!own.empty() && gets_credentials(true)) own.append_to(message, session_.scope);
+    return;
+  }
+  proxy_authorization = own.empty() ? origins.proxy_authorization() : own.fill(session_.scope);
+  if (asks_proxy) message += proxy_authorization;
+}
+
 void Fetch::write_message(const Url& url, std::string_view body) {
   const Request& written = request_->request;
   const Scope& scope = session_.scope;
@@ -134,7 +146,7 @@ void Fetch::write_message(const Url& url, std::string_view body) {
   append_sendable(message, url.target);
   message += written.http_1_0 ? " HTTP/1.0\r\n" : " HTTP/1.1\r\n";
   if (origin != home_ || !request_->names_host) message.append("Host: ").append(url.authority).append("\r\n");
-  if (asks_proxy) message += session_.client.origins.proxy_authorization();
+  write_proxy_authorization(asks_proxy);
   if (stream_ != nullptr) message += stream_->handshake_lines();
   request_->headers[session_.browser].open.append_to(message, scope);
   write_credentials(url);

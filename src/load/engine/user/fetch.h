@@ -49,6 +49,7 @@ class Fetch final : public Exchange, private Timer {
   bool gets_credentials(bool of_the_test) const;
   void refuse_to_leak_body(const Url& to) const;
   void write_credentials(const Url& url);
+  void write_proxy_authorization(bool asks_proxy);
   bool answers_challenge();
   std::string hop_name() const;
   Observation observation() const;

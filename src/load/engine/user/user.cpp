@@ -157,6 +157,22 @@ void User::pop() {
   if (frame.node == nullptr && !first_failure_.empty()) series->blame(first_failure_);
 }
 
+/// The slowest passes are the likeliest to be cut short, so one counts if it is already known to have gone wrong.
+void User::drop_frames() {
+  while (!frames_.empty()) {
+    const Frame& frame = frames_.back();
+    const bool is_transaction = frame.node != nullptr && frame.node->series != nullptr;
+    const std::string& name = is_transaction ? frame.node->step.name : test_->test.name;
+    if ((is_transaction || frame.node == nullptr) &&
+        (failures_ != frame.failures || group_.is_over_a_limit(name, working_time() - frame.started))) {
+      pop();
+      continue;
+    }
+    if (is_transaction && successes_ != frame.successes) group_.left_unfinished(name);
+    frames_.pop_back();
+  }
+}
+
 void User::fail(const std::string& cause) {
   ++failures_;
   if (first_failure_.empty()) first_failure_ = cause;
@@ -427,7 +443,7 @@ void User::cut_off() {
 void User::leave() {
   if (stage_ == Stage::gone) return;
   cancel();
-  frames_.clear();
+  drop_frames();
   if (stream_) stream_->close();
   broken_ = false;
   to_think_s_ = late_s_ = 0;

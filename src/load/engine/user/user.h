@@ -75,6 +75,7 @@ class User final : public UserSession, private Timer {
   bool is_met(const Node& node);
   void push(const std::vector<Node>& steps, const Node* node);
   void pop();
+  void drop_frames();
   /// For a step that cannot be carried out, which ends the iteration.
   void fail(const std::string& cause);
   void note_result(const std::string& error, bool timed_out);
