@@ -23,11 +23,6 @@ void check_report_name(const fs::path& file) { writer_for(file); }
 
 bool is_json_report(const fs::path& file) { return writer_for(file) == write_json; }
 
-void prepare_report(const fs::path& file) {
-  writer_for(file);
-  clear_report(file);
-}
-
 void clear_report(const fs::path& file) {
   try {
     create_file(file);

@@ -17,9 +17,8 @@ void write_trx(const RunView& view, std::ostream& out);
 void check_report_name(const fs::path& file);
 bool is_json_report(const fs::path& file);
 
-/// Throws InputError unless the file's extension names a format and the file can be written. Removes an old report, so
-/// that a run which never starts leaves no stale result.
-void prepare_report(const fs::path& file);
+/// Removes an old report, so that a run which never starts leaves no stale result. Throws InputError unless the file
+/// can be written.
 void clear_report(const fs::path& file);
 void write_report(const RunView& view, const fs::path& file);
 

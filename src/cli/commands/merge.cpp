@@ -6,7 +6,9 @@
 #include <set>
 #include <tuple>
 #include "cli/commands/commands.h"
+#include "client/report_files.h"
 #include "model/plan/labels.h"
+#include "reports/ci.h"
 #include "reports/files/html.h"
 #include "reports/files/json_reader.h"
 #include "reports/reports.h"
@@ -74,11 +76,13 @@ Strings faults_of_commits(const Strings& files, const std::vector<ReportedRun>& 
 }
 
 ExitCode merge_reports(const Strings& files, const Strings& reports) {
+  client::check_reports(reports);
+  client::clear_reports(reports, files);
   RunView view;
   std::vector<ReportedRun> runs;
   runs.reserve(files.size());
   for (const std::string& file : files) runs.push_back(read_json_report(file, view, has_html_report(reports)));
-  for (const std::string& report : reports) prepare_report(report);
+  client::clear_reports(reports);
 
   view.run = runs.front().run;
   Seconds longest_s = 0;
@@ -102,6 +106,7 @@ ExitCode merge_reports(const Strings& files, const Strings& reports) {
   for (const std::string& report : reports) write_report(view, report);
   Screen screen(stdout);
   Terminal(view, screen, Detail::quiet, false).summarise();
+  tell_ci_service(view, {}, [] { return std::vector<Suite>(); });
   return view.exit_code();
 }
 

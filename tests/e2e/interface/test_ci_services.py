@@ -24,6 +24,16 @@ def test_github_gets_annotations_and_a_summary(muster, failing):
     assert "<i>" not in summary.read_text()
 
 
+def test_a_merge_adds_a_summary_and_leaves_no_old_report(muster, failing):
+    summary = muster.folder / "summary.md"
+    muster("run", *failing, "--report", "shard.json").expect(1)
+    env = {"GITHUB_ACTIONS": "true", "GITHUB_STEP_SUMMARY": summary}
+    assert "::error file=cart.cpp" in muster("merge", "shard.json", "--report", "all.xml", env=env).expect(1).out
+    assert "1 passed, 1 failed" in summary.read_text()
+    muster("merge", "shard.json", "lost.json", "--report", "all.xml", "--report", "shard.json").expect(2)
+    assert not (muster.project / "all.xml").exists() and (muster.project / "shard.json").exists()
+
+
 def test_azure_gets_issues_and_a_summary(muster, failing):
     out = muster.run(*failing, env={"TF_BUILD": "True", "AGENT_TEMPDIRECTORY": muster.folder}).expect(1).out
     issue, upload = [line for line in out.splitlines() if "##vso[" in line]
