@@ -8,8 +8,8 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
-from dotnet_projects import install, install_kind, kinds, overlap, read_log
-from harness import need
+from dotnet_projects import built, install, install_kind, kinds, overlap, read_log
+from harness import FIXTURES, need
 from lxml import etree
 
 pytestmark = pytest.mark.slow
@@ -234,3 +234,10 @@ def test_coverage_that_is_missing_is_no_pass(muster):
 def test_the_testing_platforms_own_coverage_comes_back(muster):
     result = muster.run(install(muster, "MsTestRunner"), "--filter", "Name=Passes", "--", "--coverage").expect(0)
     assert [Path(file).suffix for file in result.report["artifacts"]] == [".coverage"]
+
+
+def test_a_failed_test_brings_those_that_nunit_orders_before_it(muster):
+    assembly = built(FIXTURES / "dotnet_ordered", "ordered") / "bin/Debug/net10.0/Ordered.dll"
+    assert muster.run(assembly, env={"STEPS": "other"}).expect(1).count("passed") == 4
+    again = muster.run("--failed", env={"STEPS": "open pick"}).expect(0)
+    assert set(again.outcomes) == {"Shop.Opening.Opens", "Shop.Buying.Picks", "Shop.Buying.Pays"}

@@ -90,6 +90,7 @@ class Arranger {
     if (setup_.module.framework == TestFramework::tunit) pull_in_dependencies(result.tests);
     result.is_selected = selected_among(result.tests);
     if (!setup_.scope.names.empty()) pull_in_twins(result);
+    if (!setup_.scope.names.empty() && !setup_.scope.is_replay) pull_in_predecessors(result);
     result.positions = listed_;
     for (const Marks& marks : tests_) result.may_repeat.push_back(marks.may_repeat);
     return result;
@@ -120,15 +121,16 @@ class Arranger {
       add_marks(found.marks, type->attributes, ancestor.assembly, index_);
       for (const auto& [method, attributes] : type->methods) add_marks(members, attributes, ancestor.assembly, index_);
     }
-    const bool sequenced = members.ordered || !members.dependencies.empty() || found.marks.serial;
+    const bool sequenced = members.order || !members.dependencies.empty() || found.marks.serial;
     const bool divisible = found.marks.parallel_methods && !found.marks.class_set_up && !members.class_set_up;
     found.whole = sequenced || !(divisible || setup_.suite.isolation == Isolation::test);
-    if (found.marks.ordered) ordered_namespaces_.insert(namespace_of(name));
+    if (found.marks.order) ordered_namespaces_.insert(namespace_of(name));
     return found;
   }
 
   Marks marks_of(const FoundTest& test, const TestClass& owner) {
     Marks marks = owner.marks;
+    marks.order.reset();
     for (const auto& [ancestor, type] : owner.lineage) {
       if (type != nullptr && type->methods.contains(test.method)) {
         add_marks(marks, type->methods.at(test.method), ancestor.assembly, index_);
@@ -287,6 +289,34 @@ class Arranger {
         test.constraints = std::make_shared<Constraints>(*test.constraints);
         test.constraints->pulls_in.push_back(std::exchange(previous, index));
         result.is_selected[listed_[index]] = true;
+      }
+    }
+  }
+
+  /// Whether NUnit's `Order` puts a test before another: in their fixture, or as part of an earlier one.
+  bool is_ordered_before(std::size_t first, std::size_t second) const {
+    const auto precedes = [](const Marks& one, const Marks& other) {
+      return one.order && (!other.order || *one.order < *other.order);
+    };
+    if (catalogue_[first].type == catalogue_[second].type) return precedes(tests_[first], tests_[second]);
+    const auto one = classes_.find(plain_type_name(catalogue_[first].type));
+    const auto other = classes_.find(plain_type_name(catalogue_[second].type));
+    return one != classes_.end() && other != classes_.end() && namespace_of(one->first) == namespace_of(other->first) &&
+           precedes(one->second.marks, other->second.marks);
+  }
+
+  /// A test that is run again by name would fail without those that it builds on.
+  void pull_in_predecessors(Arrangement& result) const {
+    const std::vector<bool> is_named = result.is_selected;
+    for (std::uint32_t earlier = 0; earlier < result.tests.size(); ++earlier) {
+      const std::size_t position = listed_[earlier];
+      if (is_explicit(position) || (!tests_[position].order && ordered_namespaces_.empty())) continue;
+      for (std::size_t index = 0; index < result.tests.size() && !result.is_selected[position]; ++index) {
+        if (!is_named[listed_[index]] || !is_ordered_before(position, listed_[index])) continue;
+        std::shared_ptr<Constraints>& constraints = result.tests[index].constraints;
+        constraints = std::make_shared<Constraints>(*constraints);
+        constraints->pulls_in.push_back(earlier);
+        result.is_selected[position] = true;
       }
     }
   }

@@ -14,7 +14,9 @@ std::uint32_t first_number(const Attribute& attribute, std::uint32_t otherwise) 
 }
 
 void keep_apart(const Attribute& /*attribute*/, Marks& marks) { marks.apart = true; }
-void keep_order(const Attribute& /*attribute*/, Marks& marks) { marks.ordered = true; }
+void keep_order(const Attribute& attribute, Marks& marks) {
+  marks.order = static_cast<std::int32_t>(first_number(attribute, 0));
+}
 void keep_serial(const Attribute& /*attribute*/, Marks& marks) { marks.serial = true; }
 void note_class_set_up(const Attribute& /*attribute*/, Marks& marks) { marks.class_set_up = true; }
 

@@ -2,7 +2,9 @@
 
 // What each framework's attributes say about running tests together or apart. Listings leave nearly all of it out.
 
+#include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -17,10 +19,10 @@ struct Dependency {
 
 /// The marks on an assembly, a class or a method, in terms that all frameworks share.
 struct Marks {
-  bool apart = false;             ///< No other test of the assembly runs meanwhile.
-  bool ordered = false;           ///< It has a place in an order among its neighbours.
-  bool serial = false;            ///< What it holds runs one test at a time.
-  bool parallel_methods = false;  ///< The methods of one class may run side by side.
+  bool apart = false;                 ///< No other test of the assembly runs meanwhile.
+  std::optional<std::int32_t> order;  ///< Its place among its neighbours. Those without one come last.
+  bool serial = false;                ///< What it holds runs one test at a time.
+  bool parallel_methods = false;      ///< The methods of one class may run side by side.
   bool class_set_up = false;
   bool is_explicit = false;
   bool may_repeat = false;            ///< The team's own attribute runs it, and may give several results.
