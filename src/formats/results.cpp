@@ -114,6 +114,47 @@ void read_junit_suite(const XmlElement& suite, const std::string& outer_file, Re
   }
 }
 
+/// What a part of a report says of the number of its tests, and what it holds.
+struct JunitCount {
+  double stated = 0;
+  double listed = 0;    ///< Each attempt of each case.
+  double unlisted = 0;  ///< Skipped tests that it only counts, as Mocha's reporter does.
+  double skipped = 0;   ///< Those among the listed.
+  bool is_of_tests = true;
+
+  bool is_cut_short() const { return is_of_tests && stated > listed + unlisted; }
+};
+
+/// Catch2 and doctest count assertions in `tests`, and pytest counts subtests and failed tear-downs too.
+bool counts_other_things(const XmlElement& suite) {
+  return suite.attribute("hostname") == "tbd" || !suite.attribute("doctest_version").empty() ||
+         suite.attribute("name") == "pytest" || suite.attribute("name") == "pytest tests";
+}
+
+/// The outermost count is the one to trust, since an inner suite's may include tests that a filter left out.
+JunitCount count_of(const XmlElement& element) {
+  const auto number = [&](const char* name) { return parse_number(element.attribute(name)); };
+  JunitCount count{.is_of_tests = !counts_other_things(element)};
+  for (const XmlElement& child : element.children()) {
+    const std::string_view kind = child.name();
+    if (kind.starts_with("flaky") || kind.starts_with("rerun")) ++count.listed;
+    if (kind != "testcase" && kind != "testsuite" && kind != "testsuites") continue;
+    const JunitCount inner = count_of(child);
+    count = {count.stated + inner.stated, count.listed + inner.listed, count.unlisted + inner.unlisted,
+             count.skipped + inner.skipped, count.is_of_tests && inner.is_of_tests};
+  }
+  if (element.name() == "testcase") {
+    ++count.stated;
+    ++count.listed;
+    if (element.child("skipped") || junit_status(element) == Outcome::skipped) ++count.skipped;
+    return count;
+  }
+  count.stated = number("tests").value_or(count.stated);
+  const double skipped = number("skipped").value_or(0) + number("disabled").value_or(0);
+  count.unlisted = std::max(count.unlisted, skipped - count.skipped);
+  return count;
+}
+
 std::vector<XmlElement> children_of(const XmlElement& parent, std::string_view list) {
   const std::optional<XmlElement> found = parent.child(list);
   return found ? found->children() : std::vector<XmlElement>();
@@ -202,7 +243,7 @@ class TrxReader {
 
 }  // namespace
 
-std::vector<ReportedResult> read_results(const fs::path& file) {
+std::vector<ReportedResult> read_results(const fs::path& file, CountCheck check) {
   const XmlDocument document(file);
   const XmlElement root = document.root();
   if (root.name() == "TestRun") return TrxReader(root).read();
@@ -212,6 +253,14 @@ std::vector<ReportedResult> read_results(const fs::path& file) {
   }
   Results results;
   read_junit_suite(root, {}, results);
+  if (const JunitCount count = count_of(root); check == CountCheck::on && count.is_cut_short()) {
+    results.push_back({.name = root.attribute("name"),
+                       .outcome = Outcome::failed,
+                       .message = fmt::format("the report counts {} tests but holds {}, so it may have been cut short\n"
+                                              "hint: if its framework counts something else, write check_count = false",
+                                              count.stated, count.listed),
+                       .is_test = false});
+  }
   return results;
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
@@ -22,7 +23,10 @@ struct ReportedResult {
   bool is_test = true;  ///< False for a failure of a suite or of the whole run.
 };
 
+/// Whether a JUnit report that counts more tests than it holds has a failure outside its tests.
+enum class CountCheck : std::uint8_t { off, on };
+
 /// Reads JUnit XML or TRX, told apart by content. Throws InputError.
-std::vector<ReportedResult> read_results(const fs::path& file);
+std::vector<ReportedResult> read_results(const fs::path& file, CountCheck check = CountCheck::off);
 
 }  // namespace muster

@@ -27,6 +27,28 @@ std::string tally_of(const Results& results) {
   return join(parts, ", ");
 }
 
+bool is_cut_short(const std::string& xml) {
+  const platform::TemporaryFolder folder;
+  write_file(folder.path() / "report", xml);
+  return read_results(folder.path() / "report", CountCheck::on).size() > read_text(xml).size();
+}
+
+TEST(ResultsCount, MoreTestsThanCasesIsAReportCutShort) {
+  EXPECT_TRUE(is_cut_short("<testsuite tests='2'><testcase/></testsuite>"));
+  EXPECT_TRUE(is_cut_short("<testsuites tests='2'><testsuite tests='1'><testcase/></testsuite></testsuites>"));
+  EXPECT_TRUE(is_cut_short("<testsuites><testsuite><testcase/></testsuite><testsuite tests='1'/></testsuites>"));
+  EXPECT_TRUE(is_cut_short("<testsuite tests='2' skipped='1'><testcase><skipped/></testcase></testsuite>"));
+}
+
+TEST(ResultsCount, OtherWaysToCountAreNot) {
+  EXPECT_FALSE(is_cut_short("<testsuite tests='2' skipped='1'><testcase/></testsuite>"));
+  EXPECT_FALSE(is_cut_short("<testsuite tests='2'><testcase><flakyFailure/></testcase></testsuite>"));
+  EXPECT_FALSE(is_cut_short("<testsuites tests='1'><testsuite tests='5'><testcase/></testsuite></testsuites>"));
+  for (const char* mark : {"hostname='tbd'", "doctest_version='2.4.9'", "name='pytest'"})
+    EXPECT_FALSE(is_cut_short(std::string("<testsuites><testsuite tests='9' ") + mark +
+                              "><testcase/></testsuite></testsuites>"));
+}
+
 /// Reports written by other tools, which are kept beside the repository.
 class ResultsCorpus : public testing::Test {
  protected:

@@ -20,7 +20,7 @@ std::string title_of(const ReportedResult& result) {
 
 }  // namespace
 
-Results read_report(const fs::path& report) {
+Results read_report(const fs::path& report, CountCheck check) {
   if (!fs::exists(report)) throw Error("wrote no report");
   std::vector<fs::path> files{report};
   if (fs::is_directory(report)) {
@@ -36,7 +36,7 @@ Results read_report(const fs::path& report) {
   }
   Results results;
   try {
-    for (const fs::path& file : files) std::ranges::move(read_results(file), std::back_inserter(results));
+    for (const fs::path& file : files) std::ranges::move(read_results(file, check), std::back_inserter(results));
   } catch (const InputError& error) {
     throw Error(fmt::format("wrote a report that cannot be read: {}", error.what()));
   }

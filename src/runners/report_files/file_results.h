@@ -11,7 +11,7 @@ namespace muster::report_files {
 using Results = std::vector<ReportedResult>;
 
 /// Reads a report, or a folder of them. Throws Error if there is none, or no test in it.
-Results read_report(const fs::path& report);
+Results read_report(const fs::path& report, CountCheck check);
 
 /// Each file's results. Nothing unless the report ties each result to one of `files`, and some to each.
 std::optional<std::vector<Results>> sort_by_file(const Results& results, const Strings& files);

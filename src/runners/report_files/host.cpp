@@ -10,6 +10,7 @@
 #include "platform/files.h"
 #include "runners/report_files/command_template.h"
 #include "runners/report_files/file_results.h"
+#include "runners/report_files/rspec_guard.h"
 #include "runners/test_process.h"
 
 namespace muster::report_files {
@@ -32,6 +33,11 @@ bool is_usual_status(const platform::ExitStatus& status, const Results& results,
   if (const auto stated = suite.options.find("failure_status"); stated != suite.options.end())
     return std::ranges::count(split(stated->second, '\n'), std::to_string(status.code)) > 0;
   return status.code == 1 || status.code == std::ranges::count_if(results, is_failure, &ReportedResult::outcome);
+}
+
+CountCheck count_check_of(const Suite& suite) {
+  const auto stated = suite.options.find("check_count");
+  return stated != suite.options.end() && stated->second == "false" ? CountCheck::off : CountCheck::on;
 }
 
 /// A failure of a suite's own set-up or tear-down is not forgiven by a retry or by quarantine.
@@ -87,7 +93,9 @@ class FileHost final : public Host {
  private:
   platform::Command command_for(const Strings& files) const {
     platform::remove_tree(report_);
-    return fill_in(suite_, slot_, files, report_);
+    platform::Command command = fill_in(suite_, slot_, files, report_);
+    guard_rspec(command, slot_.scratch);
+    return command;
   }
 
   /// A test's own script may lack a program too, but by then the framework has as a rule written its report.
@@ -108,7 +116,7 @@ class FileHost final : public Host {
     TestResult result;
     Results results;
     try {
-      results = read_report(report_);
+      results = read_report(report_, count_check_of(suite_));
       report_cases(results, batch, index);
       report_failures_outside_tests(results, batch);
       result = verdict_of(results);
@@ -159,7 +167,7 @@ class FileHost final : public Host {
 
     Results results;
     try {
-      if (ended) results = read_report(report_);
+      if (ended) results = read_report(report_, count_check_of(suite_));
     } catch (const Error&) {
       results.clear();  // Each file will say for itself what is wrong.
     }

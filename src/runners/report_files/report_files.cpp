@@ -77,6 +77,9 @@ std::vector<Suite> expand(const Suite& asked, const TargetOptions& options) {
   if (!fs::is_directory(suite.target)) {
     throw InputError("the target of the runner junit is the folder to work in", "name its test files with `tests`");
   }
+  if (const auto check = suite.options.find("check_count");
+      check != suite.options.end() && check->second != "true" && check->second != "false")
+    throw InputError("check_count must be true or false");
   if (fs::weakly_canonical(suite.directory) == options.project) suite.directory = suite.target;
   suite.arguments = report_files::command_template(suite);
   suite.options.erase("command");
@@ -99,7 +102,7 @@ void ship(const Suite& suite, Shipment& shipment) {
 
 Framework junit_framework() {
   return {.name = "junit",
-          .options = {"tests", "command", "failure_status"},
+          .options = {"tests", "command", "failure_status", "check_count"},
           .expand = expand,
           .ship = ship,
           .make_runner = [](SuiteContext context) -> std::unique_ptr<Runner> {

@@ -23,6 +23,18 @@ def test_rspec_reports_each_example(muster):
     assert muster.run().expect(1).outcomes == {f"{start} adds": "passed", f"{start} breaks": "failed"}
 
 
+@pytest.mark.parametrize(
+    ("first", "code"),
+    [("it('quits') { exit 0 }", 1), ("before(:all) { exit }", 1), ("it { Process.wait fork { exit } }", 0)],
+)
+def test_rspec_does_not_pass_when_a_spec_exits(muster, first, code):
+    need(shutil.which("rspec"), "scripts/test installs it")
+    muster.write(".rspec", "")
+    muster.write("spec/cart_spec.rb", f"RSpec.describe('a') {{ it {{}} }}; RSpec.describe('b') {{ {first}; it {{}} }}")
+    muster("init").expect(0)
+    assert ("cut short by a call of exit" in muster.run().expect(code).text) == bool(code)
+
+
 @pytest.mark.slow
 def test_maven_does_not_pass_when_a_test_ends_its_jvm(muster):
     plugins = MAVEN_REPOSITORY / "org/apache/maven/plugins"

@@ -148,3 +148,10 @@ def test_a_rules_time_limit_holds_in_a_shared_command(muster):
     with (muster.project / "muster.toml").open("a") as file:
         file.write('[[rule]]\nfilter = "Name~m2"\ntimeout = "1s"\n')
     assert muster.run(*options).expect(1).outcomes["cases/m2.py"] == "timed_out"
+
+
+def test_a_report_that_counts_more_tests_than_it_holds_fails(muster):
+    script = ": {file}; echo \"<testsuite tests='3'><testcase name='t'/></testsuite>\" > {report}"
+    assert "counts 3 tests but holds 1" in run_script(muster, script).expect(1).text
+    muster.write("muster.toml", plan(script, "*.case") + "check_count = false")
+    muster.run().expect(0)
