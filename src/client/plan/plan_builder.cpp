@@ -182,6 +182,13 @@ bool join_suite(Suite& earlier, const Suite& suite, const fs::path& project) {
   return true;
 }
 
+bool reads_parameters(const Suite& suite) { return suite.runner == "dotnet"; }
+
+[[noreturn]] void refuse_parameters(const std::string& place) {
+  throw InputError(place + ": `parameters` is for .NET tests, and there are none",
+                   "hand the values to other tests with `env`");
+}
+
 std::string title_of(const Plan& plan) {
   std::set<std::string> names;
   for (const Suite& suite : plan.suites) names.insert(suite.name);
@@ -229,10 +236,17 @@ Project make_plan(const PlanOptions& options) {
   const TargetOptions target_options{!options.no_build, asked.run_settings, print_error_text, project.folder,
                                      &plan.builds};
   std::size_t first_to_join = 0;
+  bool has_all_suites = true;
   for (std::size_t index = 0; index < asked.suites.size(); ++index) {
     // The matches of one pattern may share a session, as may all the targets of the command line.
     if (index <= suites_of_the_plan) first_to_join = plan.suites.size();
-    for (Suite& suite : resolve_targets(asked.suites[index], project.folder, target_options)) {
+    const SuiteRequest& request = asked.suites[index];
+    std::vector<Suite> suites = resolve_targets(request, project.folder, target_options);
+    has_all_suites &= !suites.empty();
+    if (!suites.empty() && request.suite.parameters != asked.defaults.suite.parameters &&
+        std::ranges::none_of(suites, reads_parameters))
+      refuse_parameters(request.place);
+    for (Suite& suite : suites) {
       const auto takes_it = [&](Suite& earlier) { return join_suite(earlier, suite, project.folder); };
       if (std::ranges::any_of(std::span(plan.suites).subspan(first_to_join), takes_it)) continue;
       if (std::ranges::none_of(plan.suites, [&](const Suite& earlier) { return is_repeat(suite, earlier); })) {
@@ -243,6 +257,8 @@ Project make_plan(const PlanOptions& options) {
   if (plan.suites.empty()) throw InputError("--matrix and --configuration leave no configuration to run in");
   if (plan.title.empty()) plan.title = title_of(plan);
   check_visual_studio_files(plan, asked);
+  if (has_all_suites && !asked.defaults.suite.parameters.empty() && std::ranges::none_of(plan.suites, reads_parameters))
+    refuse_parameters(file ? file->string() : join(settings, ", "));
   for (const std::string& note : asked.notes) print_error_text("note: " + note);
   validate(plan);
   return project;

@@ -45,3 +45,10 @@ def test_a_warning_that_a_shared_fixtures_end_cannot_raise_is_heard(muster, vers
     write(muster, "test_a.py", fixture + "\ndef test_a(f): pass")
     muster.run().expect(0)
     assert "unclosed file" in muster.run("--", "-W", "error").expect(1).text
+
+
+def test_parameters_need_a_dotnet_test_to_read_them(muster):
+    parameters = "\nparameters = { site = 'staging' }\n"
+    for text in ("[run]" + parameters + commands(a="true"), commands(a="true") + parameters):
+        muster.write("muster.toml", text)
+        assert "`parameters` is for .NET tests" in muster.run().expect(2).err
