@@ -25,7 +25,8 @@ void remove_abandoned_folders(const fs::path& parent = fs::temp_directory_path()
 struct DiskRoom {
   std::uint64_t disk = 0;  ///< The same for all folders of one disk.
   std::uint64_t capacity = 0;
-  std::uint64_t free = 0;  ///< For this user. It is 0 too when the disk can hold no more files.
+  std::uint64_t free = 0;  ///< For this user. If inodes are scarcer than bytes, it is their free share of `capacity`.
+  std::uint64_t bytes_per_file = 0;  ///< In that case, how much of `free` any file takes. Otherwise 0.
 };
 
 /// Nothing if the disk that holds `folder` does not say, or is read-only.

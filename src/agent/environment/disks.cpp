@@ -34,6 +34,7 @@ std::vector<CacheItem> files_written(const fs::path& folder, std::uint64_t disk,
   if (!room || room->disk != disk) return {};
   std::vector<CacheItem> files = files_in(folder);
   std::erase_if(files, [&](const CacheItem& file) { return file.used_at < unix_time; });
+  for (CacheItem& file : files) file.bytes = room->bytes_per_file > 0 ? room->bytes_per_file : file.bytes;
   return files;
 }
 

@@ -4,7 +4,9 @@
 
 #include <algorithm>
 #include <set>
+#include <thread>
 
+#include "agent/run/awake_clock.h"
 #include "base/crypto.h"
 #include "base/error.h"
 #include "platform/files.h"
@@ -37,6 +39,19 @@ void read_values(const fs::path& file, StringMap& values) {
   }
 }
 
+/// `deadline` is by `awake_now`.
+std::optional<platform::ExitStatus> wait_for_script(platform::Script& script, Seconds deadline,
+                                                    platform::NativeHandle stop) {
+  if (deadline == never) return script.wait(never, stop);
+  StopSignal over;
+  const std::jthread timer([&](const std::stop_token& ended) {
+    const std::stop_callback wake(ended, [&] { over.raise(); });
+    wait_awake(over, {stop}, deadline, never);
+    over.raise();
+  });
+  return script.wait(never, over.handle());
+}
+
 }  // namespace
 
 ScriptPair::ScriptPair(ScriptOrder order, const AgentContext& agent_context, fs::path scratch)
@@ -66,12 +81,12 @@ std::optional<Problem> ScriptPair::run(const Strings& words, const std::string& 
     command.environment["MUSTER_ARTIFACTS"] = (scratch_ / "artifacts").string();
     command.environment["MUSTER_VALUES"] = (scratch_ / "values").string();
     const Seconds limit_s = order_.scripts.timeout_s;
-    const Seconds deadline = limit_s > 0 ? steady_now() + limit_s : never;
+    const Seconds deadline = limit_s > 0 ? awake_now() + limit_s : never;
     const std::optional<platform::ExitStatus> status =
-        script.emplace(command, scratch_ / (step + ".log")).wait(deadline, stop);
+        wait_for_script(script.emplace(command, scratch_ / (step + ".log")), deadline, stop);
     left_processes_ = status && status->leaked;
     if (status && status->succeeded()) return std::nullopt;
-    const std::string unfinished = steady_now() < deadline ? "was stopped" : "took over " + format_duration(limit_s);
+    const std::string unfinished = awake_now() < deadline ? "was stopped" : "took over " + format_duration(limit_s);
     return Problem{.message = name + " " + (status ? describe(*status) : unfinished), .output = script->output()};
   } catch (const Error& error) {
     return Problem{.message = fmt::format("{} could not start: {}", name, error.what()),

@@ -1,5 +1,6 @@
 #include "agent/environment/shutdown.h"
 
+#include <algorithm>
 #include <mutex>
 
 #include "platform/mishaps.h"
@@ -14,6 +15,9 @@ constexpr Seconds between_signals_s = 2;
 // share that moment, and it comes seldom enough that no number of them costs a run over a twentieth of its time.
 constexpr Seconds moment_s = 0.1;
 constexpr Seconds between_moments_s = 2;
+
+// A shutdown mostly meets long tests, and those can afford more of a wait.
+constexpr double share_of_own_time = moment_s / between_moments_s;
 
 Seconds end_of_moment() {
   static std::mutex mutex;
@@ -37,7 +41,10 @@ bool is_shutting_down(const AgentContext& agent_context, const StopSignal& stop,
   if (stop.is_raised()) return true;
   const Seconds failed_at = steady_now();
   // A local run that is ended is cancelled whatever its tests did, and somebody is waiting for it.
-  if (!agent_context.is_local) stop.wait({}, end_of_moment());
+  if (!agent_context.is_local) {
+    const Seconds earned_s = std::min(failure.lasted_s * share_of_own_time, between_signals_s);
+    stop.wait({}, std::max(end_of_moment(), failed_at + earned_s));
+  }
   if (shows_signs(failure) || (agent_context.is_in_pool && failure.is_death))
     stop.wait({}, failed_at + between_signals_s);
   return stop.is_raised() || platform::is_terminating();

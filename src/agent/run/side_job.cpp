@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "agent/run/awake_clock.h"
+
 namespace muster {
 
 Seconds limit_outside_tests(const Suite& suite) {
@@ -16,12 +18,12 @@ SideJob::SideJob(const AgentRun& run, const Suite& suite, std::string activity, 
       suite_(suite),
       activity_(std::move(activity)),
       stop_(stop),
-      deadline_(steady_now() + limit_outside_tests(suite)),
+      deadline_(awake_now() + limit_outside_tests(suite)),
       excuses_(run.agent, stop) {}
 
 bool SideJob::wait(platform::Handles handles, Seconds at_most) {
-  if (!stop_.wait(std::move(handles), std::min(deadline_, steady_now() + at_most))) return false;
-  if (steady_now() < deadline_) return true;
+  if (!wait_awake(stop_, std::move(handles), deadline_, at_most)) return false;
+  if (awake_now() < deadline_) return true;
   fail(fmt::format("{} took over {}", activity_, format_duration(limit_outside_tests(suite_))), {});
   return false;
 }

@@ -144,8 +144,13 @@ std::optional<DiskRoom> room_for(const fs::path& folder) {
       stat(folder.c_str(), &status) != 0) {
     return std::nullopt;
   }
-  const bool holds_more_files = disk.f_files == 0 || disk.f_favail > 0;
-  return DiskRoom{status.st_dev, disk.f_blocks * disk.f_frsize, holds_more_files ? disk.f_bavail * disk.f_frsize : 0};
+  DiskRoom room{status.st_dev, disk.f_blocks * disk.f_frsize, disk.f_bavail * disk.f_frsize};
+  const std::uint64_t bytes_per_file = disk.f_files == 0 ? 0 : std::max<std::uint64_t>(room.capacity / disk.f_files, 1);
+  if (bytes_per_file > 0 && disk.f_favail < room.free / bytes_per_file) {
+    room.free = disk.f_favail * bytes_per_file;
+    room.bytes_per_file = bytes_per_file;
+  }
+  return room;
 }
 
 void make_private(const fs::path& path) {

@@ -3,11 +3,13 @@
 import os
 import shutil
 import signal
+import time
 
 import psutil
 import pytest
 from harness import is_alive, lines_of, need, wait_until
 from scripted import numbered
+from subjects.junit import plan as junit_plan
 
 SESSION_FIXTURE = """
 import subprocess, pytest
@@ -203,3 +205,37 @@ def test_an_agent_whose_descriptors_run_out_narrows_its_work(lab, muster):
     # Looking for a test's artifacts takes a descriptor too, and a run that could not do so is incomplete.
     assert all("artifacts were not saved" in error["message"] for error in result.errors)
     result.expect(3 if result.errors else 0)
+
+
+def test_a_long_test_may_catch_a_shutdown_well_before_its_agent(lab, muster):
+    file = muster.folder / "pid"
+    report = "<testsuite><testcase name='t' file='a.case' time='60'>$1</testcase></testsuite>"
+    muster.write("a.case", "")
+    script = f"""report() {{ echo "{report}" >$REPORT; exit; }}; : {{files}}; test -e {file} && report
+        trap 'report "<failure/>"' TERM; echo $$ >{file}; while :; do sleep 0.01; done"""
+    muster.write("muster.toml", junit_plan("REPORT={report}; " + script, "*.case"))
+    agent = lab.add_agent("first")
+    run = lab.start_run()
+    test = psutil.Process(int(wait_until(lambda: lines_of(file))[0]))
+    test.terminate()
+    wait_until(lambda: not psutil.pid_exists(test.pid))
+    time.sleep(0.3)  # The gap between the two signals.
+    agent.stop().expect(0)
+    lab.add_agent("second")
+    run.finish().expect(0)
+
+
+@pytest.mark.parametrize("step", ["test", "setup"])
+def test_the_time_for_which_a_run_is_frozen_counts_against_no_limit(muster, step):
+    started, thawed = muster.folder / "started", muster.folder / "thawed"
+    waits = f"touch {started}; until test -e {thawed}; do sleep 0.01; done; sleep 0.2"
+    setup, command = ("true", waits) if step == "test" else (waits, "true")
+    settings = f"[run]\ntimeout = '4s'\nscript_timeout = '4s'\nsetup = '{setup}'\n"
+    muster.write("muster.toml", settings + f"[[test]]\nname = 't'\ncommand = '{command}'\n")
+    run = muster.start_run()
+    wait_until(started.exists)
+    run.process.send_signal(signal.SIGSTOP)
+    time.sleep(4.5)  # Longer than the limits.
+    run.process.send_signal(signal.SIGCONT)
+    thawed.touch()
+    assert run.finish().expect(0).tests["t"]["attempts"] == 1

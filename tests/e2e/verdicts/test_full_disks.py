@@ -11,11 +11,11 @@ from scripted import numbered
 
 
 class SmallDisk:
-    """A 16 MiB file system at `folder`, seen by the commands that are started with `prefix`."""
+    """A file system of 16 MiB and 2,000 files at `folder`, seen by the commands that are started with `prefix`."""
 
     def __init__(self, folder):
         folder.mkdir(exist_ok=True)
-        script = 'mount -t tmpfs -o size=16m,mode=700 none "$0" && echo mounted && exec cat'
+        script = 'mount -t tmpfs -o size=16m,nr_inodes=2000,mode=700 none "$0" && echo mounted && exec cat'
         command = ["unshare", "--map-root-user", "--mount", "sh", "-c", script, folder]
         self.holder = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
         assert self.holder.stdout.readline() == b"mounted\n"
@@ -71,6 +71,17 @@ def test_a_test_that_fills_the_disk_fails_once_and_the_rest_run(lab, muster, sma
     assert lab.run().expect(1).outcomes == {"fills": "failed", "writes": "passed"}
     assert log.read_text() == "\n"
     plan(muster, writes="head -c 8M /dev/zero >out")
+    lab.run().expect(0)
+
+
+@pytest.mark.parametrize("folder", [".", "$TMPDIR"])
+def test_a_test_that_uses_up_the_inodes_fails_once_and_the_rest_run(lab, muster, small_disk, folder):
+    add_cramped_agent(lab, small_disk)
+    log = muster.folder / "log"
+    plan(muster, fills=f"echo >>{log}; cd {folder}; seq 3000 | xargs touch", writes="seq -f out%g 100 | xargs touch")
+    assert lab.run().expect(1).outcomes == {"fills": "failed", "writes": "passed"}
+    assert log.read_text() == "\n"
+    plan(muster, writes="seq 1500 | xargs touch")
     lab.run().expect(0)
 
 
