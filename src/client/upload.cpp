@@ -17,9 +17,11 @@
 #include "platform/system.h"
 #include "protocol/codec.h"
 #include "protocol/wire.h"
+#include "runners/command/unshipped_inputs.h"
 #include "runners/desk_programs.h"
 #include "runners/desk_tools.h"
 #include "runners/framework.h"
+#include "runners/left_behind.h"
 
 namespace muster::client {
 namespace {
@@ -86,6 +88,10 @@ Upload::Upload(Project& project) {
   for (const std::string& pattern : plan.agent_scripts.inputs) shipment.add_matches(pattern);
   for (const std::string& output : plan.agent_scripts.outputs) shipment.leave_out(output);
   shipment.check_links();
+  if (!plan.load) note_left_behind(plan, shipment);
+  for (Suite& suite : plan.suites) {
+    if (suite.runner == "command" && !suite.preinstalled && !plan.load) note_unshipped_inputs(suite, shipment);
+  }
   plan.shipped_roots = shipment.roots();
   if (project.same_paths) {
     plan.desk = identity_of_folder(project.folder);

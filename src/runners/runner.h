@@ -39,6 +39,7 @@ struct SuiteContext {
   fs::path artifacts;  ///< What is here after `Runner::close` comes back with the run.
   RunScope scope;
   fs::path partial_result;  ///< Where `Runner::close` may leave a file for `Runner::combine`. Empty in a local run.
+  std::string_view left_behind;  ///< For `left_behind_file_in`.
 };
 
 /// The place where one host runs.

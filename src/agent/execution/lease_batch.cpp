@@ -6,11 +6,13 @@
 
 #include "agent/environment/desk_paths.h"
 #include "agent/execution/test_recorder.h"
+#include "agent/run/awake_clock.h"
 #include "agent/run/side_job.h"
 #include "model/native_order.h"
 #include "platform/mishaps.h"
 #include "runners/blame.h"
 #include "runners/desk_programs.h"
+#include "runners/left_behind.h"
 
 namespace muster {
 namespace {
@@ -29,12 +31,21 @@ bool needs_own_processes_for_order(const Suite& suite, const Lease& lease) {
          (!follows_any_order && lease.tests.front().test.together == reordered_chain);
 }
 
+/// A skip proves nothing if its reason is a file that stayed at the desk. Nothing for any other.
+std::optional<TestResult> doubt_skip(const std::string& reason, const LiveSuite& live) {
+  for (const std::string& line : split(reason, '\n')) {
+    const std::string path = left_behind_file_in(line, live.left_behind, live.suite, live.paths);
+    if (!path.empty()) return unproven_without(path, Outcome::skipped);
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 bool LeaseBatch::run_unlisted() {
   host_slot_.suite.ran_unlisted.emplace();
   round_ = {};
-  last_event_at_ = steady_now();
+  last_event_at_ = awake_now();
   phases_.emplace(run_.reporter(), host_slot_);
   const HostEnd end = host_slot_.suite.runner->run_unlisted(host_slot_.slot, *this);
   phases_->process_ended(unix_now());
@@ -55,7 +66,7 @@ void LeaseBatch::run_tests(LeaseEnded& ended) {
     round_ = {.exclusive = isolated || fruitless_rounds_ > 0 ||
                            (host_slot_.recorder && host_slot_.recorder->needs_tests_singly()),
               .single = needs_own_processes_for_order(host_slot_.suite.suite, lease_)};
-    last_event_at_ = steady_now();
+    last_event_at_ = awake_now();
     phases_.emplace(run_.reporter(), host_slot_);
     const HostEnd end = host_slot_.host->run(*this);
     if (!host_slot_.host->persistent()) phases_->process_ended(unix_now());
@@ -185,7 +196,7 @@ std::optional<std::size_t> LeaseBatch::take_next() {
   round_.taken.push_back(*index);
   if (host_slot_.recorder) {
     host_slot_.recorder->begin();
-    last_event_at_ = steady_now();
+    last_event_at_ = awake_now();
   }
   return index;
 }
@@ -205,11 +216,11 @@ Seconds LeaseBatch::deadline() const {
 
 bool LeaseBatch::wait(platform::Handles handles, Seconds at_most) {
   if (!order_broken_by_.empty() && round_.finished < round_.taken.size()) return false;
-  if (round_.expired_at || !control_.signal().wait(std::move(handles), std::min(deadline(), steady_now() + at_most)))
-    return false;
-  const Seconds now = steady_now();
+  if (round_.expired_at || !wait_awake(control_.signal(), std::move(handles), deadline(), at_most)) return false;
+  const Seconds now = awake_now();
   if (now < deadline()) return true;
   round_.expired_at = now;
+  round_.killed_at = steady_now();
   if (host_slot_.recorder) host_slot_.recorder->before_kill();
   return false;
 }
@@ -234,9 +245,9 @@ void LeaseBatch::started(std::size_t index) {
   if (running_.empty() && round_.finished + 1 == round_.taken.size() && host_slot_.host->persistent())
     host_slot_.tray.attach_new_files();
   entries_[index].state = State::running;
-  last_event_at_ = steady_now();
+  last_event_at_ = awake_now();
   const LeasedTest& leased = lease_.tests[index];
-  running_[index] = {last_event_at_, unix_now(), last_event_at_ + time_limit_s(index)};
+  running_[index] = {steady_now(), unix_now(), last_event_at_ + time_limit_s(index)};
   host_slot_.suite.has_run_a_test = true;
   phases_->test_started(running_[index].started_at);
   run_.outbox().add(TestStarted{lease_.id, leased.id, lease_.runs_unlisted ? leased.test.name : ""});
@@ -253,13 +264,19 @@ void LeaseBatch::attach(std::optional<std::size_t> index, const fs::path& file) 
 
 void LeaseBatch::ended(std::size_t index) {
   if (running_.erase(index) > 0) entries_[index].state = State::taken;
-  last_event_at_ = steady_now();
+  last_event_at_ = awake_now();
 }
 
 void LeaseBatch::case_finished(std::size_t index, const CaseResult& result) {
   const State state = entries_.at(index).state;
   if (state == State::taken || state == State::running) {
     cases_[index].add(test(index), result);
+    if (result.outcome != Outcome::skipped) return;
+    if (const std::optional<TestResult> unproven = doubt_skip(result.message, host_slot_.suite)) {
+      run_.reporter().report_of_host(
+          {Severity::incomplete, host_slot_.suite.suite.name,
+           test(index).name + test(index).case_separator + result.name + ": " + unproven->message});
+    }
   } else if (is_failure(result.outcome)) {
     fail(fmt::format("{} failed after {} had its result", result.name, test(index).name), result.message);
   }
@@ -292,6 +309,7 @@ void LeaseBatch::finished(std::size_t index, TestResult result) {
     if (!lack.empty()) return control_.drop_out(std::move(lack), leased.test.name + ": " + said);
     if (is_failure(result.outcome) && host_slot_.desk_paths != nullptr) result.message += hint_about_desk_paths(said);
   }
+  if (result.outcome == Outcome::skipped) result = doubt_skip(result.message, host_slot_.suite).value_or(result);
   // A test that catches a shutdown's signal may even end as if it had passed.
   if (is_failure(result.outcome) || platform::is_terminating()) {
     const Seconds since = running_.contains(index) ? running_[index].since : ended_at;
@@ -305,7 +323,7 @@ void LeaseBatch::finished(std::size_t index, TestResult result) {
   ++round_.finished;
   host_slot_.suite.has_run_a_test = true;
   const auto running = running_.extract(index);
-  const Seconds measured_s = running ? round_.expired_at.value_or(ended_at) - running.mapped().since : 0;
+  const Seconds measured_s = running ? round_.killed_at.value_or(ended_at) - running.mapped().since : 0;
   // Collectors delay the kill, and a test must not pass by that.
   if (host_slot_.recorder && running && round_.expired_at >= running.mapped().deadline) result = timed_out(leased);
   if (host_slot_.process == 0) host_slot_.process = run_.hosts().next_process();
@@ -343,7 +361,7 @@ void LeaseBatch::finished(std::size_t index, TestResult result) {
   }
   run_.outbox().add(std::move(ended));
   run_.outbox().wait_for_room();
-  last_event_at_ = steady_now();
+  last_event_at_ = awake_now();
 }
 
 std::size_t LeaseBatch::add(TestCase test) {

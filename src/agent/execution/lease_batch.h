@@ -9,6 +9,7 @@
 #include "agent/execution/host_phases.h"
 #include "agent/execution/lease_control.h"
 #include "agent/execution/lease_queue.h"
+#include "agent/run/awake_clock.h"
 #include "base/capture.h"
 
 namespace muster {
@@ -52,7 +53,8 @@ class LeaseBatch final : private Batch {
     bool exclusive = false;  ///< It gets nothing beyond its first unit.
     bool single = false;     ///< It gets one test, even of a unit.
     Seconds started_at = unix_now();
-    std::optional<Seconds> expired_at;
+    std::optional<Seconds> expired_at;  ///< As deadlines and `last_event_at_` are, by `awake_now`.
+    std::optional<Seconds> killed_at;   ///< The same moment on the steady clock.
   };
 
   std::vector<std::size_t> unfinished() const;
@@ -80,7 +82,7 @@ class LeaseBatch final : private Batch {
   void ended(std::size_t index) override;
   void case_finished(std::size_t index, const CaseResult& result) override;
   void finished(std::size_t index, TestResult result) override;
-  void heard_from_host() override { last_event_at_ = steady_now(); }
+  void heard_from_host() override { last_event_at_ = awake_now(); }
   std::size_t add(TestCase test) override;
   void withdraw(std::size_t index) override;
   void new_process() override;

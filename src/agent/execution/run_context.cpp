@@ -16,6 +16,7 @@
 #include "platform/conventions.h"
 #include "runners/framework.h"
 #include "runners/host_variables.h"
+#include "runners/left_behind.h"
 
 namespace muster {
 namespace {
@@ -87,6 +88,8 @@ LiveSuite& RunContext::live_suite(const Lease& lease) {
   environment_.check_configured_variables(planned, lease.configuration, lease.variables);
   const PathMap paths = planned.preinstalled ? PathMap() : files_.paths();
   live.suite = localise(planned, paths, lease.configuration);
+  live.paths = paths;
+  live.left_behind = take_left_behind(run_.plan, live.suite);
   if (!paths.in_place()) fs::create_directories(live.suite.directory);
   if (!fs::is_directory(live.suite.directory)) throw Error("there is no folder " + live.suite.directory);
 
@@ -102,7 +105,7 @@ LiveSuite& RunContext::live_suite(const Lease& lease) {
   const reuse::Folders folders{live.project, run_.plan.directory, cache.runners_folder(), {files_.scratch()}};
   live.runner = make_runner(run_,
                             {live.suite, paths, cache.runners_folder(), artifacts,
-                             scope_of(run_.plan, planned, lease.configuration), partial_result},
+                             scope_of(run_.plan, planned, lease.configuration), partial_result, live.left_behind},
                             lease.configuration, folders);
   return live;
 }

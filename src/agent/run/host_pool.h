@@ -24,6 +24,8 @@ class TestRecorder;
 /// One suite in one configuration.
 struct LiveSuite {
   Suite suite;
+  PathMap paths;
+  std::string_view left_behind;  ///< For `left_behind_file_in`.
   fs::path project;
   StringMap environment;
   std::optional<ArtifactTray> tray;  ///< For files that belong to no host.

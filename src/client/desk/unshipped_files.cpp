@@ -3,33 +3,12 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
 
 #include "files/path_map.h"
 #include "platform/files.h"
+#include "runners/left_behind.h"
 
 namespace muster::client {
-namespace {
-
-bool tells_of_missing_file(const std::string& line) {
-  constexpr std::array signs{"no such file", "not found",   "not find", "cannot find",
-                             "not exist",    "cannot open", "enoent"};
-  const std::string text = lower(line);
-  return std::ranges::any_of(signs, [&](const char* sign) { return contains(text, sign); });
-}
-
-/// Whatever might be a path: quoted texts, and words.
-Strings names_in(std::string line) {
-  std::ranges::replace(line, '"', '\'');
-  Strings names = split(line, '\'');
-  for (std::string& word : split(line, ' ')) {
-    word.erase(word.find_last_not_of(":,.;)") + 1);
-    if (word.find_first_of("/\\.") != std::string::npos) names.push_back(std::move(word));
-  }
-  return names;
-}
-
-}  // namespace
 
 UnshippedFiles::UnshippedFiles(const Manifest& shipped, Strings folders) : folders_(std::move(folders)) {
   for (const ManifestEntry& entry : shipped.entries) shipped_.push_back(entry.path);
@@ -37,7 +16,7 @@ UnshippedFiles::UnshippedFiles(const Manifest& shipped, Strings folders) : folde
 }
 
 std::string UnshippedFiles::find_in(const std::string& line) const {
-  for (const std::string& name : names_in(line)) {
+  for (const std::string& name : possible_paths_in(line)) {
     for (const std::string& folder : name.empty() ? Strings() : folders_) {
       // An agent without the desk's paths has them below its workspace.
       const std::size_t start = name.find(folder);

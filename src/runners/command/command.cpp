@@ -1,6 +1,9 @@
 #include "runners/command/command.h"
 
 #include "base/error.h"
+#include "runners/command/git_trace.h"
+#include "runners/command/unshipped_inputs.h"
+#include "runners/left_behind.h"
 #include "runners/test_process.h"
 
 namespace muster {
@@ -27,6 +30,7 @@ class CommandHost final : public Host {
   CommandHost(const SuiteContext& context, const Slot& slot)
       : context_(context),
         launcher_(slot.launcher),
+        scratch_(slot.scratch),
         command_{.directory = context.suite.directory, .environment = slot.environment} {}
 
   HostEnd run(Batch& batch) override {
@@ -36,9 +40,13 @@ class CommandHost final : public Host {
       for (std::string& word : command_.arguments) word = context_.paths.rewrite(word);
       add_arguments(command_.arguments, context_.suite.arguments);
       try {
+        std::optional<GitTrace> git;
+        if (has_left_a_repository(context_.suite)) git.emplace(command_, scratch_ / "git-trace");
         const std::optional<platform::Completed> done = run_test_process(launcher_, command_, batch, *index);
         if (!done) return {.orderly = false};
-        batch.finished(*index, judge(done->status));
+        const std::optional<TestResult> unproven =
+            done->status.succeeded() ? doubt_pass(batch.test(*index), done->output, git) : std::nullopt;
+        batch.finished(*index, unproven.value_or(judge(done->status)));
       } catch (const Error& error) {
         batch.finished(*index, {.message = error.what()});
       }
@@ -47,8 +55,25 @@ class CommandHost final : public Host {
   }
 
  private:
+  /// Nothing unless the command looked for something that it would have found at the desk.
+  std::optional<TestResult> doubt_pass(const TestCase& test, const std::string& output,
+                                       const std::optional<GitTrace>& git) const {
+    if (const std::string subcommand = git ? git->fruitless_subcommand() : ""; !subcommand.empty()) {
+      return TestResult{.outcome = Outcome::not_run,
+                        .message = "it passed although `git " + subcommand +
+                                   "` found no repository; .git is never shipped, so run this test locally"};
+    }
+    std::string path = unshipped_input_of(test, context_.suite);
+    for (const std::string& line : context_.left_behind.empty() ? Strings() : split(output, '\n')) {
+      if (path.empty() && tells_of_missing_file(line))
+        path = left_behind_file_in(line, context_.left_behind, context_.suite, context_.paths);
+    }
+    return path.empty() ? std::nullopt : std::optional(unproven_without(path, Outcome::passed));
+  }
+
   const SuiteContext& context_;
   Launcher& launcher_;
+  fs::path scratch_;
   platform::Command command_;
 };
 

@@ -18,7 +18,7 @@ def test_the_whole_repository_comes_but_not_what_git_ignores(desk):
     desk.write(".gitignore", "private.txt")
     desk.write("private.txt", "")
     (desk.repository / "outwards").symlink_to(desk.muster.folder)
-    desk.write("app/muster.toml", plan_of("grep tea ../data/prices.txt && ! ls ../.git && ! ls ../private.txt"))
+    desk.write("app/muster.toml", plan_of("grep tea ../data/prices.txt && ! ls -a .. | grep -x -e .git -e private.txt"))
     desk.add_agent()
     desk.run(cwd=desk.repository / "app").expect(0)
 

@@ -30,11 +30,12 @@ def test_files_arrive_with_their_modes_and_links(far_lab, muster):
     os.symlink("nowhere", muster.project / "data/dangling")
     os.symlink("..", muster.project / "data/loop")
     checks = [
-        f"test -f {muster.project}/data/.hidden -a ! -e {muster.project}/private",
+        f"test -f {muster.project}/data/.hidden",
+        f'test "$(ls . {muster.project} | grep -cx private)" = 0',
         'test "$(cat "data/deep/er/a b.txt")" = hello',
         'test "$(data/absolute)" = works',
         'test "$(cat data/relative)" = linked',
-        "test -L data/relative -a -L data/dangling -a -d data/empty -a -f data/.hidden -a ! -e private",
+        "test -L data/relative -a -L data/dangling -a -d data/empty -a -f data/.hidden",
         'test "$(stat -c %a data/tool data/.hidden | xargs)" = "755 644"',
     ]
     plan(muster, "\n".join(checks))

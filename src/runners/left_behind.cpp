@@ -1,0 +1,110 @@
+#include "runners/left_behind.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <deque>
+#include <set>
+
+#include "base/crypto.h"
+
+namespace muster {
+namespace {
+
+// The list is long, so only one of a plan's suites has it.
+constexpr const char* left_behind_option = "left behind";
+
+/// Keeps the plan small and the walk quick. The paths nearest to the top come first.
+constexpr std::size_t most_paths_left_behind = 2000;
+
+std::string hash_of_path(const std::string& client_path) { return sha256(shipped_name(client_path)).substr(0, 12); }
+
+}  // namespace
+
+bool is_by_product(const fs::path& path) {
+  const std::string name = path.filename().string();
+  if (name.starts_with('.') || name == "__pycache__" || name == "node_modules" ||
+      contains(" .o .obj .a .so .pyc .class .egg-info ", " " + path.extension().string() + " "))
+    return true;
+  std::error_code unreadable;
+  if (!fs::is_directory(path, unreadable)) return false;
+  if (name == "bin" || name == "obj") return fs::exists(path.parent_path() / "obj/project.assets.json", unreadable);
+  return std::ranges::any_of(std::array{"pyvenv.cfg", "CMakeCache.txt", "CACHEDIR.TAG"},
+                             [&](const char* mark) { return fs::exists(path / mark, unreadable); });
+}
+
+void note_left_behind(Plan& plan, const Shipment& shipment) {
+  const auto shipped = std::ranges::find(plan.suites, false, &Suite::preinstalled);
+  if (shipped == plan.suites.end()) return;
+  const StampsByPath& entries = shipment.entries();
+  const Strings roots = shipment.roots();
+  std::deque<fs::path> folders(roots.begin(), roots.end());
+  std::set<fs::path> seen(roots.begin(), roots.end());
+  std::set<std::string> hashes;
+  for (; !folders.empty() && hashes.size() < most_paths_left_behind; folders.pop_front()) {
+    if (holds_home(folders.front())) continue;
+    std::error_code unreadable;
+    for (const fs::directory_entry& entry : fs::directory_iterator(folders.front(), unreadable)) {
+      const fs::path& path = entry.path();
+      if (!entries.contains(path.string())) {
+        if (hashes.size() == most_paths_left_behind) break;
+        if (is_by_product(path)) continue;
+        hashes.insert(hash_of_path(path.string()));
+      }
+      const bool is_folder = entry.is_directory(unreadable) && !entry.is_symlink(unreadable);
+      if (is_folder && path.filename() != "node_modules" && seen.insert(path).second) folders.push_back(path);
+    }
+  }
+  if (!hashes.empty()) shipped->options[left_behind_option] = join({hashes.begin(), hashes.end()}, " ");
+}
+
+std::string_view take_left_behind(const Plan& plan, Suite& localised) {
+  localised.options.erase(left_behind_option);
+  const auto has_list = [](const Suite& suite) { return suite.options.contains(left_behind_option); };
+  const auto suite = std::ranges::find_if(plan.suites, has_list);
+  if (suite == plan.suites.end() || localised.preinstalled) return {};
+  return suite->options.at(left_behind_option);
+}
+
+bool tells_of_missing_file(const std::string& line) {
+  constexpr std::array signs{"no such file", "not found",   "not find", "cannot find",
+                             "not exist",    "cannot open", "enoent"};
+  const std::string text = lower(line);
+  return std::ranges::any_of(signs, [&](const char* sign) { return contains(text, sign); });
+}
+
+Strings possible_paths_in(std::string line) {
+  std::ranges::replace(line, '"', '\'');
+  Strings names = split(line, '\'');
+  for (std::string& word : split(line, ' ')) {
+    word.erase(word.find_last_not_of(":,.;)") + 1);
+    if (word.find_first_of("/\\.") != std::string::npos) names.push_back(std::move(word));
+  }
+  return names;
+}
+
+std::string left_behind_file_in(const std::string& line, std::string_view hashes, const Suite& localised,
+                                const PathMap& paths) {
+  if (hashes.empty()) return {};
+  for (const std::string& name : possible_paths_in(valid_utf8(line))) {
+    // A plain word, such as 'build', may as well be a package.
+    if (name.find_first_of("/\\.") == std::string::npos) continue;
+    const fs::path whole = (fs::path(localised.directory) / name / "").lexically_normal().parent_path();
+    std::string path = paths.restore(whole.string());
+    std::error_code unreadable;
+    if (is_absolute_on_client(path) && contains(hashes, hash_of_path(path)) &&
+        !fs::exists(paths.locate(path), unreadable))
+      return path;
+  }
+  return {};
+}
+
+TestResult unproven_without(const std::string& path, Outcome outcome) {
+  return {.outcome = Outcome::not_run,
+          .message = fmt::format("it {} without {}, which it looks for and which was not shipped; name that with "
+                                 "--files, or in `files`",
+                                 outcome == Outcome::skipped ? "was skipped" : "passed", path)};
+}
+
+}  // namespace muster
