@@ -121,7 +121,7 @@ class UnitLead(Lead):
         """Returns true in each worker that is forked from it."""
         # What a test file does at import is now each worker's own.
         self._watch.stop([])
-        if self._watch.held(config) or next(self._watch.hazards(config), None) or self._watch.drawn():
+        if self._watch.held(config) or next(self._watch.hazards(config), None) or self._watch.drawn(config):
             return False
         template = Template()
         if not template.is_inside:
