@@ -20,12 +20,20 @@ def commands_in(page, heading):
     return [words for line in block.splitlines() if (words := shlex.split(line, comments=True))]
 
 
+def wait_until_ready(muster, server, kind):
+    server.wait_for_text(READY[kind])
+    if kind == "agent":
+        # An agent says so before the controller has its greeting, and until then a run finds no agent.
+        controller = next(command for command in muster.started if READY["controller"] in command.text)
+        controller.wait_for_text(" connected\n")
+
+
 def obey(muster, words, **options):
     """Leaves a server running, and returns what any other command printed."""
     assert words[0] == "muster"
     command = muster.start(*words[1:], **options)
     if words[1] in READY:
-        command.wait_for_text(READY[words[1]])
+        wait_until_ready(muster, command, words[1])
         return command
     return command.finish().expect(0).out
 
@@ -80,7 +88,7 @@ def test_the_tutorial(muster):
         shell = ["sh", "-c", f"exec {line}" if ready else f"exec 2>&1; {line}"]
         command = muster.start(prefix=shell, cwd=muster.project / "shop", env=environment)
         if ready:
-            command.wait_for_text(ready)
+            wait_until_ready(muster, command, line.split()[1])
         else:
             code = command.finish().code
         printed = re.sub(" +$", "", command.text, flags=re.MULTILINE)

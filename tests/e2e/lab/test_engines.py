@@ -193,7 +193,8 @@ def test_an_engine_that_refuses_the_controller_is_shown_until_that_is_put_right(
     run.wait_for_text("the pool cloud could not start an agent: 127.0.0.1:4646 answered 403")
     token_file.write_text(nomad.token_file.read_text())
     run.finish().expect(0)
-    assert (lab.pool()["state"], lab.pool()["reason"]) == ("ok", "")
+    # Why a slow job has yet to start is shown until the pass after its agent joins, which the run may not outlast.
+    wait_until(lambda: (lab.pool()["state"], lab.pool()["reason"]) == ("ok", ""))
     lab.wait_until_empty()
 
 

@@ -32,7 +32,7 @@ def test_an_outside_autoscaler_can_follow_the_metric(muster, scripted):
     assert 'muster_pool_desired_agents{pool="cloud"} 0' in read(lab, "/metrics")
     run = lab.start_run(*scripted(numbered(10, "wait go")), "--require", "gpu")
     run.wait_for_text("waiting for an agent from the pool cloud")
-    assert 'muster_pool_desired_agents{pool="cloud"} 1' in read(lab, "/metrics")
+    wait_until(lambda: 'muster_pool_desired_agents{pool="cloud"} 1' in read(lab, "/metrics"))
     agents = start_agents(lab, 1)
     wait_until(lambda: 'muster_pool_desired_agents{pool="cloud"} 3' in read(lab, "/metrics"))
     agents += start_agents(lab, 2)

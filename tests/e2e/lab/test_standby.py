@@ -8,6 +8,7 @@ import pytest
 from harness import Lab, wait_until
 from postgresql import Relay, Server
 from scripted import numbered
+from stores import Sql
 
 pytestmark = pytest.mark.slow
 
@@ -75,6 +76,9 @@ def test_a_leader_frozen_in_a_transaction_is_replaced_and_then_writes_nothing(mu
     assert time.monotonic() - struck_at < 15
     pair.expect_whole(run, scripted)
 
+    # The new leader still writes after the run's end: its rows of results, and its history.
+    Sql(pair.data, database).wait_for_results()
+    wait_until(lambda: not database.sql("SELECT id FROM history_updates"))
     before = database.contents(), pair.files()
     pair.controller.process.send_signal(signal.SIGCONT)
     pair.controller.wait_for_text("as a standby")
@@ -137,4 +141,6 @@ def test_tokens_carry_both_addresses_and_an_older_agent_can_be_told(muster, data
     agent = pair.add_agent("old")
     pair.controller.stop()
     agent.wait_for_text(f"is connected to {pair.standby_address}")
+    # A new leader lets agents in before it stores its address, and says that it listens after both.
+    wait_until(lambda: pair.standby.text.count("listening on") == 2)
     assert f"@{pair.standby_address},{pair.address}/" in pair.token("user")

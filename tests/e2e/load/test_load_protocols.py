@@ -12,7 +12,7 @@ import subprocess
 import threading
 
 import pytest
-from harness import need
+from harness import need, wait_until
 
 from web import scenario
 
@@ -267,6 +267,7 @@ def test_a_websocket_sends_waits_checks_and_closes(load, serve):
     ]"""
     result = load(opening + steps).expect(0)
     assert (result.total["requests"], result.series["request", "echo"]["count"]) == (4, 1)
+    wait_until(lambda: len(received) >= 3)  # The client does not wait for its pong to be read.
     assert received[:3] == [(1, b"quiet"), (1, f' {{"n": "\\"{padding}"}}'.encode()), (10, b"p")]
     result = load(opening + 'step = [{ receive = true }, { send = "bye" }, { send = "never" }]').expect(1)
     assert result.causes == {"the server closed the WebSocket with code 1011": 1}
