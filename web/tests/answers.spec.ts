@@ -7,7 +7,8 @@ test.use({ agents: ["lab-1"] });
 
 test("the timeline names the step that held the run up, not the one that ended last", async ({ page, lab }) => {
   const test = (name: string, command: string) => `[[test]]\nname = "${name}"\ncommand = "${command}"\nlock = "db"\n`;
-  const tests = test("Long", "sleep 1.5") + test("Quick", "true") + test("Last", "true");
+  // There is no prediction if the gaps between tests come to a tenth of the run, so it must not be brief.
+  const tests = test("Long", "sleep 4.5") + test("Quick", "true") + test("Last", "true");
   lab.write("muster.toml", `[run]\nsetup = "sleep 0.4"\n${tests}`);
   expect(lab.muster("run", "--remote", "--report", "run.html").status).toBe(0);
   const report = JSON.parse(lab.muster("runs", "show", "--remote", "1", "--json").stdout);
@@ -28,7 +29,7 @@ test("the timeline names the step that held the run up, not the one that ended l
   const asNowS = await secondsIn(figure(page, "1 agent (as now)"));
   expect(Math.abs(asNowS - report.duration_s)).toBeLessThanOrEqual(0.1 * report.duration_s + 0.05);
   // The lock keeps more agents from helping.
-  expect(await secondsIn(figure(page, "4 agents"))).toBeGreaterThanOrEqual(1.9);
+  expect(await secondsIn(figure(page, "4 agents"))).toBeGreaterThanOrEqual(4.9);
   await inspect(page, "timeline");
 });
 

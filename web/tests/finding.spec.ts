@@ -1,4 +1,5 @@
 // Finding a run, a test and a failure, and handing them on.
+import { appendFileSync } from "node:fs";
 import { expect } from "@playwright/test";
 import { inspect, phone, test } from "./lab";
 import { rowsOf } from "./pages";
@@ -71,7 +72,9 @@ test("a link opens at its failure, however far down, and a search finds messages
     Slow: "sleep 60",
     [long]: `echo ${"wide".repeat(60)}; exit 1`,
   });
-  lab.muster("run", "--remote", "--timeout", "1s", "--matrix", "n=1,2", "--env-only", "n", "--report", "run.html");
+  // A limit on all would also time out any other test that a busy machine held up.
+  appendFileSync(`${lab.project}/muster.toml`, '[[rule]]\nfilter = "Name=Slow"\ntimeout = "1s"\n');
+  lab.muster("run", "--remote", "--matrix", "n=1,2", "--env-only", "n", "--report", "run.html");
   await lab.visit(page, "runs/1");
   const shared = page.getByRole("link", { name: "Link for colleagues" });
   await page.getByLabel("Search").fill("timed out");

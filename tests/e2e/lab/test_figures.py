@@ -50,17 +50,21 @@ def test_a_session_fixture_is_predicted_for_every_agent(muster, lab):
     assert min(test["started_at"] for test in report["tests"]) >= fixture["started_at"] + fixture["duration_s"] - 0.001
 
 
-@pytest.mark.parametrize(("lock", "share_left"), [("", 1 / 4), ('lock = "db"', 1)])
-def test_a_prediction_keeps_to_scripts_and_locks(muster, lab, lock, share_left):
-    muster.write("muster.toml", '[run]\nsetup = "sleep 0.5"\n' + commands(dict.fromkeys("abcd", "sleep 0.3"), lock))
+@pytest.mark.parametrize(("lock", "time_of_all"), [("", max), ('lock = "db"', sum)])
+def test_a_prediction_keeps_to_scripts_and_locks(muster, lab, lock, time_of_all):
+    # There is no prediction if the gaps between tests come to a tenth of the run, so it must not be brief.
+    muster.write("muster.toml", '[run]\nsetup = "sleep 1.5"\n' + commands(dict.fromkeys("abcd", "sleep 0.9"), lock))
     lab.add_agents(1)
     report = lab.run().expect(0).report
-    saved_s = sum(test["duration_s"] for test in report["tests"]) * (1 - share_left)
+    times_s = [test["duration_s"] for test in report["tests"]]
+    saved_s = sum(times_s) - time_of_all(times_s)
     assert predicted(lab, 1)[4] == pytest.approx(report["duration_s"] - saved_s, rel=0.2)
 
 
 def test_a_run_that_stopped_early_has_no_prediction(muster, lab):
-    muster.write("muster.toml", commands(dict.fromkeys("abcd", "sleep 0.1; false")))
+    # Only the first test ends by itself, however late the controller stops the run.
+    fails_once = f"mkdir {muster.folder}/failed || exec sleep 600; false"
+    muster.write("muster.toml", commands(dict.fromkeys("abcd", fails_once)))
     lab.add_agents(1)
     lab.run("--fail-fast").expect(1)
     prediction = get(lab, "runs/1/prediction")

@@ -7,6 +7,7 @@ import shutil
 import signal
 import subprocess
 import sys
+import time
 from collections import Counter, defaultdict
 
 import psutil
@@ -85,12 +86,14 @@ def test_p2_latency_counts_from_the_planned_start(load, nginx):
     running = load.start(scenario(nginx.url, 'rate = 1000\nusers = 10\nduration = "5s"'))
     nginx.log(1000)
     nginx.process.suspend()
+    suspended_at = time.monotonic()
     with pytest.raises(psutil.TimeoutExpired):
         nginx.process.wait(1)
+    stall_ms = (time.monotonic() - suspended_at) * 1000  # A busy machine oversleeps.
     nginx.process.resume()
     total = running.outcome().expect(0).total
     assert total["requests"] == len(nginx.log(5000)) == 5000
-    assert 700 < total["latency_ms"]["p95"] < 1100 and total["service_ms"]["p95"] < 100
+    assert stall_ms - 300 < total["latency_ms"]["p95"] < stall_ms + 100 and total["service_ms"]["p95"] < 100
 
 
 def test_p3_load_that_is_not_delivered_is_invalid(load, nginx):
@@ -272,7 +275,9 @@ def wait_for_samples(muster, agents):
 @pytest.mark.slow
 def test_p8_a_lost_agent_leaves_a_gap(load, lab, muster, site):
     lab.add_agents(3)
-    running = load.start(scenario(site.url, 'users = 3\nduration = "4s"\npause = "20ms"'), "--remote")
+    # Its second request gets no answer, so the victim cannot finish its part before it is killed.
+    site.routes["/agent-2"] = lambda seen: "ok" if site.paths.count(seen.path) == 1 else site.slow(600)(seen)
+    running = load.start(scenario(site.url + "/{{$agent}}", 'users = 3\nduration = "4s"\npause = "20ms"'), "--remote")
     wait_for_samples(muster, 3)
     assert {agent["state"] for agent in lab.list_agents().values()} == {"running"}
     worker = worker_of(lab.agents["agent-2"])

@@ -169,14 +169,19 @@ def test_own_cookies_and_the_servers_share_one_line(load, site):
 
 
 def test_an_oauth_token_is_shared_and_renewed(load, site):
-    site.routes["/token"] = lambda _: json.dumps({"access_token": f"t{site.paths.count('/token')}", "expires_in": 0.4})
+    def issue(_):
+        number = site.paths.count("/token")
+        return json.dumps({"access_token": f"t{number}", "expires_in": 0.4 if number == 1 else 3600})
+
+    site.routes["/token"] = issue
     auth = f'auth = {{ token_url = "{site.url}/token", client_id = "id", client_secret = "s", scope = ["a", "b"] }}'
-    test = scenario(site.url + "/api", 'users = 4\nduration = "800ms"\npause = "20ms"', auth)
+    # The pauses alone outlast the first token, so it is renewed once at any speed.
+    test = scenario(site.url + "/api", 'users = 4\niterations = 120\npause = "20ms"', auth)
     assert load(test, "-j", 1).expect(0).total["requests"] == len(site.seen)
     asked = [seen for seen in site.seen if seen.path == "/token"]
-    assert 2 <= len(asked) <= 4 and asked[0].body == b"grant_type=client_credentials&scope=a+b"
+    assert len(asked) == 2 and asked[0].body == b"grant_type=client_credentials&scope=a+b"
     assert asked[0].headers["Authorization"] == "Basic " + base64.b64encode(b"id:s").decode()
     used = {seen.headers["Authorization"] for seen in site.seen if seen.path == "/api"}
-    assert {"Bearer t1", "Bearer t2"} <= used <= {f"Bearer t{number + 1}" for number in range(len(asked))}
+    assert used == {"Bearer t1", "Bearer t2"}
     site.routes["/token"] = (401, {}, "")
     assert "there is no OAuth token: status 401" in load(scenario(site.url + "/api", request=auth)).expect(1).text

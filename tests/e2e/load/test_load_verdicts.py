@@ -165,10 +165,10 @@ def test_stages_of_a_rate_have_a_row_each(load, muster, site):
 def test_stages_of_users_ramp_up_and_down(load, site):
     times = {}
     site.routes["/"] = lambda seen: times.setdefault(seen.path, []).append(time.monotonic()) or "ok"
-    stages = 'pause = "20ms"\nstages = [{ over = "600ms", users = 2 }, { over = "600ms", users = 0 }]'
+    stages = 'pause = "20ms"\nstages = [{ over = "1800ms", users = 2 }, { over = "1800ms", users = 0 }]'
     load(scenario(site.url + "/?{{$user}}", stages)).expect(0)
     first, second = times["/?1"], times["/?2"]
-    assert len(times) == 2 and first[0] + 0.1 < second[0] and second[-1] + 0.1 < first[-1]
+    assert len(times) == 2 and first[0] + 0.3 < second[0] and second[-1] + 0.3 < first[-1]
 
 
 def test_a_threshold_that_stays_broken_aborts_the_run(load, site):
