@@ -32,6 +32,11 @@ name = "has its own settings"
 command = 'sleep 1.2; test "$COLOUR" = red'
 env = { COLOUR = "red" }
 timeout = "1m"
+
+# These must not have to beat the run's limit.
+[[rule]]
+filter = "Name=passes|Name=fails|Name=crashes|Name=missing"
+timeout = "1m"
 """
 
 

@@ -23,10 +23,13 @@ def is_locked(event):
 @pytest.mark.slow
 def test_a_lock_keeps_its_tests_apart_and_outlives_a_killed_holder(lab, muster, scripted):
     lab.add_agents(3)
-    scripted({**numbered(4, "wait go;sleep 30", "Db.Test"), **numbered(16, "sleep 30")})
+    scripted({**numbered(4, "wait go;sleep 30", "Db.Test"), **numbered(16, "wait busy;sleep 30")})
     plan(muster, '[[rule]]\nfilter = "Db."\nlock = "orders-db"')
     run = lab.start_run()
-    wait_until(lambda: len(scripted.events("end")) == 16)
+    # One agent could otherwise run all the free tests before another has begun.
+    wait_until(lambda: len(scripted.events("start")) >= 3)
+    scripted.release("busy")
+    wait_until(lambda: len(scripted.events("end")) == 16 and any(map(is_locked, scripted.events())))
     (holder,) = filter(is_locked, scripted.events("start"))
     assert scripted.most_at_once() == 3
     lab.agents[holder.agent].stop(signal.SIGKILL)
@@ -101,7 +104,8 @@ def test_a_hooks_requirements_hold_for_load(lab, muster, load, site):
 )
 def test_a_refusing_or_broken_hook_refuses_the_run(lab, muster, scripted, script, words):
     hook = muster.write("hook.sh", f"#!/bin/sh\n{script}", executable=True)
-    restart_with_hook(lab, f'on = "submitted"\ncommand = ["{hook}"]\ntimeout = "1s"')
+    limit = "1s" if "took over" in words else "30s"
+    restart_with_hook(lab, f'on = "submitted"\ncommand = ["{hook}"]\ntimeout = "{limit}"')
     assert words in lab.run(*scripted({"S.T": ""})).expect(2).err
     assert json.loads(muster("runs", "--remote", "--json").out) == []
 

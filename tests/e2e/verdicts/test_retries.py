@@ -2,6 +2,7 @@
 
 import json
 
+from harness import wait_until
 from scripted import numbered
 
 
@@ -35,7 +36,13 @@ def test_retries_keep_to_the_budget(muster, scripted):
 def test_a_sick_agent_is_benched(lab, scripted):
     lab.add_agents(2)
     lab.add_agent("sick", env={"SICK": "yes"})
-    result = lab.run(*scripted(numbered(200, "fail_if SICK;sleep 5")), "--retries", "1").expect(0)
+    # The sound agents could otherwise finish the run before the sick one has failed often enough.
+    scripted.release("sick")
+    run = lab.start_run(*scripted(numbered(200, "wait_for_agent;fail_if SICK;sleep 5")), "--retries", "1")
+    wait_until(lambda: len(scripted.events("end")) >= 3)
+    for name in lab.agents:
+        scripted.release(name)
+    result = run.finish().expect(0)
     assert "sick is benched" in result.out
     assert result.count("flaky") + result.count("passed") == 200
     assert scripted.events()[-1].agent != "sick"

@@ -61,16 +61,24 @@ def test_a_predecessor_in_another_shard_is_missing(muster):
 @pytest.mark.parametrize("remote", [False, True])
 def test_a_neighbour_is_named_with_a_rule_that_parts_them(muster, remote, request):
     # The holder keeps the lock for a time, since that is what a neighbour is; the victim looks in the midst of it.
-    lock = muster.folder / "lock"
-    scripts = {"holder": f"flock {lock} sleep 0.4", "idle": "sleep 0.3", "victim": f"sleep 0.2; flock -n {lock} true"}
+    # The experiments allow for a miss. In a single run that must clash, the file `meet` has each wait for the other.
+    lock, meet = muster.folder / "lock", muster.folder / "meet"
+    is_free = f"flock -n {lock} true"
+    scripts = {
+        "holder": f"flock {lock} sh -c 'sleep 0.4; while test -e {meet}; do sleep 0.01; done'",
+        "idle": "sleep 0.3",
+        "victim": f"sleep 0.2; while {is_free}; do test -e {meet} || exit 0; sleep 0.01; done; rm -f {meet}; false",
+    }
     plan = "".join(f'[[test]]\nname = "{name}"\ncommand = ["sh", "-c", "{text}"]\n' for name, text in scripts.items())
     muster.write("muster.toml", plan)
     if remote:
         request.getfixturevalue("lab").add_agent("one", slots=3)
     flags = ["--remote"] if remote else []
+    meet.touch()
     muster.run(*(flags or ["-j3"])).expect(1)
     answer = Answer(muster, *flags, "last", "victim")
     assert answer.sentence.startswith("victim clashes with its neighbour holder:")
+    meet.touch()
     assert answer.reproduce() == {"holder": "passed", "victim": "failed"}
     muster.write("muster.toml", plan + answer.rule)
     muster.run(*(flags or ["-j3"])).expect(0)
