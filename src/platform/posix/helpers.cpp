@@ -1,5 +1,7 @@
 #include "platform/helpers.h"
 
+#include <unistd.h>
+
 #include <csignal>
 
 #include "base/error.h"
@@ -33,7 +35,10 @@ Command lingering(Command command, const fs::path& log) {
 
 }  // namespace
 
-bool ask_to_end(const Process& process) { return ::kill(-process.id(), SIGINT) == 0; }
+bool ask_to_end(const Process& process) {
+  const pid_t group = getpgid(process.id());
+  return group > 1 && killpg(group, SIGINT) == 0;
+}
 
 Script::Script(Command command, fs::path log) : log_(std::move(log)), process_(lingering(std::move(command), log_)) {}
 

@@ -23,6 +23,8 @@
 namespace muster::platform {
 namespace {
 
+pid_t latest_group = 0;
+
 struct Request {
   SupervisorRequest header;
   Handle output;
@@ -62,7 +64,7 @@ bool enter_view(int view) {
 }
 
 /// Runs between vfork and exec, and returns only on failure.
-void execute(char** strings, char** environment, const Request& request) {
+void execute(char** strings, char** environment, const Request& request, pid_t group) {
   const int output = request.output.get();
   const int view = request.view.get();
   const int input = open(*strings[1] != '\0' ? strings[1] : "/dev/null", O_RDONLY | O_CLOEXEC);
@@ -72,7 +74,7 @@ void execute(char** strings, char** environment, const Request& request) {
   dup2(input, STDIN_FILENO);
   dup2(output, STDOUT_FILENO);
   dup2(errors, STDERR_FILENO);
-  setpgid(0, 0);
+  if (setpgid(0, group) != 0) return;
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   sigset_t none;
   sigemptyset(&none);
@@ -81,12 +83,20 @@ void execute(char** strings, char** environment, const Request& request) {
   execve(strings[3], strings + 4, environment);
 }
 
-[[gnu::noinline]] SupervisorStarted spawn(char** strings, char** environment, const Request& request) {
+/// A program gets a process group of its own, but does not lead it, just as under a script or ctest. A leader could not
+/// call setsid, and the `setsid` command would return at once with 0. The group lasts until this leader is reaped.
+[[gnu::noinline]] pid_t make_group() {
+  const pid_t leader = vfork();  // NOLINT(bugprone-unsafe-functions)
+  if (leader == 0) _exit(setpgid(0, 0));
+  return leader;
+}
+
+[[gnu::noinline]] SupervisorStarted spawn(char** strings, char** environment, const Request& request, pid_t group) {
   // posix_spawn cannot ask for the child to die with its parent.
   volatile int error = 0;
   const pid_t child = vfork();  // NOLINT(bugprone-unsafe-functions)
   if (child == 0) {
-    execute(strings, environment, request);
+    execute(strings, environment, request, group);
     error = errno;
     _exit(127);
   }
@@ -96,6 +106,8 @@ void execute(char** strings, char** environment, const Request& request) {
 }
 
 SupervisorStarted start(Request request) {
+  const pid_t group = make_group();
+  if (group < 0) return {.error = errno};
   std::vector<char*> strings;
   for (std::size_t at = 0; at < request.strings.size(); at = request.strings.find('\0', at) + 1) {
     strings.push_back(request.strings.data() + at);
@@ -103,7 +115,10 @@ SupervisorStarted start(Request request) {
   const std::ptrdiff_t arguments_end = 4 + static_cast<std::ptrdiff_t>(request.header.arguments);
   strings.insert(strings.begin() + arguments_end, nullptr);
   strings.push_back(nullptr);
-  return spawn(strings.data(), strings.data() + arguments_end + 1, request);
+  const SupervisorStarted started = spawn(strings.data(), strings.data() + arguments_end + 1, request, group);
+  waitpid(group, nullptr, 0);
+  latest_group = group;
+  return started;
 }
 
 /// Until they are reaped their ids cannot be reused, so signalling these never hits a stranger.
@@ -134,7 +149,8 @@ void kill_tree(pid_t program, std::optional<int>& program_status) {
   while (reap(program, program_status)) {
     bool killed = false;
     for (const pid_t child : children()) {
-      ::kill(-child, SIGKILL);
+      // While a child is in the group, its id cannot be a stranger's.
+      ::kill(getpgid(child) == latest_group ? -latest_group : -child, SIGKILL);
       killed |= ::kill(child, SIGKILL) == 0;
     }
     if (!killed) return;  // What is left belongs to another user.

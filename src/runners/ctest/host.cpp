@@ -6,6 +6,7 @@
 
 #include "platform/fork_servers.h"
 #include "runners/ctest/command.h"
+#include "runners/ctest/expressions.h"
 #include "runners/ctest/listing.h"
 #include "runners/ctest/project/json_files.h"
 #include "runners/ctest/resources.h"

@@ -28,6 +28,11 @@ VERDICTS = [
     ("last line is ended", "printf a", r'PASS_REGULAR_EXPRESSION "^a\n$"'),
     ("carriage returns go", r"printf 'a\r\nb'", r'PASS_REGULAR_EXPRESSION "a\nb"'),
     ("no classes", "echo 1", r"PASS_REGULAR_EXPRESSION [=[\d]=]"),
+    ("no lazy repeats", "echo all ok", "PASS_REGULAR_EXPRESSION all.*?ok"),
+    ("no flags", "echo ok", 'PASS_REGULAR_EXPRESSION "(?i)ok"'),
+    ("no repeat of nothing", "echo ab", 'PASS_REGULAR_EXPRESSION "(a*)*b"'),
+    ("repeat of a choice", "echo abab", 'PASS_REGULAR_EXPRESSION "^(a|b+c?)+[]?]?"'),
+    ("faulty and forbidden", "echo all ok", 'FAIL_REGULAR_EXPRESSION "all.*?ok;(ok;[ok"'),
     ("no counts", "echo 'a{2}'", "PASS_REGULAR_EXPRESSION a{2}"),
     ("no escapes in brackets", r"printf '%s\n' 'x\y'", r"PASS_REGULAR_EXPRESSION [=[x[\a-c]y]=]"),
     ("own path", "pwd", "PASS_REGULAR_EXPRESSION ^${CMAKE_BINARY_DIR}"),
@@ -59,10 +64,11 @@ VERDICTS = [
 def test_properties_mean_what_they_do_to_ctest(muster, place):
     muster.write("data/input", "")
     body = "".join(shell_test(*case) for case in VERDICTS) + "add_test(NAME unbuilt COMMAND no-such-program)\n"
+    body += "add_test(NAME session COMMAND setsid false)\n"
     build = configure(muster, body)
     result = place.run(build, slots=3).expect(1)
     assert verdicts(result) == ctest_verdicts(build, "-j4")
-    assert len(result.outcomes) == len(VERDICTS) + 1
+    assert len(result.outcomes) == len(VERDICTS) + 2
     assert {result.outcomes[name] for name in result.outcomes if name.startswith("too slow")} == {"timed_out"}
 
 

@@ -102,6 +102,19 @@ std::uint64_t stamp_of_files(const char* folder) {
   return stamp;
 }
 
+/// As when the program or a library was replaced before the first stamp.
+bool maps_a_removed_file() {
+  constexpr char mark[] = " (deleted)\n";
+  const int file = open("/proc/self/maps", O_RDONLY);
+  char text[PATH_MAX * 2];
+  ssize_t size = 0;
+  // Each read gives whole lines.
+  while ((size = read(file, text, sizeof text)) > 0 && memmem(text, size, mark, sizeof mark - 1) == nullptr) {
+  }
+  close(file);
+  return size != 0;
+}
+
 struct Request {
   std::size_t bytes = 0;
   int output = -1;
@@ -168,6 +181,7 @@ void serve_forks(int count, char** arguments) {
   char folder[PATH_MAX];
   if (getcwd(folder, sizeof folder) == nullptr || !appearance.show_as_server()) give_up();
   const std::uint64_t stamp = stamp_of_files(folder);
+  if (maps_a_removed_file()) give_up();
   prctl(PR_SET_CHILD_SUBREAPER, 1);
   reply('\0');
 
@@ -180,14 +194,14 @@ void serve_forks(int count, char** arguments) {
     if (fork == 0) break;
     if (fork < 0) give_up();
     close(request.output);
-    reply(SupervisorStarted{.id = fork});
     reply(wait_for(fork));
   }
 
+  // The fork says so itself, or it could run a test that Muster takes for unstarted.
+  reply(SupervisorStarted{.id = getpid()});
   dup2(request.output, STDOUT_FILENO);
   dup2(request.output, STDERR_FILENO);
   close(request.output);
-  setpgid(0, 0);
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   appearance.show_as_fork(request.bytes);
   char* argument = appearance.arguments();

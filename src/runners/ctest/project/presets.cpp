@@ -10,7 +10,7 @@
 #include "base/error.h"
 #include "platform/conventions.h"
 #include "platform/system.h"
-#include "runners/ctest/verdict.h"
+#include "runners/ctest/expressions.h"
 
 namespace muster::ctest {
 namespace {

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace muster::ctest {
+
+/// The first of these regular expressions, in CMake's dialect, that `text` holds. As in ctest, one that CMake cannot
+/// compile matches nothing. Throws Error if a search cannot be finished.
+std::optional<std::string> first_match(std::span<const std::string> patterns, std::string_view text);
+
+}  // namespace muster::ctest
