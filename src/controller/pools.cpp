@@ -143,13 +143,16 @@ class Pools::Keeper {
 
   void publish() {
     const AgentPool& pool = reconciler_.pool();
-    const AgentPool& before = status_.pool;  // Only this thread changes it.
+    const AgentPool before = status_.pool;  // Only this thread changes it.
+    {
+      // First, so that whoever hears of a failure from a run finds it here too.
+      const std::scoped_lock lock(mutex_);
+      status_ = {pool, settings_.engine, reconciler_.counts()};
+      std::erase_if(holders_, [&](const auto& holder) { return !reconciler_.awaits(holder.second); });
+    }
     if (pool.failed_at > before.failed_at) log_trouble(pool.reason);
     if (pool.name != before.name || pool.reason != before.reason || pool.failed_at != before.failed_at)
       hub_.set_pool(pool);
-    const std::scoped_lock lock(mutex_);
-    status_ = {pool, settings_.engine, reconciler_.counts()};
-    std::erase_if(holders_, [&](const auto& holder) { return !reconciler_.awaits(holder.second); });
   }
 
   Hub& hub_;

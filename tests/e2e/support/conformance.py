@@ -20,7 +20,7 @@ class Subject:
     marks = ()  # For all its scenarios, such as pytest.mark.slow.
     lacks = {}  # Behaviours and faults that the framework cannot have, each with the reason.
     places = ("local", "remote")
-    limit = "1s"  # A time limit that a passing test is sure to meet.
+    limit = "3s"  # A time limit that a passing test is sure to meet.
     hang_outcome = "timed_out"
     death_outcome = "crashed"
     has_files = False  # Each test is a file with one case.

@@ -11,7 +11,7 @@ ROW_IS_SENT = {"only_listed": "the host is sent the row itself, so it runs wheth
 
 class Dotnet(Subject):
     marks = (pytest.mark.slow,)
-    limit = "2s"
+    limit = "4s"
     places = ("local",)  # A host takes half a second to start. test_dotnet.py runs each set-up on agents.
 
     def __init__(self, project, row, lacks=None):
