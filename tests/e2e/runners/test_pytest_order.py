@@ -74,10 +74,11 @@ def test_a_worker_starts_again_before_it_goes_back(muster):
         ("with os.popen('echo $$') as shell: value = shell.read().strip()", "value"),
         ("with open('/dev/urandom', 'rb') as device: value = device.read(8).hex()", "value"),
         ("value = os.getrandom(8).hex()", "value"),
+        ("class Settings:\n    def __init__(self): self.db = time.time()\nown = Settings()\nvalue = own", "value.db"),
     ],
     ids=[
         *("uuid", "token", "random", "own", "pid", "name", "port", "later draw", "uuid1", "time", "date"),
-        *("hashed time", "program", "shell", "device", "getrandom"),
+        *("hashed time", "program", "shell", "device", "getrandom", "object"),
     ],
 )
 def test_workers_do_not_share_what_is_meant_to_be_unique(muster, statement, value):
@@ -86,7 +87,7 @@ def test_workers_do_not_share_what_is_meant_to_be_unique(muster, statement, valu
     write(muster, "test_a.py", f"{statement}\n{test}")
     result = muster.run("-j", 2).expect(0)
     assert len(set(lines_of(muster.project / "values"))) == 2
-    assert ("start afresh" in result.text) == (value == "value")
+    assert ("start afresh" in result.text) == value.startswith("value")
 
 
 @pytest.mark.parametrize("value", ["random.Random().random()", "threading.get_native_id()"])
@@ -107,8 +108,12 @@ def test_workers_do_not_share_what_a_helper_module_drew(muster, value):
     [
         ("pid = os.getpid()", "conftest.pid == os.getpid()"),
         ("os.mkdir(name)\ndef pytest_sessionfinish(): os.rmdir(name)", "os.path.isdir(conftest.name)"),
+        (
+            "os.mkdir(name)\ndef pytest_configure(config): config.add_cleanup(lambda: os.rmdir(name))",
+            "os.path.isdir(conftest.name)",
+        ),
     ],
-    ids=["process id", "tear-down"],
+    ids=["process id", "tear-down", "clean-up"],
 )
 def test_no_worker_has_a_drawn_value_that_the_lead_needs(muster, conftest, check):
     write(muster, "conftest.py", f"import uuid\nname = uuid.uuid4().hex\n{conftest}\n{MEET}")
@@ -176,8 +181,9 @@ def pytest_runtest_makereport(item):
         "def pytest_runtest_teardown(item, nextitem): assert nextitem is not None, 'a leak'",
         SHARED_FIXTURE + "request.session.doubt = True" + SOFT_ASSERTIONS,
         SHARED_FIXTURE + "import logging; logging.error('%d', 'a leak')",
+        "@pytest.hookimpl(hookwrapper=True)\ndef pytest_runtest_teardown(nextitem): yield; assert nextitem, 'a leak'",
     ],
-    ids=["last test", "soft assertion", "bad log message"],
+    ids=["last test", "soft assertion", "bad log message", "wrapper"],
 )
 def test_what_pytest_finds_as_a_module_ends_fails_the_run(muster, conftest):
     write(muster, "conftest.py", conftest)
@@ -194,59 +200,72 @@ def test_what_pytest_finds_as_a_module_ends_fails_the_run(muster, conftest):
         "import gc, weakref\nkept = [type('Cycle', (), {})]\n"
         "def test_a(): gone = weakref.ref(kept.pop()); gc.collect(); assert not gone()",
         "import gc\ndef test_a(): gc.freeze(); assert gc.get_freeze_count() > 1000",
+        "import gc\ngc.freeze()\ndef test_a(): assert gc.get_freeze_count() > 5000",
+        "import gc, weakref\nkept = [type('Cycle', (), {})]\ndef test_a(monkeypatch):\n"
+        "    monkeypatch.setattr(gc, 'collect', None); monkeypatch.undo()\n"
+        "    gone = weakref.ref(kept.pop()); gc.collect(); assert not gone()",
+        "forks = []\nos.register_at_fork(after_in_child=lambda: forks.append(1))\ndef test_a(): assert not forks",
         "import signal\nsignal.alarm(600)\ndef test_a(): assert signal.alarm(0)",
         "import threading\ndef test_a(): assert threading.main_thread().native_id == os.getpid()",
         SHARED_FIXTURE
         + "assert os.environ['PYTEST_CURRENT_TEST'] == 'test_a.py::test_a (teardown)'\ndef test_a(): pass",
         "def test_a(monkeypatch): monkeypatch.setattr('pickle.dumps', None); pytest.skip()",
     ],
-    ids=["referrers", "objects", "garbage", "freezing", "alarm", "thread id", "current test", "patched module"],
+    ids=[
+        *("referrers", "objects", "garbage", "freezing", "frozen at import", "patched collector", "fork handler"),
+        *("alarm", "thread id", "current test", "patched module"),
+    ],
 )
 def test_a_worker_is_as_a_plain_pytest_process(muster, source):
     write(muster, "test_a.py", source)
     muster.run("-j", 2).expect(0)
 
 
-ASKS_THE_COLLECTOR = """
-import gc, weakref
-kept = []
-def test_a():
-    gc.collect()
-    kept.append(type("Cycle", (), {"log": open("log", "w")}))
-    kept[0].log.write("buffered")
-"""
+@pytest.mark.parametrize("question", ["pass", "gc.collect()"])
+def test_the_last_sweep_finds_the_faulty_finalizer_of_what_import_made(muster, question):
+    use_pytest(muster, 9)
+    write(
+        muster,
+        "test_a.py",
+        f"""
+        import gc
+        class Cycle:
+            def __del__(self): raise RuntimeError("left open")
+        kept = [Cycle()]
+        kept[0].own = kept[0]
+        def test_a(): {question}; kept.clear()
+        """,
+    )
+    assert "left open" in muster.run("-j", 2, "--", "-W", "error").expect(1).text
 
 
-def test_the_collector_sees_what_was_made_after_an_earlier_question(muster):
-    second = "def test_b(): gone = weakref.ref(kept.pop()); gc.collect(); assert not gone()"
-    write(muster, "test_a.py", ASKS_THE_COLLECTOR + second)
-    muster.run("-j", 1).expect(0)
-
-
-def test_a_worker_that_asked_the_collector_flushes_its_files(muster):
-    write(muster, "test_a.py", ASKS_THE_COLLECTOR)
-    muster.run("-j", 2).expect(0)
+@pytest.mark.parametrize("question", ["pass", "gc.collect()"])
+def test_a_worker_flushes_its_files_after_the_last_sweep(muster, question):
+    use_pytest(muster, 9)
+    test = f"def test_a(): {question}; kept.append(open('log', 'w')); kept[0].write('buffered')"
+    write(muster, "test_a.py", f"import gc\nkept = []\n{test}")
+    muster.run("-j", 2, "--", "-W", "error").expect(0)
     assert lines_of(muster.project / "log") == ["buffered"]
 
 
-def test_a_worker_that_asked_the_collector_runs_the_finalizers_of_its_garbage(muster):
+def test_a_test_that_is_added_while_others_run_fails_the_run(muster):
     write(
         muster,
         "test_a.py",
         """
-        import gc
-        class Cycle:
-            def __del__(self): open("log", "x").close()
-        @pytest.fixture(scope="session")
-        def cycle():
-            kept = [Cycle()]
-            kept.append(kept)
-            yield
-        def test_a(cycle): gc.collect()
+        def test_a(request):
+            late = pytest.Function.from_parent(request.node.parent, name="late", callobj=lambda: 1 / 0)
+            request.session.items.append(late)
         """,
     )
+    assert "added tests to the session" in muster.run().expect(1).text
+
+
+def test_a_folder_named_like_site_packages_is_still_the_project(muster):
+    write(muster, "conftest.py", f"import sys\nsys.path.append('python-packages')\n{MEET}")
+    muster.write("python-packages/names.py", "import uuid\nvalue = uuid.uuid4()")
+    write(muster, "test_a.py", "import names\ndef test_a(): open(names.value.hex, 'x').close()\ntest_b = test_a")
     muster.run("-j", 2).expect(0)
-    assert (muster.project / "log").exists()
 
 
 def test_a_seed_set_at_import_survives_the_fork(muster):
@@ -276,3 +295,21 @@ def test_a_drawn_parameter_runs_under_the_name_that_was_listed(muster):
         """,
     )
     assert muster.run("-j", 2).expect(0).count("passed") == 4
+
+
+@pytest.mark.parametrize(
+    ("condition", "is_read"),
+    [("name.startswith('SHOP_')", False), ("name.startswith('MUSTER_')", True), ("not name.startswith('SHOP_')", True)],
+)
+def test_a_search_of_the_variables_allows_forks_if_it_keeps_none_of_a_slots_own(muster, condition, is_read):
+    write(muster, "conftest.py", MEET)
+    write(
+        muster,
+        "test_a.py",
+        f"""
+        kept = {{name: value for name, value in os.environ.items() if {condition}}}
+        def test_a(): assert kept.get("MUSTER_SLOT", os.environ["MUSTER_SLOT"]) == os.environ["MUSTER_SLOT"]
+        test_b = test_a
+        """,
+    )
+    assert ("start afresh" in muster.run("-j", 2).expect(0).text) == is_read

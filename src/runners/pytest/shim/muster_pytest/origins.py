@@ -11,6 +11,7 @@ from typing import Any
 
 STANDARD_LIBRARY = str(Path(os.__file__).parent) + os.sep
 SHIM = str(Path(__file__).parent.parent) + os.sep
+INSTALLED = ("site-packages" + os.sep, "dist-packages" + os.sep)
 
 
 def is_test_code(file: str) -> bool:
@@ -19,7 +20,8 @@ def is_test_code(file: str) -> bool:
 
 
 def is_project_code(file: str) -> bool:
-    return is_test_code(file) or not (file.startswith(("<", STANDARD_LIBRARY, SHIM)) or "-packages" + os.sep in file)
+    is_installed = any(folder in file for folder in INSTALLED)
+    return is_test_code(file) or not (is_installed or file.startswith(("<", STANDARD_LIBRARY, SHIM)))
 
 
 def project_modules() -> Iterator[tuple[ModuleType, str]]:
@@ -30,8 +32,11 @@ def project_modules() -> Iterator[tuple[ModuleType, str]]:
             yield module, file
 
 
-def is_plain_project_hook(hook: Any) -> bool:
-    """Whether one of pluggy's hook implementations is the project's, and wraps no others."""
+def is_project_hook(hook: Any) -> bool:
+    """Whether one of pluggy's hook implementations is the project's."""
     code = getattr(hook.function, "__code__", None)
-    is_wrapper = hook.hookwrapper or getattr(hook, "wrapper", False)
-    return code is not None and not is_wrapper and is_project_code(code.co_filename)
+    return code is not None and is_project_code(code.co_filename)
+
+
+def is_wrapper(hook: Any) -> bool:
+    return bool(hook.hookwrapper or getattr(hook, "wrapper", False))

@@ -16,7 +16,7 @@ from .exit_status import Explained, mark_when_explained
 from .garbage import Garbage
 from .journal import Journal
 from .left_out import LeftOut
-from .origins import is_plain_project_hook
+from .origins import is_project_hook, is_wrapper
 from .output import capture_to, shortened
 from .worker import Worker
 
@@ -37,7 +37,7 @@ class Session:
         )
 
         self._fruitful_paths: set[Path] = set()  # Those that gave a test, a skip or an error, before any filter.
-        self.garbage = Garbage()
+        self.garbage = Garbage(is_left_alone=assignment.role == "sole")
 
     def take_part(self, session: pytest.Session) -> None:
         """What this process does in place of pytest's loop over the tests."""
@@ -118,14 +118,11 @@ class Session:
         if session.testsfailed > self._failed_collectors:
             self.channel.queue("error", "a hook counted a failure during collection", "")
         for hook in reversed(session.config.hook.pytest_runtestloop.get_hookimpls()):
-            if hook.plugin is self or not is_plain_project_hook(hook):
+            if hook.plugin is self or is_wrapper(hook) or not is_project_hook(hook):
                 continue
             if hook.function(*(session for _ in hook.argnames)) is not None:
                 message = "the project's own pytest_runtestloop takes the place of pytest's loop"
                 self.channel.queue("error", message, "Run this suite as a [[test]], or with the runner junit.")
-
-    def pytest_runtest_logfinish(self) -> None:
-        self.garbage.freeze()
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True, specname="pytest_runtestloop")
     def pytest_loop_has_ended(self, session: pytest.Session) -> Generator[None, Any, None]:
@@ -149,9 +146,10 @@ class Session:
             xdist_role.leave_output(config, self.folder)
         self.channel.send("ended")
 
-    @pytest.hookimpl(tryfirst=True)
-    def pytest_unconfigure(self) -> None:
-        self.garbage.session_is_ending()
+    @pytest.hookimpl(tryfirst=True, specname="pytest_unconfigure")
+    def pytest_will_unconfigure(self, config: pytest.Config) -> None:
+        if self._ran:
+            self.garbage.tests_have_ended(config)
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_terminal_summary(self) -> Generator[None, None, None]:

@@ -17,7 +17,7 @@ from typing import Any
 import pytest
 
 from .channel import Channel
-from .origins import is_plain_project_hook
+from .origins import is_project_hook, is_wrapper
 
 # pytest's own plugins that end fixtures, and that catch what finalizers and threads raise meanwhile.
 _TEARING_DOWN = {"runner", "unraisableexception", "threadexception"}
@@ -40,8 +40,8 @@ def _strict_logging(config: pytest.Config) -> Iterator[None]:
 
 
 def _looks_ahead(hook: Any) -> bool:
-    """Whether it is a plain hook of the project's that reads `nextitem`."""
-    if not is_plain_project_hook(hook):
+    """Whether it is a hook of the project's that reads `nextitem`."""
+    if not is_project_hook(hook):
         return False
     names = (step.argval for step in dis.get_instructions(hook.function.__code__) if "LOAD" in step.opname)
     return any(name == "nextitem" or (isinstance(name, tuple) and "nextitem" in name) for name in names)
@@ -52,8 +52,7 @@ class SharedTearDown:
 
     def __init__(self, session: pytest.Session, channel: Channel) -> None:
         plugins = session.config.pluginmanager
-        others = [plugin for name, plugin in plugins.list_name_plugin() if plugin and name not in _TEARING_DOWN]
-        self._tear_down = plugins.subset_hook_caller("pytest_runtest_teardown", others)
+        self._others = [plugin for name, plugin in plugins.list_name_plugin() if plugin and name not in _TEARING_DOWN]
         self._channel = channel
         self._last_to_end = ""
         hooks = session.config.hook.pytest_runtest_teardown.get_hookimpls()
@@ -83,18 +82,27 @@ class SharedTearDown:
             patches.setenv("PYTEST_CURRENT_TEST", f"{last.nodeid} (teardown)".replace("\0", "(null)"))
             calls = [
                 pytest.CallInfo.from_call(lambda: self._tell_hooks(last, following), "teardown"),
-                pytest.CallInfo.from_call(lambda: self._tear_down(item=last, nextitem=following), "teardown"),
+                pytest.CallInfo.from_call(lambda: self._tear_down(last, following), "teardown"),
             ]
         for call in calls:
             if call.excinfo and not call.excinfo.errisinstance(pytest.skip.Exception):
                 return str(call.excinfo.getrepr(style="short"))
         return self._objection(last, calls[-1]) if self._has_ended_a_fixture and not own_has_failed else None
 
+    def _hooks_to_tell(self, last: pytest.Item) -> list[Any]:
+        hooks = last.ihook.pytest_runtest_teardown.get_hookimpls() if self._looking_ahead else []
+        return [hook for hook in reversed(hooks) if hook in self._looking_ahead]
+
     def _tell_hooks(self, last: pytest.Item, following: pytest.Item | None) -> None:
         arguments = {"item": last, "nextitem": following}
-        for hook in reversed(last.ihook.pytest_runtest_teardown.get_hookimpls() if self._looking_ahead else []):
-            if hook in self._looking_ahead:
+        for hook in self._hooks_to_tell(last):
+            if not is_wrapper(hook):
                 hook.function(*(arguments[name] for name in hook.argnames))
+
+    def _tear_down(self, last: pytest.Item, following: pytest.Item | None) -> None:
+        wrapping = {id(hook.plugin) for hook in self._hooks_to_tell(last) if is_wrapper(hook)}
+        left_out = [plugin for plugin in self._others if id(plugin) not in wrapping]
+        last.config.pluginmanager.subset_hook_caller("pytest_runtest_teardown", left_out)(item=last, nextitem=following)
 
     def _objection(self, last: pytest.Item, call: pytest.CallInfo[None]) -> str | None:
         """Soft assertions, such as pytest-check's, fail only in the making of a report."""

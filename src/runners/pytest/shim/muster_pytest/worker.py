@@ -71,6 +71,7 @@ class Worker:
         plugins = self._session.config.pluginmanager
         plugins.register(self._shared_tear_down)
         plugins.register(self)
+        listed = len(self._session.items)
         with shortcuts(self._session, keeps_every_phase=self._journal.with_passes):
             if not order:
                 self._channel.send("ready")
@@ -83,6 +84,8 @@ class Worker:
         plugins.unregister(self._shared_tear_down)
         if self._session.testsfailed > self._failures_expected:
             self._channel.send("error", "a fixture or plugin counted a failure that no test reported", "")
+        if len(self._session.items) != listed:
+            self._channel.send("error", "a test or plugin added tests to the session, or removed some, as they ran", "")
         return order
 
     def _run(self, item: pytest.Item, announce: bool) -> None:

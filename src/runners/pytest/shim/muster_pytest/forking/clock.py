@@ -13,7 +13,7 @@ import re
 import time
 from collections.abc import Iterator
 from pathlib import Path, PurePath
-from types import FunctionType, ModuleType
+from types import FunctionType, GetSetDescriptorType, MemberDescriptorType, ModuleType, SimpleNamespace
 from typing import Any
 
 from ..origins import is_test_code, project_modules
@@ -46,14 +46,16 @@ class ClockReadings:
         """The file, or else the variable, that holds such a reading."""
         self._to = int(self._now()) + 1
         self._times_of_day = {at(second)[3:6] for second in range(self._from, self._to) for at in self._calendars}
-        for module, file in project_modules():
-            if self._keeps_one(module, file):
+        modules = list(project_modules())
+        names = {module.__name__ for module, _ in modules}
+        for module, file in modules:
+            if self._keeps_one(module, file, names):
                 return os.path.basename(file)
         changed = (name for name, value in os.environ.items() if self._variables.get(name) != value)
         return next((name for name in changed if self._is_reading(os.environ[name])), None)
 
-    def _keeps_one(self, module: ModuleType, file: str) -> bool:
-        if any(map(self._is_reading, _values_in(vars(module), module.__name__, DEEPEST_MEMBER))):
+    def _keeps_one(self, module: ModuleType, file: str, project: set[str]) -> bool:
+        if any(map(self._is_reading, _values_in(vars(module), module.__name__, project, DEEPEST_MEMBER))):
             return True
         with contextlib.suppress(OSError):
             return is_test_code(file) and bool(ASSIGNS_THE_TIME.search(b"\n" + Path(file).read_bytes()))
@@ -71,16 +73,26 @@ class ClockReadings:
         )
 
 
-def _values_in(members: Any, module: str, depth: int) -> Iterator[object]:
+def _attributes_of(instance: object) -> dict[str, object]:
+    """Calls none of the instance's own code, which a lazy proxy has in its `__dict__` property."""
+    store = next((vars(base)["__dict__"] for base in type(instance).__mro__ if "__dict__" in vars(base)), None)
+    return store.__get__(instance) if isinstance(store, (GetSetDescriptorType, MemberDescriptorType)) else {}
+
+
+def _values_in(members: Any, module: str, project: set[str], depth: int) -> Iterator[object]:
     """Goes by exact types, since anything else might be a proxy that acts when it is touched."""
     for name, value in list(members.items() if hasattr(members, "items") else enumerate(members)):
         if type(name) is str and name.startswith("__"):
             continue
         if type(value) in (dict, list, tuple):
             if depth and len(value) <= MOST_MEMBERS:
-                yield from _values_in(value, module, depth - 1)
+                yield from _values_in(value, module, project, depth - 1)
         elif type(value) is type:
             if depth and value.__module__ == module:
-                yield from _values_in(vars(value), module, depth - 1)
+                yield from _values_in(vars(value), module, project, depth - 1)
+        elif type(value) is SimpleNamespace or (type(type(value)) is type and type(value).__module__ in project):
+            if depth:
+                yield from _values_in(_attributes_of(value), module, project, depth - 1)
+            yield value
         elif type(value) is not FunctionType:
             yield value

@@ -12,12 +12,15 @@ import threading
 import warnings
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from types import CodeType
 from typing import Any
 
 import pytest
 
+from ..origins import is_project_code
 from ..output import captures, identity, open_descriptors
 from .draws import Draws
+from .variables import VariableReads
 
 # Readers whose view of the worker is put right after a fork, or does not outlast the call.
 HARMLESS_READERS = {
@@ -35,13 +38,13 @@ START_HOOKS = {"pytest_configure", "pytest_sessionstart"}
 END_HOOKS = {"pytest_unconfigure", "pytest_sessionfinish"}
 
 
-def _reader() -> str | None:
-    """The file whose code is reading a watched value, unless it is harmless."""
+def _reader() -> CodeType | None:
+    """The code that is reading a watched value, unless it is harmless."""
     frame = sys._getframe(2)
     while frame.f_back and frame.f_globals.get("__name__", "").partition(".")[0] in GO_BETWEENS:
         frame = frame.f_back
     harmless = frame.f_globals.get("__name__", "").partition(".")[0] in HARMLESS_READERS
-    return None if harmless else Path(frame.f_code.co_filename).name
+    return None if harmless else frame.f_code
 
 
 class Watch:
@@ -49,19 +52,25 @@ class Watch:
 
     def __init__(self, will_fork: bool) -> None:
         self.variables: dict[str, str] = {}  # Each one that was read, with its first reader.
-        self._worker_reader: str | None = None
+        self._worker_reader: CodeType | None = None
         self._temporary_paths: list[str] = []
+        self._registrations: list[str] = []
         self._inherited = {identity(descriptor) for descriptor in open_descriptors()} if can_fork() else set()
         self._patches = pytest.MonkeyPatch()
         self._draws = Draws(self._patches) if will_fork else None
+        self._reads = VariableReads(self._patches, _reader) if will_fork else None
         if will_fork:
-            self._watch_variables()
             self._watch_worker_input()
             self._watch_temporary_paths()
+            self._watch_registrations(pytest.Config, "add_cleanup", "a clean-up for the session")
+            if hasattr(os, "register_at_fork"):
+                self._watch_registrations(os, "register_at_fork", "a handler for forks")
 
     def stop(self, items: list[pytest.Item]) -> None:
         if self._draws:
             self._draws.stop(items)
+        if self._reads:
+            self.variables = self._reads.readers()
         self._patches.undo()
 
     def drawn(self, config: pytest.Config) -> tuple[str, str] | None:
@@ -104,7 +113,7 @@ class Watch:
         if captures(config) is None or not knows_factory:
             yield f"Muster does not know how to fork pytest {pytest.__version__}"
         if self._worker_reader:
-            yield f"{self._worker_reader} asked which worker it is in before any test ran"
+            yield f"{Path(self._worker_reader.co_filename).name} asked which worker it is in before any test ran"
         if "PYTEST_XDIST_WORKER" in self.variables:
             yield f"{self.variables['PYTEST_XDIST_WORKER']} read PYTEST_XDIST_WORKER before any test ran"
         if any(os.path.lexists(path) for path in self._temporary_paths):
@@ -115,21 +124,10 @@ class Watch:
             yield "collection left shared memory"
         if any(signal.getitimer(timer)[0] for timer in (signal.ITIMER_REAL, signal.ITIMER_VIRTUAL, signal.ITIMER_PROF)):
             yield "collection left a timer running"
+        yield from self._registrations
         yield from _paired_hooks(config)
         if _threads_remain():
             yield "collection left a thread running"
-
-    def _watch_variables(self) -> None:
-        variables = self.variables
-
-        class WatchedEnvironment(type(os.environ)):  # type: ignore[misc]
-            def __getitem__(self, name: str) -> Any:
-                reader = _reader()
-                if reader:
-                    variables.setdefault(name, reader)
-                return super().__getitem__(name)
-
-        self._patches.setattr(os.environ, "__class__", WatchedEnvironment)
 
     def _watch_worker_input(self) -> None:
         watch = self
@@ -140,6 +138,18 @@ class Watch:
                 raise AttributeError("'Config' object has no attribute 'workerinput'")
 
         self._patches.setattr(pytest.Config, "workerinput", Absent(), raising=False)
+
+    def _watch_registrations(self, owner: object, name: str, what: str) -> None:
+        """Such a callback of the project's would run where a single process never calls it, or once too often."""
+        register = getattr(owner, name)
+
+        def note_and_register(*arguments: Any, **options: Any) -> Any:
+            file = sys._getframe(1).f_code.co_filename
+            if is_project_code(file):
+                self._registrations.append(f"{Path(file).name} registered {what}")
+            return register(*arguments, **options)
+
+        self._patches.setattr(owner, name, note_and_register)
 
     def _watch_temporary_paths(self) -> None:
         def noting(make: Callable[..., Any]) -> Callable[..., Any]:
