@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "platform/system.h"
+#include "runners/dotnet/build/evaluation_cache.h"
 #include "runners/dotnet/build/launch_profile.h"
 #include "runners/dotnet/build/runtime.h"
 #include "runners/dotnet/build/test_module.h"
@@ -65,8 +66,7 @@ bool lacks_listing_target(const std::string& error) {
   return contains(error, "MSB4057") && contains(error, "MusterList") && !contains(error, ".csproj");
 }
 
-/// Returns the command that it ran. Throws Error, beginning with `failure`, unless that succeeds.
-Build run_msbuild(const Suite& suite, const fs::path& project, Strings arguments, const std::string& failure) {
+platform::Command msbuild_command(const Suite& suite, const fs::path& project, Strings arguments) {
   platform::Command command{.directory = project.parent_path(), .environment = platform::environment()};
   command.environment.try_emplace("DOTNET_NOLOGO", "1");
   command.arguments = {find_dotnet(direct_launcher(), command.environment, project.filename().string()).string()};
@@ -78,11 +78,19 @@ Build run_msbuild(const Suite& suite, const fs::path& project, Strings arguments
       arguments.push_back("-p:" + property);
   }
   command.arguments.insert(command.arguments.end(), arguments.begin(), arguments.end());
+  return command;
+}
+
+/// Returns its errors.
+Strings run_msbuild(const platform::Command& command) {
   const platform::Completed done = platform::run_to_end(command);
   Strings errors = done.status.succeeded() ? Strings() : errors_in(done.output);
   std::erase_if(errors, lacks_listing_target);
+  return errors;
+}
+
+void throw_if_any(const Strings& errors, const std::string& failure) {
   if (!errors.empty()) throw InputError(fmt::format("{}:\n{}", failure, join(errors, "\n")));
-  return {command.directory.string(), command.arguments};
 }
 
 /// As a program gets them from one line of text, where double quotes keep spaces.
@@ -115,8 +123,8 @@ void start_as_program(ProjectOutput& output, const std::string& run_arguments, c
   output.uses_testing_platform = true;
 }
 
-ProjectOutput read_output(const fs::path& file) {
-  const Strings fields = split(read_file(file), '\x1F');
+ProjectOutput read_output(const std::string& properties) {
+  const Strings fields = split(properties, '\x1F');
   ProjectOutput output{.project = path_in(fields.at(0)),
                        .framework = fields.at(1),
                        .assembly = path_in(fields.at(2)),
@@ -138,24 +146,62 @@ ProjectOutput read_output(const fs::path& file) {
   return output;
 }
 
-std::vector<ProjectOutput> list_outputs(const Suite& suite, const fs::path& project) {
+/// What MSBuild says in one run of the listing's target.
+struct Answer {
+  Strings errors;
+  Strings test_projects;
+  Strings unrestored_projects;
+  std::optional<std::vector<EvaluationInput>> inputs;  ///< If they decide the rest.
+};
+
+Answer ask_msbuild(platform::Command command, bool watches) {
   const platform::TemporaryFolder folder;
   const fs::path targets = folder.path() / "muster.targets";
   write_file(targets, listing_targets);
-  // Only properties are read, so the search for source files is spared.
-  run_msbuild(suite, project,
-              {"msbuild", "-maxCpuCount:1", "-target:MusterList", "-p:EnableDefaultItems=false",
-               "-p:CustomBeforeMicrosoftCommonTargets=" + targets.string(),
-               "-p:CustomBeforeMicrosoftCommonCrossTargetingTargets=" + targets.string()},
-              "MSBuild cannot read " + project.string());
-  std::vector<ProjectOutput> outputs;
+  command.arguments.push_back("-p:CustomBeforeMicrosoftCommonTargets=" + targets.string());
+  command.arguments.push_back("-p:CustomBeforeMicrosoftCommonCrossTargetingTargets=" + targets.string());
+
+  EvaluationWatcher watcher(folder.path(), fs::weakly_canonical(command.arguments.front()).parent_path());
+  std::optional<platform::Tracer> tracer;
+  if (watches) command.tracer = tracer.emplace([&](const platform::Access& access) { watcher.see(access); }).handle();
+  Answer answer{.errors = run_msbuild(command)};
+  tracer.reset();
+  if (watches) answer.inputs = watcher.inputs();
+
   for (const fs::directory_entry& entry : fs::directory_iterator(folder.path())) {
-    if (entry.path().extension() == ".found") outputs.push_back(read_output(entry.path()));
-    // Packages say whether a project holds tests, so one without them would be left out unnoticed.
-    if (entry.path().extension() == ".unrestored") {
-      throw InputError(fmt::format("{} has not been built", trim(read_file(entry.path()))), "leave out --no-build");
-    }
+    if (entry.path().extension() == ".found") answer.test_projects.push_back(read_file(entry.path()));
+    if (entry.path().extension() == ".unrestored") answer.unrestored_projects.push_back(read_file(entry.path()));
   }
+  return answer;
+}
+
+/// The properties of each test project, as the listing's target writes them.
+Strings evaluate(const Suite& suite, const fs::path& project) {
+  // Only properties are read, so the search for source files is spared.
+  platform::Command command = msbuild_command(
+      suite, project, {"msbuild", "-maxCpuCount:1", "-target:MusterList", "-p:EnableDefaultItems=false"});
+  // Telemetry would take time, and write files that count as inputs.
+  command.environment["DOTNET_CLI_TELEMETRY_OPTOUT"] = "1";
+  const EvaluationCache cache(command, listing_targets);
+  if (std::optional<Evaluation> kept = cache.load()) return std::move(kept->test_projects);
+
+  const bool watches = platform::why_tracing_is_impossible().empty();
+  Answer answer = ask_msbuild(command, watches);
+  // A watched program cannot gain privileges, as Snap's `dotnet` must.
+  if (watches && !answer.errors.empty()) answer = ask_msbuild(command, false);
+  throw_if_any(answer.errors, "MSBuild cannot read " + project.string());
+  // Packages say whether a project holds tests, so one without them would be left out unnoticed.
+  if (!answer.unrestored_projects.empty()) {
+    throw InputError(fmt::format("{} has not been built", trim(answer.unrestored_projects.front())),
+                     "leave out --no-build");
+  }
+  if (answer.inputs) cache.store({answer.test_projects, std::move(*answer.inputs)});
+  return std::move(answer.test_projects);
+}
+
+std::vector<ProjectOutput> list_outputs(const Suite& suite, const fs::path& project) {
+  std::vector<ProjectOutput> outputs;
+  for (const std::string& properties : evaluate(suite, project)) outputs.push_back(read_output(properties));
   std::ranges::sort(outputs, {}, &ProjectOutput::assembly);
   return outputs;
 }
@@ -194,8 +240,9 @@ std::vector<ProjectOutput> build_test_projects(const Suite& suite, const TargetO
     // A project's other target frameworks may not build on this machine.
     if (suite.options.contains("framework") && !is_solution(project))
       arguments.insert(arguments.end(), {"--framework", suite.options.at("framework")});
-    Build build = run_msbuild(suite, project, std::move(arguments), project.filename().string() + " did not build");
-    if (options.builds != nullptr) options.builds->push_back(std::move(build));
+    const platform::Command command = msbuild_command(suite, project, std::move(arguments));
+    throw_if_any(run_msbuild(command), project.filename().string() + " did not build");
+    if (options.builds != nullptr) options.builds->push_back({command.directory.string(), command.arguments});
   }
   std::vector<ProjectOutput> outputs = list_outputs(suite, project);
   if (outputs.empty()) {
