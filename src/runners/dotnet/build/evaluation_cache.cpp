@@ -45,9 +45,9 @@ fs::path file_for(const platform::Command& command) {
 
 EvaluationCache::EvaluationCache(const platform::Command& command, std::string_view targets)
     : file_(file_for(command)),
-      key_(sha256(encode_struct(Circumstances{version(), std::string(targets), command.environment,
-                                              platform::machine_facts(), platform::host_name(),
-                                              local_and_universal_year()}))) {}
+      key_(sha256(
+          encode_struct(Circumstances{version(), std::string(targets), command.environment, platform::machine_facts(),
+                                      platform::host_name(), local_and_universal_year()}))) {}
 
 std::optional<Evaluation> EvaluationCache::load() const {
   try {
@@ -55,8 +55,7 @@ std::optional<Evaluation> EvaluationCache::load() const {
     const std::string_view bytes = std::string_view(stored).substr(std::min(key_.size(), stored.size()));
     if (!stored.starts_with(seal(bytes))) return std::nullopt;
     auto evaluation = decode_struct<Evaluation>(bytes);
-    if (!std::ranges::all_of(evaluation.inputs, is_as_it_was))
-      return std::nullopt;
+    if (!std::ranges::all_of(evaluation.inputs, is_as_it_was)) return std::nullopt;
     return evaluation;
   } catch (const Error&) {
     return std::nullopt;

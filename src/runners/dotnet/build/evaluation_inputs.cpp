@@ -72,13 +72,13 @@ bool calls_changing_function(const std::string& file) {
   }
   constexpr std::array marks{"datetime]::",   "datetimeoffset]::", "guid]::newguid", "guid]::createversion7",
                              "tempfilename(", "randomfilename(",   "tickcount",      "workingset",
-                             "]::processid",  "accesstime",        "accessedtime",   "]::getlastwritetime",
-                             "]::getcreationtime"};
+                             "accesstime",    "accessedtime",      "writetime",      "creationtime"};
   return std::ranges::any_of(marks, [&](const char* mark) { return contains(text, mark); });
 }
 
-/// A library from outside the SDK holds a task or a resolver, which may do anything.
+/// A device or a pipe may give anything, and so may the task or resolver in a library from outside the SDK.
 bool may_vary_by_itself(const std::string& file) {
+  if (fs::is_other(file)) return file != "/dev/null";
   return fs::is_regular_file(file) && (lower(file).ends_with(".dll") || calls_changing_function(file));
 }
 
@@ -99,6 +99,7 @@ void EvaluationWatcher::see(const platform::Access& access) noexcept {
     switch (access.act) {
       case Act::own_socket:
       case Act::remark:
+      case Act::interrupted:  // .NET repeats such a call, and it is seen then.
         return;
       case Act::connect:
         // The C library tries the socket of a name service that is seldom there.
@@ -106,7 +107,6 @@ void EvaluationWatcher::see(const platform::Access& access) noexcept {
         [[fallthrough]];
       case Act::escape:
       case Act::hindered:
-      case Act::interrupted:
         has_unseen_inputs_ = true;
         return;
       default:

@@ -185,7 +185,9 @@ Strings evaluate(const Suite& suite, const fs::path& project) {
   const EvaluationCache cache(command, listing_targets);
   if (std::optional<Evaluation> kept = cache.load()) return std::move(kept->test_projects);
 
-  const bool watches = platform::why_tracing_is_impossible().empty();
+  // This variable lets a project call any function, such as that of a clock.
+  const bool watches = !command.environment.contains("MSBUILDENABLEALLPROPERTYFUNCTIONS") &&
+                       platform::why_tracing_is_impossible().empty();
   Answer answer = ask_msbuild(command, watches);
   // A watched program cannot gain privileges, as Snap's `dotnet` must.
   if (watches && !answer.errors.empty()) answer = ask_msbuild(command, false);
