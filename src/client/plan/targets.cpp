@@ -16,12 +16,18 @@ namespace muster::client {
 namespace {
 
 [[noreturn]] void refuse_missing(const fs::path& target, const fs::path& project) {
+  const std::string name = name_for(target, project);
+  // As in `dotnet test -v normal`.
+  if (std::ranges::count(split("q quiet m minimal n normal d detailed diag diagnostic", ' '), name) > 0) {
+    throw InputError("there is no file or folder " + name,
+                     "-v takes no level: use -v for every test's output, or -q for less");
+  }
   Strings neighbours;
   std::error_code no_folder;
   for (const auto& entry : fs::directory_iterator(target.parent_path(), no_folder))
     neighbours.push_back(entry.path().filename().string());
   const std::string hint = suggestion(target.filename().string(), neighbours);
-  throw InputError("there is no file or folder " + name_for(target, project),
+  throw InputError("there is no file or folder " + name,
                    hint.ends_with('?') ? hint : "build it first, or correct the path");
 }
 

@@ -203,6 +203,7 @@ def test_everyday_options_work_and_the_rest_name_their_equivalent(muster, log):
     options = ["--blame-hang-timeout", "500ms", "--filter", "ClassName=Store.Disk", "-e", "SAVING_MS=600000"]
     assert muster.run(install_kind(muster, "Store"), *options).expect(1).outcomes == {"Store.Disk.Saves": "timed_out"}
     assert "muster list" in muster.run("--list-tests").expect(2).err
+    assert "-v takes no level" in muster.run("-v", "normal").expect(2).err
     assert "no logger" in muster.run("--logger", "teamcity").expect(2).err
     muster.write("test_a.py", "def test_a(): pass")
     assert "is for .NET tests" in muster.run("test_a.py", "-f", "net8.0").expect(2).err
