@@ -76,6 +76,13 @@ fs::path framework_host(Launcher& launcher, const TestModule& module, const std:
   return fs::exists(own) ? own : folder / ("testhost" + ending);
 }
 
+/// A self-contained assembly brings the runtime of one system.
+void throw_unless_own_runtime_fits(const TestModule& module) {
+  if (fs::exists(module.folder() / (platform::is_windows ? "hostpolicy.dll" : "libhostpolicy.so"))) return;
+  throw Unavailable(module.title() + " is self-contained, and built for another system",
+                    "run it on an agent of that system, or build it with another RuntimeIdentifier");
+}
+
 Strings framework_command_line(Launcher& launcher, const TestModule& module, const std::string& architecture,
                                const StringMap& environment) {
   Strings words;
@@ -99,7 +106,10 @@ Strings host_command_line(Launcher& launcher, const TestModule& module, const st
   if (module.needs_net_framework()) return framework_command_line(launcher, module, architecture, environment);
   const bool is_own_host = module.protocol == Protocol::testing_platform;
   const fs::path configuration = module.beside(".runtimeconfig.json");
-  if (is_own_host && platform::file_holds(configuration, "\"includedFrameworks\"")) return {module.beside("").string()};
+  if (platform::file_holds(configuration, "\"includedFrameworks\"")) {
+    throw_unless_own_runtime_fits(module);
+    if (is_own_host) return {module.beside("").string()};
+  }
 
   Strings words{find_dotnet_for(launcher, architecture, environment, module.file.filename().string()).string(), "exec",
                 "--runtimeconfig", configuration.string()};

@@ -7,6 +7,18 @@
 #include "platform/conventions.h"
 
 namespace muster::dotnet {
+namespace {
+
+/// On Windows, adapters write "file:///C:/a", data collectors "file://C:/a", and both "file://server/share".
+std::string path_in_address(const std::string& address) {
+  constexpr std::string_view scheme = "file://";
+  if (!address.starts_with(scheme)) return address;
+  std::string rest = address.substr(scheme.size());
+  if (!platform::is_windows || rest.find(':') == 1) return rest;
+  return rest.starts_with('/') ? rest.substr(1) : "//" + rest;
+}
+
+}  // namespace
 
 // Older adapters give only a full name, and newer ones add the types of a method's parameters.
 void complete_names(FoundTest& test) {
@@ -62,12 +74,10 @@ std::string join_selectors(const std::vector<const FoundTest*>& tests) {
 }
 
 void read_attachment_sets(const Json& sets, Strings& files) {
-  constexpr std::string_view scheme = platform::is_windows ? "file:///" : "file://";
   for (const Json& set : sets) {
     for (const Json& attachment : field(set, "Attachments")) {
-      const std::string uri = text_field(attachment, "Uri");
       // .NET writes the address as it was given, which may or may not have been escaped.
-      const std::string path = uri.starts_with(scheme) ? uri.substr(scheme.size()) : uri;
+      const std::string path = path_in_address(text_field(attachment, "Uri"));
       files.push_back(fs::exists(path) ? path : percent_decode(path));
     }
   }
