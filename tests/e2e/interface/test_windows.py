@@ -7,6 +7,7 @@ import re
 import shutil
 import signal
 import subprocess
+from contextlib import closing
 from pathlib import Path
 
 import dotnet_projects
@@ -417,17 +418,23 @@ def test_pytest(muster, lab, windows, wine):
     windows.env["PYTHONPATH"] = PYTHON + r"\lib\python3.12\site-packages"
     windows.join(lab, slots=2)
     muster.write("test_sample.py", PYTEST_SUITE)
-    result = lab.run("--timeout", "5s").expect(1)
+    # The desk has another version of Python, which the suite would otherwise ask for.
+    result = lab.run("--timeout", "5s", "--require", "python=3.12").expect(1)
     assert list(result.outcomes.values()) == ["passed", "failed", "skipped", "crashed", "timed_out", "passed"]
     assert "some output" in output_of(result, "test_sample.py::test_fails")
     assert result.errors == [] and wine.processes("python.exe") == []
 
 
-@pytest.mark.parametrize("set_up", dotnet_projects.SET_UPS)
-def test_dotnet(muster, lab, windows, set_up):
-    windows.add_to_path(r"C:\tools\dotnet\dotnet")
+def allow_dotnet(windows, with_sdk=True):
+    if with_sdk:
+        windows.add_to_path(r"C:\tools\dotnet\dotnet")
     # In wine 8 a .NET thread does not survive its second exception, and the optimising compiler throws some itself.
     windows.env["DOTNET_JITMinOpts"] = "1"
+
+
+@pytest.mark.parametrize("set_up", dotnet_projects.SET_UPS)
+def test_dotnet(muster, lab, windows, set_up):
+    allow_dotnet(windows)
     windows.join(lab)
     options = [
         "--filter",
@@ -440,3 +447,65 @@ def test_dotnet(muster, lab, windows, set_up):
     result = lab.run(dotnet_projects.install(muster, set_up), *options).expect(1)
     assert result.outcomes == {"Sample.Basics.Passes": "passed", "Sample.Basics.Fails": "failed"}, result.text
     assert "went wrong" in result.text and result.errors == []
+
+
+WITHOUT_RUNTIMES = shutil.ignore_patterns("Alone*")
+PASSES = {f"Sample.Basics.{name}": "passed" for name in ("Passes", "MayFail", "MayCrash", "MayHang")}
+
+
+@pytest.mark.parametrize("project", ["Classic", "Xunit3", "Alone64"])
+def test_a_whole_dotnet_assembly_with_a_crash_and_a_hang(windows, wine, project):
+    allow_dotnet(windows, with_sdk=project != "Alone64")
+    assembly = dotnet_projects.install_for_windows(windows, project)
+    assert windows.run(assembly).expect(0).outcomes == PASSES
+    result = windows.run(assembly, "-e", "FAULT=crash").expect(1)
+    assert result.outcomes == {**PASSES, "Sample.Basics.MayCrash": "crashed"}, result.text
+    result = windows.run(assembly, "-e", "FAULT=hang", "--filter", "Name=MayHang", "--timeout", "3s").expect(1)
+    assert result.outcomes == {"Sample.Basics.MayHang": "timed_out"}, result.text
+    assert wine.processes("dotnet.exe") == wine.processes(f"{project}.exe") == []
+
+
+def test_a_32_bit_dotnet_program(tmp_path):
+    with closing(Wine(tmp_path, with_32_bits=True)) as wine, closing(WindowsUser(wine, "user")) as windows:
+        assembly = dotnet_projects.install_for_windows(windows, "Alone32")
+        result = windows.run(assembly, "-e", "FAULT=fail").expect(1)
+    assert result.outcomes == {**PASSES, "Sample.Basics.MayFail": "failed"} and "in 32 bits" in result.text
+
+
+def test_a_dotnet_program_for_windows_passes_over_linux(muster, lab, windows):
+    assembly = dotnet_projects.install_for_windows(muster, "Alone64")
+    assert "built for another system" in muster.run(assembly).expect(3).text
+    lab.add_agent("linux", hide=muster.project)
+    allow_dotnet(windows, with_sdk=False)
+    windows.join(lab)
+    result = lab.run(assembly).expect(0)
+    assert result.outcomes == PASSES and {test["agent"] for test in result.report["tests"]} == {"win"}
+
+
+def test_a_dotnet_projects_own_collector(muster, lab, windows):
+    allow_dotnet(windows)
+    windows.join(lab)
+    shutil.copytree(dotnet_projects.for_windows(), muster.project, dirs_exist_ok=True, ignore=WITHOUT_RUNTIMES)
+    lab.run("Classic", "--no-build", "--collect", "XPlat Code Coverage;Include=[Library]*").expect(0)
+    lines = next(muster.project.rglob("coverage.lcov")).read_text().splitlines()
+    assert {"DA:8,0", "DA:9,1"} <= set(lines)
+
+
+def test_net_framework_gets_vstests_x86_host(muster, lab, windows):
+    """Wine has no .NET Framework, so the host can only fail to start."""
+    allow_dotnet(windows)
+    windows.env["WINEDEBUG"] = "-all,trace+process"
+    agent = windows.join(lab)
+    assert lab.list_agents()["win"]["attributes"]["dotnet_framework"] == ["windows"]
+    assert lab.run(dotnet_projects.install_kind(muster, "Store", "net472")).expect(1).tests == {}
+    assert "testhost.net472.x86.exe" in agent.text
+
+
+def test_msbuild_reads_a_project(windows):
+    allow_dotnet(windows)
+    shutil.copytree(dotnet_projects.for_windows(), windows.project, dirs_exist_ok=True, ignore=WITHOUT_RUNTIMES)
+    restored = json.loads((windows.project / "Classic" / "obj" / "project.assets.json").read_text())
+    (windows.folder / "packages").symlink_to(restored["project"]["restore"]["packagesPath"])
+    windows.env["NuGetPackageRoot"] = windows.wine.path_of(windows.folder / "packages") + "\\"
+    result = windows.run("Classic", "--no-build", "-p:VSTestTestCaseFilter=Name=Passes").expect(0)
+    assert result.outcomes == {"Sample.Basics.Passes": "passed"}

@@ -61,6 +61,12 @@ def kinds():
     return built(FIXTURES / "dotnet_kinds", "kinds")
 
 
+@functools.cache
+def for_windows():
+    """The folder of a built solution with programs that are built for Windows."""
+    return built(FIXTURES / "dotnet_windows", "windows")
+
+
 def install(muster, set_up, scripted=False):
     """Copies a project's output into the user's folder, and returns its assembly's path from there."""
     shutil.copytree(solution(scripted) / set_up / "bin" / "Debug" / "net10.0", muster.project / set_up)
@@ -69,6 +75,11 @@ def install(muster, set_up, scripted=False):
 
 def install_kind(muster, project, framework="net10.0"):
     shutil.copytree(kinds() / project / "bin" / "Debug" / framework, muster.project / project)
+    return f"{project}/{project}.dll"
+
+
+def install_for_windows(muster, project):
+    shutil.copytree(for_windows() / project / "bin" / "Debug" / "net10.0", muster.project / project)
     return f"{project}/{project}.dll"
 
 

@@ -18,8 +18,13 @@ GOOGLETEST = Path("/usr/src/googletest/googletest")
 class Wine:
     """It sees only its drive C:, so whatever else a test uses there has been shipped."""
 
-    def __init__(self, folder):
+    def __init__(self, folder, with_32_bits=False):
         self.space = Namespace(folder / "namespace")
+        if with_32_bits:
+            layers = f"lowerdir=/usr/lib:{TOOLS}/windows/wine32/usr/lib"
+            self.space.run("mount", "--types", "overlay", "--options", layers, "overlay", "/usr/lib")
+        # A heap at a random address can cover the page that Windows programs share, and the process then cannot start.
+        self.launcher = [*self.space.prefix, "setarch", "--addr-no-randomize"]
         self.prefix = folder / "prefix"
         self.drive = self.prefix / "drive_c"
         self.env = {
@@ -27,7 +32,7 @@ class Wine:
             "HOME": str(folder),
             "LANG": "C.UTF-8",
             "WINEPREFIX": str(self.prefix),
-            "WINEDEBUG": "-all",
+            "WINEDEBUG": "-all,err+virtual",
             "WINEDLLOVERRIDES": "mscoree,mshtml,winemenubuilder.exe=",
         }
         self.prefix.mkdir()
@@ -43,7 +48,7 @@ class Wine:
 
     def call(self, *command):
         quiet = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.DEVNULL)
-        subprocess.run([*self.space.prefix, *command], env=self.env, check=True, timeout=300, **quiet)
+        subprocess.run([*self.launcher, *command], env=self.env, check=True, timeout=300, **quiet)
 
     def path_of(self, path):
         return "C:\\" + str(path.relative_to(self.drive)).replace("/", "\\")
@@ -88,7 +93,7 @@ class WindowsUser(Muster):
 
     def start(self, *arguments, cwd=None, env=None, report_file=None):
         words = [self.wine.path_of(word) if isinstance(word, Path) else str(word) for word in arguments]
-        command = [*self.wine.space.prefix, "wine", self.program, *words]
+        command = [*self.wine.launcher, "wine", self.program, *words]
         stem = self.folder / f"command-{len(self.started)}"
         environment = {**self.env, **(env or {})}
         self.started.append(Running(command, stem, report_file, cwd=cwd or self.project, env=environment))
