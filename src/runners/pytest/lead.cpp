@@ -256,7 +256,7 @@ std::string Lead::why_not_fork(const Slot& slot) const {
     }
   }
   if (traces_.are_parameters && !has_repeated_a_test_) return "";
-  if (traces_.suits_one_fork && !has_forked_) return "";
+  if (traces_.suits_one_fork && !has_forked_ && !slot.environment.contains(unit_variable)) return "";
   return traces_.is_only_drawn && names_hold_draws_ ? "" : traces_.hazard;
 }
 

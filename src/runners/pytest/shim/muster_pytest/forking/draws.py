@@ -47,8 +47,11 @@ def _callers() -> Iterator[FrameType]:
 
 def _reader_of_random_files() -> str | None:
     """Goes by the source, since a stand-in for `open` would be kept by every library that copies it."""
+    from ..reuse.remarks import Bracket
+
     for _, file in project_modules():
-        with contextlib.suppress(OSError):
+        # `--changed` must not take this for a test's reading of the whole file.
+        with contextlib.suppress(OSError), Bracket(f"load {file}"):
             source = Path(file).read_bytes() if file.endswith(".py") else b""
             if any(name in source for name in RANDOM_FILES):
                 return Path(file).name

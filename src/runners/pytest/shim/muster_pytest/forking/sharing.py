@@ -57,7 +57,7 @@ class Watch:
         self._registrations: list[str] = []
         self._inherited = {identity(descriptor) for descriptor in open_descriptors()} if can_fork() else set()
         self._patches = pytest.MonkeyPatch()
-        self._draws = Draws(self._patches) if will_fork else None
+        self._draws = Draws(self._patches) if will_fork and can_fork() else None
         self._reads = VariableReads(self._patches, _reader) if will_fork else None
         if will_fork:
             self._watch_worker_input()

@@ -14,6 +14,7 @@ from pathlib import Path
 from posix import scandir, stat, unlink
 from typing import Any
 
+from ..origins import INSTALLED
 from .remarks import Bracket, remark
 
 
@@ -56,7 +57,7 @@ class Imports:
         wrap(getattr(importlib.metadata, "FastPath", None), "children", self._list_distributions)
 
     def _is_projects(self, path: str) -> bool:
-        return (abspath(path) + "/").startswith(self._project) and "-packages" not in path
+        return (abspath(path) + "/").startswith(self._project) and not any(folder in path for folder in INSTALLED)
 
     def _get_code(self, original: Any, loader: Any, name: str) -> Any:
         path = loader.get_filename(name)
