@@ -9,6 +9,7 @@
 
 #include "base/error.h"
 #include "base/overloaded.h"
+#include "model/traits.h"
 
 namespace muster {
 namespace {
@@ -72,6 +73,19 @@ std::string progress_json(const Progress& progress) {
                      json_string(progress.waiting_for), running);
 }
 
+/// One item for each stretch of tests that are shown in the same configuration.
+void append_listed(std::string& items, const TestsListed& listed) {
+  for (auto next = listed.tests.begin(); next != listed.tests.end();) {
+    const std::string configuration = describe(shown_configuration(listed.configuration, next->traits));
+    const std::string project = trait_named(next->traits, project_trait);
+    std::string tests;
+    for (; next != listed.tests.end() && trait_named(next->traits, project_trait) == project; ++next)
+      append_item(tests, "[{},{},{}]", json_string(next->name), next->repetition, next->quarantined);
+    append_item(items, R"({{"source":{},"configuration":{},"tests":[{}]}})", json_string(listed.source),
+                json_string(configuration), tests);
+  }
+}
+
 }  // namespace
 
 std::string json_string(std::string_view text) {
@@ -130,14 +144,7 @@ void RunLog::add_attempt(const AttemptEnded& ended, const std::string& output_ke
 }
 
 void RunLog::add(const RunEvent& event, const std::string& output_key) {
-  std::visit(Overloaded{[&](const TestsListed& listed) {
-                          std::string tests;
-                          for (const ListedTest& test : listed.tests) {
-                            append_item(tests, "[{},{},{}]", json_string(test.name), test.repetition, test.quarantined);
-                          }
-                          append_item(listed_, R"({{"source":{},"configuration":{},"tests":[{}]}})",
-                                      json_string(listed.source), json_string(describe(listed.configuration)), tests);
-                        },
+  std::visit(Overloaded{[&](const TestsListed& listed) { append_listed(listed_, listed); },
                         [&](const AttemptEnded& ended) { add_attempt(ended, output_key); },
                         [&](const Verdict& verdict) {
                           append_item(verdicts_, R"([{},"{}",{}{}])", verdict.test, name_of(verdict.outcome),

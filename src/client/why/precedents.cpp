@@ -4,6 +4,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include "model/traits.h"
+
 namespace muster::client {
 namespace {
 
@@ -20,10 +22,11 @@ Precedents fetch_precedents(Connection& connection, const RunView& view) {
   for (const TestView& test : view.results()) {
     if (!is_failure(test.outcome())) continue;
     const SourceView& source = view.sources[test.source];
+    const StringMap configuration = shown_configuration(source.configuration, test.listed.traits);
     const nlohmann::json entry{{"source", source.name},
                                {"name", test.listed.name},
                                {"parent", view.tests[test.id].listed.name},
-                               {"configuration", muster::describe(source.configuration)}};
+                               {"configuration", muster::describe(configuration)}};
     std::string text = entry.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
     bytes += text.size();
     if (bytes > most_bytes_of_tests_asked || failed.size() == most_precedents_at_once) break;

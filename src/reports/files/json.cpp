@@ -2,6 +2,7 @@
 
 #include "model/recorded_properties.h"
 #include "model/stable_id.h"
+#include "model/traits.h"
 #include "reports/reports.h"
 #include "reports/reuse_tally.h"
 #include "reports/run_log.h"
@@ -43,7 +44,8 @@ Json describe_test(const RunView& view, const TestView& test) {
               {"duration_s", last.duration_s},
               {"agent", test.attempts.empty() ? Json() : Json(last.agent)},
               {"attempts", test.attempts.size()}};
-  for (const auto& [key, value] : source.configuration) object["configuration"][key] = value;
+  for (const auto& [key, value] : shown_configuration(source.configuration, test.listed.traits))
+    object["configuration"][key] = value;
   set_if_any(object, "class", test.listed.group);
   set_if_any(object, "parent", test.parent);
   if (!test.attempts.empty()) {

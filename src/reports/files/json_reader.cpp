@@ -8,6 +8,7 @@
 
 #include "base/crypto.h"
 #include "formats/nesting.h"
+#include "model/traits.h"
 #include "reports/files/html.h"
 
 namespace muster {
@@ -42,7 +43,12 @@ void add_test(const json& test, RunView& view) {
                     test.value("quarantined", false)};
   for (const json& trait : test.value("traits", json::array()))
     listed.traits.push_back({trait.at("name"), trait.at("value")});
-  view.apply(TestsListed{test.value("source", ""), test.value("configuration", StringMap()), {std::move(listed)}});
+  StringMap configuration = test.value("configuration", StringMap());
+  const std::string project = trait_named(listed.traits, project_trait);
+  std::erase_if(configuration, [&](const auto& entry) {
+    return !project.empty() && entry.first == project_key && entry.second == project;
+  });
+  view.apply(TestsListed{test.value("source", ""), std::move(configuration), {std::move(listed)}});
   if (test.contains("attempt_log")) {
     for (const json& attempt : test["attempt_log"]) view.apply(AttemptEnded{id, attempt_in(attempt)});
   } else if (test.value("attempts", 1) > 0) {

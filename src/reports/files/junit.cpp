@@ -2,8 +2,11 @@
 
 #include <fmt/core.h>
 
+#include <map>
+
 #include "formats/xml_writer.h"
 #include "model/recorded_properties.h"
+#include "model/traits.h"
 #include "reports/reports.h"
 
 namespace muster {
@@ -34,11 +37,15 @@ class JUnitWriter {
   JUnitWriter(const RunView& view, std::ostream& out) : view_(view), xml_(out) {}
 
   void write() {
-    std::vector<std::vector<const TestView*>> by_source(view_.sources.size());
-    for (const TestView& test : view_.results()) by_source[test.source].push_back(&test);
+    // By source, and then by Playwright's project.
+    std::map<std::pair<std::size_t, std::string>, std::vector<const TestView*>> suites;
+    for (const TestView& test : view_.results())
+      suites[{test.source, trait_named(test.listed.traits, project_trait)}].push_back(&test);
     xml_.element("testsuites", {}, [&] {
-      for (std::size_t source = 0; source < by_source.size(); ++source)
-        write_source(view_.sources[source], by_source[source]);
+      for (const auto& [key, tests] : suites) {
+        const SourceView& source = view_.sources[key.first];
+        write_source({source.name, shown_configuration(source.configuration, tests.front()->listed.traits)}, tests);
+      }
       write_errors(errors_for_ci(view_));
     });
   }

@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "model/traits.h"
+
 namespace muster::javascript {
 namespace {
 
@@ -13,6 +15,7 @@ TestCase listed_test(const Message& message) {
   const std::string& name = message.text(0);
   if (message.is("file")) return {.name = name, .selector = message.text(1), .group = name, .case_separator = " > "};
   TestCase test{name, message.text(1), message.text(2), message.text(3), {{"Project", message.text(4)}}};
+  if (!message.text(4).empty()) test.properties.push_back({project_trait, message.text(4)});
   for (std::size_t field = 5; field < message.size(); ++field)
     test.properties.push_back({"TestCategory", message.text(field)});
   return test;

@@ -6,6 +6,7 @@
 #include "base/overloaded.h"
 #include "model/plan/plan.h"
 #include "model/run/case_outcomes.h"
+#include "model/traits.h"
 
 namespace muster {
 namespace {
@@ -78,8 +79,12 @@ void RunResults::add(const Phase& phase) {
 
 void RunResults::add(TestsListed& listed) {
   const std::string_view source = keep(listed.source);
-  const std::string_view configuration = keep(describe(listed.configuration));
+  const std::string_view of_source = keep(describe(listed.configuration));
   for (ListedTest& entry : listed.tests) {
+    const std::string_view configuration =
+        trait_named(entry.traits, project_trait).empty()
+            ? of_source
+            : keep(describe(shown_configuration(listed.configuration, entry.traits)));
     Test& test = tests_.emplace_back(Test{{}, std::move(entry.name), source, configuration, entry.quarantined});
     test.position = static_cast<TestId>(tests_.size() - 1);
     identify(test);

@@ -1,7 +1,10 @@
 """The runner for Playwright Test, without a browser. test_conformance.py has the rest."""
 
 import json
+import sqlite3
+from contextlib import closing
 from pathlib import Path
+from xml.etree import ElementTree
 
 import pytest
 from harness import lines_of
@@ -29,6 +32,25 @@ def test_projects_retries_and_attachments_hold_on_an_agent(muster, lab):
     name = "[shop] cart.spec.js > cart (new) > wobbles"
     assert result.outcomes == {name: "flaky"}
     assert "seen" in [Path(file).read_text() for file in result.tests[name]["artifacts"]]
+
+
+@pytest.mark.slow
+def test_reports_show_projects_as_configurations(muster):
+    use_node(muster, "playwright")
+    muster.write("playwright.config.js", "module.exports = { projects: [{ name: 'narrow' }, { name: 'wide' }] }")
+    muster.write("a.spec.js", OPENING + "test('fits', ({}, info) => expect(info.project.name).toBe('wide'))")
+    tests = muster.run("--report", "junit.xml").expect(1).tests
+    projects = ("narrow", "wide")
+    configurations = {name: test["configuration"] for name, test in tests.items()}
+    assert configurations == {f"[{project}] a.spec.js > fits": {"project": project} for project in projects}
+    suites = ElementTree.parse(muster.project / "junit.xml").iter("testsuite")
+    failures = {suite.get("name"): suite.get("failures") for suite in suites}
+    assert failures == {"playwright [project=narrow]": "1", "playwright [project=wide]": "0"}
+    assert muster.run("--failed").expect(1).outcomes == {"[narrow] a.spec.js > fits": "failed"}
+    muster("tests", "slow").expect(0)
+    with closing(sqlite3.connect(next(Path(muster.env["MUSTER_HOME"], "local").glob("*.db")))) as store:
+        stored = {configuration for (configuration,) in store.execute("SELECT configuration FROM results")}
+    assert stored == {f"project={project}" for project in projects}
 
 
 @pytest.mark.slow

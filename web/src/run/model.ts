@@ -198,8 +198,16 @@ export class Run {
 
 const outcomeWords = Object.fromEntries(outcomes.map((outcome) => [outcome, outcome.split("_")]));
 
+/** The name that a test has in all its configurations. A Playwright test's own starts with its project. */
+export function commonName({ name, configuration }: Test): string {
+  const [prefix, project] = /^\[(.*?)\] /.exec(name) ?? [];
+  return prefix && `,${configuration},`.includes(`,project=${project},`) ? name.slice(prefix.length) : name;
+}
+
 export const titleOf = (test: Test) =>
-  test.name + (test.configuration && ` [${test.configuration}]`) + (test.repetition ? ` #${test.repetition}` : "");
+  commonName(test) +
+  (test.configuration && ` [${test.configuration}]`) +
+  (test.repetition ? ` #${test.repetition}` : "");
 
 export const isTroubled = ({ outcome }: Test) => isFailure(outcome) || outcome === "flaky" || outcome === "not_run";
 

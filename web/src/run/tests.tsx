@@ -5,7 +5,7 @@ import { counted, duration, groupBy, isFailure } from "../format";
 import { Badge, Empty, Some, Table, Text } from "../parts";
 import { linkWith } from "../route";
 import { Evidence } from "./evidence";
-import { isTroubled, type Problem, type Run, type Test, titleOf } from "./model";
+import { commonName, isTroubled, type Problem, type Run, type Test, titleOf } from "./model";
 
 interface Props {
   run: Run;
@@ -156,7 +156,7 @@ export function TestList({ run, tests, opened }: Props) {
 export function Grid({ run, tests }: Props) {
   const rows = useMemo(() => {
     const differs = (row: Test[]) => Number(row.some((test) => test.outcome !== row[0].outcome));
-    const all = [...groupBy(tests, (test) => `${test.source}\n${test.name}`).values()];
+    const all = [...groupBy(tests, (test) => `${test.source}\n${commonName(test)}`).values()];
     return all.filter(differs).concat(all.filter((row) => !differs(row)));
   }, [tests]);
   const columns = [...run.configurations].sort();
@@ -166,7 +166,7 @@ export function Grid({ run, tests }: Props) {
         <Table headings={["Test", ...columns.map((column) => column || "No configuration")]}>
           {shown.map((row) => (
             <tr key={row[0].key}>
-              <td class="name">{row[0].name}</td>
+              <td class="name">{commonName(row[0])}</td>
               {columns.map((column) => (
                 <td>
                   {row
