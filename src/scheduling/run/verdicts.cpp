@@ -17,11 +17,34 @@ namespace {
 constexpr Seconds last_words_s = 2;
 constexpr const char* failed_without_set_up = "it failed when the agent that ran the run's set-up had gone";
 
+/// A retry runs a whole file, since a case may need the cases before it, but it is only for those that have not passed.
+/// One that had passed and now fails has done both, and so is flaky. `so_far` is what the earlier attempts earned.
+void narrow_to_retried_cases(Attempt& attempt, const Verdict& so_far) {
+  // A test that counts beside its cases, as a parent of subtests does, is retried as a whole.
+  if (attempt.cases.empty() || attempt.own_outcome != Outcome::not_run) return;
+  std::set<std::string_view> passed;
+  for (const CaseVerdict& one : so_far.cases) {
+    if (is_pass(one.outcome)) passed.insert(one.suffix);
+  }
+  std::erase_if(attempt.cases,
+                [&](const CaseAttempt& one) { return passed.contains(one.suffix) && !is_failure(one.outcome); });
+  attempt.outcome = attempt.cases.empty() ? Outcome::passed : Outcome::not_run;
+  for (CaseAttempt& one : attempt.cases) {
+    if (passed.contains(one.suffix)) {
+      one.outcome = Outcome::flaky;
+      attempt.had_unselected_failure = true;
+    }
+    attempt.outcome = weightier(attempt.outcome, one.outcome);
+  }
+}
+
 }  // namespace
 
 void Verdicts::receive(TestId test, AgentId agent, Attempt attempt, Seconds now) {
   attempt.agent = run_.name_of(agent);
   run_.discovery.select_cases(test, attempt);
+  if (const Outcome so_far = run_.ledger[test].outcome; is_failure(so_far))
+    narrow_to_retried_cases(attempt, run_.ledger.account().verdict_for(test, so_far, {}));
   const std::string why_not_run = attempt.outcome == Outcome::not_run ? attempt.message : "";
   record(test, agent, std::move(attempt));
   judge(test, agent, why_not_run, now);

@@ -70,6 +70,19 @@ def test_a_quarantine_does_not_forgive_missing_coverage(muster, tool):
     assert muster.run("--filter", "other.test.js").expect(0).outcomes == {"other.test.js > passes": "passed"}
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("tool", OPENINGS)
+def test_a_retry_is_for_the_failed_case_and_keeps_what_it_needs(muster, tool):
+    use_node(muster, tool)
+    body = """let isOpen = false;
+    test('opens', () => { isOpen = true });
+    test('wobbles', () => expect(isOpen && process.env.MUSTER_ATTEMPT).toBe('2'));"""
+    muster.write("a.test.js", OPENINGS[tool] + body)
+    tests = muster.run("--retries", "1").expect(0).tests
+    results = {name: (test["outcome"], test["attempts"]) for name, test in tests.items()}
+    assert results == {"a.test.js > opens": ("passed", 1), "a.test.js > wobbles": ("flaky", 2)}
+
+
 def test_jests_projects_and_global_set_up_hold(muster):
     projects = [{"displayName": name, "globals": {"NAME": name}} for name in ("good", "bad")]
     use_node(muster, "jest", jest={"globalSetup": "./set-up.js", "projects": projects})

@@ -65,6 +65,18 @@ def test_only_the_case_that_failed_is_flaky(muster, place):
     assert "it broke" in result.text
 
 
+def test_a_retry_counts_only_for_the_cases_that_had_not_passed(muster):
+    write_files(muster, a=["steady passes", "wobbles fails passes", "tires passes fails", "late skips passes"])
+    tests = muster.run("--retries", "1").expect(0).tests
+    assert {name: (test["outcome"], test["attempts"]) for name, test in tests.items()} == {
+        "a.case > steady": ("passed", 1),
+        "a.case > wobbles": ("flaky", 2),
+        "a.case > tires": ("flaky", 2),
+        "a.case > late": ("passed", 2),
+    }
+    assert "it broke" in tests["a.case > tires"]["message"]
+
+
 @pytest.mark.parametrize("then", ["vanishes", "skips"])
 def test_only_a_pass_clears_a_cases_failure(muster, then):
     write_files(muster, a=["steady passes", f"hides fails {then}"])
