@@ -24,6 +24,7 @@ class Places {
 
   const std::string& project() const { return project_; }
   bool is_in_project(std::string_view path) const;
+  bool is_temporary_folder(std::string_view path) const { return path == temporary_ && path != project_; }
   bool is_above_project(std::string_view path) const;
 
   /// Whether it is a folder that only leads to the project or to Muster's own.

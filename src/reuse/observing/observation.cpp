@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "reuse/observing/chromium.h"
 #include "reuse/observing/written_files.h"
 
 namespace muster::reuse {
@@ -66,6 +67,7 @@ Strings names_in(const std::string& folder, const Places& places) {
 void Observation::see(const Access& access) noexcept {
   const std::scoped_lock lock(mutex_);
   try {
+    if (is_routine_of_chromium(access, places_)) return;
     switch (access.act) {
       case Act::own_socket:
         sockets_.insert(access.subject);

@@ -18,6 +18,8 @@ platform::Command shim_command(const Tool& tool, const Suite& suite, const Slot&
   const fs::path folder = slot.scratch / "node_modules" / "muster";
   fs::create_directories(folder);
   for (const auto& [name, text] : shim_scripts()) write_file(folder / name, text);
+  // Jest lists each folder above its main module until it finds one, and `--changed` would count all their names.
+  write_file(folder / "package.json", "{}");
   platform::Command command{concatenated({"node"}, items_of_option(suite, node_options_option)), suite.directory,
                             slot.environment};
   command.arguments.push_back((folder / fmt::format("{}.cjs", tool.runner)).string());

@@ -1,9 +1,10 @@
 """`--changed` for Go, Cargo, Jest, Vitest and Playwright."""
 
 import json
+import shutil
 
 import pytest
-from harness import lines_of
+from harness import lines_of, need
 from languages import use_cargo, use_go, use_node
 from reusing import edit, failed, ran, reasons
 
@@ -26,7 +27,7 @@ def test_go_runs_the_packages_that_a_change_reaches(muster):
     body = 'data, _ := os.ReadFile("testdata/rate"); if string(data) != "20" { t.Fail() }'
     muster.write("tax/tax_test.go", f'package tax\nimport "os"\n{opening}Rate(t *testing.T) {{ {body} }}')
     data = muster.write("tax/testdata/rate", "20")
-    total, rate = sorted(ran(changed(muster)))
+    rate, total = sorted(ran(changed(muster)))
     assert ran(changed(muster)) == set()
 
     edit(source, "return 1", "return 2")
@@ -53,6 +54,9 @@ def test_cargo_runs_the_programs_that_a_change_reaches(muster):
     result = changed(muster, 1)
     assert ran(result) == failed(result) == {rates}
     data.write_text("20")
+    edit(source, "total(), 1", "total(), 3")
+    assert failed(changed(muster, 1)) == {name for name in everything if name.startswith("doc tests")}
+    edit(source, "total(), 3", "total(), 1")
     edit(source, "{ 1 }", "{ 2 }")
     assert failed(changed(muster, 1)) == everything - {rates}
 
@@ -145,3 +149,37 @@ def test_playwright_runs_when_what_it_reads_changes(muster):
     assert ran(changed(muster)) == set()
     data.write_text("21")
     assert failed(changed(muster, 1)) == {"a.spec.js > reads"}
+
+
+def test_playwright_is_not_reused_if_it_is_to_write_a_report(muster):
+    use_node(muster, "playwright")
+    muster.write("playwright.config.js", "module.exports = { reporter: [['junit', { outputFile: 'junit.xml' }]] }")
+    muster.write("a.spec.js", "require('@playwright/test').test('passes', () => {})")
+    changed(muster)
+    assert reasons(muster) == {"a.spec.js > passes": "it has Playwright write a report"}
+
+
+def test_playwright_with_chromium_runs_when_a_served_page_changes(muster):
+    use_node(muster, "playwright")
+    chromium = shutil.which("chromium")
+    need(chromium, "install chromium")
+    launch = {"executablePath": chromium, "args": ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE localhost"]}
+    settings = {"globalSetup": "./serve.js", "timeout": 0, "use": {"launchOptions": launch}}
+    muster.write("playwright.config.js", f"module.exports = {json.dumps(settings)}")
+    server = """module.exports = async () => {
+      const server = require('http').createServer((_, reply) => reply.end(require('fs').readFileSync('page.html')));
+      await new Promise((resolve) => server.listen(0, '127.0.0.1', resolve));
+      process.env.SHOP = `http://localhost:${server.address().port}`;
+    };"""
+    muster.write("serve.js", server)
+    body = """const { test, expect } = require('@playwright/test');
+    test('greets', async ({ page }) => {
+      await page.goto(process.env.SHOP);
+      expect(await page.textContent('h1')).toBe('open');
+    });"""
+    muster.write("a.spec.js", body)
+    page = muster.write("page.html", "<!doctype html><h1>open</h1>")
+    changed(muster)
+    assert reasons(muster) == {}
+    edit(page, "open", "shut")
+    assert failed(changed(muster, 1)) == {"a.spec.js > greets"}

@@ -3,7 +3,7 @@ const fs = require("node:fs");
 const os = require("node:os");
 const path = require("node:path");
 const { stripVTControlCharacters } = require("node:util");
-const { describe, judge, nameOf, refuse, requireFromProject, send, serve } = require("./agent.cjs");
+const { describe, forbidReuse, judge, nameOf, refuse, requireFromProject, send, serve } = require("./agent.cjs");
 
 /**
  * @typedef {import("@playwright/test/reporter").TestCase} TestCase
@@ -17,6 +17,9 @@ const { describe, judge, nameOf, refuse, requireFromProject, send, serve } = req
  * @property {string} output The project's folder for results.
  * @property {number} count How many tests the project has.
  */
+
+/** The reporters whose work no other program goes on to read. */
+const printers = ["list", "line", "dot", "github", "html", "null", __filename];
 
 /**
  * The command under way. A process runs only one.
@@ -121,6 +124,7 @@ class Reporter {
   onBegin(config, suite) {
     if (slots > 0) fixWorkers(config, Math.min(config.workers, slots));
     if (config.shard) void send("error", "Muster cannot honour Playwright's `shard`", "hint: use Muster's --shard");
+    if (config.reporter.some(([name]) => !printers.includes(name))) forbidReuse("has Playwright write a report");
     if (command.selectors.length === 0) list(suite);
     if (!command.isListing) this.#open = new Set(suite.allTests());
   }
