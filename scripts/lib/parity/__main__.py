@@ -6,6 +6,7 @@ import argparse
 import ctypes
 import os
 import resource
+import shlex
 import subprocess
 import sys
 import tempfile
@@ -112,7 +113,7 @@ def compare(
 
     natives, runs = [], []
     for turn in range(rounds):
-        natives.append(measure(runner.name, runner.command, runner.outcomes, runner.folder, environment))
+        natives.append(measure(runner.name, runner.whole_command, runner.outcomes, runner.folder, environment))
         runs.append(under_muster("Muster, repeat" if turn else "Muster, first run", environment))
     if agents > 0:
         with lab(MUSTER, agents, scratch, environment, runner.folder if far else None) as user:
@@ -131,11 +132,13 @@ def main() -> int:
     parser.add_argument("--agents", type=int, default=0, help="also run on this many agents of one slot")
     parser.add_argument("--far", action="store_true", help="hide the project's folder from the agents")
     parser.add_argument("--rounds", type=int, default=2, help="local runs under each runner; the default is 2")
+    parser.add_argument("--runner", choices=[kind.name for kind in RUNNERS], help="for a project that has several")
+    parser.add_argument("--native", default="", metavar="ARGUMENTS", help="further ones for the project's own runner")
     split = sys.argv.index("--") if "--" in sys.argv else len(sys.argv)
     options = parser.parse_args(sys.argv[1:split])
     if not options.folder.is_dir() or options.rounds < 1:
         parser.error("give a project's folder, and at least one round")
-    runners = (kind(options.folder.resolve()) for kind in RUNNERS)
+    runners = (kind(options.folder.resolve(), shlex.split(options.native)) for kind in RUNNERS if options.runner in (None, kind.name))
     runner = next((runner for runner in runners if runner.recognises()), None)
     if runner is None:
         parser.error(f"{options.folder} holds no project for {' or '.join(kind.name for kind in RUNNERS)}")

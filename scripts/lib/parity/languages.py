@@ -78,7 +78,8 @@ class Jest(NodeFramework):
             path = Path(file["name"]).relative_to(self.folder).as_posix()
             uses: Counter[str] = Counter()
             for case in file["assertionResults"]:
-                name = " > ".join([path, *case["ancestorTitles"], case["title"]])
+                # For a test of types, Vitest's report gives the file as the first title.
+                name = " > ".join([path, *case["ancestorTitles"], case["title"]]).replace(f"{path} > {path}", path, 1)
                 uses[name] += 1
                 outcomes[name if uses[name] == 1 else f"{name} ({uses[name]})", outcome_of(case["status"])] += 1
             if file["status"] == "failed" and not uses:

@@ -16,8 +16,9 @@ class NativeRunner(ABC):
 
     name: str
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, further_arguments: list[str]) -> None:
         self.folder = folder
+        self.further_arguments = further_arguments
 
     @abstractmethod
     def recognises(self) -> bool: ...
@@ -27,6 +28,9 @@ class NativeRunner(ABC):
 
     @abstractmethod
     def outcomes(self, reports: Path) -> Outcomes: ...
+
+    def whole_command(self, reports: Path) -> list[str]:
+        return [*self.command(reports), *self.further_arguments]
 
     def muster_arguments(self, reports: Path) -> list[str]:
         return ["--report", str(reports / "muster.json")]
