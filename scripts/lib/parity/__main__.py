@@ -130,7 +130,9 @@ def main() -> int:
     )
     parser.add_argument("folder", type=Path)
     parser.add_argument("--agents", type=int, default=0, help="also run on this many agents of one slot")
-    parser.add_argument("--far", action="store_true", help="hide the project's folder from the agents")
+    parser.add_argument(
+        "--far", action="store_true", help="hide the project's folder and this machine's ports from the agents"
+    )
     parser.add_argument("--rounds", type=int, default=2, help="local runs under each runner; the default is 2")
     parser.add_argument("--runner", choices=[kind.name for kind in RUNNERS], help="for a project that has several")
     parser.add_argument("--native", default="", metavar="ARGUMENTS", help="further ones for the project's own runner")
@@ -138,7 +140,11 @@ def main() -> int:
     options = parser.parse_args(sys.argv[1:split])
     if not options.folder.is_dir() or options.rounds < 1:
         parser.error("give a project's folder, and at least one round")
-    runners = (kind(options.folder.resolve(), shlex.split(options.native)) for kind in RUNNERS if options.runner in (None, kind.name))
+    runners = (
+        kind(options.folder.resolve(), shlex.split(options.native))
+        for kind in RUNNERS
+        if options.runner in (None, kind.name)
+    )
     runner = next((runner for runner in runners if runner.recognises()), None)
     if runner is None:
         parser.error(f"{options.folder} holds no project for {' or '.join(kind.name for kind in RUNNERS)}")

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import re
 import subprocess
+import sys
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 PATIENCE_S = 60
+OWN_NETWORK = Path(__file__).with_name("own_network.py")
 
 
 @contextmanager
@@ -32,7 +35,10 @@ def serving(command: list[str], log: Path, environment: dict[str, str], ready: s
 def lab(
     muster: str, agents: int, scratch: Path, environment: dict[str, str], hidden: Path | None = None
 ) -> Iterator[dict[str, str]]:
-    """Gives the environment of a user of the lab. The agents see an empty folder in place of `hidden`."""
+    """Gives the environment of a user of the lab.
+
+    With `hidden`, the agents see an empty folder in its place, and each has its own ports for the tests' servers.
+    """
     script = 'mount -t tmpfs none "$0" && exec "$@"'
     far = ["unshare", "--map-root-user", "--mount", "sh", "-c", script, str(hidden)] if hidden else []
     data = ["--data", str(scratch / "controller")]
@@ -44,7 +50,9 @@ def lab(
 
     with ExitStack() as stack:
         command = [muster, "controller", *data, "--listen", "127.0.0.1:0"]
-        stack.enter_context(serving(command, scratch / "controller.log", environment, "listening on"))
+        address = stack.enter_context(serving(command, scratch / "controller.log", environment, "listening on"))
+        if hidden:
+            far += [sys.executable, "-I", str(OWN_NETWORK), re.findall(r":(\d+)", address)[0]]
         joining = with_token("agent")
         for name in (f"agent-{number + 1}" for number in range(agents)):
             command = [muster, "agent", "--data", str(scratch / name), "--name", name, "--slots", "1"]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 import re
 from collections import Counter
 from collections.abc import Iterator
@@ -61,8 +62,9 @@ class NodeFramework(NativeRunner):
         package = self.folder / "package.json"
         return package.exists() and re.search(rf'"@?{self.name}(/test)?"\s*:', package.read_text()) is not None
 
-    def program(self) -> str:
-        return f"node_modules/.bin/{self.name}"
+    def program(self, *variables: str) -> list[str]:
+        """As `npm test` runs it."""
+        return ["env", f"PATH={self.folder}/node_modules/.bin:{os.environ['PATH']}", *variables, self.name]
 
 
 class Jest(NodeFramework):
@@ -70,7 +72,7 @@ class Jest(NodeFramework):
     arguments: tuple[str, ...] = ("--json",)
 
     def command(self, reports: Path) -> list[str]:
-        return [self.program(), *self.arguments, f"--outputFile={reports / 'report.json'}"]
+        return [*self.program(), *self.arguments, f"--outputFile={reports / 'report.json'}"]
 
     def outcomes(self, reports: Path) -> Outcomes:
         outcomes: Outcomes = Counter()
@@ -96,13 +98,7 @@ class Playwright(NodeFramework):
     name = "playwright"
 
     def command(self, reports: Path) -> list[str]:
-        return [
-            "env",
-            f"PLAYWRIGHT_JSON_OUTPUT_NAME={reports / 'report.json'}",
-            self.program(),
-            "test",
-            "--reporter=json",
-        ]
+        return [*self.program(f"PLAYWRIGHT_JSON_OUTPUT_NAME={reports / 'report.json'}"), "test", "--reporter=json"]
 
     def outcomes(self, reports: Path) -> Outcomes:
         def results(suite: dict[str, Any], titles: list[str]) -> Iterator[tuple[str, str]]:
@@ -111,6 +107,7 @@ class Playwright(NodeFramework):
                     project = f"[{test['projectName']}] " if test["projectName"] else ""
                     yield project + " > ".join([*titles, spec["title"]]), outcome_of(test["status"])
             for inner in suite.get("suites", []):
-                yield from results(inner, [*titles, inner["title"]])
+                # Playwright leaves a group without a title out of its tests' names.
+                yield from results(inner, [*titles, inner["title"]] if inner["title"] else titles)
 
         return Counter(results(json.loads((reports / "report.json").read_text()), []))
