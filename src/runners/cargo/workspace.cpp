@@ -46,12 +46,9 @@ StringMap variables_of(const json& package) {
   return variables;
 }
 
-/// Whether the top file of a library has a block of Rust in its comments. Otherwise only rustdoc can tell.
-bool shows_doc_tests(const json& artifact) {
-  const json& target = artifact.at("target");
-  if (!target.value("doctest", false)) return false;
+bool has_rust_in_comments(const fs::path& source) {
   bool is_in_block = false;
-  for (const std::string& line : split(read_file(text_of(target, "src_path")), '\n')) {
+  for (const std::string& line : split(read_file(source), '\n')) {
     const std::string_view text = trim(line);
     if (!text.starts_with("///") && !text.starts_with("//!")) continue;
     const std::string_view comment = trim(text.substr(3));
@@ -59,6 +56,30 @@ bool shows_doc_tests(const json& artifact) {
     if (comment.starts_with("```")) is_in_block = !is_in_block;
   }
   return false;
+}
+
+/// A library's top file, and those of the modules that it declares with no attribute, and so in every build.
+std::vector<fs::path> certain_sources(const fs::path& top) {
+  std::vector<fs::path> sources{top};
+  bool has_attribute = false;
+  for (const std::string& line : split(read_file(top), '\n')) {
+    const std::string_view text = std::string_view(line).substr(line.starts_with("pub ") ? 4 : 0);
+    const std::size_t end = text.find(';');
+    if (!has_attribute && text.starts_with("mod ") && end != std::string_view::npos) {
+      const fs::path source = top.parent_path() / fmt::format("{}.rs", text.substr(4, end - 4));
+      if (std::error_code absent; fs::is_regular_file(source, absent)) sources.push_back(source);
+    }
+    const bool ends_item = end != std::string_view::npos && !line.starts_with("//");
+    has_attribute = line.starts_with("#[") || (has_attribute && !ends_item);
+  }
+  return sources;
+}
+
+/// Whether a library plainly has doc tests. Otherwise only rustdoc can tell.
+bool shows_doc_tests(const json& artifact) {
+  const json& target = artifact.at("target");
+  return target.value("doctest", false) &&
+         std::ranges::any_of(certain_sources(text_of(target, "src_path")), has_rust_in_comments);
 }
 
 class Workspace {

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <future>
 #include <map>
 
 #include "base/crypto.h"
@@ -31,23 +32,32 @@ std::string run_go(const Suite& suite, const Strings& arguments, std::string_vie
                          fmt::format("{} {}", fs::path(suite.target).filename().string(), failure));
 }
 
-std::vector<Package> list_packages(const Suite& suite, const Strings& flags) {
-  const std::string format = "{{if not .ForTest}}{{.ImportPath}}\t{{.Dir}}\t{{range .GoFiles}}{{.}}\t{{end}}{{end}}";
-  const Strings command = concatenated(concatenated({"list", "-test", "-f", format}, flags), {"./..."});
-  std::vector<Package> packages;
-  std::map<std::string, fs::path> main_files;
-  for (const std::string& line : split(run_go(suite, command, "did not build"), '\n')) {
-    const Strings fields = split(line, '\t');
-    if (fields.size() < 3) continue;
-    // A package's own files are named from its folder, and the generated one lies in Go's cache.
-    if (fields[0].ends_with(".test") && fs::path(fields[2]).is_absolute()) {
-      main_files[fields[0]] = fields[2];
-    } else {
-      packages.push_back({fields[0], fields[1]});
-    }
+/// The fields of each line that `go list` prints for all packages. It would otherwise ask git for each program's stamp.
+std::vector<Strings> go_list(const Suite& suite, const Strings& options, const Strings& flags) {
+  const Strings command = concatenated(concatenated({"list", "-buildvcs=false"}, options), flags);
+  std::vector<Strings> lines;
+  for (const std::string& line : split(run_go(suite, concatenated(command, {"./..."}), "did not build"), '\n')) {
+    if (Strings fields = split(line, '\t'); fields.size() >= 2) lines.push_back(std::move(fields));
   }
-  for (Package& package : packages) package.main_file = main_files[package.import_path + ".test"];
+  return lines;
+}
+
+std::vector<Package> list_packages(const Suite& suite, const Strings& flags) {
+  std::vector<Package> packages;
+  for (const Strings& fields : go_list(suite, {"-find", "-f", "{{.ImportPath}}\t{{.Dir}}"}, flags))
+    packages.push_back({fields[0], fields[1]});
   return packages;
+}
+
+/// By the import paths of the test programs.
+std::map<std::string, fs::path> list_main_files(const Suite& suite, const Strings& flags) {
+  const std::string format = "{{if not .ForTest}}{{.ImportPath}}\t{{range .GoFiles}}{{.}}\t{{end}}{{end}}";
+  std::map<std::string, fs::path> main_files;
+  for (const Strings& fields : go_list(suite, {"-test", "-f", format}, flags)) {
+    // A package's own files are named from its folder, and the generated one lies in Go's cache.
+    if (fields[0].ends_with(".test") && fs::path(fields[1]).is_absolute()) main_files[fields[0]] = fields[1];
+  }
+  return main_files;
 }
 
 /// Asking the program would run its TestMain once more than `go test` does.
@@ -125,6 +135,8 @@ std::vector<Suite> build_packages(const Suite& asked, const TargetOptions& optio
   // Two suites of one plan may build the same packages in different ways.
   const std::string way = join({asked.target, settings, join(flags.build, "\n"), describe(asked.environment)}, "\n");
   const fs::path builds = module / ".muster-build" / sha256(way).substr(0, digits_of_a_build);
+  // This loads every dependency, which takes as long as a build that has nothing to do.
+  auto listing = std::async(std::launch::async, [&] { return list_main_files(asked, flags.build); });
   std::vector<Package> packages = list_packages(asked, flags.build);
   const std::map<fs::path, Strings> by_folder = place_programs(packages, builds, values[1]);
   if (options.build) {
@@ -139,8 +151,10 @@ std::vector<Suite> build_packages(const Suite& asked, const TargetOptions& optio
     }
   }
 
+  std::map<std::string, fs::path> main_files = listing.get();
   std::vector<Suite> suites;
-  for (const Package& package : packages) {
+  for (Package& package : packages) {
+    package.main_file = main_files[package.import_path + ".test"];
     if (!package.main_file.empty()) suites.push_back(suite_of(package, common));
   }
   return suites;
