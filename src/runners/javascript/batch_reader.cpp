@@ -29,6 +29,11 @@ BatchReader::BatchReader(Batch& batch, const std::vector<std::size_t>& indexes)
 void BatchReader::read(const Message& message) {
   if (message.is("doubt")) {
     batch_.doubt_exit_status();
+  } else if (message.is("abandoned")) {
+    for (auto& [name, test] : tests_) {
+      if (!std::exchange(test.has_result, true))
+        batch_.finished(test.index, {.outcome = Outcome::not_run, .message = message.text(0)});
+    }
   } else if (const auto found = tests_.find(message.text(0)); found != tests_.end()) {
     read_of_test(found->second, message);
   } else if (message.is("test") && is_unlisted_) {

@@ -9,7 +9,7 @@
 // As it runs     test ... (for each test, under `run all` with no selectors), started NAME, printed NAME TEXT,
 //                said NAME TEXT (by a case, whose result will repeat it),
 //                attach NAME FILE, case NAME CASE OUTCOME SECONDS MESSAGE OUTPUT, ended NAME,
-//                finished NAME OUTCOME MESSAGE [SECONDS], doubt
+//                finished NAME OUTCOME MESSAGE [SECONDS], doubt, abandoned MESSAGE (no further test will run)
 // At any time    error MESSAGE [OUTPUT], note TEXT
 //
 // A file is selected by its name. Its SETTING stands for what the listing found that bears on how the file runs.

@@ -42,6 +42,21 @@ def test_an_agent_runs_the_test_script_with_its_build_variables_and_snapshots(mu
     assert "no such thing" in result.tests["cart-broken.test.js"]["message"] and result.errors == []
 
 
+@pytest.mark.slow
+def test_an_agent_gets_the_ignored_folder_of_an_entry_point_and_no_other_ignored_file(muster, lab):
+    use_node(muster, "vitest", to_ship=True, main="src/index.js", exports={".": {"require": "./dist/index.cjs"}})
+    muster.write(".gitignore", "node_modules\ndist\nprivate*\n")
+    for name in ("src/index.js", "src/private.txt", "private/key.txt", "dist/index.cjs", "dist/part.cjs"):
+        muster.write(name, "")
+    body = """test('looks', () => {
+      const files = ['dist/part.cjs', 'src/private.txt', 'private/key.txt'];
+      expect(files.map(require('fs').existsSync)).toEqual([true, false, false]);
+    });"""
+    muster.write("a.test.js", OPENINGS["vitest"] + body)
+    lab.add_agent("one", hide=muster.project)
+    lab.run().expect(0)
+
+
 @pytest.mark.parametrize(("tool", "variable"), [("jest", "JEST_WORKER_ID"), ("vitest", "VITEST_POOL_ID")])
 def test_each_slot_has_a_worker_id_of_its_own(muster, tool, variable):
     use_node(muster, tool)

@@ -70,6 +70,17 @@ def test_a_serial_group_and_the_global_set_up_hold(muster, listing):
 
 
 @pytest.mark.slow
+def test_no_test_is_blamed_for_a_web_server_that_does_not_start(muster):
+    use_node(muster, "playwright")
+    muster.write(
+        "playwright.config.js", "module.exports = { webServer: { command: 'exit 3', wait: { stdout: /up/ } } }"
+    )
+    muster.write("a.spec.js", OPENING + "test('passes', () => {})")
+    result = muster.run("--filter", "passes").expect(1)
+    assert result.outcomes == {"a.spec.js > passes": "not_run"} and "webServer" in json.dumps(result.errors)
+
+
+@pytest.mark.slow
 def test_each_slot_has_a_worker_unless_the_settings_give_a_number(muster):
     use_node(muster, "playwright")
     muster.write("playwright.config.js", "module.exports = { workers: Number(process.env.STATED) || undefined }")

@@ -165,7 +165,30 @@ std::string listed_files(const Tool& tool, const fs::path& folder) {
   }
 }
 
+/// A folder that holds one of a package's entry points, although git ignores all of it, is what the package builds.
+void ship_build_output(const fs::path& real_folder, Shipment& shipment) {
+  if (!shipment.entries().contains((real_folder / "package.json").string())) return;
+  Strings entry_points;
+  try {
+    entry_points = PackageFile(real_folder).entry_points;
+  } catch (const InputError&) {
+    return;  // It may be a test's data.
+  }
+  for (const std::string& entry_point : entry_points) {
+    const fs::path file = fs::path(entry_point).lexically_normal();
+    if (file.empty() || file.has_root_path() || file.string().starts_with('.')) continue;
+    const fs::path output = real_folder / *file.begin();
+    const std::string inside = (output / "").string();
+    const auto next = shipment.entries().lower_bound(inside);
+    const bool is_shipped = next != shipment.entries().end() && next->first.starts_with(inside);
+    std::error_code absent;
+    if (!is_shipped && fs::is_directory(fs::symlink_status(output, absent))) shipment.add_tree(output);
+  }
+}
+
+/// What is installed and built in a folder, and in the packages below it.
 void ship_modules(const fs::path& folder, int levels, Shipment& shipment) {
+  ship_build_output(folder, shipment);
   std::error_code unreadable;
   for (const fs::directory_entry& entry : fs::directory_iterator(folder, unreadable)) {
     const std::string name = entry.path().filename().string();
@@ -237,7 +260,7 @@ void ship_package(const Suite& suite, Shipment& shipment) {
   shipment.add_root(top);
   if (!may_ship_whole(top, suite.files)) return;
   shipment.add_project(top, [](const fs::path&) { return false; });
-  ship_modules(top, deepest_workspace_package, shipment);
+  ship_modules(fs::weakly_canonical(top), deepest_workspace_package, shipment);
 }
 
 }  // namespace muster::javascript

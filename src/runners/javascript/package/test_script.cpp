@@ -16,6 +16,7 @@ constexpr std::uintmax_t most_package_bytes = std::uintmax_t{16} << 20;
 constexpr int deepest_script = 8;
 constexpr std::size_t most_commands = 1000;
 
+constexpr std::string_view entry_point_keys = " main module browser types bin exports ";
 constexpr std::string_view package_managers = " npm pnpm yarn ";
 constexpr std::string_view plain_wrappers = " npx cross-env env pnpm yarn exec ";
 constexpr std::string_view linters =
@@ -188,6 +189,11 @@ PackageFile::PackageFile(const fs::path& folder) {
   for (const auto& [key, value] : package.items()) {
     keys.push_back(key);
     if (key == "version" && value.is_string()) version = value.get<std::string>();
+    if (is_one_of(entry_point_keys, key)) {
+      for (const nlohmann::json& leaf : value.flatten()) {
+        if (leaf.is_string()) entry_points.push_back(leaf.get<std::string>());
+      }
+    }
     if (!value.is_object()) continue;
     for (const auto& [name, entry] : value.items()) {
       if (key == "scripts" && entry.is_string()) scripts[name] = entry.get<std::string>();

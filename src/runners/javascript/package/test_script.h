@@ -19,6 +19,7 @@ struct PackageFile {
   StringMap scripts;
   Strings dependencies;
   Strings keys;
+  Strings entry_points;  ///< The files that it offers to other packages, or as commands.
 };
 
 /// A command such as "cross-env TZ=UTC node --expose-gc node_modules/.bin/jest --ci".

@@ -98,6 +98,7 @@ class Reporter {
   /** @type {Set<TestCase>} */
   #open = new Set();
   #isExplained = false;
+  #hasError = false;
   #attachments = 0;
 
   constructor() {
@@ -163,12 +164,14 @@ class Reporter {
   onError(error) {
     this.#isExplained = true;
     if (command.selectors.length === 0 && /^(Error: )?No tests found/.test(error.message ?? "")) return;
+    this.#hasError = true;
     void send("error", "Playwright failed outside its tests", describe(error));
   }
 
   /** @param {import("@playwright/test/reporter").FullResult} result */
   async onEnd({ status }) {
     for (const test of this.#open) this.#finish(test);
+    if (this.#hasError) void send("abandoned", "Playwright did not run it, since it failed outside its tests");
     await judge("Playwright", status !== "passed", this.#isExplained);
   }
 
