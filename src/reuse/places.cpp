@@ -10,9 +10,10 @@ constexpr std::string_view temporary_name = "<temporary>";
 constexpr std::string_view cache_name = "<cache>";
 
 // docs/changed.md lists these.
-constexpr auto exempt_endings = std::to_array<std::string_view>(
-    {"/__pycache__", "/.pytest_cache", "/.hypothesis", "/node_modules/.cache", "/node_modules/.vite",
-     "/node_modules/.vite-temp", "/.cache/go-build", "/.cache/dconf", "/Crash Reports", "/muster-results"});
+constexpr auto exempt_endings =
+    std::to_array<std::string_view>({"/__pycache__", "/.pytest_cache", "/.hypothesis", "/node_modules/.cache",
+                                     "/node_modules/.vite", "/node_modules/.vite-temp", "/.cache/go-build",
+                                     "/.npm/_logs", "/.cache/dconf", "/Crash Reports", "/muster-results"});
 constexpr auto exempt_in_temporary =
     std::to_array<std::string_view>({"pytest-of-", "jest_", "node-compile-cache", "playwright-transform-cache"});
 constexpr auto exempt_paths = std::to_array<std::string_view>(

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "reuse/observing/chromium.h"
+#include "reuse/observing/routines.h"
 #include "reuse/observing/written_files.h"
 
 namespace muster::reuse {
@@ -178,7 +178,8 @@ void Observation::see_path(const Access& access) {
   } else if (access.act == Act::lock) {
     sighting->is_locked = true;
   } else if (access.act == Act::list) {
-    if (!searching_.contains(access.thread)) see_listing(path, *sighting, "*");
+    if (searching_.contains(access.thread)) return;
+    for (const std::string& pattern : names_sought(access, places_)) see_listing(path, *sighting, pattern);
   } else if (access.act == Act::read && (sighting->stamp || !access.may_create)) {
     see_reading(access, path, *sighting);
   } else {
@@ -223,8 +224,13 @@ void Observation::see_writing(Act act, const std::string& path, Sighting& sighti
     return;
   }
   std::error_code unreadable;
-  if (is_kind(sighting, FileKind::folder) && !fs::is_empty(places_.outside(path), unreadable))
-    return object(fmt::format("moves or replaces the folder {}", shown(places_.name_of(path))));
+  if (is_kind(sighting, FileKind::folder) && !fs::is_empty(places_.outside(path), unreadable)) {
+    // A move reads it first. A removal only fails, and Node.js tries one before it empties a folder.
+    if (act != Act::remove || sighting.is_read)
+      return object(fmt::format("moves or replaces the folder {}", shown(places_.name_of(path))));
+    sighting.is_examined = true;
+    return see_listing(path, sighting, "*");
+  }
   // A test that makes a snapshot or a cache only when there is none will read what it finds there next time.
   sighting.was_missed =
       !exists && places_.is_in_project(path) && (sighting.is_examined || sighting.is_read || act == Act::read);

@@ -99,7 +99,10 @@ Strings result_folders(const Suite& suite) {
 }
 
 void announce_observation(const Suite& suite, StringMap& environment) {
-  if (is_node_suite(suite)) environment[javascript::observed_variable] = "1";
+  if (!is_node_suite(suite)) return;
+  environment[javascript::observed_variable] = "1";
+  // npm, which often starts a web server, would ask its registry for a newer version of itself.
+  environment.emplace("npm_config_update_notifier", "false");
 }
 
 void divide_into_units(const Suite& suite, const PathMap& paths, std::vector<TestCase>& tests) {

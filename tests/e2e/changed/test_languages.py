@@ -4,9 +4,9 @@ import json
 import shutil
 
 import pytest
-from harness import lines_of, need
+from harness import ROOT, lines_of, need
 from languages import use_cargo, use_go, use_node
-from reusing import edit, failed, ran, reasons
+from reusing import edit, failed, plan, ran, reasons
 
 pytestmark = pytest.mark.slow
 
@@ -183,3 +183,24 @@ def test_playwright_with_chromium_runs_when_a_served_page_changes(muster):
     assert reasons(muster) == {}
     edit(page, "open", "shut")
     assert failed(changed(muster, 1)) == {"a.spec.js > greets"}
+
+
+def test_playwright_is_reused_although_it_empties_its_folder_of_results(muster):
+    use_node(muster, "playwright")
+    muster.write("playwright.config.js", "module.exports = { testDir: 'tests', outputDir: 'results' }")
+    muster.write("tests/a.spec.js", "require('@playwright/test').test('passes', () => {})")
+    muster.run().expect(0)
+    changed(muster)
+    assert reasons(muster) == {}
+
+
+def test_esbuild_is_reused_until_settings_appear_above_the_project(muster):
+    esbuild = ROOT / "web" / "node_modules" / ".bin" / "esbuild"
+    need(esbuild.exists(), "scripts/build installs it")
+    muster.write("cart.ts", "export const total = 1")
+    plan(muster, {"bundles": f"{esbuild} --bundle cart.ts"})
+    changed(muster)
+    (muster.project.parent / "notes.txt").touch()
+    assert reasons(muster) == {}
+    (muster.project.parent / "tsconfig.json").write_text("{}")
+    assert ran(changed(muster)) == {"bundles"}

@@ -1,4 +1,4 @@
-#include "reuse/observing/chromium.h"
+#include "reuse/observing/routines.h"
 
 #include <fmt/core.h>
 
@@ -8,7 +8,7 @@
 namespace muster::reuse {
 namespace {
 
-constexpr auto programs = std::to_array<std::string_view>(
+constexpr auto names_of_chromium = std::to_array<std::string_view>(
     {"chrome", "chromium", "chrome-headless-shell", "chromium-headless-shell", "headless_shell", "msedge"});
 
 /// It connects a datagram socket to this address to learn whether IPv6 has a route, and sends nothing.
@@ -19,10 +19,9 @@ bool is_desktop_bus(std::string_view peer) {
   return peer.ends_with("/run/dbus/system_bus_socket") || (peer.starts_with("/run/user/") && peer.ends_with("/bus"));
 }
 
-bool is_chromium(int thread) {
+std::string program_of(int thread) {
   std::error_code gone;
-  const std::string program = fs::read_symlink(fmt::format("/proc/{}/exe", thread), gone).string();
-  return std::ranges::count(programs, last_name(program)) > 0;
+  return fs::read_symlink(fmt::format("/proc/{}/exe", thread), gone).filename().string();
 }
 
 }  // namespace
@@ -31,7 +30,15 @@ bool is_routine_of_chromium(const platform::Access& access, const Places& places
   const bool probes =
       access.act == platform::Act::connect && (access.subject == ipv6_probe || is_desktop_bus(access.subject));
   const bool seeks_leftovers = access.act == platform::Act::list && places.is_temporary_folder(access.subject);
-  return (probes || seeks_leftovers) && is_chromium(access.thread);
+  return (probes || seeks_leftovers) && std::ranges::count(names_of_chromium, program_of(access.thread)) > 0;
+}
+
+Strings names_sought(const platform::Access& listing, const Places& places) {
+  // esbuild, which loads Vite's settings, lists every folder up to the root in its search for settings and modules.
+  if (!places.is_above_project(listing.subject) || program_of(listing.thread) != "esbuild") return {"*"};
+  return split(
+      "package.json tsconfig.json jsconfig.json node_modules .pnp.* *.js *.mjs *.cjs *.jsx *.ts *.mts *.cts *.tsx",
+      ' ');
 }
 
 }  // namespace muster::reuse
