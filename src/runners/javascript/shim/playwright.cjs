@@ -279,6 +279,8 @@ if (require.main === module) {
     async run({ args, scratch }, order) {
       // This adds a reporter to the project's own.
       process.env.PW_TEST_REPORTER = __filename;
+      // After a failure, Playwright would serve its HTML report until someone stopped it.
+      process.env.PLAYWRIGHT_HTML_OPEN = "never";
       offerSlots(order.workers);
       const selectors = order.selectors.map((selector) => JSON.parse(selector));
       const words = order.mode === "all" ? checked(args) : select(args, selectors);
