@@ -3,7 +3,7 @@ const fs = require("node:fs");
 const os = require("node:os");
 const path = require("node:path");
 const { stripVTControlCharacters } = require("node:util");
-const { describe, judge, nameOf, refuse, requireFromProject, send, serve } = require("./agent.cjs");
+const { describe, forbidReuse, judge, nameOf, refuse, requireFromProject, send, serve } = require("./agent.cjs");
 
 /**
  * @typedef {import("@playwright/test/reporter").TestCase} TestCase
@@ -17,6 +17,9 @@ const { describe, judge, nameOf, refuse, requireFromProject, send, serve } = req
  * @property {string} output The project's folder for results.
  * @property {number} count How many tests the project has.
  */
+
+/** The reporters whose work no other program goes on to read. */
+const printers = ["list", "line", "dot", "github", "html", "null", __filename];
 
 /**
  * The command under way. A process runs only one.
@@ -95,6 +98,7 @@ class Reporter {
   /** @type {Set<TestCase>} */
   #open = new Set();
   #isExplained = false;
+  #hasError = false;
   #attachments = 0;
 
   constructor() {
@@ -121,6 +125,7 @@ class Reporter {
   onBegin(config, suite) {
     if (slots > 0) fixWorkers(config, Math.min(config.workers, slots));
     if (config.shard) void send("error", "Muster cannot honour Playwright's `shard`", "hint: use Muster's --shard");
+    if (config.reporter.some(([name]) => !printers.includes(name))) forbidReuse("has Playwright write a report");
     if (command.selectors.length === 0) list(suite);
     if (!command.isListing) this.#open = new Set(suite.allTests());
   }
@@ -159,12 +164,14 @@ class Reporter {
   onError(error) {
     this.#isExplained = true;
     if (command.selectors.length === 0 && /^(Error: )?No tests found/.test(error.message ?? "")) return;
+    this.#hasError = true;
     void send("error", "Playwright failed outside its tests", describe(error));
   }
 
   /** @param {import("@playwright/test/reporter").FullResult} result */
   async onEnd({ status }) {
     for (const test of this.#open) this.#finish(test);
+    if (this.#hasError) void send("abandoned", "Playwright did not run it, since it failed outside its tests");
     await judge("Playwright", status !== "passed", this.#isExplained);
   }
 
@@ -272,6 +279,8 @@ if (require.main === module) {
     async run({ args, scratch }, order) {
       // This adds a reporter to the project's own.
       process.env.PW_TEST_REPORTER = __filename;
+      // After a failure, Playwright would serve its HTML report until someone stopped it.
+      process.env.PLAYWRIGHT_HTML_OPEN = "never";
       offerSlots(order.workers);
       const selectors = order.selectors.map((selector) => JSON.parse(selector));
       const words = order.mode === "all" ? checked(args) : select(args, selectors);
