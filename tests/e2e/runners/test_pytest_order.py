@@ -313,3 +313,20 @@ def test_a_search_of_the_variables_allows_forks_if_it_keeps_none_of_a_slots_own(
         """,
     )
     assert ("start afresh" in muster.run("-j", 2).expect(0).text) == is_read
+
+
+@pytest.mark.parametrize("is_read", [False, True])
+def test_deselected_tests_are_kept_only_for_a_plugin_that_may_read_them(muster, is_read):
+    reader = "def pytest_terminal_summary(terminalreporter): assert terminalreporter.stats['deselected'][0].function"
+    write(muster, "conftest.py", reader if is_read else "")
+    write(
+        muster,
+        "test_a.py",
+        f"""
+        import gc
+        def test_a():
+            assert any(type(it) is pytest.Function and it.name == "test_b" for it in gc.get_objects()) == {is_read}
+        def test_b(): pass
+        """,
+    )
+    muster.run("-j", 2, "--", "-k", "not test_b").expect(0)

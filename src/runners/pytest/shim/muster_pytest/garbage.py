@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import functools
 import gc
 import sys
+from collections.abc import Callable
 from typing import Any
 
 import pytest
@@ -29,8 +31,11 @@ class Garbage:
     def __init__(self, is_left_alone: bool) -> None:
         self._is_left_alone = is_left_alone
         self._usual_threshold = gc.get_threshold()[0]
+        self._get_objects = gc.get_objects
         if not is_left_alone:
             gc.set_threshold(ALLOCATIONS_BETWEEN_SWEEPS)
+            # Libraries that measure memory keep this one at import, and seldom call it.
+            vars(gc)["get_objects"] = self._thawing(self._get_objects)
         self._questions = {name: vars(gc)[name] for name in QUESTIONS}
         self._usual_references = self._count_references()
         self._is_frozen = False
@@ -66,10 +71,24 @@ class Garbage:
         """With others, perhaps."""
         if self._has_frozen_what_tests_made or not self._is_frozen:
             gc.unfreeze()
-        return gc.get_objects()
+        return self._get_objects()
 
     def _count_references(self) -> list[int]:
-        return [sys.getrefcount(function) for function in self._questions.values()]
+        return [sys.getrefcount(function) for name, function in self._questions.items() if name != "get_objects"]
+
+    def _thawing(self, question: Callable[..., Any]) -> Callable[..., Any]:
+        @functools.wraps(question)
+        def thaw_and_ask(*arguments: Any, **options: Any) -> Any:
+            self._thaw()
+            return question(*arguments, **options)
+
+        return thaw_and_ask
+
+    def _thaw(self) -> None:
+        if self._is_frozen:
+            vars(gc).update({**self._questions, **vars(gc)})
+            gc.unfreeze()
+            self._is_frozen = False
 
     def _will_see_questions(self) -> bool:
         """Not if the suite has kept or replaced one of the functions."""
@@ -81,7 +100,5 @@ class Garbage:
             raise AttributeError(f"module 'gc' has no attribute {name!r}")
         asker = str(sys._getframe(1).f_globals.get("__name__"))
         if asker != "_pytest.unraisableexception" and asker.partition(".")[0] != __package__:
-            vars(gc).update({**self._questions, **vars(gc)})
-            gc.unfreeze()
-            self._is_frozen = False
+            self._thaw()
         return self._questions[name]

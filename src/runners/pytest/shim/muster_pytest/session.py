@@ -14,10 +14,11 @@ from .channel import Channel
 from .debugger import Console
 from .exit_status import Explained, mark_when_explained
 from .garbage import Garbage
-from .journal import Journal
+from .journal import Journal, are_passes_read
 from .left_out import LeftOut
 from .origins import is_project_hook, is_wrapper
 from .output import capture_to, shortened
+from .shortcuts import forget_deselected
 from .worker import Worker
 
 
@@ -107,6 +108,8 @@ class Session:
         if self._fruitful_paths and any(filters):
             self.channel.queue("filtered")
         listing.queue_tests(self.channel, session.items, self._distribution, snapshots.folders(session))
+        if not are_passes_read(config):
+            forget_deselected(config)
         self.garbage.collection_has_ended()
         self.left_out.collection_ended()
         self.take_part(session)

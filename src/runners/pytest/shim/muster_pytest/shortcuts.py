@@ -6,7 +6,7 @@ import contextlib
 import functools
 import os
 from collections.abc import Iterator
-from types import FunctionType
+from types import FunctionType, SimpleNamespace
 from typing import IO, Any
 
 import pytest
@@ -47,6 +47,12 @@ def _silence(
         for implementation in hook.get_hookimpls():
             if implementation.plugin is terminal:
                 patches.setattr(implementation, "function", replacement)
+
+
+def forget_deselected(config: pytest.Config) -> None:
+    """pytest keeps these tests only to count them, and all that they hold would weigh on every sweep for garbage."""
+    deselected = getattr(config.pluginmanager.getplugin("terminalreporter"), "stats", {}).get("deselected", [])
+    deselected[:] = [SimpleNamespace(nodeid=getattr(item, "nodeid", "")) for item in deselected]
 
 
 class Locations:
