@@ -56,8 +56,10 @@ ReportedResult read_junit_case(const XmlElement& test, const std::string& file) 
                         .file = either(test.attribute("file"), file),
                         .outcome = junit_status(test),
                         .duration_s = junit_time(test.attribute("time"))};
+  bool is_todo = false;
   for (const XmlElement& child : test.children()) {
     const std::string_view kind = child.name();
+    is_todo |= kind == "skipped" && child.attribute("type") == "todo";
     if (kind == "system-out" || kind == "system-err") {
       add_paragraph(result.output, child.text());
       continue;
@@ -71,6 +73,8 @@ ReportedResult read_junit_case(const XmlElement& test, const std::string& file) 
     }
     add_remark(result.message, child);
   }
+  // Node runs such a test, and its failure does not count.
+  if (is_todo) result.outcome = Outcome::skipped;
   if (result.message.empty() && junit_status(test) == Outcome::failed)
     result.message = fmt::format("the report gives it the status \"{}\"", test.attribute("status"));
   return result;
@@ -125,10 +129,17 @@ struct JunitCount {
   bool is_cut_short() const { return is_of_tests && stated > listed + unlisted; }
 };
 
-/// Catch2 and doctest count assertions in `tests`, and pytest counts subtests and failed tear-downs too.
+/// A project can rename pytest's suite, but not these.
+bool is_remark_of_pytest(const XmlElement& remark) {
+  return remark.attribute("type").starts_with("pytest.") ||
+         remark.attribute("message").starts_with("failed on teardown with");
+}
+
+/// Catch2 and doctest count assertions in `tests`, and pytest counts subtests and tear-downs that fail or skip too.
 bool counts_other_things(const XmlElement& suite) {
   return suite.attribute("hostname") == "tbd" || !suite.attribute("doctest_version").empty() ||
-         suite.attribute("name") == "pytest" || suite.attribute("name") == "pytest tests";
+         suite.attribute("name") == "pytest" || suite.attribute("name") == "pytest tests" ||
+         (suite.name() == "testcase" && std::ranges::any_of(suite.children(), is_remark_of_pytest));
 }
 
 /// The outermost count is the one to trust, since an inner suite's may include tests that a filter left out.

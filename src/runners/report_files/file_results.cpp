@@ -44,6 +44,24 @@ Results read_report(const fs::path& report, CountCheck check) {
   return results;
 }
 
+void add_supplement(Results& results, const fs::path& supplement) {
+  if (!fs::exists(supplement)) return;
+  try {
+    for (ReportedResult& added : read_results(supplement)) {
+      const auto lacks_this_reason = [&](const ReportedResult& result) {
+        return result.outcome == Outcome::skipped && result.message.empty() && result.name == added.name;
+      };
+      if (!added.is_test) {
+        results.push_back(std::move(added));
+      } else if (const auto skip = std::ranges::find_if(results, lacks_this_reason); skip != results.end()) {
+        skip->message = std::move(added.message);
+      }
+    }
+  } catch (const InputError& error) {
+    throw Error(fmt::format("did not finish reporting: {}", error.what()));
+  }
+}
+
 std::optional<std::vector<Results>> sort_by_file(const Results& results, const Strings& files) {
   std::vector<Results> sorted(files.size());
   for (const ReportedResult& result : results) {

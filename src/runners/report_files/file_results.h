@@ -13,6 +13,10 @@ using Results = std::vector<ReportedResult>;
 /// Reads a report, or a folder of them. Throws Error if there is none, or no test in it.
 Results read_report(const fs::path& report, CountCheck check);
 
+/// Adds what a guard has written to `supplement`, if anything: failures outside tests, and reasons for skips.
+/// Throws Error if that cannot be read.
+void add_supplement(Results& results, const fs::path& supplement);
+
 /// Each file's results. Nothing unless the report ties each result to one of `files`, and some to each.
 std::optional<std::vector<Results>> sort_by_file(const Results& results, const Strings& files);
 

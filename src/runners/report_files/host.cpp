@@ -10,6 +10,7 @@
 #include "platform/files.h"
 #include "runners/report_files/command_template.h"
 #include "runners/report_files/file_results.h"
+#include "runners/report_files/node_guard.h"
 #include "runners/report_files/rspec_guard.h"
 #include "runners/test_process.h"
 
@@ -72,7 +73,11 @@ Seconds time_in(const Results& results) {
 class FileHost final : public Host {
  public:
   FileHost(const Suite& suite, const Slot& slot, std::atomic<bool>& reports_name_files)
-      : suite_(suite), slot_(slot), report_(slot.scratch / "report.xml"), reports_name_files_(reports_name_files) {}
+      : suite_(suite),
+        slot_(slot),
+        report_(slot.scratch / "report.xml"),
+        supplement_(slot.scratch / "supplement.xml"),
+        reports_name_files_(reports_name_files) {}
 
   HostEnd run(Batch& batch) override {
     while (true) {
@@ -93,9 +98,17 @@ class FileHost final : public Host {
  private:
   platform::Command command_for(const Strings& files) const {
     platform::remove_tree(report_);
+    platform::remove_tree(supplement_);
     platform::Command command = fill_in(suite_, slot_, files, report_);
-    guard_rspec(command, slot_.scratch);
+    guard_rspec(command, supplement_);
+    guard_node(command, supplement_);
     return command;
+  }
+
+  Results read_reports() const {
+    Results results = read_report(report_, count_check_of(suite_));
+    add_supplement(results, supplement_);
+    return results;
   }
 
   /// A test's own script may lack a program too, but by then the framework has as a rule written its report.
@@ -116,7 +129,7 @@ class FileHost final : public Host {
     TestResult result;
     Results results;
     try {
-      results = read_report(report_, count_check_of(suite_));
+      results = read_reports();
       report_cases(results, batch, index);
       report_failures_outside_tests(results, batch);
       result = verdict_of(results);
@@ -167,7 +180,7 @@ class FileHost final : public Host {
 
     Results results;
     try {
-      if (ended) results = read_report(report_, count_check_of(suite_));
+      if (ended) results = read_reports();
     } catch (const Error&) {
       results.clear();  // Each file will say for itself what is wrong.
     }
@@ -222,6 +235,7 @@ class FileHost final : public Host {
   const Suite& suite_;
   Slot slot_;
   fs::path report_;
+  fs::path supplement_;
   std::atomic<bool>& reports_name_files_;
   bool may_share_ = takes_many_files(suite_);
 };

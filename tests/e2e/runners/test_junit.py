@@ -155,3 +155,47 @@ def test_a_report_that_counts_more_tests_than_it_holds_fails(muster):
     assert "counts 3 tests but holds 1" in run_script(muster, script).expect(1).text
     muster.write("muster.toml", plan(script, "*.case") + "check_count = false")
     muster.run().expect(0)
+
+
+NODE = ["node", "--test", "--test-reporter=junit", "--test-reporter-destination={report}", "{files}"]
+
+
+def run_node(muster, tests, command=NODE):
+    need(shutil.which("node"), "scripts/test installs it")
+    known = "describe('d', () => { test('known', () => { throw Error('known') }) })"
+    muster.write("a.test.js", f"const {{ after, describe, test }} = require('node:test'); {known}; {tests}")
+    muster.write("muster.toml", plan(command, "*.test.js") + '[[rule]]\nfilter = "Name~known"\nquarantine = true\n')
+    return muster.run()
+
+
+@pytest.mark.parametrize("command", [NODE, " ".join(NODE)])
+@pytest.mark.parametrize(
+    "tests",
+    [
+        "describe('db', () => { after(() => { throw Error('a <regression>') }); test('ok', () => {}) })",
+        "test('parent', async (t) => { await t.test('child', () => {}); throw Error('a <regression>') })",
+        "after(() => { throw Error('a <regression>') })",
+    ],
+)
+def test_a_quarantined_case_does_not_hide_a_failure_that_node_leaves_out(muster, tests, command):
+    assert "a <regression>" in run_node(muster, tests, command).expect(1).text
+
+
+def test_a_node_test_that_exits_does_not_hide_the_rest(muster):
+    # The callback comes once Node has passed on what it knew before.
+    quits = (
+        "test('quits', () => new Promise(() => setImmediate(() => process.stdout.write('', () => process.exit(0)))))"
+    )
+    assert "before these had a result" in run_node(muster, f"{quits}; test('last', () => {{}})").expect(1).text
+
+
+def test_a_failing_todo_of_node_is_a_skip(muster):
+    result = run_node(muster, "test('later', { todo: true }, () => { throw Error('not yet') })").expect(0)
+    assert result.outcomes["a.test.js > test later"] == "skipped"
+
+
+def test_a_renamed_pytest_suite_may_count_a_skip_in_tear_down(muster):
+    fixture = "import pytest\n@pytest.fixture\ndef late():\n    yield\n    pytest.skip('late')\n"
+    muster.write("cases/a.py", fixture + "def test_a(late): pass\ndef test_b(): pass\n")
+    muster.write("muster.toml", plan([*PYTEST, "-o", "junit_suite_name=shop"]))
+    assert sorted(muster.run().expect(0).outcomes.values()) == ["passed", "skipped"]
