@@ -21,6 +21,7 @@
 #include "runners/desk_programs.h"
 #include "runners/desk_tools.h"
 #include "runners/framework.h"
+#include "runners/git_trace.h"
 #include "runners/left_behind.h"
 
 namespace muster::client {
@@ -90,7 +91,9 @@ Upload::Upload(Project& project) {
   shipment.check_links();
   if (!plan.load) note_left_behind(plan, shipment);
   for (Suite& suite : plan.suites) {
-    if (suite.runner == "command" && !suite.preinstalled && !plan.load) note_unshipped_inputs(suite, shipment);
+    if (suite.preinstalled || plan.load) continue;
+    note_repository(suite);
+    if (suite.runner == "command") note_unshipped_inputs(suite, shipment);
   }
   plan.shipped_roots = shipment.roots();
   if (project.same_paths) {

@@ -68,18 +68,23 @@ std::string_view take_left_behind(const Plan& plan, Suite& localised) {
 }
 
 bool tells_of_missing_file(const std::string& line) {
-  constexpr std::array signs{"no such file", "not found",   "not find", "cannot find",
-                             "not exist",    "cannot open", "enoent"};
+  constexpr std::array signs{"no such file", "not found", "not find", "cannot find", "not exist",
+                             "n't exist",    "n't find",  "missing",  "cannot open", "enoent"};
   const std::string text = lower(line);
   return std::ranges::any_of(signs, [&](const char* sign) { return contains(text, sign); });
 }
 
 Strings possible_paths_in(std::string line) {
-  std::ranges::replace(line, '"', '\'');
+  for (const char* quote : {"\"", "`", "‘", "’", "“", "”"}) line = replace_all(std::move(line), quote, "'");
   Strings names = split(line, '\'');
   for (std::string& word : split(line, ' ')) {
     word.erase(word.find_last_not_of(":,.;)") + 1);
     if (word.find_first_of("/\\.") != std::string::npos) names.push_back(std::move(word));
+  }
+  // The system's message follows the name, which may then be a plain word.
+  if (const std::size_t end = line.find(": No such file"); end != std::string::npos) {
+    const std::size_t start = line.rfind(' ', end) + 1;
+    names.push_back(line.substr(start, end - start));
   }
   return names;
 }
@@ -87,9 +92,10 @@ Strings possible_paths_in(std::string line) {
 std::string left_behind_file_in(const std::string& line, std::string_view hashes, const Suite& localised,
                                 const PathMap& paths) {
   if (hashes.empty()) return {};
+  const bool is_about_a_file = contains(lower(line), "no such file");
   for (const std::string& name : possible_paths_in(valid_utf8(line))) {
     // A plain word, such as 'build', may as well be a package.
-    if (name.find_first_of("/\\.") == std::string::npos) continue;
+    if (name.empty() || (!is_about_a_file && name.find_first_of("/\\.") == std::string::npos)) continue;
     const fs::path whole = (fs::path(localised.directory) / name / "").lexically_normal().parent_path();
     std::string path = paths.restore(whole.string());
     std::error_code unreadable;

@@ -12,6 +12,7 @@
 #include "platform/mishaps.h"
 #include "runners/blame.h"
 #include "runners/desk_programs.h"
+#include "runners/git_trace.h"
 #include "runners/left_behind.h"
 
 namespace muster {
@@ -31,9 +32,11 @@ bool needs_own_processes_for_order(const Suite& suite, const Lease& lease) {
          (!follows_any_order && lease.tests.front().test.together == reordered_chain);
 }
 
-/// A skip proves nothing if its reason is a file that stayed at the desk. Nothing for any other.
+/// A skip proves nothing if its reason is a file or a repository that stayed at the desk. Nothing for any other.
 std::optional<TestResult> doubt_skip(const std::string& reason, const LiveSuite& live) {
   for (const std::string& line : split(reason, '\n')) {
+    if (has_left_a_repository(live.suite) && tells_of_missing_repository(line))
+      return unproven_without_repository("git", Outcome::skipped);
     const std::string path = left_behind_file_in(line, live.left_behind, live.suite, live.paths);
     if (!path.empty()) return unproven_without(path, Outcome::skipped);
   }

@@ -1,8 +1,8 @@
 #include "runners/command/command.h"
 
 #include "base/error.h"
-#include "runners/command/git_trace.h"
 #include "runners/command/unshipped_inputs.h"
+#include "runners/git_trace.h"
 #include "runners/left_behind.h"
 #include "runners/test_process.h"
 
@@ -27,10 +27,10 @@ void add_arguments(Strings& words, const Strings& extra) {
 
 class CommandHost final : public Host {
  public:
-  CommandHost(const SuiteContext& context, const Slot& slot)
+  CommandHost(const SuiteContext& context, Slot slot)
       : context_(context),
         launcher_(slot.launcher),
-        scratch_(slot.scratch),
+        git_(context, slot),
         command_{.directory = context.suite.directory, .environment = slot.environment} {}
 
   HostEnd run(Batch& batch) override {
@@ -40,12 +40,11 @@ class CommandHost final : public Host {
       for (std::string& word : command_.arguments) word = context_.paths.rewrite(word);
       add_arguments(command_.arguments, context_.suite.arguments);
       try {
-        std::optional<GitTrace> git;
-        if (has_left_a_repository(context_.suite)) git.emplace(command_, scratch_ / "git-trace");
+        git_.clear();
         const std::optional<platform::Completed> done = run_test_process(launcher_, command_, batch, *index);
         if (!done) return {.orderly = false};
         const std::optional<TestResult> unproven =
-            done->status.succeeded() ? doubt_pass(batch.test(*index), done->output, git) : std::nullopt;
+            done->status.succeeded() ? doubt_pass(batch.test(*index), done->output) : std::nullopt;
         batch.finished(*index, unproven.value_or(judge(done->status)));
       } catch (const Error& error) {
         batch.finished(*index, {.message = error.what()});
@@ -56,13 +55,9 @@ class CommandHost final : public Host {
 
  private:
   /// Nothing unless the command looked for something that it would have found at the desk.
-  std::optional<TestResult> doubt_pass(const TestCase& test, const std::string& output,
-                                       const std::optional<GitTrace>& git) const {
-    if (const std::string subcommand = git ? git->fruitless_subcommand() : ""; !subcommand.empty()) {
-      return TestResult{.outcome = Outcome::not_run,
-                        .message = "it passed although `git " + subcommand +
-                                   "` found no repository; .git is never shipped, so run this test locally"};
-    }
+  std::optional<TestResult> doubt_pass(const TestCase& test, const std::string& output) const {
+    if (const std::string call = git_.fruitless_call(join(command_.arguments, " ")); !call.empty())
+      return unproven_without_repository(call, Outcome::passed);
     std::string path = unshipped_input_of(test, context_.suite);
     for (const std::string& line : context_.left_behind.empty() ? Strings() : split(output, '\n')) {
       if (path.empty() && tells_of_missing_file(line))
@@ -73,7 +68,7 @@ class CommandHost final : public Host {
 
   const SuiteContext& context_;
   Launcher& launcher_;
-  fs::path scratch_;
+  GitTrace git_;  // It changes the variables that `command_` takes.
   platform::Command command_;
 };
 

@@ -35,7 +35,8 @@ FileSearch read_grep(const Strings& words) {
     if (option == "--include") {
       search.included.push_back(value());
     } else if (option == "--exclude" || option == "--exclude-dir") {
-      search.excluded.push_back(value());
+      const std::string pattern = value();
+      search.excluded.push_back(pattern.substr(0, pattern.find_last_not_of('/') + 1));
     } else if (option == "--regexp" || option == "--file") {
       has_pattern = true;
       value();
@@ -68,6 +69,9 @@ FileSearch read_find(const Strings& words) {
     if (is_one_of(words[at], " -name -iname -path -ipath ")) {
       const bool is_pruned = std::count(words.begin() + static_cast<std::ptrdiff_t>(at), words.end(), "-prune") > 0;
       (is_pruned || is_one_of(words[at - 1], " ! -not ") ? search.excluded : search.included).push_back(words[at + 1]);
+    } else if (is_one_of(words[at], " -type -xtype ") && words[at + 1] == "l") {
+      const auto widens = [](const std::string& word) { return is_one_of(word, " -o -or , ( "); };
+      search.only_links = !is_one_of(words[at - 1], " ! -not ") && std::ranges::none_of(words, widens);
     } else if (words[at] == "-maxdepth") {
       search.depth = static_cast<std::size_t>(std::clamp(parse_number(words[at + 1]).value_or(0), 0.0, 1000.0));
     }

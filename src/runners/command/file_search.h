@@ -14,6 +14,7 @@ struct FileSearch {
   std::size_t depth = 0;  ///< How far it goes into a folder.
   Strings included;       ///< Patterns for what it meets there. Without any, it takes all.
   Strings excluded;
+  bool only_links = false;
 
   static constexpr std::size_t any_depth = std::numeric_limits<std::size_t>::max();
 

@@ -19,7 +19,7 @@ class ShellReader {
   }
 
  private:
-  static constexpr int deepest_substitution = 50;
+  static constexpr int deepest_subshell = 50;
 
   char take() {
     const char c = rest_.front();
@@ -51,6 +51,9 @@ class ShellReader {
         document_end_ = read_word(closer);
       } else if (take("<")) {
         add({"cat", read_word(closer)});
+      } else if (subshells_ < deepest_subshell && take("(")) {
+        add(std::exchange(words, {}));
+        read_subshell(')');
       } else if (contains(";&|()\n", rest_.substr(0, 1))) {
         add(std::exchange(words, {}));
         if (take() == '\n') skip_here_document();
@@ -59,6 +62,14 @@ class ShellReader {
       }
     }
     add(std::move(words));
+  }
+
+  void read_subshell(char closer) {
+    ++subshells_;
+    commands_.push_back({"("});
+    read_commands(closer);
+    commands_.push_back({")"});
+    --subshells_;
   }
 
   std::string read_word(char closer) {
@@ -75,10 +86,8 @@ class ShellReader {
         take("'");
       } else if (c == '\\' && !rest_.empty()) {
         word += take();
-      } else if (substitutions_ < deepest_substitution && (c == '`' || (c == '$' && take("(")))) {
-        ++substitutions_;
-        read_commands(c == '`' ? c : ')');
-        --substitutions_;
+      } else if (subshells_ < deepest_subshell && (c == '`' || (c == '$' && take("(")))) {
+        read_subshell(c == '`' ? c : ')');
         word += '$';
       } else {
         word += c;
@@ -110,7 +119,7 @@ class ShellReader {
   std::vector<Strings> commands_;
   std::optional<std::string> document_end_;
   int blocks_ = 0;
-  int substitutions_ = 0;
+  int subshells_ = 0;
 };
 
 }  // namespace

@@ -1,10 +1,10 @@
 #include "runners/command/unshipped_inputs.h"
 
 #include <algorithm>
+#include <optional>
 #include <set>
 
 #include "files/glob.h"
-#include "files/shipping/git.h"
 #include "runners/command/file_search.h"
 #include "runners/command/shell_script.h"
 #include "runners/left_behind.h"
@@ -12,9 +12,8 @@
 namespace muster {
 namespace {
 
-// The client sets these for the agent. The first has a test's name and a path by turns, each ended by a NUL.
+// The client sets it for the agent. It has a test's name and a path by turns, each ended by a NUL.
 constexpr const char* unshipped_inputs_option = "unshipped inputs";
-constexpr const char* repository_option = "in a repository";
 
 constexpr std::size_t most_inputs_of_a_test = 20;
 
@@ -24,6 +23,26 @@ bool is_shell(const std::string& program) {
 
 bool is_shell_script(const std::string& text) {
   return text.starts_with("#!") && std::ranges::any_of(split(text.substr(0, text.find('\n')), ' '), is_shell);
+}
+
+/// What a shell is to run.
+struct ShellOperand {
+  std::string word;
+  bool is_inline = false;  ///< It is a script's text, and not its name.
+};
+
+std::optional<ShellOperand> shell_operand(const Strings& words) {
+  if (!is_shell(words[0]) && words[0] != "." && words[0] != "source") return std::nullopt;
+  bool is_inline = false;
+  for (std::size_t at = 1; at < words.size(); ++at) {
+    const std::string& word = words[at];
+    if (!word.starts_with('-') && !word.starts_with('+')) return ShellOperand{word, is_inline};
+    if (word.starts_with("--")) continue;
+    is_inline |= contains(word, "c");
+    // These take a value, as in "-euo pipefail".
+    if (word.find_first_of("oO") != std::string::npos) ++at;
+  }
+  return std::nullopt;
 }
 
 /// A script's text, with the usual ways to ask for its own folder filled in.
@@ -42,11 +61,8 @@ class InputFinder {
   explicit InputFinder(const Shipment& shipment) : shipment_(shipment), roots_(shipment.roots()) {}
 
   void visit_command(const Strings& words, const fs::path& folder) {
-    const auto operand =
-        std::find_if(words.begin() + 1, words.end(), [](const std::string& word) { return !word.starts_with('-'); });
-    if (operand != words.end() && (is_shell(words[0]) || words[0] == "." || words[0] == "source")) {
-      const bool is_inline = operand[-1].starts_with('-') && operand[-1].ends_with('c');
-      visit_script(is_inline ? *operand : with_own_folder(folder / *operand), folder);
+    if (const std::optional<ShellOperand> operand = shell_operand(words)) {
+      visit_script(operand->is_inline ? operand->word : with_own_folder(folder / operand->word), folder);
     } else if (const std::string text = contains(words[0], "/") ? with_own_folder(folder / words[0]) : "";
                is_shell_script(text) && !platform::is_system_path(folder / words[0])) {
       visit_script(text, folder);
@@ -58,15 +74,20 @@ class InputFinder {
   const std::set<fs::path>& found() const { return found_; }
 
  private:
-  void visit_script(const std::string& script, fs::path folder) {
+  void visit_script(const std::string& script, const fs::path& start) {
     if (!scripts_.insert(script).second) return;
+    // One for each open subshell. It is empty when there is no telling where paths start from.
+    std::vector<fs::path> folders{start};
     for (const Strings& words : unconditional_commands(script)) {
-      if (words[0] != "cd") {
+      const fs::path folder = folders.back();
+      if (words[0] == "(") {
+        folders.push_back(folder);
+      } else if (words[0] == ")" && folders.size() > 1) {
+        folders.pop_back();
+      } else if (!folder.empty() && words[0] == "cd") {
+        folders.back() = words.size() == 2 && !contains(words[1], "$") ? folder / words[1] : fs::path();
+      } else if (!folder.empty()) {
         visit_command(words, folder);
-      } else if (words.size() == 2 && !contains(words[1], "$")) {
-        folder /= words[1];
-      } else {
-        return;  // There is no telling where its paths start from now.
       }
     }
   }
@@ -98,7 +119,7 @@ class InputFinder {
       const std::string name = (shown / path.filename()).generic_string();
       if (search.excludes(name) || (!is_shipped(path) && is_by_product(path))) continue;
       if (!fs::is_directory(entry.symlink_status(unreadable))) {
-        if (search.includes(name)) note(path);
+        if (search.includes(name) && (!search.only_links || entry.is_symlink(unreadable))) note(path);
       } else if (depth > 1 && !is_within_any(path, found_)) {
         visit_folder(search, path, name, depth - 1);
       }
@@ -136,7 +157,6 @@ class InputFinder {
 
 void note_unshipped_inputs(Suite& suite, const Shipment& shipment) {
   const fs::path folder = fs::weakly_canonical(suite.directory);
-  if (repository_of(folder)) suite.options[repository_option] = "true";
   for (const TestCase& test : suite.tests) {
     if (test.selector.empty()) continue;
     InputFinder finder(shipment);
@@ -162,7 +182,5 @@ std::string unshipped_input_of(const TestCase& test, const Suite& localised) {
   }
   return {};
 }
-
-bool has_left_a_repository(const Suite& suite) { return suite.options.contains(repository_option); }
 
 }  // namespace muster

@@ -13,7 +13,4 @@ void note_unshipped_inputs(Suite& suite, const Shipment& shipment);
 /// On an agent, after a test: such an input of it that nothing has made here either. Empty for none.
 std::string unshipped_input_of(const TestCase& test, const Suite& localised);
 
-/// Whether the suite's commands would be in a git repository at the desk, and are not here.
-bool has_left_a_repository(const Suite& suite);
-
 }  // namespace muster

@@ -1,9 +1,11 @@
 """A test that passes or skips on an agent only for want of something that stayed at the desk has proved nothing."""
 
+import shutil
 import subprocess
 
 import pytest
 from far import Desk
+from harness import need
 from subjects.junit import plan as junit_plan
 
 
@@ -44,6 +46,14 @@ def test_a_search_of_ignored_files_is_no_pass(desk):
         "./scan.sh",
         "bash -e scan.sh",
         "python3 scan.py",
+        'bash -euo pipefail -c "! grep -rs FORBIDDEN data"',
+        "(cd src && ls); ! grep -rs FORBIDDEN data",
+        'TOP=$(cd "$PWD" && pwd); ! grep -rs FORBIDDEN data',
+        "(cd src && ! grep -s FORBIDDEN rows.csv)",
+        "D=data; ! grep -r FORBIDDEN $D",
+        'D=data; test -z "$(LC_ALL=C.UTF-8 find $D -type f)"',
+        'F=src/rows.csv; ! test -e $F && echo "$F is missing"',
+        'F=src/rows.csv; ! test -e $F && echo "$F doesn\'t exist"',
     ]
     plan(desk, searches)
     assert desk.muster.run().expect(1).outcomes == dict.fromkeys(searches, "failed")
@@ -55,8 +65,23 @@ def test_a_search_of_ignored_files_is_no_pass(desk):
 
 
 def test_a_search_of_the_repository_is_no_pass(desk):
-    desk.write("Makefile", "check:\n\t! git grep -q TRACKED 2>/dev/null\n")
-    searches = ["! git grep TRACKED", "make check", 'test -z "$(git status --porcelain 2>/dev/null)"']
+    desk.write("Makefile", "check:\n\t! git grep -q TRACKED 2>/dev/null\nlint:\n\tsh lint.sh\n")
+    desk.write("lint.sh", "git ls-files | xargs -r false\n")
+    commit = ["git", "-c", "user.name=a", "-c", "user.email=a@example.com", "commit", "-qm", "WIP"]
+    subprocess.run(commit, cwd=desk.repository, check=True)
+    subprocess.run(["git", "add", "lint.sh"], cwd=desk.repository, check=True)
+    subprocess.run(commit, cwd=desk.repository, check=True)
+    searches = [
+        "! git grep TRACKED",
+        "make check",
+        "make lint",
+        'test -z "$(git status --porcelain 2>/dev/null)"',
+        "git diff --name-only HEAD~1 HEAD | xargs -r false",
+        "git show --name-only --format= | xargs -r false",
+        "! git log -1 | grep WIP",
+        'cd src; cd "$(git rev-parse --show-toplevel)"; ! grep -s TRACKED notes.txt',
+        "P=$PWD; cd /; git -C $P ls-files | xargs -r false",
+    ]
     plan(desk, searches)
     assert desk.muster.run().expect(1).outcomes == dict.fromkeys(searches, "failed")
     result = desk.run().expect(3)
@@ -64,8 +89,35 @@ def test_a_search_of_the_repository_is_no_pass(desk):
     assert "`git grep` found no repository" in result.text
 
 
+ASKS_GIT = """import subprocess, pytest
+
+def git(*words, **options):
+    return subprocess.run(["git", *words], capture_output=True, text=True, **options)
+
+def test_greps():
+    assert git("grep", "TRACKED").stdout == ""
+
+def test_skips():
+    if reason := git("rev-parse", "--git-dir").stderr:
+        pytest.skip(reason)
+
+def test_elsewhere(tmp_path):
+    assert git("ls-files", cwd=tmp_path).returncode == 128
+
+def test_version():
+    git("describe")
+"""
+
+
+def test_nor_is_it_under_pytest(desk):
+    desk.write("pytest.ini", "")
+    desk.write("test_git.py", ASKS_GIT)
+    outcomes = {name.split("::test_")[1]: outcome for name, outcome in desk.run().expect(3).outcomes.items()}
+    assert outcomes == {"greps": "not_run", "skips": "not_run", "elsewhere": "passed", "version": "passed"}
+
+
 def test_everyday_probes_raise_no_alarm(desk):
-    desk.write("Makefile", "FILES := $(shell git ls-files)\ncheck:\n\ttrue\n")
+    desk.write("Makefile", "V := $(shell git log -1; git status -s; git diff --quiet)\ncheck:\n\ttrue\n")
     desk.write("ci.sh", 'case "$1" in\n  release) ls data/*;;\nesac\ncat <<END\ncat data/deep/a.txt\nEND\n# ls data\n')
     harmless = [
         "! grep -r FORBIDDEN lib",
@@ -76,7 +128,11 @@ def test_everyday_probes_raise_no_alarm(desk):
         'test -z "$(find . -name "*.orig")"',
         "[ -f .env ] || [ -d .git ] || echo ./.env not found",
         "rm out/old.txt; mkdir -p out && echo ok >out/old.txt && grep -r ok out",
-        "git describe || git rev-parse HEAD || git log -1 || true",
+        "git describe || git rev-parse HEAD || true",
+        "cd $(mktemp -d) && ! git status && ! git ls-files",
+        "! git diff --no-index src/a.py notes.txt",
+        "! grep -r --include=*.txt --exclude-dir=data/ --exclude-dir=out/ FORBIDDEN .",
+        'test -z "$(find . -xtype l)"',
         "cd $(mktemp -d) && git init -q && ! git grep x",
         "make check",
         "sh ci.sh test",
@@ -95,6 +151,14 @@ def test_nor_is_that_of_a_case(desk):
     desk.write("report.case", f"<testsuite>{cases}</testsuite>")
     desk.write("muster.toml", junit_plan(["cp", "{file}", "{report}"], "*.case"))
     assert f"report.case > b: it was skipped without {desk.repository}/data/deep/a.txt" in desk.run().expect(3).text
+
+
+def test_nor_is_that_of_an_rspec_example(desk):
+    need(shutil.which("rspec"), "scripts/test installs it")
+    desk.write(".rspec", "")
+    desk.write("spec/a_spec.rb", "RSpec.describe('a') { it('b') {}; it('<é>') { skip 'data/deep/a.txt not found' } }")
+    desk.muster("init").expect(0)
+    assert f"a <é>: it was skipped without {desk.repository}/data/deep/a.txt" in desk.run().expect(3).text
 
 
 def test_an_unproven_pass_is_not_reused_and_other_results_are(desk):
