@@ -1,5 +1,7 @@
 """Each worker keeps pytest's order, and a fork has the state that a new process would have."""
 
+import os
+
 import pytest
 from harness import lines_of
 from pytest_projects import use_pytest, write
@@ -330,3 +332,19 @@ def test_deselected_tests_are_kept_only_for_a_plugin_that_may_read_them(muster, 
         """,
     )
     muster.run("-j", 2, "--", "-k", "not test_b").expect(0)
+
+
+def test_a_kept_module_is_compiled_again_when_it_changes_or_warns(muster):
+    muster.env["PYTHONDONTWRITEBYTECODE"] = "1"
+    write(muster, "test_a.py", "import shop\ndef test_a(): assert shop.price == 1")
+    shop = muster.write("shop.py", "price = 1")
+    for _ in range(2):
+        muster.run().expect(0)
+    saved = shop.stat()
+    shop.write_text("price = 2")
+    os.utime(shop, ns=(saved.st_atime_ns, saved.st_mtime_ns))
+    muster.run().expect(1)
+    shop.write_text("price = 1\nprice is 1")
+    muster.run().expect(0)
+    assert "with a literal" in muster.run("--", "-W", "error").expect(1).text
+    assert not (muster.project / "__pycache__").exists()

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from .assignment import Assignment
 from .channel import Channel
+from .code_cache import CodeCache, cache_imports
 from .output import print_to
 
 OLDEST_PYTEST = 7
@@ -28,6 +29,9 @@ def main() -> int:
 
         observer.begin(Path(observed.rpartition("\n")[0]))
     _set_import_path(assignment.on_agent)
+    cache = CodeCache(assignment.cache) if assignment.on_agent or sys.dont_write_bytecode else None
+    if cache:
+        cache_imports(cache)
 
     try:
         import pytest
@@ -44,8 +48,8 @@ def main() -> int:
     from .rewrite_cache import cache_rewritten_modules
     from .session import FreshWorker, Session
 
-    if assignment.on_agent or sys.dont_write_bytecode:
-        cache_rewritten_modules(assignment.cache)
+    if cache:
+        cache_rewritten_modules(cache)
     sys.argv[0] = str(Path(pytest.__file__).with_name("__main__.py"))
     plugin: Session
     if observed:

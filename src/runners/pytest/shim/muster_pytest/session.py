@@ -11,6 +11,7 @@ import pytest
 from . import coverage_role, listing, options, seeds, snapshots, xdist_role
 from .assignment import Assignment
 from .channel import Channel
+from .code_cache import stop_caching_imports
 from .debugger import Console
 from .exit_status import Explained, mark_when_explained
 from .garbage import Garbage
@@ -102,6 +103,7 @@ class Session:
     def pytest_runtestloop(self, session: pytest.Session) -> bool:
         self._session = session
         config = session.config
+        stop_caching_imports()
         self._heed_project(session)
         listing.queue_empty_paths(self.channel, config, self._fruitful_paths)
         filters = (config.getoption(name, None) for name in ("keyword", "markexpr", "deselect", "lf"))
