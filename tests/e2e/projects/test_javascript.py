@@ -145,3 +145,24 @@ def test_a_replay_keeps_its_order_although_the_framework_would_run_a_failed_file
     muster.run("-j1").expect(1)
     muster("runs", "replay", 1, "small.test.js").expect(1)
     assert lines_of(muster.project / "log") == ["larger", "small"] * 2
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("late", "options", "code"),
+    [("console.log('saved')", [], 1), ("throw new Error('lost')", ["-i"], 1), ("console.log(1)", ["--forceExit"], 0)],
+)
+def test_what_a_jest_test_leaves_running_fails_the_run_if_it_would_in_jest(muster, late, options, code):
+    use_node(muster, "jest")
+    # Unlike a timer, this cannot fire while the test still runs.
+    muster.write(
+        "environment.js",
+        """
+        module.exports = class extends require("jest-environment-node").TestEnvironment {
+          async setup() { this.global.whenIdle = (act) => process.once("beforeExit", act); }
+        };
+        """,
+    )
+    configure(muster, "jest", {"testEnvironment": "./environment.js"})
+    muster.write("a.test.js", f"test('saves', () => {{ whenIdle(() => {{ {late} }}); }})")
+    assert muster.run("--", *options).expect(code).count("passed") == 1

@@ -23,6 +23,7 @@ const { stripVTControlCharacters } = require("node:util");
  * @property {(settings: Settings) => Promise<void>} list
  * @property {(settings: Settings, order: Order) => Promise<void>} run
  * @property {() => Promise<void>} [close]
+ * @property {() => boolean} [heedsLateErrors] Whether what tests leave running can still fail the framework's own run.
  */
 
 const [port, secret] = String(process.env.MUSTER_CHANNEL).split(":");
@@ -35,6 +36,8 @@ const exit = process.exit.bind(process);
 const root = process.cwd();
 /** How many characters of a case's output are kept. */
 const mostOutput = 1 << 16;
+/** After this long, Jest says that it did not exit. */
+const lateErrorsMs = 1000;
 
 /**
  * Resolves once the message has left, so that it outlives a crash.
@@ -168,8 +171,11 @@ async function serve(framework) {
       await send("error", "the framework failed outside its tests", describe(error));
     }
     await send("done");
-    if (order === "finish") exit(0);
+    if (order === "finish") break;
   }
+  if (!framework.heedsLateErrors?.()) exit(0);
+  socket.unref();
+  setTimeout(() => exit(), lateErrorsMs).unref();
 }
 
 const requireFromProject = createRequire(path.join(root, "package.json"));

@@ -268,6 +268,12 @@ const framework = {
     workerId = order.mode === "one" ? slot : "";
     await (order.mode === "one" ? runHere(project, tests) : runInWorkers(project, order, artifacts));
   },
+
+  // Jest itself would then run the tests in its own process, whose exit status they can change.
+  heedsLateErrors() {
+    if (!project || project.globalConfig.forceExit) return false;
+    return project.globalConfig.maxWorkers <= 1 || project.tests.length <= 1;
+  },
 };
 
 module.exports = Reporter;
