@@ -10,10 +10,9 @@ constexpr std::string_view temporary_name = "<temporary>";
 constexpr std::string_view cache_name = "<cache>";
 
 // docs/changed.md lists these.
-constexpr auto exempt_endings =
-    std::to_array<std::string_view>({"/__pycache__", "/.pytest_cache", "/.hypothesis", "/node_modules/.cache",
-                                     "/node_modules/.vite", "/node_modules/.vite-temp", "/.cache/go-build",
-                                     "/.npm/_logs", "/.cache/dconf", "/Crash Reports", "/muster-results"});
+constexpr auto exempt_endings = std::to_array<std::string_view>(
+    {"/__pycache__", "/.pytest_cache", "/.hypothesis", "/node_modules/.cache", "/node_modules/.vite",
+     "/node_modules/.vite-temp", "/.cache/go-build", "/.npm/_logs", "/.cache/dconf", "/muster-results"});
 constexpr auto exempt_in_temporary =
     std::to_array<std::string_view>({"pytest-of-", "jest_", "node-compile-cache", "playwright-transform-cache"});
 constexpr auto exempt_paths = std::to_array<std::string_view>(
@@ -78,7 +77,7 @@ bool Places::is_exempt(std::string_view path) const {
   const auto ends_it = [&](std::string_view ending) { return path.ends_with(ending); };
   const auto starts_name = [&](std::string_view start) { return last_name(path).starts_with(start); };
   return std::ranges::any_of(exempt_endings, ends_it) || std::ranges::count(exempt_paths, path) > 0 ||
-         std::ranges::count(own_, path) > 0 ||
+         std::ranges::count(own_, path) > 0 || (path.ends_with("/Crash Reports") && !is_in_project(path)) ||
          (std::ranges::any_of(exempt_in_temporary, starts_name) && parent_of(path) == temporary_);
 }
 

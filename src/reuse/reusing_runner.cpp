@@ -275,6 +275,7 @@ class ReusingRunner final : public Runner {
     lock.lock();
     // A server that a fixture leaves is for its own unit.
     if (!scope.rest() && !unit.has_several_processes) records_->share(scope);
+    terms_.traffic.add(records_.get(), scope.observation(), records_->places());
     if (language_ == Language::dotnet)
       unit.has_all_methods &= unit.methods.take_from(slot.scratch / "methods") >= scope.processes_started();
     if (const std::optional<std::vector<std::size_t>> withheld = watched.withheld()) {

@@ -8,6 +8,7 @@
 #include "model/plan/plan.h"
 #include "reuse/places.h"
 #include "reuse/records/record_store.h"
+#include "reuse/running/project_traffic.h"
 #include "runners/runner.h"
 
 namespace muster::reuse {
@@ -20,6 +21,7 @@ struct Terms {
   Folders folders;
   std::unique_ptr<RecordStore> store;
   std::function<bool(const std::string&)> holds_a_secret;
+  ProjectTraffic& traffic;  ///< All the run's suites share it.
 };
 
 using MakeRunner = std::unique_ptr<Runner> (*)(SuiteContext context);

@@ -106,7 +106,7 @@ LiveSuite& RunContext::live_suite(const Lease& lease) {
   live.runner = make_runner(run_,
                             {live.suite, paths, cache.runners_folder(), artifacts,
                              scope_of(run_.plan, planned, lease.configuration), partial_result, live.left_behind},
-                            lease.configuration, folders);
+                            lease.configuration, folders, traffic_);
   return live;
 }
 

@@ -9,6 +9,7 @@
 #include "agent/run/host_pool.h"
 #include "agent/run/test_environment.h"
 #include "agent/run/written_files.h"
+#include "reuse/running/project_traffic.h"
 
 namespace muster {
 
@@ -64,6 +65,7 @@ class RunContext {
   std::atomic<unsigned> excuses_in_a_row_ = 0;
   std::atomic<TestId> next_unlisted_test_ = first_unlisted_test;
   FailureFiles failure_files_;
+  reuse::ProjectTraffic traffic_;
 
   std::mutex mutex_;  ///< Guards all that follows but the hosts.
   RunFiles files_{run_, reporter_};

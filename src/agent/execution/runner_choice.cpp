@@ -8,7 +8,7 @@
 namespace muster {
 
 std::unique_ptr<Runner> make_runner(const AgentRun& run, SuiteContext context, const StringMap& configuration,
-                                    reuse::Folders folders) {
+                                    reuse::Folders folders, reuse::ProjectTraffic& traffic) {
   const reuse::MakeRunner make_own = framework_named(context.suite.runner).make_runner;
   if (run.plan.reuse == Reuse::off) return make_own(std::move(context));
 
@@ -26,7 +26,7 @@ std::unique_ptr<Runner> make_runner(const AgentRun& run, SuiteContext context, c
   };
   return reuse::make_reusing_runner(
       make_own, std::move(context),
-      {run.plan, run.id, configuration, std::move(folders), std::move(store), holds_a_secret});
+      {run.plan, run.id, configuration, std::move(folders), std::move(store), holds_a_secret, traffic});
 }
 
 }  // namespace muster

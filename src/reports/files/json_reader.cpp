@@ -122,7 +122,7 @@ void add_artifacts(const json& report, const fs::path& folder, TestId first_test
   for (const json& saved : report.value("saved_files", json::array())) {
     const std::string file = saved.at("file");
     Artifact artifact{{}, saved.at("name"), saved.at("sha256"), saved.at("size")};
-    while (!names.insert(artifact.path).second) artifact.path.insert(0, "+");
+    while (!names.insert(artifact.path).second) artifact.path.insert(0, 1, '+');
     if (const auto owner = owners.find(file); owner != owners.end()) artifact.test = owner->second;
     if (artifact.size <= most_bytes_of_files_in_html) {
       if (const std::optional<fs::path> found = find_saved_file(file, artifact, folder))

@@ -105,6 +105,11 @@ bool Observation::was_interrupted() const {
   return findings_.was_interrupted;
 }
 
+void Observation::visit_paths(const std::function<void(const std::string&, const Sighting&)>& visit) const {
+  const std::scoped_lock lock(mutex_);
+  for (const auto& [path, sighting] : findings_.paths) visit(path, sighting);
+}
+
 void Observation::object(std::string obstacle) {
   if (findings_.obstacle.empty()) findings_.obstacle = std::move(obstacle);
 }
@@ -232,8 +237,8 @@ void Observation::see_writing(Act act, const std::string& path, Sighting& sighti
     return see_listing(path, sighting, "*");
   }
   // A test that makes a snapshot or a cache only when there is none will read what it finds there next time.
-  sighting.was_missed =
-      !exists && places_.is_in_project(path) && (sighting.is_examined || sighting.is_read || act == Act::read);
+  const bool has_looked = sighting.is_examined || sighting.is_read || act == Act::read || act == Act::create;
+  sighting.was_missed = !exists && places_.is_in_project(path) && has_looked;
   sighting.is_examined |= act == Act::remove;
   sighting.is_made = true;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <mutex>
 #include <optional>
@@ -71,6 +72,8 @@ class Observation {
 
   std::string hindrance() const;
   bool was_interrupted() const;
+
+  void visit_paths(const std::function<void(const std::string&, const Sighting&)>& visit) const;
 
   /// Only once the processes have ended.
   const Findings& findings() const { return findings_; }

@@ -15,9 +15,16 @@ void visit_sightings(const std::vector<Unit>& units,
   }
 }
 
+}  // namespace
+
 bool is_written(const Sighting& sighting) { return sighting.is_made || sighting.is_appended; }
 
-}  // namespace
+bool is_taken_in(const std::string& path, const Sighting& sighting, const Places& places) {
+  const bool is_file = sighting.stamp && sighting.stamp->kind == platform::FileKind::file;
+  const bool is_missed = !sighting.stamp && !is_written(sighting) && places.is_in_project(path);
+  return (is_file || is_missed) &&
+         (sighting.is_read || sighting.is_loaded || (sighting.is_examined && !is_written(sighting)));
+}
 
 std::map<const Unit*, std::string> hand_overs_among(const std::vector<Unit>& units, const Places& places) {
   std::unordered_map<std::string, std::vector<const Unit*>> writers;
@@ -27,10 +34,7 @@ std::map<const Unit*, std::string> hand_overs_among(const std::vector<Unit>& uni
   std::map<const Unit*, std::string> found;
   if (writers.empty()) return found;
   visit_sightings(units, [&](const Unit& reader, const std::string& path, const Sighting& sighting) {
-    const bool is_file = sighting.stamp && sighting.stamp->kind == platform::FileKind::file;
-    const bool is_missed = !sighting.stamp && !is_written(sighting) && places.is_in_project(path);
-    const bool is_taken_in = sighting.is_read || sighting.is_loaded || (sighting.is_examined && !is_written(sighting));
-    if (!(is_file || is_missed) || !is_taken_in) return;
+    if (!is_taken_in(path, sighting, places)) return;
     for (std::string place = path; place != "/"; place = parent_of(place)) {
       const auto written = writers.find(place);
       if (written == writers.end()) continue;
@@ -43,14 +47,6 @@ std::map<const Unit*, std::string> hand_overs_among(const std::vector<Unit>& uni
     }
   });
   return found;
-}
-
-std::set<std::string> files_replaced_by(const std::vector<Unit>& units, const Places& places) {
-  std::set<std::string> files;
-  visit_sightings(units, [&](const Unit&, const std::string& path, const Sighting& sighting) {
-    if (is_written(sighting) && places.is_in_project(path)) files.insert(path);
-  });
-  return files;
 }
 
 }  // namespace muster::reuse

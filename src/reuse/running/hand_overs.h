@@ -3,7 +3,6 @@
 // Files that one unit writes and another takes in, though nothing in the suite says so.
 
 #include <map>
-#include <set>
 #include <string>
 #include <vector>
 
@@ -11,10 +10,12 @@
 
 namespace muster::reuse {
 
+bool is_written(const Sighting& sighting);
+
+/// Whether what another unit wrote to the file would have reached this one.
+bool is_taken_in(const std::string& path, const Sighting& sighting, const Places& places);
+
 /// The units that ran and took part in one, each with why it cannot be reused. That completes "it ...".
 std::map<const Unit*, std::string> hand_overs_among(const std::vector<Unit>& units, const Places& places);
-
-/// The project's files that were there before, and that the units which ran have replaced, added to or removed.
-std::set<std::string> files_replaced_by(const std::vector<Unit>& units, const Places& places);
 
 }  // namespace muster::reuse

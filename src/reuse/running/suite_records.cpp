@@ -50,6 +50,7 @@ SuiteRecords::SuiteRecords(const SuiteContext& context, Terms& terms, const Slot
                                               context.scope.filter, join(context.scope.names, "\n"));
   }
   listing_ = subject_for("listing", conditions);
+  terms_.traffic.join(this);
 }
 
 Subject SuiteRecords::subject_for(const std::string& kind, const StringMap& conditions) const {
@@ -158,13 +159,32 @@ Evidence SuiteRecords::evidence_of(Unit& unit, Present& now, Job& job) {
   return evidence;
 }
 
+const Unit* SuiteRecords::reused_unit_outdated_by(const std::string& path, Present& now) {
+  const auto found = std::ranges::find_if(
+      units_, [&](const Unit& unit) { return unit.is_reused && judge_.is_outdated_by(unit.judgement, path, now); });
+  return found == units_.end() ? nullptr : &*found;
+}
+
+/// One with a reused unit, or with a unit of another suite. Empty for none.
+std::string SuiteRecords::hand_over_beyond(const Unit& unit) {
+  if (unit.scope == nullptr) return {};
+  const Findings& findings = unit.scope->observation().findings();
+  for (const auto& [path, sighting] : findings.paths) {
+    if (!is_written(sighting) || !places_.is_in_project(path)) continue;
+    for (SuiteRecords* suite : terms_.traffic.members()) {
+      if (Present now = suite->present(); suite->reused_unit_outdated_by(path, now) != nullptr)
+        return fmt::format("writes {}, which another test reads", shown(places_.name_of(path)));
+    }
+  }
+  return terms_.traffic.hand_over(this, findings, places_);
+}
+
 void SuiteRecords::check_reused(Job& job) {
   Present now = present();
-  for (const std::string& path : files_replaced_by(units_, places_)) {
-    for (const Unit& unit : units_) {
-      if (!unit.is_reused || !judge_.is_outdated_by(unit.judgement, path, now)) continue;
+  for (const std::string& path : terms_.traffic.written()) {
+    if (const Unit* unit = reused_unit_outdated_by(path, now)) {
       return job.fail(fmt::format("a test changed {}, on which the reused result of {} rests",
-                                  shown(places_.name_of(path)), unit.tests.front().name),
+                                  shown(places_.name_of(path)), unit->tests.front().name),
                       "hint: run again, and have tests write only to files of their own");
     }
   }
@@ -184,8 +204,9 @@ void SuiteRecords::save(Job& job) {
   recorder.prepare(all, job);
 
   Present now = present();
-  const std::map<const Unit*, std::string> hand_overs = hand_overs_among(units_, places_);
+  std::map<const Unit*, std::string> hand_overs = hand_overs_among(units_, places_);
   for (Unit& unit : units_) {
+    if (std::string beyond = hand_over_beyond(unit); !beyond.empty()) hand_overs.try_emplace(&unit, std::move(beyond));
     if (unit.contradicts_record) recorder.add_obstacle(unit.subject, "failed in an audit", unit.judgement.record_id);
     if (const auto hand_over = hand_overs.find(&unit); hand_over != hand_overs.end()) {
       recorder.add_obstacle(unit.subject, hand_over->second);

@@ -14,6 +14,9 @@ class SuiteRecords {
  public:
   /// Throws if the records cannot be reached.
   SuiteRecords(const SuiteContext& context, Terms& terms, const Slot& slot);
+  SuiteRecords(const SuiteRecords&) = delete;
+  SuiteRecords& operator=(const SuiteRecords&) = delete;
+  ~SuiteRecords() { terms_.traffic.leave(this); }
 
   const Places& places() const { return places_; }
   Scopes& scopes() { return scopes_; }
@@ -48,6 +51,8 @@ class SuiteRecords {
   Subject subject_for(const std::string& kind, const StringMap& conditions) const;
   Subject subject_of(const Unit& unit) const;
   Present present() { return {places_, hashing_key_, hashes_, outlines_}; }
+  const Unit* reused_unit_outdated_by(const std::string& path, Present& now);
+  std::string hand_over_beyond(const Unit& unit);
   Evidence evidence_of(Unit& unit, Present& now, Job& job);
 
   const SuiteContext& context_;

@@ -97,12 +97,16 @@ def test_what_a_test_needs_in_order_to_make_a_file_is_an_input(muster):
         "needs a folder": "date > out/time",
         "has a snapshot": "test -e snapshot || echo good > snapshot; grep good snapshot",
         "has a cache": "mkdir -p cache; test -e cache/x || echo good > cache/x; grep good cache/x",
+        "makes a folder": "mkdir made; ! ls made | grep .",
+        "reads reports": "! cat 'Crash Reports/one'",
     }
     plan(muster, tests)
     muster.run("--changed").expect(0)
     shutil.rmtree(muster.project / "out")
     muster.write("snapshot", "bad")
     muster.write("cache/x", "bad")
+    muster.write("made/x", "bad")
+    muster.write("Crash Reports/one", "bad")
     assert failed(muster.run("--changed").expect(1)) == set(tests)
 
 

@@ -61,6 +61,22 @@ def test_cargo_runs_the_programs_that_a_change_reaches(muster):
     assert failed(changed(muster, 1)) == everything - {rates}
 
 
+def test_a_file_that_passes_between_suites_keeps_both_from_being_reused(muster):
+    use_cargo(muster)
+    muster.write("src/lib.rs", "")
+    muster.write("schema", "v1")
+    writer = muster.write("tests/a_export.rs", "#[test] fn exports() {}")
+    muster.write("tests/b_check.rs", '#[test] fn checks() { assert!(std::fs::metadata("schema").is_ok()) }')
+    changed(muster)
+    edit(writer, "{}", '{ std::fs::write("schema", "v2").unwrap() }')
+    assert "a test changed schema, on which the reused result of" in changed(muster, 1).errors[0]["message"]
+    changed(muster)
+    assert sorted(reasons(muster).values()) == [
+        "it reads schema, which another suite writes",
+        "it writes schema, which another suite reads",
+    ]
+
+
 def write_shop(muster, tool, **options):
     use_node(muster, tool, **options)
     export, load = ("exports.", "require") if tool == "jest" else ("export const ", "await import")

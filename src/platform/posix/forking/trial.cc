@@ -161,7 +161,8 @@ void end_if_on_trial() {
   std::size_t total = 0;
   const bool is_whole = all_mappings([&](const Mapping& mapping) {
     if (!mapping.is_writable || std::strstr(mapping.line, "[stack]") != nullptr) return true;
-    if ((total += mapping.size) > most_memory) return false;
+    total += mapping.size;
+    if (total > most_memory) return false;
     const auto* words = static_cast<const std::uint64_t*>(mapping.address());
     constexpr std::uint64_t odd_multiplier = 0x9e3779b97f4a7c15;
     for (std::size_t index = 0; index < mapping.size / sizeof *words; ++index)
