@@ -194,12 +194,19 @@ void Observation::see_path(const Access& access) {
 
 void Observation::see_own_path(const Access& access, const std::string& path) {
   if (access.act == Act::read && path.ends_with(".pyc")) return see_bytecode(path, access.thread);
-  if ((access.act != Act::read && access.act != Act::examine) || !places_.is_in_project(path)) return;
-  for (std::string folder = parent_of(path); folder != "/"; folder = parent_of(folder)) {
-    const auto found = findings_.paths.find(folder);
+  const bool is_listing = access.act == Act::list;
+  if ((access.act != Act::read && access.act != Act::examine && !is_listing) || !places_.is_in_project(path)) return;
+  for (std::string place = path; place != "/"; place = parent_of(place)) {
+    const auto found = findings_.paths.find(place);
     if (found == findings_.paths.end()) continue;
-    Sighting& above = found->second;
-    above.was_missed = above.was_missed || (above.is_made && !platform::stamp_of(places_.outside(path)));
+    Sighting& made = found->second;
+    if (!made.is_made || made.was_missed) return;
+    // Had it been there already, the test would have found its old content.
+    const bool is_itself = place == path;
+    std::error_code gone;
+    const bool reads_it = is_itself && access.act == Act::read && fs::is_regular_file(places_.outside(path), gone);
+    made.was_missed = (made.is_made_if_absent && (is_listing || reads_it)) ||
+                      (!is_itself && !platform::stamp_of(places_.outside(path)));
     return;
   }
 }
@@ -237,8 +244,9 @@ void Observation::see_writing(Act act, const std::string& path, Sighting& sighti
     return see_listing(path, sighting, "*");
   }
   // A test that makes a snapshot or a cache only when there is none will read what it finds there next time.
-  const bool has_looked = sighting.is_examined || sighting.is_read || act == Act::read || act == Act::create;
-  sighting.was_missed = !exists && places_.is_in_project(path) && has_looked;
+  sighting.was_missed =
+      !exists && places_.is_in_project(path) && (sighting.is_examined || sighting.is_read || act == Act::read);
+  sighting.is_made_if_absent = act == Act::create;
   sighting.is_examined |= act == Act::remove;
   sighting.is_made = true;
 }

@@ -23,8 +23,9 @@ struct Sighting {
   bool is_loaded = false;  ///< As code, by a runtime that reports which functions are called.
   bool is_locked = false;
   bool is_appended = false;
-  bool is_made = false;     ///< Whatever is at or below it now is their own work.
-  bool was_missed = false;  ///< They looked for it, or for something below it, before they made that.
+  bool is_made = false;            ///< Whatever is at or below it now is their own work.
+  bool was_missed = false;         ///< They looked for it, or for something below it, before they made that.
+  bool is_made_if_absent = false;  ///< As by `mkdir`, which would have left an earlier one as it was.
 
   Strings names;                   ///< Those that a folder held, if there are any patterns.
   std::set<std::string> patterns;  ///< Which of those mattered.

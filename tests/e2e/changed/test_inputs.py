@@ -78,7 +78,7 @@ def test_what_a_test_makes_is_no_input_but_what_that_leads_to_is(muster):
     muster.write("data.txt", "one")
     muster.write("log.txt", "")
     tests = {
-        "makes": "mkdir -p out && date +%N > out/time && cat out/time && ls out",
+        "makes": "mkdir -p out && date +%N > out/time && cat out/time",
         "is temporary": 'd=$(mktemp -d) && date +%N > "$d/x" && mv "$d/x" "$d/y" && cat "$d/y" && rm -r "$d"',
         "logs": "date +%N >> log.txt",
         "uses caches": "mkdir -p .pytest_cache; cat .pytest_cache/x /proc/uptime; date +%N > .pytest_cache/x",
@@ -98,6 +98,7 @@ def test_what_a_test_needs_in_order_to_make_a_file_is_an_input(muster):
         "has a snapshot": "test -e snapshot || echo good > snapshot; grep good snapshot",
         "has a cache": "mkdir -p cache; test -e cache/x || echo good > cache/x; grep good cache/x",
         "makes a folder": "mkdir made; ! ls made | grep .",
+        "makes a file": "echo good | dd of=settings conv=excl; grep good settings",
         "reads reports": "! cat 'Crash Reports/one'",
     }
     plan(muster, tests)
@@ -106,6 +107,7 @@ def test_what_a_test_needs_in_order_to_make_a_file_is_an_input(muster):
     muster.write("snapshot", "bad")
     muster.write("cache/x", "bad")
     muster.write("made/x", "bad")
+    muster.write("settings", "bad")
     muster.write("Crash Reports/one", "bad")
     assert failed(muster.run("--changed").expect(1)) == set(tests)
 
