@@ -291,3 +291,10 @@ def test_a_bad_tear_down_and_coverage_keep_tests_from_being_reused(muster):
     bad.unlink()
     muster.run("--changed", "--", "--cov=.").expect(0)
     assert reasons(muster, "--", "--cov=.") == {"test_good.py::test_good": "it measures coverage"}
+
+
+def test_a_units_collector_sees_what_was_made_before_its_fork(muster):
+    muster.write("conftest.py", "kept = [type('Cycle', (), {})]")
+    test = "def test_a(): gone = weakref.ref(conftest.kept.pop()); gc.collect(); assert not gone()"
+    muster.write("test_a.py", f"import conftest, gc, weakref\n{test}")
+    assert muster.run("--changed", "-j", 2).expect(0).count("passed") == 1

@@ -47,13 +47,17 @@ class Garbage:
         if gc.get_threshold()[0] == ALLOCATIONS_BETWEEN_SWEEPS:
             gc.collect()
             gc.set_threshold(self._usual_threshold)
-        if not self._will_see_questions() or gc.get_freeze_count() > MOST_FROZEN_BY_PYTHON:
-            return
-        # The module's `__getattr__` tells of their first use, and no wrapper shows among an object's referrers.
-        for name in QUESTIONS:
-            del vars(gc)[name]
-        vars(gc)["__getattr__"] = self._hand_out
-        # Later sweeps skip what exists now, which also keeps forks from copying its pages.
+        self.freeze()
+
+    def freeze(self) -> None:
+        """Later sweeps skip what exists now, which also keeps forks from copying its pages."""
+        if not self._is_frozen:
+            if self._is_left_alone or not self._will_see_questions() or gc.get_freeze_count() > MOST_FROZEN_BY_PYTHON:
+                return
+            # The module's `__getattr__` tells of their first use, and no wrapper shows among an object's referrers.
+            for name in QUESTIONS:
+                del vars(gc)[name]
+            vars(gc)["__getattr__"] = self._hand_out
         gc.freeze()
         self._is_frozen = True
 

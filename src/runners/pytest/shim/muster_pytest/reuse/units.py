@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import gc
 import os
 from collections.abc import Generator
 from pathlib import Path
@@ -129,7 +128,7 @@ class UnitLead(Lead):
             self._watch._inherited.add(identity(template.connection.fileno()))
             return False
         self.channel.close()
-        gc.freeze()
+        self.garbage.freeze()
         while not super()._fork(config, *template.next_order()):
             template.answer()
         template.connection.close()
