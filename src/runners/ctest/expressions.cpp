@@ -103,6 +103,8 @@ bool matches(const std::string& pattern, std::string_view text) {
 
 }  // namespace
 
+bool cmake_can_compile(std::string_view pattern) { return is_valid_for_cmake(in_perl_dialect(pattern)); }
+
 std::optional<std::string> first_match(std::span<const std::string> patterns, std::string_view text) {
   for (const std::string& pattern : patterns) {
     if (matches(pattern, text)) return pattern;

@@ -91,6 +91,7 @@ def test_presets_inherit_and_are_disabled_as_under_ctest(muster):
         "child": {"inherits": "base", "filter": own, "condition": {"type": "notEquals", **host}},
         "indexed": {"filter": {"include": {"index": "index.txt"}}},
         "disabled": {"condition": {"type": "equals", **host}},
+        "faulty": {"condition": {"type": "notMatches", "string": "a", "regex": "(b"}},
     }
     presets = {
         "configurePresets": [{"name": "dev", "binaryDir": str(build)}],
@@ -100,6 +101,7 @@ def test_presets_inherit_and_are_disabled_as_under_ctest(muster):
     assert set(muster.run(build, "--", "--preset=child").expect(0).outcomes) == {"use", "stop"}
     assert set(muster.run(build, "--", "--preset=indexed").expect(0).outcomes) == {"other"}
     assert "disables it" in muster.run(build, "--", "--preset=disabled").expect(2).text
+    assert "cannot compile" in muster.run(build, "--", "--preset=faulty").expect(2).text
 
 
 def test_a_rerun_of_a_failure_brings_what_it_depends_on(muster):

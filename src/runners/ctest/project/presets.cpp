@@ -154,8 +154,12 @@ bool is_condition_met(const json& condition, const Macros& macros) {
   if (type == "equals" || type == "notEquals")
     return (expanded(condition.at("lhs")) == expanded(condition.at("rhs"))) != negated;
   const std::string text = expanded(condition.at("string"));
-  if (type == "matches" || type == "notMatches")
-    return first_match(Strings{expanded(condition.at("regex"))}, text).has_value() != negated;
+  if (type == "matches" || type == "notMatches") {
+    const std::string pattern = expanded(condition.at("regex"));
+    if (!cmake_can_compile(pattern))
+      refuse_presets(fmt::format("CMake cannot compile the regular expression \"{}\"", pattern));
+    return first_match(Strings{pattern}, text).has_value() != negated;
+  }
   if (type != "inList" && type != "notInList") refuse_presets(fmt::format("there is no condition \"{}\"", type));
   return (std::ranges::count(condition.at("list").get<std::vector<json>>(), text, expanded) > 0) != negated;
 }
