@@ -5,8 +5,10 @@ changed.py replay CHECKOUT [--count N] [--build COMMAND] [--peer COMMAND] -- MUS
     other work on the machine disturbs little.
 changed.py seed CHECKOUT --files GLOB... [--count N] [--build COMMAND] [--peer COMMAND] -- MUSTER_ARGUMENTS...
     Makes N random changes, one at a time. An audit then shows whether a test fails that would have been reused.
+    Each GLOB has the same chance, so give one each for code, data, settings and a dependency.
 
-The peer is another tool that selects tests, such as "pytest --testmon".
+The peer is another tool that selects tests, and keeps its records in the folder $PEER_RECORDS. For example:
+--peer 'TESTMON_DATAFILE=$PEER_RECORDS/data pytest --testmon'
 """
 
 import argparse
@@ -17,6 +19,7 @@ import os
 import random
 import re
 import resource
+import shutil
 import statistics
 import subprocess
 import sys
@@ -45,6 +48,11 @@ EDITS = {
     "a signature": (r"(def \w+\(self)(?=[,)])", r"\1, added"),
     "an override": (r"(?m)^(class \w+\(.*\):\n)", r"\1    def __eq__(self, other): return False\n"),
     "an attribute": (r"(?m)^(    \w+(: [\w |]+)? = ).+[^(\[{\n]$", r"\1None"),
+    "a default in C#": (r"(?<=\w = )false(?=[,)])", "true"),
+    "a signature in C#": (r"(?m)^( +(?:public|internal) [\w<>, ]+ \w+\(\w[^()=\n]*)\)$", r"\1, int added = 0)"),
+    "an override in C#": (r"(?<!static )(\bclass \w+[^{;]*\{)", r"\1 public override bool Equals(object o) => true;"),
+    "an attribute in C#": (r"(?m)^( +)(public (?!override))", r"\1[System.ComponentModel.Browsable(false)] \2"),
+    "a removed line": (r"(?m)^ *\w.*[^:{(,\n]\n", ""),
 }
 
 
@@ -63,12 +71,14 @@ class Checkout:
     build: str | None
     scratch: Path
 
+    def environment(self) -> dict[str, str]:
+        return {**os.environ, "MUSTER_HOME": str(self.scratch / "home"), "PEER_RECORDS": str(self.scratch / "peer")}
+
     def timed(self, command: list[Any] | str) -> tuple[float, int]:
         """Processor seconds, and the exit status."""
         before = resource.getrusage(resource.RUSAGE_CHILDREN)
-        environment = {**os.environ, "MUSTER_HOME": str(self.scratch / "home")}
         done = subprocess.run(
-            command, shell=isinstance(command, str), cwd=self.folder, env=environment, capture_output=True
+            command, shell=isinstance(command, str), cwd=self.folder, env=self.environment(), capture_output=True
         )
         reap_orphans()
         after = resource.getrusage(resource.RUSAGE_CHILDREN)
@@ -82,13 +92,13 @@ class Checkout:
 
     def run(self, *options: str) -> tuple[float, dict[str, Any]]:
         report = self.scratch / "report.json"
+        report.unlink(missing_ok=True)
         spent, _ = self.timed([MUSTER, "run", "-q", "--report", report, *options, *self.arguments])
         return spent, json.loads(report.read_text()) if report.exists() else {"tests": [], "errors": [], "exit_code": 2}
 
     def would_run(self) -> int:
         command = [str(MUSTER), "list", "--changed", *self.arguments]
-        environment = {**os.environ, "MUSTER_HOME": str(self.scratch / "home")}
-        done = subprocess.run(command, cwd=self.folder, env=environment, capture_output=True, text=True)
+        done = subprocess.run(command, cwd=self.folder, env=self.environment(), capture_output=True, text=True)
         return len(done.stdout.splitlines()) if done.returncode == 0 else -1
 
 
@@ -103,57 +113,61 @@ def replay(checkout: Checkout, count: int, peer: str | None) -> None:
         f"{len(report['tests'])} tests: in full {full:.1f} s, recorded {recording:.1f} s ({recording / full:.2f})",
         flush=True,
     )
+    own, peers = [recording], [checkout.timed(peer)[0] if peer else 0]
     if peer:
-        print(f"the peer's recording: {checkout.timed(peer)[0]:.1f} s", flush=True)
-    own, peers = [], []
+        print(f"the peer's recording: {peers[0]:.1f} s", flush=True)
     for commit in commits:
         checkout.git("checkout", "-q", commit)
-        checkout.is_built()
+        if not checkout.is_built():
+            sys.exit(f"{commit} does not build")
         spent, report = checkout.run("--changed")
         own.append(spent)
-        peers.append(checkout.timed(peer)[0] if peer else 0)
+        peers_time, peers_status = checkout.timed(peer) if peer else (0, 0)
+        peers.append(peers_time)
         ran = sum(test["attempts"] > 0 and "reused_from" not in test for test in report["tests"])
-        print(
-            f"{commit[:8]} ran {ran} in {spent:.1f} s, exit {report['exit_code']}; the peer {peers[-1]:.1f} s",
-            flush=True,
-        )
-    print(f"total {sum(own) / full / count:.0%} of full runs, median {statistics.median(own) / full:.0%}")
-    if peer:
-        print(f"the peer's total {sum(peers) / full / count:.0%}, median {statistics.median(peers) / full:.0%}")
+        beside = f"; the peer {peers_time:.1f} s, exit {peers_status}" if peer else ""
+        print(f"{commit[:8]} ran {ran} in {spent:.1f} s, exit {report['exit_code']}{beside}", flush=True)
+    for name, times in [("Muster", own), *([("The peer", peers)] if peer else [])]:
+        total, median = sum(times) / (full * len(times)), statistics.median(times[1:]) / full
+        print(f"{name}: {total:.0%} of full runs with the first recording, and {median:.1%} for the median commit")
 
 
-def changes(files: list[Path], chance: random.Random) -> Iterator[tuple[str, Path, str | None]]:
-    """The kind of each, its file, and that file's new text or None to remove it."""
-    while True:
-        file = chance.choice(files)
-        kind = chance.choice([*EDITS, *EDITS, "a removed file", "an added file"])
-        text = file.read_text()
-        if kind == "a removed file":
-            yield kind, file, None
-        elif kind == "an added file":
-            yield kind, file.with_stem(file.stem + "_copy"), text
-        elif places := list(re.finditer(EDITS[kind][0], text)):
-            place = chance.choice(places)
-            yield kind, file, text[: place.start()] + place.expand(EDITS[kind][1]) + text[place.end() :]
+def change_to(file: Path, chance: random.Random) -> tuple[str, Path, str | None]:
+    """Its kind, the file that it writes, and that file's new text or None to remove it."""
+    text = file.read_text(errors="surrogateescape")
+    edits = [kind for kind, (pattern, _) in EDITS.items() if re.search(pattern, text)]
+    kind = chance.choice([*edits, *edits, "a removed file", "an added file"])
+    if kind == "a removed file":
+        return kind, file, None
+    if kind == "an added file":
+        return kind, file.with_stem(file.stem + "_copy"), text
+    place = chance.choice(list(re.finditer(EDITS[kind][0], text)))
+    return kind, file, text[: place.start()] + place.expand(EDITS[kind][1]) + text[place.end() :]
 
 
 def seed(checkout: Checkout, count: int, patterns: list[str], peer: str | None) -> int:
-    files = sorted({file for pattern in patterns for file in checkout.folder.glob(pattern) if file.is_file()})
+    files = {pattern: sorted(filter(Path.is_file, checkout.folder.glob(pattern))) for pattern in patterns}
     checkout.is_built()
     _, report = checkout.run("--changed")
     assert report["exit_code"] == 0, "the suite must pass as it is"
     total = len({test.get("parent", test["name"]) for test in report["tests"] if test["attempts"]})
     tally: Counter[str] = Counter()
-    for kind, file, text in changes(files, random.Random(1)):
-        if tally["changes"] == count:
-            break
+    chance = random.Random(1)
+    peers_records = checkout.scratch / "peer"
+    if peer:
+        checkout.timed(peer)
+        shutil.copytree(peers_records, checkout.scratch / "peer at first")
+    while tally["changes"] < count:
+        pattern = chance.choice(patterns)
+        kind, file, text = change_to(chance.choice(files[pattern]), chance)
         if peer:
-            checkout.timed(peer)
+            shutil.rmtree(peers_records)
+            shutil.copytree(checkout.scratch / "peer at first", peers_records)
         original = file.read_bytes() if file.exists() else None
-        file.unlink() if text is None else file.write_text(text)
+        file.unlink() if text is None else file.write_text(text, errors="surrogateescape")
         try:
             if checkout.is_built():
-                tally.update(["changes", kind, *judge(checkout, total, f"{kind} in {file}", peer)])
+                tally.update(["changes", pattern, kind, *judge(checkout, total, f"{kind} in {file}", peer)])
                 print(dict(tally), flush=True)
         finally:
             file.unlink() if original is None else file.write_bytes(original)
@@ -168,6 +182,7 @@ def judge(checkout: Checkout, total: int, change: str, peer: str | None) -> list
     if report["exit_code"] != 0:
         findings.append("broke the suite")
         if peer and checkout.timed(peer)[1] in (0, 5):  # pytest exits with 5 when it runs nothing.
+            print(f"the peer passed: {change}", flush=True)
             findings.append("passed by the peer")
     if any(error["message"].startswith("the audit found") for error in report["errors"]):
         print(f"missed: {change}\n{checkout.git('diff')}", flush=True)
@@ -187,6 +202,7 @@ def main() -> None:
     asked = parser.parse_args(sys.argv[1:dashes])
     ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
     with tempfile.TemporaryDirectory() as scratch:
+        Path(scratch, "peer").mkdir()
         checkout = Checkout(asked.checkout.resolve(), sys.argv[dashes + 1 :], asked.build, Path(scratch))
         if asked.what == "seed":
             sys.exit(1 if seed(checkout, asked.count, asked.files, asked.peer) else 0)

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <mutex>
+#include <set>
 
 #include "reuse/running/habits.h"
 #include "reuse/running/suite_records.h"
@@ -39,6 +40,13 @@ class TentativeJob final : public Job {
   std::vector<std::pair<std::string, std::string>> failures_;
   bool is_stopped_ = false;
 };
+
+/// The tests' names without their parameters, which may be drawn anew for each listing.
+std::multiset<std::string> bare_names_in(const Discovery& discovery) {
+  std::multiset<std::string> names;
+  for (const TestCase& test : discovery.tests) names.insert(test.name.substr(0, test.name.find_first_of("[(")));
+  return names;
+}
 
 bool mentions_interruption(std::string_view text) {
   return contains(text, "nterrupted system call") || contains(text, "EINTR") || contains(text, "InterruptedError");
@@ -140,19 +148,25 @@ class ReusingRunner final : public Runner {
   std::optional<Discovery> list_and_judge(const Slot& slot, Job& job) {
     Discovery discovery{suite().tests, true};
     if (!discovery.tests.empty()) return judge(discovery, job) ? std::optional(discovery) : std::nullopt;
-    if (terms_.plan.reuse == Reuse::on && recall_listing(discovery, job) && judge(discovery, job) &&
+    const bool is_recalled = recall_listing(discovery, job);
+    if (is_recalled && terms_.plan.reuse == Reuse::on && judge(discovery, job) &&
         (records_->are_all_reusable() || terms_.plan.purpose == Purpose::list))
       return discovery;
     if (!obstacle_.empty()) return std::nullopt;
 
     TentativeJob listing(job);
-    discovery = list_observed(slot, listing);
+    const Discovery recalled = std::exchange(discovery, list_observed(slot, listing));
     if (const std::string hindrance = hindrance_to(records_->scopes().listing()); !hindrance.empty()) {
       obstacle_ = "their listing " + hindrance;
       observed_.reset();
       return std::nullopt;
     }
-    if (listing.confirm()) records_->keep_listing(discovery);
+    const bool is_sound = listing.confirm();
+    if (is_recalled && terms_.plan.reuse != Reuse::on &&
+        (!is_sound || bare_names_in(recalled) != bare_names_in(discovery)))
+      job.fail("the audit found other tests than those of the listing that --changed would have reused",
+               "hint: make the set of tests depend on neither the time nor chance");
+    if (is_sound && !was_memo_offered_) records_->keep_listing(discovery, read_memo());
     return judge(discovery, job) ? std::optional(discovery) : std::nullopt;
   }
 
@@ -182,7 +196,12 @@ class ReusingRunner final : public Runner {
   Discovery list_observed(const Slot& slot, Job& job) {
     Scope& first = records_->scopes().first();
     note_own_reads(suite(), context_.paths, true, records_->scopes().listing());
-    Discovery discovery = observed().discover(slot_for(first, slot), job);
+    const Slot own = slot_for(first, slot);
+    if (const std::string memo = terms_.plan.reuse == Reuse::on ? records_->recall_memo() : ""; !memo.empty()) {
+      write_file(shared_folder_ / pytest::collected_file, memo);
+      was_memo_offered_ = true;
+    }
+    Discovery discovery = observed().discover(own, job);
     is_observed_listed_ = true;
     if (!first.rest()) records_->share(first);
     for (const TestCase& test : discovery.tests) {
@@ -192,6 +211,10 @@ class ReusingRunner final : public Runner {
     divide_into_units(suite(), context_.paths, discovery.tests);
     discovery.one_at_a_time = true;
     return discovery;
+  }
+
+  std::string read_memo() const {
+    return language_ == Language::python ? read_if_there(shared_folder_ / pytest::collected_file) : "";
   }
 
   Slot slot_for(Scope& scope, const Slot& slot) {
@@ -323,6 +346,7 @@ class ReusingRunner final : public Runner {
   bool is_prepared_ = false;
   bool is_observed_listed_ = false;
   bool is_plain_listed_ = false;
+  bool was_memo_offered_ = false;  ///< The listing may then have taken in nothing, and must not be recorded.
   std::size_t audited_ = 0;
   fs::path shared_folder_;
   std::unordered_map<std::string, std::size_t> positions_;  ///< Among the items of this agent's pytest.

@@ -36,6 +36,7 @@ MUSTER_KEPT(Record)
 MUSTER_KEPT(Inputs)
 MUSTER_KEPT(Conditions)
 MUSTER_KEPT(Product)
+MUSTER_KEPT(Memo)
 MUSTER_KEPT(Outline)
 MUSTER_KEPT(HashedFiles)
 #undef MUSTER_KEPT

@@ -77,6 +77,12 @@ struct Record {
   std::string product;
 };
 
+/// What a framework noted beside a listing, for its own use on the same machine.
+struct Memo {
+  std::string record_id;
+  std::string bytes;
+};
+
 /// Both exist for the structs that record.cpp names. The bytes hold a checksum, since a record that had lost some
 /// inputs would match too much.
 template <class Kept>

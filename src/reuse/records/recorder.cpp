@@ -21,6 +21,15 @@ bool is_an_input(const Sighting& sighting) {
   return sighting.is_examined || sighting.is_read || sighting.is_loaded || !sighting.called_lines.empty();
 }
 
+/// To show one traceback, Python looks whether every module's file is there. Whoever loaded those answers for them.
+bool is_a_look_at_shared_code(const std::string& path, const Sighting& sighting, const Evidence& evidence) {
+  const auto has_loaded_it = [&](const Findings* shared) {
+    const auto found = shared->paths.find(path);
+    return found != shared->paths.end() && is_python_code(found->second) && found->second.stamp == sighting.stamp;
+  };
+  return !sighting.is_read && !is_python_code(sighting) && std::ranges::any_of(evidence.shared, has_loaded_it);
+}
+
 std::string obstacle_in(const Findings& findings) {
   if (!findings.obstacle.empty() || findings.strangers.empty()) return findings.obstacle;
   return fmt::format("connects to {}, which it did not start", *findings.strangers.begin());
@@ -127,6 +136,7 @@ Recorder::Described Recorder::describe(const Findings& findings, Detail detail, 
     const auto has_made_it = [&](const Findings* other) { return other->has_made(path); };
     if (!is_an_input(sighting) && sighting.patterns.empty()) continue;
     if (owner != nullptr && std::ranges::any_of(owner->shared, has_made_it)) continue;
+    if (owner != nullptr && is_a_look_at_shared_code(path, sighting, *owner)) continue;
     std::vector<Input>& inputs = (places_.is_in_project(path) ? of_project : others).inputs;
     if (!sighting.patterns.empty()) {
       Input names{InputKind::names};
@@ -152,7 +162,7 @@ Recorder::Described Recorder::describe(const Findings& findings, Detail detail, 
   return described;
 }
 
-void Recorder::add(const Subject& subject, const Evidence& evidence, const Product& product, Job& job) {
+std::string Recorder::add(const Subject& subject, const Evidence& evidence, const Product& product, Job& job) {
   Detail detail{evidence.has_all_calls && !evidence.own->reads_bytecode, evidence.own->reads_docstrings};
   for (const Findings* shared : evidence.shared) {
     detail.by_function &= !shared->reads_bytecode && !shared->serves_units;
@@ -166,12 +176,16 @@ void Recorder::add(const Subject& subject, const Evidence& evidence, const Produ
   }
   all.push_back(describe(*evidence.own, detail, &evidence, job));
   for (const Described& described : all) {
-    if (!described.obstacle.empty()) return add_obstacle(subject, described.obstacle);
+    if (!described.obstacle.empty()) {
+      add_obstacle(subject, described.obstacle);
+      return {};
+    }
     record.inputs.insert(record.inputs.end(), described.hashes.begin(), described.hashes.end());
   }
   std::string id = sha256(record.suite_conditions + pack(record.own_conditions) + join(record.inputs, ""));
   record.product = keep(pack(product));
-  stored_.push_back({subject.key, std::move(id), pack(record)});
+  stored_.push_back({subject.key, id, pack(record)});
+  return id;
 }
 
 void Recorder::add_obstacle(const Subject& subject, const std::string& obstacle, const std::string& record_id) {

@@ -31,7 +31,8 @@ class Recorder {
   /// Outlines together all the code that these have loaded.
   void prepare(const std::vector<const Findings*>& all, Job& job);
 
-  void add(const Subject& subject, const Evidence& evidence, const Product& product, Job& job);
+  /// Returns the record's id. Empty if it cannot be reused.
+  std::string add(const Subject& subject, const Evidence& evidence, const Product& product, Job& job);
 
   /// Keeps the reason for `muster list --changed --why`. With an id, that record no longer counts.
   void add_obstacle(const Subject& subject, const std::string& obstacle, const std::string& record_id = {});

@@ -19,6 +19,8 @@ using platform::Act;
 constexpr std::size_t most_units_in_a_program = 64;
 // A .NET host, or a framework with workers of its own, takes most of a second to start.
 constexpr std::size_t most_slow_units = 8;
+// Tests that are text or data come in thousands of small files, and a process for each would cost more than they do.
+constexpr std::size_t most_units_of_data_files = 32;
 
 bool is_compiled_suite(const Suite& suite) {
   return suite.runner == "googletest" || suite.runner == "catch2" || suite.runner == "doctest";
@@ -46,16 +48,38 @@ Strings units_of_program(const std::vector<TestCase>& tests) {
   return units;
 }
 
-/// A class or a file stays in its unit when others come and go.
+/// Gives each key its unit, in which it stays when others come and go.
+void share_out(StringMap& units, std::size_t most) {
+  for (auto& [name, unit] : units)
+    unit = units.size() <= most ? name : std::to_string(std::stoul(sha256(name).substr(0, 4), nullptr, 16) % most);
+}
+
 Strings units_of_groups(const std::vector<TestCase>& tests, std::size_t most) {
-  std::map<std::string, std::string> unit_of_group;
-  for (const TestCase& test : tests) unit_of_group[test.group] = test.group;
-  if (unit_of_group.size() > most) {
-    for (auto& [name, unit] : unit_of_group)
-      unit = std::to_string(std::stoul(sha256(name).substr(0, 4), nullptr, 16) % most);
-  }
+  StringMap unit_of_group;
+  for (const TestCase& test : tests) unit_of_group[test.group];
+  share_out(unit_of_group, most);
   Strings units;
   for (const TestCase& test : tests) units.push_back(unit_of_group[test.group]);
+  return units;
+}
+
+Strings units_of_pytest(const std::vector<TestCase>& tests) {
+  Strings units;
+  StringMap unit_of_data_file;
+  for (const TestCase& test : tests) {
+    if (!units.emplace_back(file_of(test)).ends_with(".py")) unit_of_data_file[units.back()];
+  }
+  if (unit_of_data_file.size() <= most_units_of_data_files) return units;
+  const auto folder_of = [](const std::string& file) { return file.substr(0, file.rfind('/') + 1); };
+  StringMap unit_of_folder;
+  for (const auto& [file, unit] : unit_of_data_file) unit_of_folder[folder_of(file)];
+  // Neighbours tend to reach the same code, so they stay together if that still leaves enough units.
+  const bool by_folder = unit_of_folder.size() > most_units_of_data_files;
+  StringMap& shared = by_folder ? unit_of_folder : unit_of_data_file;
+  share_out(shared, most_units_of_data_files);
+  for (std::string& unit : units) {
+    if (unit_of_data_file.contains(unit)) unit = shared.at(by_folder ? folder_of(unit) : unit);
+  }
   return units;
 }
 
@@ -65,10 +89,7 @@ Strings units_of(const Suite& suite, const std::vector<TestCase>& tests, bool is
     return units_of_groups(tests, is_in_place ? 1 : most_slow_units);
   if (is_compiled_suite(suite) || suite.runner == "cargo") return units_of_program(tests);
   if (language_of(suite) == Language::dotnet) return units_of_groups(tests, most_slow_units);
-  Strings units;
-  if (language_of(suite) != Language::python) return units;
-  for (const TestCase& test : tests) units.emplace_back(file_of(test));
-  return units;
+  return language_of(suite) == Language::python ? units_of_pytest(tests) : Strings();
 }
 
 }  // namespace

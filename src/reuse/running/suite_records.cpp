@@ -81,13 +81,27 @@ Subject SuiteRecords::subject_of(const Unit& unit) const {
 
 std::optional<Discovery> SuiteRecords::recall_listing(Job& job) {
   if (!has_reusable_listing(context_.suite)) return std::nullopt;
-  std::optional<Product> found = std::move(judge_.judge({listing_}, job).front().product);
+  Judgement judgement = std::move(judge_.judge({listing_}, job).front());
+  std::optional<Product>& found = judgement.product;
   if (!found) return std::nullopt;
+  recalled_listing_id_ = judgement.record_id;
   return Discovery{std::move(found->tests), true, found->start_up_s, found->filtered, std::move(found->empty_paths)};
 }
 
-void SuiteRecords::keep_listing(const Discovery& discovery) {
+/// A memo has this checkout's paths.
+fs::path SuiteRecords::memo_file() const {
+  const std::string owner = places_.project() + context_.paths.locate({}).string() + listing_.key;
+  return context_.cache / ("listing-memo-" + sha256(owner).substr(0, 16));
+}
+
+std::string SuiteRecords::recall_memo() const {
+  const std::optional<Memo> kept = unpack<Memo>(recalled_listing_id_.empty() ? "" : read_if_there(memo_file()));
+  return kept && kept->record_id == recalled_listing_id_ ? kept->bytes : "";
+}
+
+void SuiteRecords::keep_listing(const Discovery& discovery, std::string memo) {
   if (!has_reusable_listing(context_.suite)) return;
+  fresh_memo_ = std::move(memo);
   fresh_listing_ = Product{{}, discovery.tests, discovery.start_up_s, discovery.filtered, discovery.empty_paths};
 }
 
@@ -190,6 +204,15 @@ void SuiteRecords::check_reused(Job& job) {
   }
 }
 
+void SuiteRecords::save_listing(Recorder& recorder, const Product& listing, Job& job) {
+  const Findings& own = scopes_.listing().observation().findings();
+  const Evidence evidence{&own, {&scopes_.first().observation().findings()}, own.has_all_calls};
+  const std::string id = recorder.add(listing_, evidence, listing, job);
+  if (id.empty() || fresh_memo_.empty() || terms_.holds_a_secret(fresh_memo_)) return;
+  platform::create_private_folder(context_.cache);
+  replace_file(memo_file(), pack(Memo{id, std::move(fresh_memo_)}));
+}
+
 void SuiteRecords::save(Job& job) {
   const auto is_whole = [](const Unit& unit) {
     return !unit.is_spoiled && !unit.is_never_reused && unit.results.size() == unit.tests.size();
@@ -200,6 +223,7 @@ void SuiteRecords::save(Job& job) {
   for (const Unit& unit : units_) {
     if (is_whole(unit)) all.push_back(&unit.scope->observation().findings());
   }
+  if (fresh_listing_) all.push_back(&scopes_.listing().observation().findings());
   if (!all.empty()) all.push_back(&first);
   recorder.prepare(all, job);
 
@@ -217,8 +241,7 @@ void SuiteRecords::save(Job& job) {
       recorder.add_obstacle(unit.subject, hindrance);
     }
   }
-  if (fresh_listing_)
-    recorder.add(listing_, {&scopes_.listing().observation().findings(), {&first}}, *fresh_listing_, job);
+  if (fresh_listing_) save_listing(recorder, *fresh_listing_, job);
 
   // A record that lacks a part is never reused.
   std::vector<StoredRecord> records = recorder.take();

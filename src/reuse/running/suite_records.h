@@ -24,8 +24,11 @@ class SuiteRecords {
   /// The listing of an earlier run, if nothing that it took in has changed.
   std::optional<Discovery> recall_listing(Job& job);
 
-  /// Call once the first scope has listed the tests without a failure.
-  void keep_listing(const Discovery& discovery);
+  /// What `keep_listing` was given beside the listing that has been recalled. Empty unless that was on this machine.
+  std::string recall_memo() const;
+
+  /// Call once the first scope has listed the tests without a failure. With `memo` the framework need not list again.
+  void keep_listing(const Discovery& discovery, std::string memo);
 
   /// Divides the selected tests into units, and judges each. Marks the tests with what is to become of them.
   void judge(std::vector<TestCase>& tests, Job& job);
@@ -50,9 +53,11 @@ class SuiteRecords {
  private:
   Subject subject_for(const std::string& kind, const StringMap& conditions) const;
   Subject subject_of(const Unit& unit) const;
+  fs::path memo_file() const;
   Present present() { return {places_, hashing_key_, hashes_, outlines_}; }
   const Unit* reused_unit_outdated_by(const std::string& path, Present& now);
   std::string hand_over_beyond(const Unit& unit);
+  void save_listing(Recorder& recorder, const Product& listing, Job& job);
   Evidence evidence_of(Unit& unit, Present& now, Job& job);
 
   const SuiteContext& context_;
@@ -65,7 +70,9 @@ class SuiteRecords {
   Outlines outlines_;
   Judge judge_;
   Subject listing_;
+  std::string recalled_listing_id_;
   std::optional<Product> fresh_listing_;
+  std::string fresh_memo_;
   std::vector<Unit> units_;
   std::unordered_map<std::string, Unit*> units_by_test_;
   std::vector<Scope*> shared_;

@@ -1,5 +1,6 @@
 """Seeded changes to a Python project. Each must run the tests that it can break, and should run no others."""
 
+import subprocess
 import textwrap
 
 import pytest
@@ -170,7 +171,7 @@ def test_a_copy_of_a_docstring_counts_though_no_test_names_it(muster):
     assert short(failed(muster.run("--changed").expect(1))) == {"build", "clean"}
 
 
-def test_nothing_starts_when_nothing_has_changed_and_a_changed_module_is_always_imported(muster):
+def test_nothing_starts_unless_a_change_reaches_a_test_or_the_listing(muster):
     use_own_pytest(muster, 9)
     starts = muster.folder / "starts"
     write(muster, "conftest.py", f"with open({str(starts)!r}, 'a') as file: file.write('x')")
@@ -182,9 +183,99 @@ def test_nothing_starts_when_nothing_has_changed_and_a_changed_module_is_always_
     assert (result.count("passed"), result.tests["test_one.py::test_two"]["message"]) == (1, "why")
 
     edit(library, "return 1", "return 2")
-    assert (ran(muster.run("--changed", "-j1").expect(0)), starts.read_text()) == (set(), "xx")
-    edit(library, "return 2", "return (")
-    assert "could not collect" in muster.run("--changed", "-j1").expect(1).text
+    assert (ran(muster.run("--changed", "-j1").expect(0)), starts.read_text()) == (set(), "x")
+    for broken in ("return (", "nonlocal nothing"):
+        library.write_text(f"def unused():\n    {broken}\n")
+        assert "could not collect" in muster.run("--changed", "-j1").expect(1).text
+
+
+@pytest.fixture
+def counted(muster):
+    """Two test files, of which the second notes each time that it is imported."""
+    muster.write("library.py", "def count():\n    return 2\n\n\ndef price():\n    return 1\n")
+    write(muster, "test_price.py", "import library\ndef test_price(): assert library.price() < 5")
+    imports = muster.folder / "imports"
+    write(
+        muster,
+        "test_rows.py",
+        f"""
+        import library
+        with open({str(imports)!r}, 'a') as file: file.write('x')
+        @pytest.mark.parametrize('row', range(library.count()))
+        def test_row(row): assert row < 2
+        """,
+    )
+    write(muster, "test_skipped.py", "pytest.skip('not here', allow_module_level=True)")
+    return imports
+
+
+@pytest.mark.parametrize("version", [7, 9])
+def test_only_the_files_that_run_are_collected_while_the_listing_holds(muster, counted, version):
+    use_own_pytest(muster, version)
+    names = muster.run("--changed").expect(0).outcomes
+    counted.write_text("")
+    library = muster.project / "library.py"
+    edit(library, "return 1", "return 3")
+    result = muster.run("--changed").expect(0)
+    assert (short(ran(result)), result.outcomes, counted.read_text()) == ({"price"}, names, "")
+
+    edit(library, "return 3", "import os; os._exit(0)")
+    assert short(failed(muster.run("--changed").expect(1))) == {"price"}
+    edit(library, "import os; os._exit(0)", "return 4")
+    edit(library, "return 2", "return 3")
+    assert short(failed(muster.run("--changed").expect(1))) == {"row[2]"}
+
+
+def test_a_hook_at_the_end_of_the_session_sees_all_that_was_collected(muster, counted):
+    use_own_pytest(muster, 9)
+    write(
+        muster,
+        "conftest.py",
+        """
+        def pytest_sessionfinish(session):
+            if not hasattr(session.config, 'workerinput') and len(session.items) != 3:
+                session.exitstatus = 1
+        """,
+    )
+    muster.run("--changed").expect(0)
+    edit(muster.project / "library.py", "return 1", "return 3")
+    assert short(ran(muster.run("--changed").expect(0))) == {"price"}
+
+
+def test_an_audit_checks_the_listing_too(muster):
+    use_own_pytest(muster, 9)
+    # The kernel's files are no inputs.
+    rows = "range(int(os.path.exists('/proc/%d')) + 1)"
+    with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as process:
+        write(muster, "test_rows.py", f"@pytest.mark.parametrize('row', {rows % process.pid})\ndef test_row(row): pass")
+        muster.run("--changed").expect(0)
+        muster.run("--changed", "--audit").expect(0)
+    assert "the audit found other tests" in muster.run("--changed", "--audit").expect(1).text
+
+
+def test_a_traceback_does_not_make_every_module_count_whole(muster):
+    use_own_pytest(muster, 9)
+    library = muster.write("library.py", "def unused():\n    return 1\n")
+    write(muster, "conftest.py", "import library")
+    write(muster, "test_one.py", "import inspect\ndef test_one(): inspect.getmodule(test_one.__code__)")
+    muster.run("--changed").expect(0)
+    edit(library, "return 1", "return 2")
+    assert ran(muster.run("--changed").expect(0)) == set()
+
+
+def test_many_small_files_of_text_share_their_processes(muster):
+    use_own_pytest(muster, 9)
+    pids = muster.folder / "pids"
+    text = f">>> import os\n>>> _ = open({str(pids)!r}, 'a').write(f'{{os.getpid()}} ')\n>>> 1\n1\n"
+    files = [muster.write(f"docs/test_{number}.txt", text) for number in range(64)]
+    muster.write("pytest.ini", "[pytest]\n")
+    write(muster, "test_one.py", "def test_one(): pass")
+    assert len(ran(muster.run("--changed", ".").expect(0))) == 65
+    assert 16 < len(set(pids.read_text().split())) <= 32
+    edit(files[7], "\n1\n", "\n2\n")
+    result = muster.run("--changed", ".").expect(1)
+    assert failed(result) == {"docs/test_7.txt::test_7.txt"}
+    assert len(ran(result)) < 8
 
 
 @pytest.mark.parametrize("version", [7, 9])

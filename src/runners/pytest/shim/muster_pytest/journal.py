@@ -9,7 +9,7 @@ import warnings
 from collections.abc import Iterator
 from pathlib import Path
 from pickle import dumps  # Bound now, since tests patch modules.
-from typing import Any
+from typing import Any, NamedTuple
 
 import pytest
 
@@ -112,8 +112,13 @@ def replay(session: pytest.Session, folder: Path, node: Any) -> None:
         )
 
 
-def report_loss(session: pytest.Session, item: pytest.Item, how: str) -> None:
+class Place(NamedTuple):
+    nodeid: str
+    location: tuple[str, int | None, str]
+
+
+def report_loss(session: pytest.Session, test: Place, how: str) -> None:
     """For a test that its worker did not survive."""
     text = f"the process {how} during this test"
-    _announce(session, pytest.TestReport(item.nodeid, item.location, {}, "failed", text, "call"))
-    _announce(session, pytest.TestReport(item.nodeid, item.location, {}, "passed", None, "teardown"))
+    _announce(session, pytest.TestReport(test.nodeid, test.location, {}, "failed", text, "call"))
+    _announce(session, pytest.TestReport(test.nodeid, test.location, {}, "passed", None, "teardown"))

@@ -59,7 +59,7 @@ class Lead(Session):
                 self._gather(session, controller, details)
             elif kind == "lost":
                 with shortcuts(session):
-                    journal.report_loss(session, session.items[int(details[0])], details[1])
+                    journal.report_loss(session, self._place_of(session, int(details[0])), details[1])
             elif kind == "share":
                 coverage_role.save_for_combining(session.config, details[0], Path(details[1]))
             elif kind == "combine":
@@ -78,6 +78,9 @@ class Lead(Session):
         if shortfall:
             self.channel.send("error", shortfall, "")
             self.failures_reported += 1
+
+    def _place_of(self, session: pytest.Session, position: int) -> journal.Place:
+        return journal.Place(session.items[position].nodeid, session.items[position].location)
 
     def _describe_collection(self, config: pytest.Config) -> None:
         if held := self._watch.held(config):

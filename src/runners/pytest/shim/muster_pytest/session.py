@@ -19,7 +19,7 @@ from .journal import Journal, are_passes_read
 from .left_out import LeftOut
 from .origins import is_project_hook, is_wrapper
 from .output import capture_to, shortened
-from .shortcuts import forget_deselected
+from .shortcuts import forget_deselected, spare_hypothesis
 from .worker import Worker
 
 
@@ -143,6 +143,7 @@ class Session:
         self.shows_summary |= snapshots.entrust(session, self._ran)
         if self._session:
             _trim_summary(config, is_worker)
+            spare_hypothesis(session)
         # A hook may object only to a session that has passed so far, and a retry may yet make this one pass.
         if is_worker and isinstance(session.exitstatus, Explained):
             session.exitstatus = Explained(pytest.ExitCode.OK)

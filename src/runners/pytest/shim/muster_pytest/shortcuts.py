@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import functools
 import os
+import sys
 from collections.abc import Iterator
 from types import FunctionType, SimpleNamespace
 from typing import IO, Any
@@ -53,6 +54,16 @@ def forget_deselected(config: pytest.Config) -> None:
     """pytest keeps these tests only to count them, and all that they hold would weigh on every sweep for garbage."""
     deselected = getattr(config.pluginmanager.getplugin("terminalreporter"), "stats", {}).get("deselected", [])
     deselected[:] = [SimpleNamespace(nodeid=getattr(item, "nodeid", "")) for item in deselected]
+
+
+def spare_hypothesis(session: pytest.Session) -> None:
+    """Its plugin imports the whole library for the closing summary, although a suite that never used it has none."""
+    config = session.config
+    if "hypothesis" in sys.modules or session.testsfailed or config.getoption("hypothesis_show_statistics", False):
+        return
+    for implementation in config.hook.pytest_terminal_summary.get_hookimpls():
+        if getattr(implementation.plugin, "__name__", None) == "_hypothesis_pytestplugin":
+            implementation.function = lambda *_: None
 
 
 class Locations:

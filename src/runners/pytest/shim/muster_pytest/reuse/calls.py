@@ -21,9 +21,6 @@ class Calls:
         self._remarked: set[str] = set()
         self._reflection = Reflection(self._look_again)
 
-    def stop(self) -> None:
-        raise NotImplementedError
-
     def has_missed_nothing(self) -> bool:
         raise NotImplementedError
 
@@ -52,10 +49,6 @@ class Monitoring(Calls):
             self._monitoring.use_tool_id(TOOL, "muster")
             self._monitoring.register_callback(TOOL, self._monitoring.events.PY_START, self._started)
             self._monitoring.set_events(TOOL, self._monitoring.events.PY_START)
-
-    def stop(self) -> None:
-        if self._is_on:
-            self._monitoring.set_events(TOOL, 0)
 
     def has_missed_nothing(self) -> bool:
         return self._is_on and self._monitoring.get_tool(TOOL) == "muster" and self._monitoring.get_events(TOOL) != 0
@@ -89,10 +82,6 @@ class Profiling(Calls):
         threading.setprofile(hook)
         sys.setprofile(hook)
         sys.addaudithook(self._audit)
-
-    def stop(self) -> None:
-        threading.setprofile(None)
-        sys.setprofile(None)
 
     def has_missed_nothing(self) -> bool:
         """A thread that C started, or `_thread`, has no hook. Python numbers them all, which shows if there was one."""

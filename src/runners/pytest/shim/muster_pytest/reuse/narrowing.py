@@ -3,30 +3,19 @@
 from __future__ import annotations
 
 import os
-import pickle
 import re
 import sys
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import pytest
 
+from . import collected
 from .imports import search
 
 SCANNERS = ("_pytest.pathlib", "_pytest.main", "_pytest.python")
 IMPORT = re.compile(r"\s*(from|import) ")
 MEMBER = re.compile(r"\b(\w+)\.(?=(\w+))")
-
-
-class Listed(NamedTuple):
-    nodeid: str
-    path: str
-
-
-def save_listing(folder: Path, items: list[pytest.Item]) -> None:
-    draft = folder / f"listing-{os.getpid()}"
-    draft.write_bytes(pickle.dumps(([(item.nodeid, str(item.path)) for item in items], list(sys.modules))))
-    draft.replace(folder / "listing")
 
 
 def _without_parameters(nodeids: list[str]) -> list[str]:
@@ -42,11 +31,12 @@ class Narrowing:
     """A plugin while the worker collects."""
 
     def __init__(self, folder: Path, positions: list[int], config: pytest.Config) -> None:
-        listing, self._leads_modules = pickle.loads((folder / "listing").read_bytes())
-        files = {listing[position][1] for position in positions}
+        listing = collected.load(folder)
+        files = {listing.paths[position] for position in positions}
+        self._leads_modules = listing.modules
         self._files = files
         self._wanted = positions
-        self._listed = {position: Listed(*entry) for position, entry in enumerate(listing) if entry[1] in files}
+        self._listed = {position: listing.nodeids[position] for file in files for position in listing.positions[file]}
         self._way = {place for file in map(Path, files) for place in (file, *file.parents)}
         self._patches = pytest.MonkeyPatch()
         self._patches.setattr(config, "args", [path for path in config.args if self._may_lead_there(path, config)])
@@ -77,11 +67,8 @@ class Narrowing:
         """Whether a test says `package.module`, and leaves it to another test file to import that module."""
         lines = (line for file in self._files for line in Path(file).read_text(errors="replace").splitlines())
         named = {pair for line in lines if not IMPORT.match(line) for pair in MEMBER.findall(line)}
-        for name in self._leads_modules:
-            package, _, module = name.rpartition(".")
-            if name not in sys.modules and package in sys.modules and (package.rpartition(".")[2], module) in named:
-                return True
-        return False
+        modules = (name for pair in named for name in self._leads_modules.get(pair, []))
+        return any(name not in sys.modules and name.rpartition(".")[0] in sys.modules for name in modules)
 
     def _is_on_the_way(self, path: Path) -> bool:
         return path in self._way or (path.name == "__init__.py" and path.parent in self._way)
@@ -107,17 +94,17 @@ class Narrowing:
         for index, item in enumerate(items):
             places.setdefault(item.nodeid, []).append(index)
         found = {}
-        for position, listed in self._listed.items():
-            if places.get(listed.nodeid):
-                found[position] = places[listed.nodeid].pop(0)
+        for position, nodeid in sorted(self._listed.items()):
+            if places.get(nodeid):
+                found[position] = places[nodeid].pop(0)
         return found
 
     def _match_drawn(self, items: list[pytest.Item], found: dict[int, int]) -> None:
         """Parameters that are drawn at import have other ids in each process."""
-        missing = [position for position in self._listed if position not in found]
+        missing = sorted(self._listed.keys() - found.keys())
         taken = set(found.values())
         spare = [index for index, item in enumerate(items) if index not in taken and str(item.path) in self._files]
-        theirs = [self._listed[position].nodeid for position in missing]
+        theirs = [self._listed[position] for position in missing]
         ours = [items[index].nodeid for index in spare if not _has_no_parameters(items[index])]
         if _without_parameters(theirs) == _without_parameters(ours) and len(ours) == len(spare):
             for position, index, nodeid in zip(missing, spare, theirs):

@@ -21,12 +21,6 @@ def begin(project: Path) -> None:
     _calls = Monitoring(imports.loaded) if hasattr(sys, "monitoring") else Profiling(imports.loaded)
 
 
-def end_for_listing() -> None:
-    """A listing depends on the whole of every file, so that a module which has changed is always imported."""
-    if _calls:
-        _calls.stop()
-
-
 def vouch() -> None:
     if _calls and _calls.has_missed_nothing():
         remark("complete")

@@ -16,9 +16,9 @@ from ..channel import Channel
 from ..lead import Lead
 from ..output import identity
 from ..session import FreshWorker, Session
-from . import observer
+from . import collected, observer
 from .imports import follow_pytest
-from .narrowing import Narrowing, save_listing
+from .narrowing import Narrowing
 from .remarks import LISTING_TAG, Bracket, remark, take_tag
 from .template import Template
 
@@ -62,22 +62,16 @@ def _end_unit(config: pytest.Config) -> None:
     observer.vouch()
 
 
-class _Unheard:
-    """Takes a fork's listing, of which the agent has the lead's."""
-
-    def queue(self, *_: object) -> None:
-        pass
-
-    send = queue
-
-
 class UnitLead(Lead):
     def __init__(self, channel: Channel, assignment: Assignment, shared: Path) -> None:
         super().__init__(channel, assignment)
         self._shared = shared
         self._has_started = follow_pytest()
         self._template: Template | None = None
-        self._workers_channel: Channel | None = None
+        self._is_worker = False
+        self._recalled: collected.Collected | None = None
+        self._agents_channel = channel
+        self._transcript = collected.Transcript(None)
         self._own_positions: dict[int, int] = {}
 
     @pytest.hookimpl(hookwrapper=True, trylast=True, specname="pytest_collection")
@@ -89,32 +83,60 @@ class UnitLead(Lead):
         elif self._make_template(config):
             tag, positions = _take_unit()
             take_tag(tag)
+            self._divert_listing(is_news=False)
             narrowing = Narrowing(self._shared, positions, config)
             yield
             self._own_positions = narrowing.finish(session)
             return
-        observer.end_for_listing()
         take_tag(LISTING_TAG)
+        self._recalled = collected.recall(self._shared) if self._template else None
+        self._divert_listing(is_news=not self._recalled)
         yield
 
+    @pytest.hookimpl(tryfirst=True, specname="pytest_collection")
+    def pytest_collection_is_recalled(self, session: pytest.Session) -> bool | None:
+        if not self._recalled:
+            return None
+        session.items, session.testscollected = [], len(self._recalled.nodeids)
+        return True
+
     def take_part(self, session: pytest.Session) -> None:
-        if self._workers_channel:
-            self._work(session, self._workers_channel)
+        self.channel = self._agents_channel
+        if self._is_worker:
+            self._work(session)
             return
-        save_listing(self._shared, session.items)
+        if self._recalled:
+            for message in self._recalled.messages or []:
+                self.channel.queue(*message)
+        else:
+            collected.save(self._shared, session, self._transcript)
         super().take_part(session)
         if self._template:
             self._template.end()
 
     def run_tests(self, session: pytest.Session, with_passes: bool, order: list[str] | None = None) -> list[str]:
-        if not self._workers_channel:
+        if not self._is_worker:
             remark("serves")
             os.environ.pop(UNIT_VARIABLE, None)
         return super().run_tests(session, with_passes, order)
 
     def pytest_unconfigure(self, config: pytest.Config) -> None:
-        if self._workers_channel:
+        if self._is_worker:
             _end_unit(config)
+        else:
+            observer.vouch()
+
+    def _place_of(self, session: pytest.Session, position: int) -> journal.Place:
+        if not self._recalled:
+            return super()._place_of(session, position)
+        nodeid = self._recalled.nodeids[position]
+        return journal.Place(nodeid, (nodeid.partition("::")[0], None, nodeid.rpartition("::")[2]))
+
+    def _divert_listing(self, is_news: bool) -> None:
+        """Until `take_part`."""
+        self._agents_channel = self.channel
+        self._transcript = collected.Transcript(self.channel if is_news else None)
+        self.channel = self._transcript  # type: ignore[assignment]
 
     def _make_template(self, config: pytest.Config) -> bool:
         """Returns true in each worker that is forked from it."""
@@ -128,11 +150,14 @@ class UnitLead(Lead):
             self._watch._inherited.add(identity(template.connection.fileno()))
             return False
         self.channel.close()
+        order = template.next_order()
+        collected.load(self._shared)  # Once for all the workers.
         self.garbage.freeze()
-        while not super()._fork(config, *template.next_order()):
+        while not super()._fork(config, *order):
             template.answer()
+            order = template.next_order()
         template.connection.close()
-        self._workers_channel, self.channel = self.channel, _Unheard()  # type: ignore[assignment]
+        self._is_worker = True
         return True
 
     def _fork(self, config: Any, folder: str, keeper_address: str, worker_address: str, *variables: str) -> bool:
@@ -141,9 +166,8 @@ class UnitLead(Lead):
         self._template.ask((folder, keeper_address, worker_address, *variables))
         return False
 
-    def _work(self, session: pytest.Session, channel: Channel) -> None:
-        self.channel = channel
-        receive = channel.receive
+    def _work(self, session: pytest.Session) -> None:
+        receive = self.channel.receive
 
         def receive_with_own_position() -> list[str]:
             order = receive()
@@ -153,7 +177,7 @@ class UnitLead(Lead):
                 order[1] = str(self._own_positions[int(order[1])])
             return order
 
-        channel.receive = receive_with_own_position  # type: ignore[method-assign]
+        self.channel.receive = receive_with_own_position  # type: ignore[method-assign]
         self.run_tests(session, journal.are_passes_read(session.config))
 
 
