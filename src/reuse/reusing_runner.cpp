@@ -9,6 +9,7 @@
 #include "reuse/running/habits.h"
 #include "reuse/running/suite_records.h"
 #include "reuse/running/unit_batch.h"
+#include "runners/dotnet/dotnet.h"
 #include "runners/pytest/collection.h"
 #include "runners/pytest/shim.h"
 
@@ -127,6 +128,7 @@ class ReusingRunner final : public Runner {
     // With one slot, pytest would otherwise run the tests in the process that lists them.
     if (language_ == Language::python && suite().isolation != Isolation::test)
       context.suite.isolation = Isolation::group;
+    if (language_ == Language::dotnet) context.suite.options[dotnet::apart_option] = "true";
     observed_ = make_runner_(std::move(context));
     return *observed_;
   }

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "reuse/observing/routines.h"
 #include "reuse/observing/written_files.h"
 
 namespace muster::reuse {
@@ -184,7 +183,9 @@ void Observation::see_path(const Access& access) {
     sighting->is_locked = true;
   } else if (access.act == Act::list) {
     if (searching_.contains(access.thread)) return;
-    for (const std::string& pattern : names_sought(access, places_)) see_listing(path, *sighting, pattern);
+    Strings patterns = extension_search_.names_sought(path, access.thread);
+    if (patterns.empty()) patterns = names_sought(access, places_);
+    for (const std::string& pattern : patterns) see_listing(path, *sighting, pattern);
   } else if (access.act == Act::read && (sighting->stamp || !access.may_create)) {
     see_reading(access, path, *sighting);
   } else {
@@ -212,6 +213,7 @@ void Observation::see_own_path(const Access& access, const std::string& path) {
 }
 
 void Observation::see_reading(const Access& access, const std::string& path, Sighting& sighting) {
+  extension_search_.see_reading(path, access.thread);
   const auto loading = loading_.find(access.thread);
   (loading != loading_.end() && loading->second == path ? sighting.is_loaded : sighting.is_read) = true;
   if (is_kind(sighting, FileKind::other)) object("uses the device or pipe " + path);

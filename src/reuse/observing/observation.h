@@ -10,6 +10,7 @@
 
 #include "platform/files.h"
 #include "platform/tracing.h"
+#include "reuse/observing/routines.h"
 #include "reuse/places.h"
 
 namespace muster::reuse {
@@ -104,6 +105,7 @@ class Observation {
 
   mutable std::mutex mutex_;
   Findings findings_;
+  ExtensionSearch extension_search_;
   std::set<std::string> sockets_;
   std::map<int, std::string> loading_;  ///< The source that each thread is loading.
   std::set<int> searching_;             ///< The threads that will say which names of a listing matter.

@@ -41,4 +41,16 @@ Strings names_sought(const platform::Access& listing, const Places& places) {
       ' ');
 }
 
+void ExtensionSearch::see_reading(const std::string& path, int thread) {
+  if (path.ends_with("/nunit.framework.dll")) engine_.clear();
+  if (!path.ends_with("/nunit.engine.core.dll")) return;
+  engine_ = path;
+  thread_ = thread;
+}
+
+Strings ExtensionSearch::names_sought(const std::string& folder, int thread) const {
+  if (thread != thread_ || !engine_.starts_with(folder == "/" ? folder : folder + '/')) return {};
+  return {"NUnit.Extension.*", "nunit-extension-*", "*.addins", "*.dll"};
+}
+
 }  // namespace muster::reuse

@@ -13,4 +13,17 @@ bool is_routine_of_chromium(const platform::Access& access, const Places& places
 /// Patterns for the names that matter to a program which lists a folder.
 Strings names_sought(const platform::Access& listing, const Places& places);
 
+/// NUnit's engine lists its own folder and all above it for extensions, before it loads the framework and any test.
+class ExtensionSearch {
+ public:
+  void see_reading(const std::string& path, int thread);
+
+  /// Empty for any other listing.
+  Strings names_sought(const std::string& folder, int thread) const;
+
+ private:
+  std::string engine_;  ///< Empty unless the search may be under way.
+  int thread_ = 0;
+};
+
 }  // namespace muster::reuse

@@ -12,6 +12,7 @@
 #include "runners/blame.h"
 #include "runners/dotnet/arrange/selection.h"
 #include "runners/dotnet/coverage_files.h"
+#include "runners/dotnet/dotnet.h"
 #include "runners/dotnet/protocols/data_collector.h"
 #include "runners/dotnet/result_matcher.h"
 
@@ -153,13 +154,21 @@ class BatchRun {
     return select(catalogue_, setup_, asked, was_by_name ? Naming::rows : Naming::methods);
   }
 
+  /// Building every fixture can cost more than running a few, and takes in the code of all their data sources.
+  Request request_for(const Part& part, const Selection& selection) const {
+    // The library is new in NUnit 4. Earlier versions may leave out set-up fixtures too.
+    const bool can_load_some = !selection.suites.empty() && selection.tests.empty() && !part.is_second_try &&
+                               fs::exists(setup_.module.folder() / "nunit.framework.legacy.dll");
+    return can_load_some && setup_.suite.options.contains(apart_option) ? Request::load_some : Request::run_some;
+  }
+
   Ending run_host(const Part& part) {
     const Positions asked = part.is_second_try ? with_siblings(still_open(part.tests)) : still_open(part.tests);
     // To a host, an empty selection means everything.
     if (asked.empty()) return {{.remarks = {.greeted = true, .completed = true}}};
     const bool runs_all = !part.is_second_try && is_everything(asked);
     const Selection selection = runs_all ? Selection() : selection_for(part, asked);
-    Launch launch = prepare_launch(setup_, slot_, runs_all ? Request::run_all : Request::run_some, threads_);
+    Launch launch = prepare_launch(setup_, slot_, runs_all ? Request::run_all : request_for(part, selection), threads_);
     launch.arguments.insert(launch.arguments.end(), selection.arguments.begin(), selection.arguments.end());
 
     std::optional<DataCollector> collector;

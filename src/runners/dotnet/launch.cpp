@@ -92,8 +92,9 @@ std::string settings_for(const SuiteSetup& setup, const fs::path& results, Reque
     settings.remove("DataCollectionRunSettings");
   }
   if (module.framework == TestFramework::nunit) {
-    if (request == Request::run_some || !setup.scope.filter.empty() || !setup.own_filter().empty())
+    if (request >= Request::run_some || !setup.scope.filter.empty() || !setup.own_filter().empty())
       settings.remove("NUnit.Where");
+    if (request == Request::load_some) settings.set("NUnit.PreFilter", "true");
     // Beyond this many tests the adapter would drop the selection, and run them all.
     settings.set("NUnit.AssemblySelectLimit", "2000000000");
   }

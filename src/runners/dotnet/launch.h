@@ -48,7 +48,8 @@ struct SuiteSetup {
   CoverageCollector collector = CoverageCollector::none;  ///< Set if its project has the one that is asked for.
 };
 
-enum class Request : std::uint8_t { list, run_all, run_some };
+/// With `load_some`, NUnit does not even build the fixtures that are not asked for.
+enum class Request : std::uint8_t { list, run_all, run_some, load_some };
 
 /// How to start one test host.
 struct Launch {

@@ -30,28 +30,64 @@ public class Nested {
 public class Limit { [Fact] public void Test() => Assert.Equal(40, new BigCart().Limit()); }
 """
 
+NUNIT_TESTS = """\
+using NUnit.Framework;
+using Shop;
+namespace Outer {
+    [SetUpFixture] public class Around {
+        [OneTimeTearDown] public void End() => Assert.That(Prices.Unused(), Is.EqualTo(1));
+    }
+}
+namespace Outer.Inner {
+    public class Rows {
+        static int[] Source() => [Prices.Net()];
+        [Test] public void Test([ValueSource(nameof(Source))] int net) => Assert.That(net, Is.Positive);
+    }
+    public class Label { [Test] public void Test() => Assert.That(Prices.Label(), Is.EqualTo("net")); }
+}
+namespace Other {
+    [TestFixture(1, TestName = "Renamed")] public class Named(int one) { [Test] public void Test() => _ = one; }
+    [TestFixture(typeof(int))] public class Generic<T> { [Test] public void Test([Random(2)] int drawn) { } }
+}
+"""
 
-def test_a_change_to_a_method_runs_the_classes_that_reach_it(muster):
+
+def make_project(muster, fixture, tests):
+    """Returns the library's source, the tests' assembly, and what builds that as of a commit."""
     need_dotnet()
     shutil.copy(SOURCES / "Directory.Build.props", muster.project)
     muster.write("Shared/Shared.csproj", '<Project Sdk="Microsoft.NET.Sdk" />')
-    library = muster.write("Shared/Shop.cs", LIBRARY)
-    muster.write("Tests/Tests.cs", TESTS)
-    shutil.copy(SOURCES / "XunitV2" / "XunitV2.csproj", muster.project / "Tests" / "Tests.csproj")
-    assembly = muster.project / "Tests/bin/Debug/net10.0/Tests.dll"
+    muster.write("Tests/Tests.cs", tests)
+    shutil.copy(SOURCES / fixture / f"{fixture}.csproj", muster.project / "Tests" / "Tests.csproj")
 
     def build(commit, *options):
-        command = [
-            "dotnet",
-            "build",
-            "Tests",
-            "--disable-build-servers",
-            f"-p:SourceRevisionId={commit * 40}",
-            *options,
-        ]
-        done = subprocess.run(command, cwd=muster.project, capture_output=True, text=True)
+        command = ["dotnet", "build", "Tests", "--disable-build-servers", f"-p:SourceRevisionId={commit * 40}"]
+        done = subprocess.run([*command, *options], cwd=muster.project, capture_output=True, text=True)
         assert done.returncode == 0, done.stdout
 
+    return muster.write("Shared/Shop.cs", LIBRARY), muster.project / "Tests/bin/Debug/net10.0/Tests.dll", build
+
+
+def test_nunit_builds_only_a_units_fixtures_and_what_surrounds_them(muster):
+    library, assembly, build = make_project(muster, "NUnitTests", NUNIT_TESTS)
+    build("a")
+    assert len(ran(muster.run("--changed", assembly).expect(0))) == 5
+
+    edit(library, "Net() => 10", 'Net() => int.Parse("10")')
+    build("a", "--no-restore")
+    for folder in (muster.project, muster.folder):
+        (folder / "notes.txt").touch()
+    again = ran(muster.run("--changed", assembly).expect(0))
+    assert "Outer.Inner.Rows.Test(10)" in again
+    assert "Outer.Inner.Label.Test" not in again
+
+    edit(library, "Unused() => 1", "Unused() => 2")
+    build("a", "--no-restore")
+    assert "Around" in muster.run("--changed", assembly).expect(1).text
+
+
+def test_a_change_to_a_method_runs_the_classes_that_reach_it(muster):
+    library, assembly, build = make_project(muster, "XunitV2", TESTS)
     build("a")
     assert len(ran(muster.run("--changed", assembly).expect(0))) == 4
 
