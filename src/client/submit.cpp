@@ -78,9 +78,14 @@ std::pair<Project, RunOptions> prepare_run(const PlanOptions& plan, const RunOpt
 
 std::string submit(Connection& connection, Project& project, const RunOptions& options, PendingLabels labels) {
   connection.set_repository(repository_of(project.folder).name);
-  connection.own_run().secrets = read_secrets(options.secrets);
+  StringMap named = read_secrets(options.secrets);
   Upload upload = connection.is_remote() ? Upload(project) : Upload();
-  declare_secrets(project.plan, connection.own_run().secrets);
+  declare_secrets(project.plan, named);
+  // A load test brings those that were taken out of its files.
+  StringMap& secrets = connection.own_run().secrets;
+  if (!project.plan.load) secrets.clear();
+  for (const auto& [name, value] : secrets) project.plan.secrets.push_back(name);
+  secrets.merge(named);
   return start_run(connection, project.plan, std::move(upload), options, std::move(labels));
 }
 

@@ -61,6 +61,8 @@ void ReportMask::receive(Order& order) {
     const SecretMask& mask = masks_[opened->run] = SecretMask(opened->secrets);
     change_plan(opened->plan, mask, &SecretMask::reveal);
     change_texts(opened->variables, mask, &SecretMask::reveal);
+    // The load engine masks what it quotes. A password such as "admin" must not rename the rows that thresholds judge.
+    if (opened->plan.load) masks_.erase(opened->run);
   } else if (auto* task = std::get_if<RunTask>(&order); task != nullptr && masks_.contains(task->run)) {
     change_texts(task->variables, masks_.at(task->run), &SecretMask::reveal);
   } else if (auto* lease = std::get_if<Lease>(&order); lease != nullptr && masks_.contains(lease->run)) {

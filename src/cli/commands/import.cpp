@@ -45,7 +45,9 @@ Imported import_plan(const Strings& files, const fs::path& output_folder, bool /
 
 Imported import_load(const Strings& files, const fs::path& output_folder, bool skip_custom) {
   if (files.size() > 1) throw InputError("each .webtest or .loadtest makes a file of its own", "import them apart");
-  const load::LoadPlan plan = load::read_load_file(files.front(), {.skip_custom = skip_custom}).plan;
+  load::LoadPlan plan = load::read_load_file(files.front(), {.skip_custom = skip_custom}).plan;
+  const Strings notes = load::take_secrets_out(plan).notes;
+  plan.notes.insert(plan.notes.end(), notes.begin(), notes.end());
   return {load_file_text(plan, output_folder), plan.notes};
 }
 

@@ -17,6 +17,7 @@
 #include "client/submit.h"
 #include "load/command/baseline.h"
 #include "load/engine/single_pass.h"
+#include "load/formats/recordings.h"
 #include "load/reports/presenter.h"
 #include "load/reports/reports.h"
 #include "load/script/check_plan.h"
@@ -58,10 +59,12 @@ std::string name_in_project(const LoadPlan& plan, const fs::path& file, const fs
       .generic_string();
 }
 
-client::Project make_project(const LoadOptions& options) {
+/// With `secrets`, the plan's passwords go there, since a plan is stored.
+client::Project make_project(const LoadOptions& options, StringMap* secrets = nullptr) {
   LoadFile file = read_load_file(options.file, options.overrides);
   validate(file.plan);
   check_plan(file.plan);
+  if (secrets != nullptr) *secrets = take_secrets_out(file.plan).secrets;
   client::Project project{.folder = is_url(options.file) ? fs::current_path()
                                                          : fs::absolute(options.file).lexically_normal().parent_path()};
   Plan& plan = project.plan;
@@ -98,9 +101,11 @@ ExitCode run_load(const LoadOptions& load, const client::RunOptions& options) {
   client::check_place(options);
   for (const std::string& report : options.reports) load::check_report_name(report);
   StringMap given_labels = parse_labels(options.labels);
-  client::Project project = make_project(load);
+  StringMap secrets;
+  client::Project project = make_project(load, &secrets);
   client::check_not_inputs(options.reports, project.files);
   client::Connection connection(options.remote);
+  connection.own_run().secrets = std::move(secrets);
   RunView view;
   const auto presenter = std::make_shared<Presenter>();
   view.presenter = presenter;

@@ -19,6 +19,7 @@ constexpr Seconds steer_every_s = 1;
 LoadRun::LoadRun(Submission submission, LabState& lab, Seconds now)
     : id_(submission.id),
       plan_(std::move(submission.plan)),
+      secrets_(std::move(submission.secrets)),
       fleet_(lab.fleet),
       pools_(lab.pools),
       orders_(lab.orders),
@@ -140,7 +141,7 @@ void LoadRun::prepare() {
   for (const auto& [agent, part] : parts_) {
     Plan plan = plan_;
     if (!part.generates) plan = {.load = std::make_shared<LoadPlan>(LoadPlan{.warm_up_s = started_.warm_up_s})};
-    orders_.emplace_back(agent, OpenRun{id_, std::move(plan)});
+    orders_.emplace_back(agent, OpenRun{id_, std::move(plan), secrets_});
     orders_.emplace_back(agent, PrepareLoad{id_, assignment_for(selection_, part.position, fleet_[agent].profile)});
   }
   waiting_for_ = "its agents to get ready";

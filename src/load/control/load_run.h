@@ -69,6 +69,7 @@ class LoadRun final : public ScheduledRun {
 
   RunId id_;
   Plan plan_;
+  StringMap secrets_;
   Fleet& fleet_;
   const AgentPools& pools_;
   Orders& orders_;

@@ -24,6 +24,16 @@ bool is_saturated(const AgentTotals& agent) {
   return agent.busy_s > saturated_share * agent.measured_s && agent.measured_s >= 1;
 }
 
+bool has_saturated_agent(const Totals& totals) {
+  return std::ranges::any_of(totals.agents(), [](const auto& agent) {
+    return agent.second.participant.role.empty() && is_saturated(agent.second);
+  });
+}
+
+bool is_floor_on_throughput(const Threshold& threshold) {
+  return threshold.measure.metric == "rps" && !is_upper_limit(threshold);
+}
+
 void judge_agent(const std::string& name, const AgentTotals& agent, std::vector<Problem>& problems) {
   if (!agent.participant.role.empty() || agent.measured_s == 0) return;
   const auto add = [&](Severity severity, const std::string& message, const std::string& remedy) {
@@ -135,6 +145,11 @@ Judgement judge(const LoadPlan& plan, const Totals& totals, Ending ending) {
     if (threshold.only_warns) continue;
     const ThresholdResult& found = result.judged.thresholds.emplace_back(result_of(threshold, totals));
     failed |= !found.passed;
+    if (found.value && !found.passed && is_floor_on_throughput(threshold) && has_saturated_agent(totals)) {
+      problems.push_back({Severity::incomplete, "",
+                          fmt::format("\"{}\" may be broken by an agent's limit, and not the server's", threshold.text),
+                          "add an agent"});
+    }
     // Requests that all failed have no latency, and those after a step that ended the iteration were never sent.
     const bool all_failed = is_time(threshold.measure.metric) && totals.series_called(threshold.measure.subject);
     if (!found.value && !invalid && !all_failed && !has_failed_anyway)

@@ -156,7 +156,7 @@ void Engine::place_users(std::size_t index) {
   const bool switches = addresses_.has_range() && scenario.ip_switching.value_or(true);
   const bool pooled = scenario.connections == Connections::pooled;
   if (scenario.ip_switching.value_or(false) && !switches) {
-    note("IP switching is off, because an agent has no ip_range attribute");
+    fall_short("ip_switching is set, but an agent has no ip_range attribute");
   }
   if (switches && pooled) note("users share no pool of connections, because each keeps its own source address");
 

@@ -18,6 +18,9 @@ constexpr Seconds catch_up_s = 1;
 // How long after the cool-down responses and tear-downs are waited for.
 constexpr Seconds grace_s = 10;
 
+// How long after the cool-down a pass that a threshold judges may go on.
+constexpr Seconds overtime_s = 600;
+
 constexpr Seconds hour_s = 3600;
 
 }  // namespace
@@ -91,6 +94,7 @@ void UserGroup::reach_end() {
 }
 
 void UserGroup::stop_early() {
+  allows_overtime_ = false;
   if (winding_down_ || is_finished()) return;
   end_.cancel();
   ended_at_ = end_s_ = arrivals_.end_s = std::min(end_s_, now());
@@ -150,6 +154,29 @@ bool UserGroup::is_over_a_limit(const std::string& name, Seconds time_s) const {
     return threshold.measure.subject == name && is_time(threshold.measure.metric) && is_upper_limit(threshold) &&
            !holds(time_s, threshold.comparison, threshold.limit);
   });
+}
+
+bool UserGroup::is_undecided(const std::string& name, Seconds time_s, bool has_failed) const {
+  return std::ranges::any_of(context_.resources.job().plan.thresholds, [&](const Threshold& threshold) {
+    const std::string& metric = threshold.measure.metric;
+    if (threshold.only_warns || threshold.measure.subject != name || !is_upper_limit(threshold)) return false;
+    if (has_failed) return false;  // It counts as an error, and has no time.
+    return metric == "mean" || metric.starts_with("error") ||
+           (is_time(metric) && holds(time_s, threshold.comparison, threshold.limit));
+  });
+}
+
+bool UserGroup::allows_overtime(Seconds wait_s) const {
+  return allows_overtime_ && now() + wait_s < over_at_ + overtime_s;
+}
+
+void UserGroup::left_undecided(const std::string& name) const {
+  // A run that is stopped early has its verdict from what stopped it.
+  if (!allows_overtime_) return;
+  context_.shortfall(
+      fmt::format("a pass of {}, which a threshold judges, would not end within {} of the cool-down; "
+                  "make cool_down longer",
+                  name, format_duration(overtime_s)));
 }
 
 void UserGroup::left_unfinished(const std::string& transaction) const {
@@ -290,8 +317,14 @@ void UserGroup::wind_down() {
 }
 
 void UserGroup::cut_off() {
-  cut_off_ = true;
-  for (User& user : users_) user.cut_off();
+  constexpr Seconds look_again_s = 1;
+  bool any_spared = false;
+  for (User& user : users_) {
+    const bool is_spared = user.is_in_overtime() || now() < user.overtime_ended_at() + grace_s;
+    if (!is_spared) user.cut_off();
+    any_spared |= is_spared;
+  }
+  if (any_spared) grace_.set(now() + look_again_s);
 }
 
 }  // namespace muster::load

@@ -72,6 +72,10 @@ class UserGroup {
 
   /// Whether a threshold limits the time of the test or transaction `name` to no more than `time_s`.
   bool is_over_a_limit(const std::string& name, Seconds time_s) const;
+
+  /// Whether the rest of a pass of `name` that has taken `time_s` so far can matter to the verdict.
+  bool is_undecided(const std::string& name, Seconds time_s, bool has_failed) const;
+  void left_undecided(const std::string& name) const;
   void left_unfinished(const std::string& transaction) const;
   void iteration_ended(User& user);
   void rested(User& user);
@@ -79,7 +83,9 @@ class UserGroup {
 
   /// Whether the cool-down will have ended `wait_s` from now.
   bool is_over_by(Seconds wait_s) const { return winding_down_ && now() + wait_s >= over_at_; }
-  bool is_cut_off() const { return cut_off_; }
+
+  /// Whether a pass that is undecided may go on `wait_s` from now, although the cool-down is over.
+  bool allows_overtime(Seconds wait_s) const;
 
  private:
   Seconds now() const { return context_.client.loop.now(); }
@@ -124,7 +130,7 @@ class UserGroup {
   std::uint32_t active_ = 0;
   std::uint32_t most_active_ = 0;
   bool winding_down_ = false;
-  bool cut_off_ = false;
+  bool allows_overtime_ = true;
   bool idle_stopped_ = false;
   bool said_finished_ = false;
 };

@@ -71,7 +71,7 @@ void read_goal(const Setting& profile, const Setting& settings, Scenario& scenar
                        .stop_at_goal = profile.flag("StopAdjustingAtGoal").value_or(false)};
 }
 
-Network read_network(const Setting& profile, const Setting& element) {
+Network read_network(const Setting& profile, const Setting& element, Reading& reading) {
   Network network{.name = element.text("Name"), .share = amount_in(profile, "Percentage")};
   network.down_kbps = network.up_kbps = std::max(parse_number(element.text("BandwidthInKbps")).value_or(0), 0.0);
   const std::function<void(const XmlElement&)> find_rules = [&](const XmlElement& node) {
@@ -90,7 +90,7 @@ Network read_network(const Setting& profile, const Setting& element) {
     const auto [time, time_unit] = figure({"Latency", "Fixed", "Time"});
     network.round_trip_s += time_unit == "sec" ? time : time / 1000;
     if (node.child("Loss") || node.child("Error") || node.child("Reorder")) {
-      element.note_no_equivalent("the loss and reordering of packets in " + network.name);
+      reading.refuse_unsupported(element.place(), "the loss and reordering of packets in " + network.name);
     }
   };
   if (const std::string text = element.text("NetworkProfileConfigurationXml"); !text.empty()) {
@@ -194,7 +194,7 @@ class LoadTestReader {
     scenario.initial_users = std::min(scenario.initial_users, scenario.users);
   }
 
-  static void read_surroundings(const Setting& element, Scenario& scenario) {
+  void read_surroundings(const Setting& element, Scenario& scenario) {
     for (const Setting& think : element.all("ThinkProfile")) {
       scenario.thinks = think.text("Pattern") != "Off";
       if (think.text("Pattern") == "NormalDistribution") scenario.think_deviation = amount_in(think, "Value");
@@ -208,7 +208,8 @@ class LoadTestReader {
       }
     }
     for (const Setting& profile : element.all("NetworkMix/NetworkProfile")) {
-      for (const Setting& network : profile.all("Network")) scenario.networks.push_back(read_network(profile, network));
+      for (const Setting& network : profile.all("Network"))
+        scenario.networks.push_back(read_network(profile, network, reading_));
     }
     for (const std::string& agent : split(element.text("AllowedAgents"), ',')) {
       if (!trim(agent).empty()) scenario.agents.emplace_back(trim(agent));
@@ -231,7 +232,8 @@ class LoadTestReader {
                                          Mix::iterations),
                       .vary_pace = element.flag("ApplyDistributionToPacingDelay").value_or(true),
                       .new_users_percent = amount_in(element, "PercentNewUsers", 100),
-                      .ip_switching = element.flag("IPSwitching"),
+                      // Visual Studio, too, switches only on an agent that has a range.
+                      .ip_switching = element.flag("IPSwitching") == false ? std::optional(false) : std::nullopt,
                       .connections = choose<Connections>(settings_, "WebTestConnectionModel",
                                                          {{"ConnectionPerUser", Connections::per_user},
                                                           {"ConnectionPool", Connections::pooled},

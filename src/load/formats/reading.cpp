@@ -31,6 +31,11 @@ void Reading::refuse_custom(const std::string& place, const std::string& what) {
   add_once(refusals_, fmt::format("{}: {} is .NET code that Muster cannot run", place, what));
 }
 
+void Reading::refuse_unsupported(const std::string& place, const std::string& what) {
+  if (overrides.skip_custom) return add_once(notes, fmt::format("{}: skipped {}", place, what));
+  add_once(refusals_, fmt::format("{}: Muster cannot bring about {}; --skip-custom runs without", place, what));
+}
+
 bool Reading::has_file(const std::string& place, const std::string& file) {
   std::error_code unreadable;
   add_once(used, file);

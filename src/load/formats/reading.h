@@ -20,6 +20,7 @@ class Reading {
 
   /// Refusals are gathered, so that one message names all that stands in the way.
   void refuse_custom(const std::string& place, const std::string& what);
+  void refuse_unsupported(const std::string& place, const std::string& what);
   bool has_file(const std::string& place, const std::string& file);
   void throw_refusals() const;
 

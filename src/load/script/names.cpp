@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <charconv>
 
 #include "base/error.h"
 #include "load/script/responses/search.h"
@@ -45,6 +46,20 @@ bool find_built_in(const std::string& name, bool ignore_case, Template::Part& pa
   part.least = static_cast<std::int64_t>(*least);
   part.most = static_cast<std::int64_t>(*most);
   return true;
+}
+
+/// For "$hex(7b7b)".
+std::optional<std::string> bytes_in(std::string_view name) {
+  constexpr std::string_view opening = "$hex(";
+  if (!name.starts_with(opening) || !name.ends_with(')')) return std::nullopt;
+  std::string bytes;
+  for (std::size_t at = opening.size(); at + 1 < name.size(); at += 2) {
+    unsigned byte = 0;
+    if (std::from_chars(&name[at], &name[at] + 2, byte, 16).ptr != &name[at] + 2)
+      throw InputError("$hex takes pairs of hexadecimal digits", "write {{$hex(7b7b)}}");
+    bytes += static_cast<char>(byte);
+  }
+  return bytes;
 }
 
 /// Whether the column's name stands in one of the first rows, and so below a title.
@@ -177,6 +192,9 @@ bool Names::append_name(Template& to, const std::string& name, const Encoding& e
     append(to, *value, encoding);
     expanding_.erase(name);
     return true;
+  } else if (std::optional<std::string> bytes = bytes_in(name)) {
+    part.text = std::move(*bytes);
+    part.charset.clear();
   } else if (std::optional<std::string> constant = resources_.constant(name)) {
     part.text = std::move(*constant);
   } else if (!find_built_in(name, test_->visual_studio, part) && !find_column(name, part)) {

@@ -79,6 +79,7 @@ def test_a_har_file(load, muster, site):
         ),
         ("application/x-www-form-urlencoded", '{"pwd": "hidden"}', '{"pwd": "\\"&"}'),
         ("application/json", '{"password": "hid\\"hidden", "key": "a"}', '{"password": "\\"&", "key": "a"}'),
+        ("application/json", '{"a": "{{b}}", "password": "hidden"}', '{"a": "{{b}}", "password": "\\"&"}'),
         ("text/xml", "<a><w:Password>hidden</w:Password></a>", '<a><w:Password>"&</w:Password></a>'),
     ],
 )

@@ -242,4 +242,30 @@ def test_a_transaction_that_the_cool_down_cuts_short_is_not_silently_left_out(lo
     result = load(test, "--threshold", "pay: max < 2500ms").expect(1)
     assert [series["count"] for series in result.report["series"] if series["kind"] == "transaction"] == [2]
     site.seen.clear()
-    assert "the figures of pay leave out passes" in load(test, "--threshold", "pay: max < 1m").expect(0).text
+    assert "the figures of pay leave out passes" in load(test).expect(0).text
+
+
+@pytest.mark.parametrize(("limit", "code"), [("max < 500ms", 1), ("errors < 1", 1), ("max < 1m", 0)])
+def test_a_pass_that_a_threshold_judges_outlasts_the_cool_down(load, site, limit, code):
+    def last(_):
+        time.sleep(0.5)
+        return (500, {}, "") if limit.startswith("errors") else "ok"
+
+    site.routes.update({"/": "ok", "/last": last, "/after": "ok"})
+    inner = f'{{ url = "{site.url}" }}, {{ think = "2s" }}, {{ url = "{site.url}/last" }}'
+    steps = f'[[scenario.step]]\ntransaction = "pay"\nstep = [{inner}]\n[[scenario.step]]\nurl = "{site.url}/after"'
+    test = f'cool_down = "0"\n[[scenario]]\nname = "s"\nusers = 1\nduration = "1s"\n{steps}'
+    load(test, "--threshold", f"pay: {limit}").expect(code)
+    assert [seen.path for seen in site.seen] == ["/", "/last"]
+
+
+def test_a_judged_pass_that_cannot_end_in_time_makes_the_run_invalid(load, site):
+    site.routes["/"] = "ok"
+    inner = f'{{ url = "{site.url}" }}, {{ think = "1h" }}, {{ url = "{site.url}" }}'
+    test = '[[scenario]]\nname = "s"\nusers = 1\nduration = "1s"\n[[scenario.step]]\ntransaction = "pay"\n'
+    assert "would not end within" in load(f"{test}step = [{inner}]", "--threshold", "pay: max < 1m").expect(3).text
+
+
+def test_ip_switching_without_a_range_makes_the_run_invalid(load, site):
+    site.routes["/"] = "ok"
+    assert "no ip_range" in load(scenario(site.url, "iterations = 1\nip_switching = true")).expect(3).text

@@ -147,3 +147,40 @@ def test_corpus_files_that_lack_something_name_it(load, site, everywhere, name, 
     text = load(CORPUS / name, *everywhere).expect(2).text
     assert all(word in text for word in named), text
     assert site.seen == []
+
+
+def test_the_passwords_of_a_web_test_are_sent_but_neither_stored_nor_imported(load, muster, site, everywhere):
+    site.routes["/admin"] = lambda seen: (
+        "in" if seen.headers["Authorization"] else (401, {"WWW-Authenticate": "Basic"}, "")
+    )
+    text = base64.b64encode('{"a": "{{Password}}", "pwd": "hidden\\"3"}'.encode("utf-16-le")).decode()
+    binary = b"\xff\x00{{a}}<password>hidden&4</password>\xfe"
+    post = '<Request Method="POST" Url="http://a.invalid/admin{}">{}</Request>'
+    items = [
+        (
+            "?pwd=hidden%201",
+            '<FormPostHttpBody><FormPostParameter Name="password" Value="hidden 2"/></FormPostHttpBody>',
+        ),
+        ("", f'<StringHttpBody ContentType="application/json">{text}</StringHttpBody>'),
+        ("", f'<BinaryHttpBody ContentType="a/b" Data="{base64.b64encode(binary).decode()}"/>'),
+    ]
+    parameters = '<ContextParameters><ContextParameter Name="Password" Value="hidden5"/></ContextParameters>'
+    credentials = 'CredentialUserName="a" CredentialPassword="admin"'
+    file = muster.write("a.webtest", webtest("".join(post.format(*item) for item in items), parameters, credentials))
+
+    def sent():
+        requests = [(seen.path, seen.headers["Authorization"], seen.body) for seen in site.seen]
+        site.seen.clear()
+        return requests
+
+    muster("load", file, *everywhere, "--once").expect(0)
+    as_written = sent()
+    assert as_written[-1][1:] == ("Basic YTphZG1pbg==", binary)
+    result = load(file, *everywhere, "--threshold", "POST /admin: errors < 1").expect(0)
+    assert sent() == as_written and "hidden" not in result.text + str(result.report)
+    stored = b"".join(path.read_bytes() for path in (muster.folder / "home").rglob("*") if path.is_file())
+    assert b"a.invalid" in stored and b"hidden" not in stored
+
+    imported = muster("import", file, "-o", "-").expect(0)
+    assert "set it as the variable LOAD_PASSWORD" in imported.text
+    assert all(word not in imported.out for word in ("hidden", b"hidden".hex(), '"admin"', "body_base64"))

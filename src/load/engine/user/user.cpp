@@ -150,6 +150,7 @@ void User::pop() {
   const Frame frame = frames_.back();
   frames_.pop_back();
   if (frame.node != nullptr && frame.node->step.kind == StepKind::stream) stream_->close();
+  if (group_.is_over_by(0) && stage_ < Stage::leaving && is_undecided(frame)) overtime_ended_at_ = loop().now();
   Series* series = frame.node == nullptr ? test_->series : frame.node->series;
   if (series == nullptr) return;
   recorder.count(*series, {frame.began_at, working_time() - frame.started, 0, failures_ != frame.failures,
@@ -157,18 +158,35 @@ void User::pop() {
   if (frame.node == nullptr && !first_failure_.empty()) series->blame(first_failure_);
 }
 
+const std::string* User::name_of_pass(const Frame& frame) const {
+  if (frame.node == nullptr) return &test_->test.name;
+  return frame.node->series != nullptr ? &frame.node->step.name : nullptr;
+}
+
+bool User::is_undecided(const Frame& frame) const {
+  const std::string* name = name_of_pass(frame);
+  const bool has_begun = successes_ != frame.successes || is_busy();
+  return name != nullptr && has_begun &&
+         group_.is_undecided(*name, working_time() - frame.started, failures_ != frame.failures);
+}
+
+bool User::is_in_overtime(Seconds wait_s) const {
+  return stage_ < Stage::leaving && !is_cut_off_ && group_.allows_overtime(wait_s) &&
+         std::ranges::any_of(frames_, [&](const Frame& frame) { return is_undecided(frame); });
+}
+
 /// The slowest passes are the likeliest to be cut short, so one counts if it is already known to have gone wrong.
 void User::drop_frames() {
   while (!frames_.empty()) {
     const Frame& frame = frames_.back();
-    const bool is_transaction = frame.node != nullptr && frame.node->series != nullptr;
-    const std::string& name = is_transaction ? frame.node->step.name : test_->test.name;
-    if ((is_transaction || frame.node == nullptr) &&
-        (failures_ != frame.failures || group_.is_over_a_limit(name, working_time() - frame.started))) {
+    const std::string* name = name_of_pass(frame);
+    if (is_undecided(frame)) group_.left_undecided(*name);
+    if (name != nullptr &&
+        (failures_ != frame.failures || group_.is_over_a_limit(*name, working_time() - frame.started))) {
       pop();
       continue;
     }
-    if (is_transaction && successes_ != frame.successes) group_.left_unfinished(name);
+    if (name != nullptr && frame.node != nullptr && successes_ != frame.successes) group_.left_unfinished(*name);
     frames_.pop_back();
   }
 }
@@ -220,7 +238,7 @@ Seconds User::take_thought() {
 
 /// Called before anything that takes time.
 bool User::must_wait() {
-  if (stage_ == Stage::leaving ? group_.is_cut_off() : group_.is_over_by(to_think_s_)) {
+  if (stage_ == Stage::leaving ? is_cut_off_ : group_.is_over_by(to_think_s_) && !is_in_overtime(to_think_s_)) {
     leave();
     return true;
   }
@@ -380,7 +398,7 @@ void User::run_framework_test() {
 void User::start_dependents() {
   const PreparedRequest& page = main_.request();
   Strings found = main_.take_found_dependents();
-  if (main_.response.status == 0 || group_.is_cut_off()) return;
+  if (main_.response.status == 0 || is_cut_off_) return;
   for (const PreparedRequest& named : page.dependents) {
     Fetch& fetch = dependents_.emplace_back(*this);
     fetch.start(named, 0, &main_);
@@ -429,10 +447,12 @@ void User::expired() {
 
 void User::wind_down() {
   if (is_busy() || stage_ >= Stage::leaving) return;
-  if (stage_ == Stage::resting || group_.is_over_by(due() - loop().now())) leave();
+  const Seconds wait_s = due() - loop().now();
+  if (stage_ == Stage::resting || (group_.is_over_by(wait_s) && !is_in_overtime(wait_s))) leave();
 }
 
 void User::cut_off() {
+  if (std::exchange(is_cut_off_, true)) return;
   if (!is_busy()) return leave();
   main_.cut_off();
   if (stream_) stream_->cut_off();
@@ -447,8 +467,7 @@ void User::leave() {
   if (stream_) stream_->close();
   broken_ = false;
   to_think_s_ = late_s_ = 0;
-  const bool owes_teardown =
-      stage_ != Stage::leaving && scope.iteration > 0 && program.teardown && !group_.is_cut_off();
+  const bool owes_teardown = stage_ != Stage::leaving && scope.iteration > 0 && program.teardown && !is_cut_off_;
   stage_ = Stage::leaving;
   if (owes_teardown && enter(*program.teardown)) return advance();
   stage_ = Stage::gone;

@@ -31,6 +31,10 @@ class User final : public UserSession, private Timer {
   void wind_down();
   void cut_off();
 
+  /// Whether it may go on past the cool-down, `wait_s` from now, to finish a pass that a threshold judges.
+  bool is_in_overtime(Seconds wait_s = 0) const;
+  Seconds overtime_ended_at() const { return overtime_ended_at_; }
+
   /// Runs the tear-down, and then does no more.
   void leave();
 
@@ -75,6 +79,9 @@ class User final : public UserSession, private Timer {
   bool is_met(const Node& node);
   void push(const std::vector<Node>& steps, const Node* node);
   void pop();
+  /// Null for a frame that is neither a transaction nor the test.
+  const std::string* name_of_pass(const Frame& frame) const;
+  bool is_undecided(const Frame& frame) const;
   void drop_frames();
   /// For a step that cannot be carried out, which ends the iteration.
   void fail(const std::string& cause);
@@ -109,6 +116,7 @@ class User final : public UserSession, private Timer {
   Seconds late_s_ = 0;
   Seconds to_think_s_ = 0;
   Seconds thought_s_ = 0;
+  Seconds overtime_ended_at_ = -never;
   std::uint32_t failures_ = 0;
   std::uint32_t timeouts_ = 0;
   std::uint32_t successes_ = 0;
@@ -119,6 +127,7 @@ class User final : public UserSession, private Timer {
   bool in_framework_test_ = false;
   bool reached_a_server_ = false;
   bool broken_ = false;
+  bool is_cut_off_ = false;
 };
 
 }  // namespace muster::load
