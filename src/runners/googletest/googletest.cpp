@@ -59,6 +59,11 @@ class GoogleTestRunner final : public Runner {
       job.fail("GTEST_REPEAT is set, which Muster cannot honour; unset it, and use --repeat", {});
       return {};
     }
+    if (const auto file = slot.environment.find("GTEST_FLAGFILE");
+        file != slot.environment.end() && !file->second.empty()) {
+      job.fail("GTEST_FLAGFILE is set, which Muster cannot honour; unset it, and pass its flags after --", {});
+      return {};
+    }
     for (const char* name : googletest_interfering_variables) {
       // A filter that the suite itself sets is meant for it, and does its work in the listing.
       if (std::string_view(name) == "GTEST_FILTER" && suite_.environment.contains(name)) continue;

@@ -65,15 +65,18 @@ std::string describe_conditions(const Plan& plan) {
                                          plan.retry.fail_on_flaky)};
   for (const Rule& rule : plan.rules) {
     // A project's quarantine may begin or end between two jobs, and each report says what it forgave.
-    if (!is_project_quarantine(rule)) parts.push_back(fmt::format("{} {}", rule.filter, rule.quarantine));
+    if (!is_project_quarantine(rule))
+      parts.push_back(fmt::format("{} {} {}", rule.filter, rule.quarantine, rule.constraints.timeout_s));
   }
   for (const Scripts* scripts : {&plan.run_scripts, &plan.agent_scripts})
     parts.insert(parts.end(), {join(scripts->setup, " "), join(scripts->cleanup, " ")});
   std::set<std::string> suites;
   for (const Suite& suite : plan.suites) {
+    std::string how = fmt::format("{} {}", suite.timeout_s, static_cast<int>(suite.isolation));
+    for (const TestCase& test : suite.tests) how += suite.runner == "command" ? "\n" + test.selector : "";
     for (const Configuration& configuration : suite.configurations) {
       suites.insert(join({suite.name, suite.runner, describe(configuration.values), join(suite.arguments, " "),
-                          describe(suite.environment), describe(suite.parameters)},
+                          describe(suite.environment), describe(suite.parameters), how},
                          "\n"));
     }
   }

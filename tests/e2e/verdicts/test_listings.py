@@ -20,6 +20,7 @@ def test_googletest_settings_that_choose_tests_are_honoured_or_refused(muster, s
     muster.run(*suite, "--", "--gtest_also_run_disabled_tests=1").expect(1)
     muster.run(*suite, "--", "--gtest_also_run_disabled_tests=0").expect(0)
     assert "use --repeat" in muster.run(*suite, env={"GTEST_REPEAT": "5"}).expect(1).text
+    assert "pass its flags after --" in muster.run(*suite, env={"GTEST_FLAGFILE": "flags"}).expect(1).text
     muster.write("muster.toml", '[[suite]]\ntarget = "suite"\nenv = { GTEST_FILTER = "S.On" }\n')
     assert muster.run().expect(0).outcomes == {"S.On": "passed"}
 
