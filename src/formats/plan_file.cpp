@@ -24,9 +24,9 @@ Strings operator+(Strings left, const Strings& right) {
 
 /// [run], [[suite]] and [[test]] all have these.
 Strings suite_keys() {
-  return {"timeout",   "isolate",    "require",  "files",          "env",
-          "matrix",    "exclude",    "env_only", "configurations", "preinstalled",
-          "directory", "parameters", "spread",   "pass_env",       "target_platform"};
+  return {"timeout",    "isolate", "require",  "files",          "unneeded_files", "env",
+          "matrix",     "exclude", "env_only", "configurations", "preinstalled",   "directory",
+          "parameters", "spread",  "pass_env", "target_platform"};
 }
 
 /// As TomlTable::allow, with the remedy for a key that earlier versions had.
@@ -247,6 +247,8 @@ class Reader {
     if (const auto directory = table.text("directory")) suite.directory = resolve_path(folder_, *directory);
     suite.require = suite.require + requirements_in(table);
     for (const std::string& pattern : table.texts("files")) suite.files.push_back(resolve_path(folder_, pattern));
+    for (const std::string& pattern : table.texts("unneeded_files"))
+      suite.options[unneeded_files_option] += resolve_path(folder_, pattern) + "\n";
     for (const auto& [name, value] : table.text_table("env")) suite.environment[name] = value;
     request.passed_variables = request.passed_variables + variable_names_in(table, "pass_env");
     for (const auto& [name, value] : table.text_table("parameters")) suite.parameters[name] = value;

@@ -9,6 +9,9 @@
 
 namespace muster {
 
+/// The option of a suite that holds the patterns of its `unneeded_files`, one a line.
+inline constexpr const char* unneeded_files_option = "unneeded files";
+
 inline constexpr Seconds default_timeout_s = 30 * 60;
 
 /// A suite as the user asked for it, before its target is looked at.

@@ -75,7 +75,8 @@ void RunView::add(Verdict verdict) {
     one.parent = test.listed.name;
     one.listed.name += given.suffix;
     one.attempts = attempts_of_cases_[test.id][given.suffix];
-    one.reason = given.outcome == Outcome::not_run ? "its framework did not run it" : "";
+    one.reason = given.outcome == Outcome::not_run && !one.attempts.empty() ? attempt(one.attempts.back()).message : "";
+    if (given.outcome == Outcome::not_run && one.reason.empty()) one.reason = "its framework did not run it";
   }
   test.cases = std::move(cases);
 }

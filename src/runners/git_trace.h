@@ -2,7 +2,7 @@
 
 // Telling a test that passed or skipped from one that only lacked the repository, which stays at the desk.
 
-#include <optional>
+#include <map>
 
 #include "runners/runner.h"
 
@@ -21,26 +21,43 @@ bool tells_of_missing_repository(const std::string& text);
 TestResult unproven_without_repository(const std::string& call, Outcome outcome);
 
 /// Has git log what tests ask of it, which shows a failure that a test then hides or takes for an answer.
-/// It does nothing for a suite that has left no repository.
 class GitTrace {
  public:
-  /// Changes the variables of `slot`, unless they ask for such a log already.
-  GitTrace(const SuiteContext& context, Slot& slot);
+  /// The suite must have left a repository.
+  GitTrace(const SuiteContext& context, const Slot& slot);
+
+  /// The slot with variables that make git write this log, unless they ask for another.
+  Slot logging(Slot slot) const;
+
+  /// Reads what git has logged meanwhile, and says whether any call so far found no repository in the project.
+  bool has_fruitless_calls();
+
+  /// One of those, such as "git grep", that was to examine the project. Empty for none. `sources` are the command
+  /// lines and files of the tests that may have made it.
+  std::string fruitless_call(const Strings& sources, bool is_compiled) const;
 
   /// Forgets the calls so far.
-  void clear() const;
+  void clear() { fruitless_.clear(); }
 
-  /// A call, such as "git grep", that was to examine the project and found no repository. Empty for none.
-  /// `test` is the test's command line, or its file.
-  std::string fruitless_call(const std::string& test) const;
+  /// One process of git, as its log shows it.
+  struct Call {
+    fs::path folder;  ///< Relative if the log does not say.
+    Strings words;    ///< From the subcommand on.
+    bool found_repository = false;
+  };
 
  private:
-  bool is_written_in(const std::string& test, const std::string& subcommand) const;
+  void read_event(const std::string& line);
+  bool may_be_written_in(const std::string& source, const std::string& subcommand) const;
   bool is_outside_project(const fs::path& folder) const;
 
+  const SuiteContext& context_;
   fs::path directory_;
   std::vector<fs::path> tops_;  ///< The paths by which a test may know the top of the repository.
-  fs::path file_;               ///< Empty if there is no log.
+  fs::path file_;
+  std::uintmax_t bytes_read_ = 0;
+  std::map<std::string, Call> running_;  ///< By the id of git's process.
+  std::vector<Call> fruitless_;
 };
 
 }  // namespace muster

@@ -8,6 +8,8 @@
 #include <set>
 
 #include "base/crypto.h"
+#include "files/glob.h"
+#include "formats/plan_file.h"
 
 namespace muster {
 namespace {
@@ -15,10 +17,41 @@ namespace {
 // The list is long, so only one of a plan's suites has it.
 constexpr const char* left_behind_option = "left behind";
 
+// The outermost of them by name, with NULs between them.
+constexpr const char* watched_option = "watched for";
+
+/// An agent goes through these whenever a process ends.
+constexpr std::size_t most_paths_watched = 500;
+
 /// Keeps the plan small and the walk quick. The paths nearest to the top come first.
 constexpr std::size_t most_paths_left_behind = 2000;
 
 std::string hash_of_path(const std::string& client_path) { return sha256(shipped_name(client_path)).substr(0, 12); }
+
+bool holds_shipped_files(const fs::path& folder, const StampsByPath& entries) {
+  const std::string inside = (folder / "").string();
+  const auto next = entries.lower_bound(inside);
+  return entries.contains(folder.string()) || (next != entries.end() && next->first.starts_with(inside));
+}
+
+/// What a build folder or an environment leaves behind, its runner has chosen.
+bool lies_among_sources(fs::path folder, const Strings& roots) {
+  for (; is_within_any(folder, roots) && folder.has_relative_path(); folder = folder.parent_path()) {
+    if (is_by_product(folder)) return false;
+  }
+  return true;
+}
+
+bool is_unneeded(const fs::path& path, const Plan& plan) {
+  return path.filename() == "muster-results" || std::ranges::any_of(plan.suites, [&](const Suite& suite) {
+           const auto patterns = suite.options.find(unneeded_files_option);
+           return patterns != suite.options.end() &&
+                  std::ranges::any_of(split(patterns->second, '\n'), [&](const std::string& pattern) {
+                    return !pattern.empty() &&
+                           name_matches(fs::weakly_canonical(pattern).generic_string(), path.generic_string());
+                  });
+         });
+}
 
 }  // namespace
 
@@ -42,25 +75,41 @@ void note_left_behind(Plan& plan, const Shipment& shipment) {
   std::deque<fs::path> folders(roots.begin(), roots.end());
   std::set<fs::path> seen(roots.begin(), roots.end());
   std::set<std::string> hashes;
-  for (; !folders.empty() && hashes.size() < most_paths_left_behind; folders.pop_front()) {
-    if (holds_home(folders.front())) continue;
+  Strings watched;
+  for (; !folders.empty(); folders.pop_front()) {
+    const fs::path& folder = folders.front();
+    const bool is_shipped = holds_shipped_files(folder, entries);
+    if (holds_home(folder)) continue;
     std::error_code unreadable;
-    for (const fs::directory_entry& entry : fs::directory_iterator(folders.front(), unreadable)) {
+    for (const fs::directory_entry& entry : fs::directory_iterator(folder, unreadable)) {
       const fs::path& path = entry.path();
+      const bool has_room = hashes.size() < most_paths_left_behind;
+      if (!has_room && !is_shipped) break;
       if (!entries.contains(path.string())) {
-        if (hashes.size() == most_paths_left_behind) break;
-        if (is_by_product(path)) continue;
-        hashes.insert(hash_of_path(path.string()));
+        if (is_by_product(path) || is_unneeded(path, plan)) continue;
+        if (has_room) hashes.insert(hash_of_path(path.string()));
+        if (is_shipped && watched.size() < most_paths_watched && !holds_shipped_files(path, entries) &&
+            lies_among_sources(folder, roots))
+          watched.push_back(path.string());
       }
       const bool is_folder = entry.is_directory(unreadable) && !entry.is_symlink(unreadable);
       if (is_folder && path.filename() != "node_modules" && seen.insert(path).second) folders.push_back(path);
     }
   }
   if (!hashes.empty()) shipped->options[left_behind_option] = join({hashes.begin(), hashes.end()}, " ");
+  if (!watched.empty()) shipped->options[watched_option] = join(watched, std::string_view("\0", 1));
+}
+
+Strings outermost_left_behind(const Plan& plan) {
+  for (const Suite& suite : plan.suites) {
+    if (suite.options.contains(watched_option)) return split(suite.options.at(watched_option), '\0');
+  }
+  return {};
 }
 
 std::string_view take_left_behind(const Plan& plan, Suite& localised) {
   localised.options.erase(left_behind_option);
+  localised.options.erase(watched_option);
   const auto has_list = [](const Suite& suite) { return suite.options.contains(left_behind_option); };
   const auto suite = std::ranges::find_if(plan.suites, has_list);
   if (suite == plan.suites.end() || localised.preinstalled) return {};

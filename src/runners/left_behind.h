@@ -10,10 +10,14 @@ namespace muster {
 /// Whether a path is hidden, compiled, installed or cached. Tools look for such things, and do well without them.
 bool is_by_product(const fs::path& path);
 
-/// On the client, once all is in `shipment`: notes in the plan what stays behind. Only hashes of the paths travel.
+/// On the client, once all is in `shipment`: notes in the plan what stays behind. Of what lies in a folder that
+/// stays behind, only hashes of the paths travel.
 void note_left_behind(Plan& plan, const Shipment& shipment);
 
-/// On an agent: those hashes, which last as long as `plan`. They are taken out of `localised`, where a change in them
+/// On an agent: the client's paths that stayed behind in folders that were shipped.
+Strings outermost_left_behind(const Plan& plan);
+
+/// On an agent: the hashes, which last as long as `plan`. They are taken out of `localised`, where a change in them
 /// would count as a change of its settings.
 std::string_view take_left_behind(const Plan& plan, Suite& localised);
 

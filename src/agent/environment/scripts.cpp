@@ -6,10 +6,12 @@
 #include <set>
 #include <thread>
 
+#include "agent/environment/shutdown.h"
 #include "agent/run/awake_clock.h"
 #include "base/crypto.h"
 #include "base/error.h"
 #include "platform/files.h"
+#include "platform/mishaps.h"
 #include "protocol/codec.h"
 
 namespace muster {
@@ -82,10 +84,16 @@ std::optional<Problem> ScriptPair::run(const Strings& words, const std::string& 
     command.environment["MUSTER_VALUES"] = (scratch_ / "values").string();
     const Seconds limit_s = order_.scripts.timeout_s;
     const Seconds deadline = limit_s > 0 ? awake_now() + limit_s : never;
+    const Seconds began_at = steady_now();
+    // One that starts after the agent's signal has had none.
+    const bool may_be_signalled = !platform::is_terminating();
     const std::optional<platform::ExitStatus> status =
         wait_for_script(script.emplace(command, scratch_ / (step + ".log")), deadline, stop);
     left_processes_ = status && status->leaked;
-    if (status && status->succeeded()) return std::nullopt;
+    if (status && status->succeeded()) {
+      if (!may_be_signalled || outlives(agent_context_, steady_now() - began_at)) return std::nullopt;
+      return Problem{.message = name + " may have been cut short by SIGTERM", .output = script->output()};
+    }
     const std::string unfinished = awake_now() < deadline ? "was stopped" : "took over " + format_duration(limit_s);
     return Problem{.message = name + " " + (status ? describe(*status) : unfinished), .output = script->output()};
   } catch (const Error& error) {

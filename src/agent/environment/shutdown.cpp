@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <mutex>
+#include <thread>
 
 #include "platform/mishaps.h"
 #include "platform/upkeep.h"
@@ -36,6 +37,21 @@ bool shows_signs(const Failure& failure) {
 }
 
 }  // namespace
+
+Seconds time_of_doubt(const AgentContext& agent_context, Seconds lasted_s) {
+  if (agent_context.is_local) return 0;
+  return std::min(std::max(lasted_s * share_of_own_time, std::min(lasted_s, moment_s)), between_signals_s);
+}
+
+bool has_signs_against(Seconds ended_at) {
+  return steady_now() < ended_at + between_signals_s &&
+         platform::mishap_since(platform::Mishap::outside_kill, steady_now() - between_signals_s);
+}
+
+bool outlives(const AgentContext& agent_context, Seconds lasted_s) {
+  std::this_thread::sleep_for(std::chrono::duration<Seconds>(time_of_doubt(agent_context, lasted_s)));
+  return !platform::is_terminating();
+}
 
 bool is_shutting_down(const AgentContext& agent_context, const StopSignal& stop, const Failure& failure) {
   if (stop.is_raised()) return true;

@@ -312,7 +312,15 @@ void LeaseBatch::finished(std::size_t index, TestResult result) {
     if (!lack.empty()) return control_.drop_out(std::move(lack), leased.test.name + ": " + said);
     if (is_failure(result.outcome) && host_slot_.desk_paths != nullptr) result.message += hint_about_desk_paths(said);
   }
-  if (result.outcome == Outcome::skipped) result = doubt_skip(result.message, host_slot_.suite).value_or(result);
+  if (auto unproven =
+          result.outcome == Outcome::skipped ? doubt_skip(result.message, host_slot_.suite) : std::nullopt) {
+    result = std::move(*unproven);
+    // Its cases are counted in its place.
+    if (cases.outcome() != Outcome::not_run) {
+      run_.reporter().report_of_host(
+          {Severity::incomplete, host_slot_.suite.suite.name, leased.test.name + ": " + result.message});
+    }
+  }
   // A test that catches a shutdown's signal may even end as if it had passed.
   if (is_failure(result.outcome) || platform::is_terminating()) {
     const Seconds since = running_.contains(index) ? running_[index].since : ended_at;
@@ -337,6 +345,8 @@ void LeaseBatch::finished(std::size_t index, TestResult result) {
                   .host = host_slot_.process,
                   .setup_s = result.setup_s,
                   .leaked = result.leaked};
+  if (!is_failure(attempt.outcome) && result.reused_from == 0)
+    run_.hosts().test_ended_well(std::max(measured_s, attempt.duration_s));
   attempt.started_at = running ? running.mapped().started_at : unix_now() - attempt.duration_s;
   if (result.heard_at) attempt.started_at = result.heard_at->first;
   attempt.output = std::move(output);

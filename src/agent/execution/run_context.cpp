@@ -88,6 +88,11 @@ LiveSuite& RunContext::live_suite(const Lease& lease) {
   environment_.check_configured_variables(planned, lease.configuration, lease.variables);
   const PathMap paths = planned.preinstalled ? PathMap() : files_.paths();
   live.suite = localise(planned, paths, lease.configuration);
+  // pytest's runner drops this one unless it is the suite's, to be rid of an agent's own.
+  for (const StringMap& values : {lease.variables, environment_.set_up_values()}) {
+    if (const auto options = values.find("PYTEST_ADDOPTS"); options != values.end())
+      live.suite.environment[options->first] = options->second;
+  }
   live.paths = paths;
   live.left_behind = take_left_behind(run_.plan, live.suite);
   if (!paths.in_place()) fs::create_directories(live.suite.directory);
@@ -149,6 +154,8 @@ void RunContext::finish_with_tests() {
   for (auto& [key, live] : suites_) hosts_.close_runner(live);
   suites_.clear();
   const std::scoped_lock lock(mutex_);
+  files_.report_missed_files();
+  hosts_.release_proofs();
   hosts_.agent_cleaned_up(environment_.clean_up());
 }
 

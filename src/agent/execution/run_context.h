@@ -74,7 +74,7 @@ class RunContext {
   RunCollectors collectors_{run_, files_, reporter_};
   TestEnvironment environment_{run_, files_, collectors_, reporter_};
   std::map<std::pair<std::uint32_t, StringMap>, LiveSuite> suites_;
-  HostPool hosts_{run_, reporter_};
+  HostPool hosts_{run_, reporter_, [this] { return files_.has_missed_files(); }};
 };
 
 }  // namespace muster

@@ -3,13 +3,13 @@
 #include "agent/connection/file_calls.h"
 #include "platform/system.h"
 #include "reuse/reusing_runner.h"
-#include "runners/framework.h"
+#include "runners/git_watch.h"
 
 namespace muster {
 
 std::unique_ptr<Runner> make_runner(const AgentRun& run, SuiteContext context, const StringMap& configuration,
                                     reuse::Folders folders, reuse::ProjectTraffic& traffic) {
-  const reuse::MakeRunner make_own = framework_named(context.suite.runner).make_runner;
+  const reuse::MakeRunner make_own = make_runner_watching_git;
   if (run.plan.reuse == Reuse::off) return make_own(std::move(context));
 
   std::unique_ptr<reuse::RecordStore> store;

@@ -4,6 +4,7 @@
 #include <random>
 #include <thread>
 
+#include "agent/environment/shutdown.h"
 #include "agent/run/side_job.h"
 
 namespace muster {
@@ -21,8 +22,11 @@ bool has_persistent_host(const HostSlot& host_slot) { return host_slot.host && h
 
 }  // namespace
 
-HostPool::HostPool(const AgentRun& run, const RunReporter& reporter)
-    : run_(run), reporter_(reporter), processes_(first_host_number()) {}
+HostPool::HostPool(const AgentRun& run, const RunReporter& reporter, std::function<bool()> is_suspect)
+    : run_(run),
+      reporter_(reporter),
+      processes_(first_host_number()),
+      held_([this](std::vector<HostClosed> hosts) { send_proofs(std::move(hosts)); }, std::move(is_suspect)) {}
 
 std::unique_ptr<HostSlot> HostPool::take_idle(const LiveSuite& suite, unsigned slot) {
   const std::scoped_lock lock(mutex_);
@@ -54,7 +58,16 @@ void HostPool::process_ended(HostSlot& host_slot, bool ended_by_itself) {
   host_slot.suite.ended_hosts.push_back(host);
 }
 
+void HostPool::test_ended_well(Seconds lasted_s) {
+  if (!run_.agent.is_local) held_.doubt_for(time_of_doubt(run_.agent, lasted_s));
+}
+
 void HostPool::prove(std::vector<HostClosed> hosts) {
+  if (run_.agent.is_local) return send_proofs(std::move(hosts));
+  if (!hosts.empty()) held_.add(std::move(hosts));
+}
+
+void HostPool::send_proofs(std::vector<HostClosed> hosts) {
   if (run_.plan.agent_scripts.cleanup.empty()) {
     if (!hosts.empty()) run_.outbox.add(HostsClosed{run_.id, std::move(hosts)});
     return;
@@ -110,6 +123,7 @@ void HostPool::close_idle_hosts() {
     }
   }
   idle_.clear();
+  held_.wait_out([this] { return run_.aborted.is_raised(); });
 }
 
 void HostPool::close_runner(LiveSuite& suite) {

@@ -11,6 +11,7 @@
 #include <string>
 #include <vector>
 
+#include "agent/run/held_proofs.h"
 #include "agent/run/reporter.h"
 #include "net/loop.h"
 #include "runners/desk_tools.h"
@@ -56,7 +57,8 @@ struct HostSlot {
 /// Several slots use it at once.
 class HostPool {
  public:
-  HostPool(const AgentRun& run, const RunReporter& reporter);
+  /// Proofs are held back while `is_suspect`, until `release_proofs`.
+  HostPool(const AgentRun& run, const RunReporter& reporter, std::function<bool()> is_suspect);
 
   /// Idle hosts are not closed while this is held.
   std::shared_lock<std::shared_mutex> keep_open() { return std::shared_lock(closing_mutex_); }
@@ -70,6 +72,9 @@ class HostPool {
 
   std::uint64_t next_process() { return ++processes_; }
 
+  /// A test that lasted so long has ended without a failure, as one that caught a shutdown's signal may.
+  void test_ended_well(Seconds lasted_s);
+
   /// The host's process has gone. Only one that `ended_by_itself` proves its tests; the controller has the rest run
   /// again.
   void process_ended(HostSlot& host_slot, bool ended_by_itself);
@@ -80,16 +85,21 @@ class HostPool {
 
   /// Ends a host, in good order if `orderly`.
   void close(HostSlot& host_slot, bool orderly);
+
+  /// Also waits until their tests' results are no longer in doubt.
   void close_idle_hosts();
 
   /// Call once the suite's hosts have closed.
   void close_runner(LiveSuite& suite);
+
+  void release_proofs() { held_.release_all(); }
 
   /// The agent's clean-up is part of every host's tear-down, so their proofs wait for this.
   void agent_cleaned_up(bool to_its_end);
 
  private:
   void prove(std::vector<HostClosed> hosts);
+  void send_proofs(std::vector<HostClosed> hosts);
 
   const AgentRun& run_;
   const RunReporter& reporter_;
@@ -99,6 +109,7 @@ class HostPool {
   std::mutex mutex_;
   std::vector<HostClosed> awaiting_clean_up_;
   std::map<unsigned, std::list<std::unique_ptr<HostSlot>>> idle_;  ///< For each slot, the latest first.
+  HeldProofs held_;
 };
 
 }  // namespace muster

@@ -8,6 +8,7 @@
 #include "files/eviction.h"
 #include "platform/conventions.h"
 #include "platform/mishaps.h"
+#include "runners/left_behind.h"
 
 namespace muster {
 
@@ -53,6 +54,15 @@ void RunFiles::lay_out() {
                             fetch_shipped_files(run_.agent, run_.id, cleaning_up_ ? never_raised : run_.aborted));
   unchanged_at_ = time_of_files();
   paths_ = PathMap(workspace_->root(), run_.plan.shipped_roots);
+  missed_.watch(outermost_left_behind(run_.plan), paths_);
+}
+
+void RunFiles::report_missed_files() {
+  for (const std::string& path : missed_.find()) {
+    reporter_.report_of_host(
+        {Severity::incomplete, "", "a test or script looked for " + path + ", which was not shipped",
+         "hint: name it with --files or in `files`, or in `unneeded_files` if no result depends on it"});
+  }
 }
 
 void RunFiles::lay_out_making_room() {

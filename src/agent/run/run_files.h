@@ -6,6 +6,7 @@
 
 #include "agent/environment/desk_paths.h"
 #include "agent/environment/disks.h"
+#include "agent/run/missed_files.h"
 #include "agent/run/reporter.h"
 #include "files/path_map.h"
 #include "files/workspace.h"
@@ -34,6 +35,10 @@ class RunFiles {
   /// Reports it if that has spoilt anything, as it may have after the last test's result.
   void check_desk_paths() const;
 
+  /// Whether something has looked for a file that was not shipped. Any thread may ask.
+  bool has_missed_files() { return !missed_.find().empty(); }
+  void report_missed_files();
+
   fs::path project_folder();
   fs::path directory_of(const Suite& suite);
   RunFolders folders_of(const Suite& localised) const;
@@ -59,6 +64,7 @@ class RunFiles {
   std::unique_ptr<Workspace> workspace_;
   std::exception_ptr lay_out_failure_;
   PathMap paths_;
+  MissedFiles missed_;
   std::optional<std::unique_ptr<DeskPathsLauncher>> desk_paths_;
   bool cleaning_up_ = false;
   Seconds unchanged_at_ = 0;  ///< Later changes to the workspace are still to be looked at.

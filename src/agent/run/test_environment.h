@@ -32,6 +32,8 @@ class TestEnvironment {
   /// Throws Error if a set-up's value would replace one that the suite takes from its configuration.
   void check_configured_variables(const Suite& planned, const StringMap& configuration, StringMap run_values) const;
 
+  StringMap set_up_values() const { return scripts_.values(); }
+
   /// Gives a new host the set-up's values, its display and its collectors.
   void prepare_host(HostSlot& host_slot);
 

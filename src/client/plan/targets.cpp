@@ -33,7 +33,7 @@ namespace {
 
 void check_options(const Suite& suite, const Framework& framework) {
   for (const auto& [key, value] : suite.options) {
-    if (std::ranges::count(framework.options, key) == 0) {
+    if (key != unneeded_files_option && std::ranges::count(framework.options, key) == 0) {
       throw InputError(fmt::format("\"{}\" means nothing to the runner {}", key, framework.name), "remove it");
     }
   }

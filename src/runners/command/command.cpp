@@ -1,8 +1,8 @@
 #include "runners/command/command.h"
 
 #include "base/error.h"
+#include "platform/lookups.h"
 #include "runners/command/unshipped_inputs.h"
-#include "runners/git_trace.h"
 #include "runners/left_behind.h"
 #include "runners/test_process.h"
 
@@ -27,10 +27,9 @@ void add_arguments(Strings& words, const Strings& extra) {
 
 class CommandHost final : public Host {
  public:
-  CommandHost(const SuiteContext& context, Slot slot)
+  CommandHost(const SuiteContext& context, const Slot& slot)
       : context_(context),
         launcher_(slot.launcher),
-        git_(context, slot),
         command_{.directory = context.suite.directory, .environment = slot.environment} {}
 
   HostEnd run(Batch& batch) override {
@@ -40,11 +39,11 @@ class CommandHost final : public Host {
       for (std::string& word : command_.arguments) word = context_.paths.rewrite(word);
       add_arguments(command_.arguments, context_.suite.arguments);
       try {
-        git_.clear();
+        platform::CreationWatch inputs(unshipped_inputs_of(batch.test(*index), context_.suite));
         const std::optional<platform::Completed> done = run_test_process(launcher_, command_, batch, *index);
         if (!done) return {.orderly = false};
         const std::optional<TestResult> unproven =
-            done->status.succeeded() ? doubt_pass(batch.test(*index), done->output) : std::nullopt;
+            done->status.succeeded() ? doubt_pass(inputs, done->output) : std::nullopt;
         batch.finished(*index, unproven.value_or(judge(done->status)));
       } catch (const Error& error) {
         batch.finished(*index, {.message = error.what()});
@@ -55,10 +54,13 @@ class CommandHost final : public Host {
 
  private:
   /// Nothing unless the command looked for something that it would have found at the desk.
-  std::optional<TestResult> doubt_pass(const TestCase& test, const std::string& output) const {
-    if (const std::string call = git_.fruitless_call(join(command_.arguments, " ")); !call.empty())
-      return unproven_without_repository(call, Outcome::passed);
-    std::string path = unshipped_input_of(test, context_.suite);
+  std::optional<TestResult> doubt_pass(platform::CreationWatch& inputs, const std::string& output) const {
+    std::string path;
+    for (const fs::path& input : inputs.unmade()) {
+      std::error_code unreadable;
+      if (path.empty() && !fs::exists(input, unreadable))
+        path = input.lexically_relative(context_.suite.directory).generic_string();
+    }
     for (const std::string& line : context_.left_behind.empty() ? Strings() : split(output, '\n')) {
       if (path.empty() && tells_of_missing_file(line))
         path = left_behind_file_in(line, context_.left_behind, context_.suite, context_.paths);
@@ -68,7 +70,6 @@ class CommandHost final : public Host {
 
   const SuiteContext& context_;
   Launcher& launcher_;
-  GitTrace git_;  // It changes the variables that `command_` takes.
   platform::Command command_;
 };
 

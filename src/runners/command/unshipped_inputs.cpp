@@ -172,15 +172,14 @@ void note_unshipped_inputs(Suite& suite, const Shipment& shipment) {
   }
 }
 
-std::string unshipped_input_of(const TestCase& test, const Suite& localised) {
+std::vector<fs::path> unshipped_inputs_of(const TestCase& test, const Suite& localised) {
   const auto inputs = localised.options.find(unshipped_inputs_option);
   const Strings words = inputs == localised.options.end() ? Strings() : split(inputs->second, '\0');
+  std::vector<fs::path> paths;
   for (std::size_t at = 0; at + 1 < words.size(); at += 2) {
-    std::error_code unreadable;
-    if (words[at] == test.name && !fs::exists(fs::path(localised.directory) / words[at + 1], unreadable))
-      return words[at + 1];
+    if (words[at] == test.name) paths.push_back((fs::path(localised.directory) / words[at + 1]).lexically_normal());
   }
-  return {};
+  return paths;
 }
 
 }  // namespace muster

@@ -10,7 +10,7 @@ namespace muster {
 /// On the client, once all is in `shipment`: notes in a suite of commands which of their inputs stay behind.
 void note_unshipped_inputs(Suite& suite, const Shipment& shipment);
 
-/// On an agent, after a test: such an input of it that nothing has made here either. Empty for none.
-std::string unshipped_input_of(const TestCase& test, const Suite& localised);
+/// On an agent: where those of one test would be.
+std::vector<fs::path> unshipped_inputs_of(const TestCase& test, const Suite& localised);
 
 }  // namespace muster

@@ -8,7 +8,6 @@
 #include "base/keyboard.h"
 #include "model/recorded_properties.h"
 #include "runners/blame.h"
-#include "runners/git_trace.h"
 #include "runners/pytest/reports.h"
 #include "runners/pytest/shim.h"
 #include "runners/sanitizer_watch.h"
@@ -31,8 +30,7 @@ std::string ask_user(const std::string& prompt, Batch& batch, std::size_t index)
 
 class WorkerHost : public Host {
  public:
-  WorkerHost(const SuiteContext& context, Lead& lead, Slot slot)
-      : lead_(lead), slot_(std::move(slot)), git_(context, slot_) {}
+  WorkerHost(Lead& lead, Slot slot) : lead_(lead), slot_(std::move(slot)) {}
 
   HostEnd run(Batch& batch) override {
     ran_in_this_batch_ = false;
@@ -85,12 +83,6 @@ class WorkerHost : public Host {
              "Make the tests, and their parameters' ids, the same in every process and on every machine.");
   }
 
-  TestResult unless_unproven(TestResult result, const std::string& name) const {
-    if (result.outcome != Outcome::passed && result.outcome != Outcome::skipped) return result;
-    const std::string call = git_.fruitless_call(name.substr(0, name.find("::")));
-    return call.empty() ? result : unproven_without_repository(call, result.outcome);
-  }
-
   /// False if the worker has ended.
   bool run_test(Batch& batch, std::size_t index) {
     const std::string& name = batch.test(index).name;
@@ -106,7 +98,6 @@ class WorkerHost : public Host {
     // In another group the worker first tears down the last one, and this test is not to blame for that.
     bool started = std::exchange(group_, batch.test(index).group) == batch.test(index).group;
     if (started) batch.started(index);
-    git_.clear();
     process.send({"run", std::to_string(*position), started ? "quietly" : "announce"});
     Reports reports;
     const auto pass_on = [&](const std::string& output) {
@@ -129,7 +120,7 @@ class WorkerHost : public Host {
         process.send({"typed", ask_user(process.take_output(), batch, index)});
       } else if (message->is("finished")) {
         pass_on(process.take_output());
-        TestResult result = unless_unproven(reports.result(*message), name);
+        TestResult result = reports.result(*message);
         // pytest sets shared fixtures up at the start of the first test that needs them.
         batch.fixture_ran(unix_now() - message->number(0), message->number(1) + message->number(2));
         batch.finished(index, std::move(result));
@@ -156,7 +147,6 @@ class WorkerHost : public Host {
 
   Lead& lead_;
   Slot slot_;
-  GitTrace git_;
   Started worker_;
   std::unordered_set<std::string> has_run_;
   bool ran_in_this_batch_ = false;
@@ -168,8 +158,6 @@ class WorkerHost : public Host {
 
 }  // namespace
 
-std::unique_ptr<Host> make_host(const SuiteContext& context, Lead& lead, const Slot& slot) {
-  return std::make_unique<WorkerHost>(context, lead, slot);
-}
+std::unique_ptr<Host> make_host(Lead& lead, const Slot& slot) { return std::make_unique<WorkerHost>(lead, slot); }
 
 }  // namespace muster::pytest

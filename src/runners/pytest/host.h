@@ -8,6 +8,6 @@
 namespace muster::pytest {
 
 /// Runs one slot's tests in a worker that lasts from batch to batch, and so keeps its session's fixtures.
-std::unique_ptr<Host> make_host(const SuiteContext& context, Lead& lead, const Slot& slot);
+std::unique_ptr<Host> make_host(Lead& lead, const Slot& slot);
 
 }  // namespace muster::pytest

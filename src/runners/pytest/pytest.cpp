@@ -5,7 +5,6 @@
 #include <random>
 #include "base/error.h"
 #include "platform/files.h"
-#include "runners/git_trace.h"
 #include "runners/pytest/host.h"
 #include "runners/pytest/lead.h"
 #include "runners/pytest/project/project.h"
@@ -18,14 +17,8 @@ class PytestRunner : public Runner {
  public:
   explicit PytestRunner(SuiteContext context) : context_(std::move(context)), lead_(context_) {}
 
-  Discovery discover(const Slot& slot, Job& job) override {
-    // The lead must have the same variables as its workers, or it could not be forked.
-    Slot traced = slot;
-    GitTrace(context_, traced).clear();
-    return lead_.discover(traced, job);
-  }
-
-  std::unique_ptr<Host> open_host(const Slot& slot) override { return pytest::make_host(context_, lead_, slot); }
+  Discovery discover(const Slot& slot, Job& job) override { return lead_.discover(slot, job); }
+  std::unique_ptr<Host> open_host(const Slot& slot) override { return pytest::make_host(lead_, slot); }
   void close(Job& job) override { lead_.close(job); }
   void combine(const std::vector<fs::path>& partial_results, const Slot& slot, Job& job) override {
     lead_.combine(partial_results, slot, job);

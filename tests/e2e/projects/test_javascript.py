@@ -49,8 +49,9 @@ def test_an_agent_gets_the_ignored_folder_of_an_entry_point_and_no_other_ignored
     for name in ("src/index.js", "src/private.txt", "private/key.txt", "dist/index.cjs", "dist/part.cjs"):
         muster.write(name, "")
     body = """test('looks', () => {
-      const files = ['dist/part.cjs', 'src/private.txt', 'private/key.txt'];
-      expect(files.map(require('fs').existsSync)).toEqual([true, false, false]);
+      const files = [['dist', 'part.cjs'], ['src', 'private.txt'], ['.', 'private']];
+      const has = ([folder, name]) => require('fs').readdirSync(folder).includes(name);
+      expect(files.map(has)).toEqual([true, false, false]);
     });"""
     muster.write("a.test.js", OPENINGS["vitest"] + body)
     lab.add_agent("one", hide=muster.project)

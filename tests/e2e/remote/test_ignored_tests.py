@@ -37,7 +37,7 @@ def test_what_pytest_would_collect_is_shipped(muster, far_lab, ignored, argument
 def test_a_file_that_is_only_named_like_a_doctest_stays_here(muster, far_lab):
     muster.write(".gitignore", "test_login.txt")
     muster.write("test_login.txt", "password")
-    write(muster, "test_a.py", "def test_a(): assert not os.path.exists('test_login.txt')")
+    write(muster, "test_a.py", "def test_a(): assert 'test_login.txt' not in os.listdir()")
     far_lab.run().expect(0)
 
 

@@ -1,11 +1,14 @@
 """A test that passes or skips on an agent only for want of something that stayed at the desk has proved nothing."""
 
+import platform
+import re
 import shutil
 import subprocess
 
 import pytest
 from far import Desk
-from harness import need
+from harness import compile_cpp, need
+from languages import use_node
 from subjects.junit import plan as junit_plan
 
 
@@ -128,6 +131,7 @@ def test_everyday_probes_raise_no_alarm(desk):
         'test -z "$(find . -name "*.orig")"',
         "[ -f .env ] || [ -d .git ] || echo ./.env not found",
         "rm out/old.txt; mkdir -p out && echo ok >out/old.txt && grep -r ok out",
+        "echo ok >top.csv; head -1 top.csv | grep ok && rm top.csv",
         "git describe || git rev-parse HEAD || true",
         "cd $(mktemp -d) && ! git status && ! git ls-files",
         "! git diff --no-index src/a.py notes.txt",
@@ -138,6 +142,7 @@ def test_everyday_probes_raise_no_alarm(desk):
         "sh ci.sh test",
     ]
     plan(desk, harmless)
+    desk.write("top.csv", "stale")
     assert desk.run().expect(0).outcomes == dict.fromkeys(harmless, "passed")
 
 
@@ -168,3 +173,97 @@ def test_an_unproven_pass_is_not_reused_and_other_results_are(desk):
     desk.write("data/new.txt", "")
     result = desk.run("--changed").expect(3)
     assert result.outcomes["python3 scan.py"] == "not_run" and result.tests["cat notes.txt"]["reused_from"]
+
+
+def test_a_search_of_the_repository_while_pytest_collects_is_an_error(desk):
+    desk.write("pytest.ini", "")
+    lists = (
+        "import subprocess, pytest\nFILES = subprocess.run(['git', 'ls-files'], capture_output=True).stdout.split()\n"
+    )
+    desk.write("test_a.py", lists + "def test_a(): assert not FILES")
+    assert "`git ls-files` found no repository while the tests were listed" in desk.run().expect(1).text
+
+
+ASKS_GIT_IN_CPP = """#include <gtest/gtest.h>
+TEST(S, Asks) { EXPECT_EQ(system("test -z \\"$(git status --porcelain 2>/dev/null)\\""), 0); }
+TEST(S, Sound) {}
+int main(int argc, char** argv) { testing::InitGoogleTest(&argc, argv); return RUN_ALL_TESTS(); }
+"""
+
+
+def test_a_compiled_test_that_asks_git_is_no_pass(desk):
+    program = compile_cpp(desk.write("asks.cpp", ASKS_GIT_IN_CPP), desk.repository / "asks", "-lgtest")
+    assert desk.muster.run(program).expect(1).outcomes["S.Asks"] == "failed"
+    assert desk.run(program).expect(3).outcomes["S.Asks"] == "not_run"
+    for options in (["--isolate", "test"], ["--isolate", "test", "--changed"], ["--isolate", "test", "--changed"]):
+        assert desk.run(program, *options).expect(3).outcomes == {"S.Asks": "not_run", "S.Sound": "passed"}
+
+
+def test_nor_is_one_of_a_junit_suite_unless_git_only_lists_a_gem(desk):
+    desk.write("report.case", "<testsuite><testcase name='a'/></testsuite>")
+    desk.write("load.sh", "git ls-files")
+    desk.write("start.sh", "sh load.sh; cp $1 $2")
+    desk.write("muster.toml", junit_plan(["sh", "start.sh", "{file}", "{report}"], "*.case"))
+    assert "`git ls-files` found no repository" in desk.run().expect(3).text
+    desk.write("shop.gemspec", "spec.files = `git ls-files`.split")
+    desk.run().expect(0)
+
+
+@pytest.fixture
+def name_cache(desk):
+    """Only some systems remember a search in vain."""
+    kind = subprocess.run(["stat", "-fc%T", desk.muster.folder], capture_output=True, text=True, check=True).stdout
+    if kind.strip() not in ("ext2/ext3", "xfs", "btrfs"):
+        pytest.skip(f"{kind.strip()} may not remember missing names")
+    if [int(number) for number in re.findall(r"\d+", platform.release())[:2]] < [5, 12]:
+        pytest.skip("it takes Linux 5.12")
+
+
+PROBES = "import os\ndef test_a(): assert not os.path.exists('da' + 'ta/deep/a.txt')\n"
+
+
+@pytest.mark.usefixtures("name_cache")
+@pytest.mark.parametrize("runner", ["command", "pytest"])
+def test_a_silent_probe_for_an_ignored_file_is_an_error(desk, runner):
+    desk.write("pytest.ini", "")
+    desk.write("test_a.py", PROBES)
+    suite = "[[suite]]\ntarget = 'test_a.py'\n"
+    if runner == "command":
+        suite = "[[test]]\nname = 'a'\ncommand = ['python3', '-c', 'import test_a; test_a.test_a()']\n"
+    desk.write("muster.toml", suite)
+    desk.muster.run().expect(1)
+    for options in ([], ["--changed"], ["--changed"]):
+        errors = desk.run(*options).expect(3).errors
+        assert [error["message"] for error in errors] == [
+            f"a test or script looked for {desk.repository}/data, which was not shipped"
+        ]
+    desk.run("--files", "data").expect(1)
+    desk.write("muster.toml", "[run]\nunneeded_files = ['data']\n" + suite)
+    desk.run().expect(0)
+
+
+@pytest.mark.usefixtures("name_cache")
+def test_a_probe_counts_only_in_its_own_run_and_only_if_nothing_makes_the_file(desk):
+    plan(desk, ["F=src/rows.csv; ! test -e $F"])
+    desk.run().expect(3)
+    plan(desk, ["true"])
+    desk.run().expect(0)
+    plan(desk, ["D=out; test -d $D || mkdir $D; rmdir $D"])
+    desk.run().expect(0)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("tool", ["jest", "vitest"])
+def test_under_node_git_counts_and_old_output_does_not(desk, tool):
+    use_node(desk.muster, tool, to_ship=True)
+    leftovers = ["coverage/lcov.info", "dist/a.js", "test-results/a.png", "npm-debug.log", "junit.xml", "tmp/a"]
+    desk.write(".gitignore", "\n".join(["node_modules", *(name.partition("/")[0] for name in leftovers)]))
+    for name in leftovers:
+        desk.write(name, "")
+    opening = "import { test } from 'vitest';" if tool == "vitest" else ""
+    desk.write("a.test.js", opening + "test('sound', () => {});")
+    desk.write(
+        "b.test.js", opening + "test('asks', () => { require('child_process').spawnSync('git', ['ls-files']); });"
+    )
+    result = desk.run().expect(3)
+    assert result.outcomes["b.test.js > asks"] == "not_run" and result.errors == []

@@ -239,3 +239,40 @@ def test_the_time_for_which_a_run_is_frozen_counts_against_no_limit(muster, step
     run.process.send_signal(signal.SIGCONT)
     thawed.touch()
     assert run.finish().expect(0).tests["t"]["attempts"] == 1
+
+
+@pytest.mark.parametrize("more", ["", "[run]\ncleanup = 'true'\n"])
+def test_a_pass_just_before_the_shutdown_of_its_agent_is_unproven(lab, muster, more):
+    file = muster.folder / "pid"
+    report = "<testsuite><testcase name='t' file='a.case' time='60'>$1</testcase></testsuite>"
+    muster.write("a.case", "")
+    script = f"""report() {{ echo "{report}" >$REPORT; exit $2; }}; : {{files}}
+        test -e {file} && report "<failure/>" 1
+        trap 'report "" 0' TERM; echo $$ >{file}; while :; do sleep 0.01; done"""
+    muster.write("muster.toml", more + junit_plan("REPORT={report}; " + script, "*.case"))
+    agent = lab.add_agent("first")
+    run = lab.start_run()
+    test = psutil.Process(int(wait_until(lambda: lines_of(file))[0]))
+    test.terminate()
+    wait_until(lambda: not psutil.pid_exists(test.pid))
+    agent.stop().expect(0)
+    lab.add_agent("second")
+    assert run.finish().expect(1).count("failed") == 1
+
+
+@pytest.mark.parametrize("step", ["cleanup", "cleanup_once"])
+def test_a_clean_up_that_catches_a_shutdown_is_done_again(lab, muster, step):
+    file = muster.folder / "pid"
+    script = f"test -e {file} && exit 1; trap 'exit 0' TERM; echo $$ >{file}; while :; do sleep 0.01; done"
+    muster.write("muster.toml", f"[run]\n{step} = \"{script}\"\n[[test]]\nname = 't'\ncommand = 'true'\n")
+    agent = lab.add_agent("first")
+    run = lab.start_run()
+    catcher = psutil.Process(int(wait_until(lambda: lines_of(file))[0]))
+    lab.add_agent("second")
+    agent.process.send_signal(signal.SIGSTOP)
+    catcher.terminate()
+    wait_until(lambda: not psutil.pid_exists(catcher.pid))
+    agent.process.terminate()
+    agent.process.send_signal(signal.SIGCONT)
+    agent.finish().expect(0)
+    assert "exited with status 1" in run.finish().expect(1).text

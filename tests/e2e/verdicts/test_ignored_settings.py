@@ -52,3 +52,24 @@ def test_parameters_need_a_dotnet_test_to_read_them(muster):
     for text in ("[run]" + parameters + commands(a="true"), commands(a="true") + parameters):
         muster.write("muster.toml", text)
         assert "`parameters` is for .NET tests" in muster.run().expect(2).err
+
+
+@pytest.mark.parametrize("step", ["setup", "setup_once"])
+def test_pytest_options_from_a_set_up_apply_on_an_agent(lab, muster, step):
+    muster.write("pytest.ini", "")
+    muster.write("test_a.py", "import warnings\ndef test_a(): warnings.warn('old')")
+    muster.write(
+        "muster.toml", f"[run]\n{step} = 'echo PYTEST_ADDOPTS=-Werror >>$MUSTER_VALUES'\n[[suite]]\ntarget = '.'"
+    )
+    lab.add_agent("first")
+    assert lab.run().expect(1).count("failed") == 1
+
+
+@pytest.mark.parametrize(("command", "options"), [("exit 0", []), ("true", ["--timeout", "1h"])])
+def test_shards_with_other_commands_or_limits_are_not_one_run(muster, command, options):
+    tests = "[[test]]\nname = 'a'\ncommand = '{0}'\n[[test]]\nname = 'b'\ncommand = '{0}'\n"
+    muster.write("muster.toml", tests.format("true"))
+    muster("run", "--shard", "1/2", "--report", "1.json").expect(0)
+    muster.write("muster.toml", tests.format(command))
+    muster("run", "--shard", "2/2", "--report", "2.json", *options).expect(0)
+    assert "shards of different runs" in muster("merge", "1.json", "2.json").expect(1).text

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import fnmatch
+import functools
 import glob
 import os
 import sys
@@ -38,6 +39,19 @@ def _may_match(pattern: Sequence[str], path: Sequence[str], is_folder: bool) -> 
     return fnmatch.fnmatch(path[0], pattern[0]) and _may_match(pattern[1:], path[1:], is_folder)
 
 
+def _names_in(folder: Path) -> set[str]:
+    try:
+        return set(os.listdir(folder))
+    except OSError:
+        return set()
+
+
+def _is_absent(name: str, names_in: Callable[[Path], set[str]]) -> bool:
+    """Asking for the path itself would count as a test's search for it."""
+    path = Path(os.path.abspath(name))
+    return path.name not in names_in(path.parent)
+
+
 def _caller() -> FrameType:
     """The code that asked for a search, which may be several calls above the watch."""
     frame = sys._getframe(1)
@@ -62,7 +76,8 @@ class LeftOut:
         self._reported: set[str] = set()
         self._asked_for: dict[Path, str] = {}  # For each file of the project, a path that it asked for in vain.
         names = os.fsdecode(listing.read_bytes()).splitlines() if listing.exists() else []
-        self._paths = {name: Path(os.path.abspath(name)).parts for name in names if not os.path.lexists(name)}
+        list_once = functools.lru_cache(maxsize=None)(_names_in)
+        self._paths = {name: Path(os.path.abspath(name)).parts for name in names if _is_absent(name, list_once)}
         self.is_watching = bool(self._paths)
         if not self.is_watching:
             return
