@@ -42,6 +42,16 @@ bool lies_among_sources(fs::path folder, const Strings& roots) {
   return true;
 }
 
+/// Whatever walks through a folder follows these, as pytest does when it collects.
+std::set<fs::path> targets_of_links(const StampsByPath& entries) {
+  std::set<fs::path> targets;
+  for (const auto& [path, stamp] : entries) {
+    std::error_code dangling;
+    if (stamp.kind == platform::FileKind::link) targets.insert(fs::canonical(path, dangling));
+  }
+  return targets;
+}
+
 bool is_unneeded(const fs::path& path, const Plan& plan) {
   return path.filename() == "muster-results" || std::ranges::any_of(plan.suites, [&](const Suite& suite) {
            const auto patterns = suite.options.find(unneeded_files_option);
@@ -75,6 +85,7 @@ void note_left_behind(Plan& plan, const Shipment& shipment) {
   std::deque<fs::path> folders(roots.begin(), roots.end());
   std::set<fs::path> seen(roots.begin(), roots.end());
   std::set<std::string> hashes;
+  const std::set<fs::path> linked = targets_of_links(entries);
   Strings watched;
   for (; !folders.empty(); folders.pop_front()) {
     const fs::path& folder = folders.front();
@@ -89,7 +100,7 @@ void note_left_behind(Plan& plan, const Shipment& shipment) {
         if (is_by_product(path) || is_unneeded(path, plan)) continue;
         if (has_room) hashes.insert(hash_of_path(path.string()));
         if (is_shipped && watched.size() < most_paths_watched && !holds_shipped_files(path, entries) &&
-            lies_among_sources(folder, roots))
+            !linked.contains(path) && lies_among_sources(folder, roots))
           watched.push_back(path.string());
       }
       const bool is_folder = entry.is_directory(unreadable) && !entry.is_symlink(unreadable);

@@ -67,7 +67,8 @@ def test_an_agent_without_python_is_named_and_another_does_its_work(muster, lab)
 
 def test_ships_the_project_less_what_git_ignores(muster, lab):
     muster.write("pyproject.toml", "[project]\nname = 'shop'\n")
-    muster.write("muster.toml", '[[suite]]\ntarget = "tests"\nfiles = ["built/wanted.so"]\n')
+    files = 'files = ["built/wanted.so"]\nunneeded_files = ["data/*.log"]\n'
+    muster.write("muster.toml", f'[[suite]]\ntarget = "tests"\n{files}')
     muster.write(".gitignore", ".env\nbuilt/\n*.log\n!golden.log\n")
     shipped = ["src/shop/__init__.py", "data/golden.log", "built/wanted.so"]
     left = [".env", "built/other.o", "data/run.log", "env/pyvenv.cfg", "src/shop/__pycache__/old.pyc", ".git/HEAD"]
