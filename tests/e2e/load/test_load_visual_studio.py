@@ -184,3 +184,21 @@ def test_the_passwords_of_a_web_test_are_sent_but_neither_stored_nor_imported(lo
     imported = muster("import", file, "-o", "-").expect(0)
     assert "set it as the variable LOAD_PASSWORD" in imported.text
     assert all(word not in imported.out for word in ("hidden", b"hidden".hex(), '"admin"', "body_base64"))
+
+
+def test_a_network_that_loses_packets_is_refused_unless_skipped(load, muster, site, everywhere):
+    site.routes["/"] = "ok"
+    muster.write("a.webtest", webtest('<Request Url="http://a.invalid/"/>'))
+    rules = "&lt;a>&lt;LinkRule>&lt;Loss/>&lt;/LinkRule>&lt;/a>"
+    file = muster.write(
+        "a.loadtest",
+        f"""<LoadTest Name="L"><Scenarios><Scenario Name="S" IPSwitching="true">
+          <LoadProfile Pattern="Constant" InitialUsers="1"/>
+          <TestMix><TestProfile Name="a" Path="a.webtest" Percentage="100"/></TestMix>
+          <NetworkMix><NetworkProfile Percentage="100">
+            <Network Name="3G" NetworkProfileConfigurationXml="{rules}"/></NetworkProfile></NetworkMix>
+        </Scenario></Scenarios><RunConfigurations>
+          <RunConfiguration Name="R" UseTestIterations="true" TestIterations="1"/></RunConfigurations></LoadTest>""",
+    )
+    assert "loss and reordering of packets in 3G" in load(file, *everywhere).expect(2).text
+    load(file, *everywhere, "--skip-custom").expect(0)
