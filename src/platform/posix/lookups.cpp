@@ -26,8 +26,11 @@ bool is_cached_as_missing(const fs::path& path) {
 }  // namespace
 
 bool was_sought_in_vain(const fs::path& path) {
-  // A mount anywhere on the machine spoils a try.
-  return (is_cached_as_missing(path) || is_cached_as_missing(path)) && access(path.parent_path().c_str(), F_OK) == 0;
+  constexpr int tries = 2;  // A mount anywhere on the machine spoils one.
+  for (int tried = 0; tried < tries; ++tried) {
+    if (is_cached_as_missing(path)) return access(path.parent_path().c_str(), F_OK) == 0;
+  }
+  return false;
 }
 
 bool forget_search_for(const fs::path& path) {
