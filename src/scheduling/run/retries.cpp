@@ -37,6 +37,31 @@ std::optional<AgentId> Retries::observe(TestId test, AgentId agent, Outcome outc
   return suspect.sick ? std::optional(failure.mapped()) : std::nullopt;
 }
 
+void Retries::observe_subtests(TestId test, const Attempt& attempt) {
+  if (policy_.retries == 0) return;
+  if (attempt.outcome != Outcome::failed || attempt.own_outcome == Outcome::not_run) {
+    subtests_.erase(test);
+    return;
+  }
+  for (const CaseAttempt& one : attempt.cases) {
+    Subtest& subtest = subtests_[test].try_emplace(one.suffix, Subtest{is_pass(one.outcome)}).first->second;
+    if (is_failure(one.outcome)) ++subtest.failures;
+    subtest.is_failing = is_failure(one.outcome) || (subtest.is_failing && !is_pass(one.outcome));
+  }
+}
+
+bool Retries::is_owed_to_subtests(TestId test) const {
+  const auto found = subtests_.find(test);
+  if (found == subtests_.end()) return false;
+  bool is_owed = false;
+  for (const auto& [suffix, subtest] : found->second) {
+    if (!subtest.is_failing) continue;
+    if (!subtest.passed_at_first || subtest.failures > policy_.retries) return false;
+    is_owed = true;
+  }
+  return is_owed;
+}
+
 std::size_t Retries::budget(std::size_t tests) const {
   if (policy_.budget > 0) return policy_.budget;
   return std::max(smallest_default_budget, tests * mass_failure_percent / 100) * policy_.retries;

@@ -21,6 +21,12 @@ class Retries {
   /// Takes note of an attempt. Returns an agent that has now proved to be sick.
   std::optional<AgentId> observe(TestId test, AgentId agent, Outcome outcome);
 
+  /// Takes note of the subtests in an attempt at their parent.
+  void observe_subtests(TestId test, const Attempt& attempt);
+
+  /// Whether all that is failing in a test are subtests which passed at first, and so have retries of their own left.
+  bool is_owed_to_subtests(TestId test) const;
+
   /// Counts retries as handed out, or with a negative number as handed back. Those from a sick agent are free.
   void spend(AgentId failed_on, std::ptrdiff_t tests) { records_[failed_on].retries += tests; }
 
@@ -38,6 +44,12 @@ class Retries {
     bool sick = false;
   };
 
+  struct Subtest {
+    bool passed_at_first = false;
+    bool is_failing = false;
+    std::uint32_t failures = 0;
+  };
+
   std::size_t budget(std::size_t tests) const;
   bool is_mass_failure(std::size_t tests) const;
 
@@ -45,6 +57,7 @@ class Retries {
   std::map<AgentId, Record> records_;
   std::map<TestId, AgentId> failing_;
   std::set<TestId> failed_again_;
+  std::map<TestId, std::map<std::string, Subtest>> subtests_;  ///< Of the parents that are failing.
   std::size_t cleared_ = 0;
 };
 

@@ -17,17 +17,18 @@ namespace {
 constexpr Seconds last_words_s = 2;
 constexpr const char* failed_without_set_up = "it failed when the agent that ran the run's set-up had gone";
 
-/// A retry runs a whole file, since a case may need the cases before it, but it is only for those that have not passed.
-/// One that had passed and now fails has done both, and so is flaky. `so_far` is what the earlier attempts earned.
+/// A retry runs a whole file or parent, since a case may need the others, but it is only for those that have not passed.
+/// In a file, one that had passed and now fails is flaky. `so_far` is what the earlier attempts earned.
 void narrow_to_retried_cases(Attempt& attempt, const Verdict& so_far) {
-  // A test that counts beside its cases, as a parent of subtests does, is retried as a whole.
-  if (attempt.cases.empty() || attempt.own_outcome != Outcome::not_run) return;
+  if (attempt.cases.empty()) return;
   std::set<std::string_view> passed;
   for (const CaseVerdict& one : so_far.cases) {
     if (is_pass(one.outcome)) passed.insert(one.suffix);
   }
   std::erase_if(attempt.cases,
                 [&](const CaseAttempt& one) { return passed.contains(one.suffix) && !is_failure(one.outcome); });
+  // Subtests may take turns to fail, as the rows of a Go map do, so they must all pass at once.
+  if (attempt.own_outcome != Outcome::not_run) return;
   attempt.outcome = attempt.cases.empty() ? Outcome::passed : Outcome::not_run;
   for (CaseAttempt& one : attempt.cases) {
     if (passed.contains(one.suffix)) {
@@ -60,6 +61,7 @@ void Verdicts::record(TestId test, AgentId agent, Attempt attempt) {
   }
   skipped_after_failure_.erase(test);
   if (may_be_skipped_for_failure(test, attempt)) skipped_after_failure_.insert(test);
+  retries_.observe_subtests(test, attempt);
   run_.ledger.record(test, std::move(attempt));
 }
 
@@ -95,7 +97,8 @@ bool Verdicts::rerun_skipped_for_flakes() {
 
 void Verdicts::judge(TestId test, AgentId agent, const std::string& why_not_run, Seconds now) {
   const Ledger::Entry& entry = run_.ledger[test];
-  if (is_failure(entry.outcome) && entry.attempts <= run_.plan.retry.retries && !run_.is_stopped()) {
+  const bool has_retries = entry.attempts <= run_.plan.retry.retries || retries_.is_owed_to_subtests(test);
+  if (is_failure(entry.outcome) && has_retries && !run_.is_stopped()) {
     run_.units.add_retry(test, agent);
   } else if (is_failure(entry.outcome) && set_up_is_lost_) {
     run_.units.settle_as(test, Outcome::not_run, failed_without_set_up);

@@ -37,6 +37,23 @@ import ("fmt"; "os"; "testing")
 func TestMain(m *testing.M) { fmt.Println("no database"); os.Exit(0) }
 func TestOld(t *testing.T) { t.Fail() }
 """
+RETRIED = """package shop
+import ("os"; "strings"; "testing")
+func TestRows(t *testing.T) {
+	for _, row := range strings.Fields(os.Getenv("ROWS")) {
+		name, failing, _ := strings.Cut(row, ":")
+		t.Run(name, func(t *testing.T) { if strings.Contains(failing, os.Getenv("MUSTER_ATTEMPT")) { t.Fail() } })
+	}
+}
+"""
+POLLUTED = """package shop
+import "testing"
+func TestRows(t *testing.T) {
+	isDirty := false
+	t.Run("spills", func(t *testing.T) { isDirty = true })
+	t.Run("slips", func(t *testing.T) { if isDirty { t.Fail() } })
+}
+"""
 COLLIDING = """package shop
 import ("sync/atomic"; "testing"; "time")
 var running atomic.Int32
@@ -69,6 +86,37 @@ def test_a_module_gives_what_go_test_gives(muster, place):
     assert filtered.outcomes == {"TestRows": "passed", "TestRows/good": "passed"}
 
 
+def test_each_subtest_has_its_own_retries(muster):
+    use_go(muster)
+    muster.write("a_test.go", RETRIED)
+
+    def run(rows, code):
+        tests = muster.run("--retries", "1", env={"ROWS": rows}).expect(code).tests
+        return {name.removeprefix("TestRows"): (test["outcome"], test["attempts"]) for name, test in tests.items()}
+
+    assert run("steady early:1 late:2", 0) == {
+        "": ("flaky", 3),
+        "/steady": ("passed", 1),
+        "/early": ("flaky", 2),
+        "/late": ("flaky", 3),
+    }
+    # `go test` would fail each time.
+    assert run("odd:135 even:246", 1) == {"": ("failed", 3), "/odd": ("failed", 3), "/even": ("flaky", 3)}
+
+
+def test_a_retry_does_not_part_a_subtest_from_its_siblings(muster):
+    use_go(muster)
+    muster.write("a_test.go", POLLUTED)
+    slips = muster.run("--retries", "2").expect(1).tests["TestRows/slips"]
+    assert (slips["outcome"], slips["attempts"]) == ("failed", 3)
+
+
+def test_the_last_build_serves_a_run_that_may_not_build(muster):
+    use_go(muster)
+    muster.write("a_test.go", POLLUTED)
+    assert muster.run().expect(1).outcomes == muster.run("--no-build").expect(1).outcomes
+
+
 def test_a_death_that_no_test_repeats_alone_fails_the_run(muster):
     use_go(muster)
     muster.write("a_test.go", COLLIDING)
@@ -85,7 +133,8 @@ def test_a_package_without_tests_may_fail_in_its_test_main(muster):
 def test_a_package_that_fails_to_build_or_to_vet_is_an_error(muster):
     use_go(muster)
     muster.write("a_test.go", 'package shop\nimport "testing"\nfunc TestA(t *testing.T) { t.Logf("%d", "x") }\n')
-    assert "wrong type" in muster.run().expect(2).err
+    error = muster.run().expect(2).err
+    assert "wrong type" in error and "WORK=" not in error
     muster.write("money/money.go", "package money\nvar Total int = nothing\n")
     assert "undefined: nothing" in muster.run("--", "-vet=off").expect(2).err
     assert "--filter" in muster.run("--", "-run", "A").expect(2).err
