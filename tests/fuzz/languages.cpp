@@ -41,7 +41,7 @@ void fuzz(std::string_view input) {
   printed.end(status);
   require(!for_go.has_a_pass || contains(input, "--- PASS"));
 
-  cargo::read_doc_tests(std::string(input));
+  cargo::read_doc_tests(std::string(input), {{input.size() / 2, 1}}, 2);
   TwoTests for_rust;
   cargo::Transcript transcript(for_rust, {0, 1}, 1 + (input.size() / 2 % 2));
   std::string log;

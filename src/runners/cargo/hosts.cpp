@@ -102,8 +102,15 @@ class WholeCommandHost final : public Host {
     const Strings arguments = concatenated(suite.arguments, {fmt::format("--test-threads={}", batch.slots())});
     platform::Command command{arguments, suite.directory, slot_.environment};
     command.environment.erase("RUST_TEST_NOCAPTURE");
-    const platform::Completed done = run_keeping_output(slot_.launcher, command, batch);
-    const auto [cases, announced, has_summary] = read_doc_tests(done.output);
+    platform::Process process = slot_.launcher.start(command);
+    platform::Completed done;
+    std::map<std::size_t, Seconds> arrivals;
+    done.timed_out = !follow(process, batch, [&](std::string_view bytes) {
+      done.output += bytes;
+      arrivals[done.output.size()] = steady_now();
+    });
+    done.status = process.kill();
+    const auto [cases, announced, has_summary] = read_doc_tests(done.output, arrivals, batch.slots());
     for (const CaseResult& result : cases) batch.case_finished(index, result);
     const bool any_failed = std::ranges::any_of(cases, is_failure, &CaseResult::outcome);
     TestResult result{.outcome = any_failed ? Outcome::failed : Outcome::passed};

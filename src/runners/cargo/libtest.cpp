@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <numeric>
+#include <span>
 
 namespace muster::cargo {
 namespace {
@@ -39,6 +41,18 @@ std::string reason_for_failure(const std::string& output) {
   }
   const std::size_t end = std::min(output.find("\nnote: run with", panic), output.find("\nstack backtrace:", panic));
   return output.substr(panic, end - panic);
+}
+
+/// The harness gives no times on stable Rust, but it starts tests in the order of their names as threads fall idle.
+/// `times` has the moment at which it began, and then that at which each case ended.
+void time_doc_tests(std::span<CaseResult> cases, const std::vector<Seconds>& times, std::size_t threads) {
+  std::vector<std::size_t> starts(cases.size());
+  std::iota(starts.begin(), starts.end(), 0);
+  std::ranges::stable_sort(starts, {}, [&](std::size_t at) -> const std::string& { return cases[at].name; });
+  for (std::size_t turn = 0; turn < starts.size(); ++turn) {
+    const std::size_t ended_before = std::min(turn < threads ? 0 : turn - threads + 1, starts[turn]);
+    cases[starts[turn]].duration_s = times[starts[turn] + 1] - times[ended_before];
+  }
 }
 
 }  // namespace
@@ -179,15 +193,22 @@ HostEnd Transcript::end(const std::optional<platform::ExitStatus>& status) {
   return end;
 }
 
-DocTests read_doc_tests(const std::string& output) {
+DocTests read_doc_tests(const std::string& output, const std::map<std::size_t, Seconds>& arrivals,
+                        std::size_t threads) {
   DocTests tests;
   CapturedOutputs captured;
+  std::vector<Seconds> times{0};  // Of one harness. There is at least one for each library.
+  const auto end_harness = [&] { time_doc_tests(std::span(tests.cases).last(times.size() - 1), times, threads); };
   for (std::string_view rest = output; !rest.empty();) {
     const std::string_view whole_line = take_line(rest);
     captured.add_line(whole_line);
     const std::string_view line = without_line_end(whole_line);
     if (captured.is_in_a_test()) continue;
+    const auto arrival = arrivals.lower_bound(output.size() - rest.size());
+    const Seconds now = arrival != arrivals.end() ? arrival->second : times.back();
     if (line.starts_with("running ") && (line.ends_with(" test") || line.ends_with(" tests"))) {
+      end_harness();
+      times = {now};
       const double count = parse_number(split(line, ' ').at(1)).value_or(0);
       tests.announced += static_cast<std::size_t>(std::clamp(count, 0.0, most_tests));
       tests.has_summary = false;
@@ -201,7 +222,9 @@ DocTests read_doc_tests(const std::string& output) {
     CaseResult& result = tests.cases.emplace_back(CaseResult{std::string(name)});
     if (verdict == "ok") result.outcome = Outcome::passed;
     if (verdict.starts_with("ignored")) result.outcome = Outcome::skipped;
+    times.push_back(now);
   }
+  end_harness();
   for (CaseResult& result : tests.cases) result.message = trim(captured.take(result.name));
   return tests;
 }

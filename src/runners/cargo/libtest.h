@@ -86,7 +86,7 @@ struct DocTests {
   bool has_summary = false;   ///< After its last announcement.
 };
 
-/// Reads the output of `cargo test --doc`.
-DocTests read_doc_tests(const std::string& output);
+/// Reads the output of `cargo test --doc`. `arrivals` has the time at which the output reached each size.
+DocTests read_doc_tests(const std::string& output, const std::map<std::size_t, Seconds>& arrivals, std::size_t threads);
 
 }  // namespace muster::cargo
