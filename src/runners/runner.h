@@ -29,6 +29,7 @@ struct RunScope {
   unsigned suites = 1;               ///< How many the run has.
   bool keeps_sources_whole = false;  ///< As `--slice assembly` asks.
   bool is_replay = false;            ///< A batch's tests must run one after another, in its order.
+  bool is_shard = false;
 };
 
 /// One suite in one configuration, as this agent sees it.

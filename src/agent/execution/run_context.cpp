@@ -40,7 +40,8 @@ RunScope scope_of(const Plan& plan, const Suite& suite, const StringMap& configu
                  .suites = static_cast<unsigned>(plan.suites.size()),
                  .keeps_sources_whole = plan.slicing.mode == Slicing::assembly &&
                                         (suite.isolation == Isolation::native || suite.isolation == Isolation::source),
-                 .is_replay = plan.replay};
+                 .is_replay = plan.replay,
+                 .is_shard = plan.shard.count > 1};
   for (const NamedTest& test : plan.only) {
     if (test.is_in(suite.name, configuration)) scope.names.push_back(test.name);
   }

@@ -39,7 +39,8 @@ NodeProcess::NodeProcess(const Tool& tool, const SuiteContext& context, const Sl
     : channel_(slot.launcher.listen()),
       process_(slot.launcher.start(shim_command(tool, context.suite, slot, channel_))) {
   const std::string artifacts = context.paths.in_place() ? "" : context.artifacts.string();
-  Strings fields = concatenated({"start", std::to_string(slot.index + 1), slot.scratch.string(), artifacts},
+  const std::string top = context.paths.locate(context.suite.options.at(top_option)).string();
+  Strings fields = concatenated({"start", std::to_string(slot.index + 1), slot.scratch.string(), artifacts, top},
                                 context.suite.arguments);
   for (std::string& field : fields) field = slot.launcher.paths_inside(field);
   channel_.send(fields);

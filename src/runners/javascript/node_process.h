@@ -2,17 +2,19 @@
 
 // A Node.js process that runs one of the shims. Its channel works as pytest's does, with these messages:
 //
-// To it          start SLOT SCRATCH ARTIFACTS ARGUMENT..., and then any of these, each answered at its end by `done`:
-//                list, run all|some|sequence|one WORKERS SELECTOR..., finish
-// As it lists    sharing slots|machines|none, thresholds, optional (there may be no tests), file NAME SETTING,
-//                test NAME SELECTOR GROUP TOGETHER PROJECT TAG...
+// To it          start SLOT SCRATCH ARTIFACTS TOP ARGUMENT..., and then any of these, each answered at its end by `done`:
+//                list, run all|some|part|sequence|one WORKERS SELECTOR..., combine FILE..., finish
+// As it lists    sharing slots|machines|none, coverage divisible|whole, thresholds, optional (there may be no tests),
+//                file NAME SETTING, test NAME SELECTOR GROUP TOGETHER PROJECT TAG...
 // As it runs     test ... (for each test, under `run all` with no selectors), started NAME, printed NAME TEXT,
 //                said NAME TEXT (by a case, whose result will repeat it),
 //                attach NAME FILE, case NAME CASE OUTCOME SECONDS MESSAGE OUTPUT, ended NAME,
 //                finished NAME OUTCOME MESSAGE [SECONDS], doubt, abandoned MESSAGE (no further test will run)
+// As it combines unmerged REASON
 // At any time    error MESSAGE [OUTPUT], note TEXT
 //
 // A file is selected by its name. Its SETTING stands for what the listing found that bears on how the file runs.
+// `run part` leaves a line in SCRATCH/coverage-part, and `combine` takes files of such lines.
 
 #include <functional>
 #include <string>

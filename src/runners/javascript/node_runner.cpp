@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <atomic>
 #include <cstdint>
+#include <fstream>
 #include <map>
 #include <mutex>
 #include <set>
@@ -23,6 +24,12 @@ enum class Sharing : std::uint8_t {
   none,      ///< One such process runs the whole suite.
 };
 
+enum class Coverage : std::uint8_t {
+  none,
+  whole,    ///< One process measures and judges it, if that runs all the files.
+  divided,  ///< Each process leaves a part, and one agent combines them all.
+};
+
 /// What the hosts of one suite share on an agent.
 struct NodeSuite {
   const Tool& tool;
@@ -34,6 +41,7 @@ struct NodeSuite {
   /// Playwright takes no order from outside, so a replay starts it again wherever the two orders part. For that, this
   /// has each selector's position in the listing. Otherwise it is empty.
   std::map<std::string, std::size_t> positions;
+  Coverage coverage = Coverage::none;
   bool has_thresholds = false;
 
   SharedDeaths deaths;
@@ -47,6 +55,17 @@ struct NodeSuite {
     const std::scoped_lock lock(mutex);
     if (lister && slot.scratch == listers_scratch) return std::move(lister);
     return std::make_unique<NodeProcess>(tool, context, slot);
+  }
+
+  /// An agent that has no part to show still leaves a file, so that the run finds out what is missing.
+  void keep_coverage_part(const Slot& slot, bool is_complete) {
+    const fs::path part = slot.scratch / "coverage-part";
+    const std::scoped_lock lock(mutex);
+    fs::create_directories(context.partial_result.parent_path());
+    std::ofstream parts(context.partial_result, std::ios::binary | std::ios::app);
+    if (is_complete && fs::exists(part)) parts << read_file(part);
+    if (!(parts << '\n' << std::flush)) throw Error("cannot write " + context.partial_result.string());
+    fs::remove(part);
   }
 };
 
@@ -79,8 +98,10 @@ class SlotHost final : public Host {
 /// Runs the tests in one process of the framework, or with no `indexes` all that it finds.
 HostEnd run_in_one_process(NodeSuite& suite, const Slot& slot, Batch& batch, const std::vector<std::size_t>& indexes) {
   const bool is_replay = suite.context.scope.is_replay;
-  const bool is_all = indexes.empty() || (!is_replay && indexes.size() == suite.listed);
+  const bool is_part = suite.coverage == Coverage::divided;
+  const bool is_all = indexes.empty() || (!is_replay && !is_part && indexes.size() == suite.listed);
   Strings order{"run", is_all ? "all" : "some", std::to_string(batch.slots())};
+  if (is_part) order[1] = "part";
   if (is_replay) order = {"run", "sequence", "1"};
   for (const std::size_t index : indexes)
     order.push_back(suite.tool.lists_files ? batch.test(index).name : batch.test(index).selector);
@@ -88,6 +109,7 @@ HostEnd run_in_one_process(NodeSuite& suite, const Slot& slot, Batch& batch, con
   BatchReader reader(batch, indexes);
   const bool is_done = process->order(order, batch, [&](const Message& message) { reader.read(message); });
   if (is_all && suite.has_thresholds) suite.owes_thresholds = !is_done;
+  if (is_part) suite.keep_coverage_part(slot, is_done);
   if (is_done) {
     process->finish(batch);
     return {};
@@ -122,6 +144,9 @@ class MachineHost final : public Host {
     return end;
   }
 
+  /// Its coverage leaves the agent only at the end. If the agent is lost before that, its files must run again.
+  bool persistent() const override { return suite_.coverage == Coverage::divided; }
+
  private:
   NodeSuite& suite_;
   Slot slot_;
@@ -135,15 +160,12 @@ class NodeRunner final : public Runner {
     const Seconds began = steady_now();
     auto process = std::make_unique<NodeProcess>(suite_.tool, suite_.context, slot);
     Discovery discovery;
-    if (!process->order({"list"}, job, [&](const Message& message) { read_listing(message, discovery); })) {
-      const HostEnd end = process->broken_end();
-      job.fail(fmt::format("{} {} while listing its tests", suite_.tool.title, end.how), end.output);
-      return {};
-    }
+    if (!list(*process, job, discovery)) return {};
     if (suite_.has_thresholds && is_isolated()) {
       job.fail("its coverage thresholds need all the files in one process", "hint: leave out --isolate, or coverage");
       return {};
     }
+    settle_coverage();
     place(discovery.tests, slot);
     discovery.one_at_a_time = suite_.sharing == Sharing::slots;
     discovery.start_up_s = steady_now() - began;
@@ -184,7 +206,43 @@ class NodeRunner final : public Runner {
     if (suite_.owes_thresholds) job.fail("its coverage thresholds were not judged, as its process was cut short", {});
   }
 
+  void combine(const std::vector<fs::path>& partial_results, const Slot& slot, Job& job) override {
+    NodeProcess process(suite_.tool, suite_.context, slot);
+    if (Discovery unused; !list(process, job, unused)) return;
+    Strings order{"combine"};
+    for (const fs::path& file : partial_results) order.push_back(slot.launcher.paths_inside(file.string()));
+    std::string obstacle;
+    const auto read = [&](const Message& message) {
+      if (message.is("unmerged")) obstacle = message.text(0);
+    };
+    if (!process.order(order, job, read)) {
+      const HostEnd end = process.broken_end();
+      return job.fail(fmt::format("{} {} while combining the coverage", suite_.tool.title, end.how), end.output);
+    }
+    process.finish(job);
+    if (obstacle.empty()) return;
+    if (suite_.has_thresholds) throw Error(obstacle);
+    job.note("there is no coverage report: " + obstacle);
+  }
+
  private:
+  bool list(NodeProcess& process, Job& job, Discovery& discovery) {
+    if (process.order({"list"}, job, [&](const Message& message) { read_listing(message, discovery); })) return true;
+    const HostEnd end = process.broken_end();
+    job.fail(fmt::format("{} {} while listing its tests", suite_.tool.title, end.how), end.output);
+    return false;
+  }
+
+  /// A run that may lack some files keeps them together, so that thresholds are judged if it has them all after all.
+  void settle_coverage() {
+    if (suite_.coverage == Coverage::none) return;
+    const RunScope& scope = suite_.context.scope;
+    const bool has_all_files = scope.filter.empty() && scope.names.empty() && !scope.is_shard && !scope.is_replay;
+    const bool may_spread = !suite_.context.partial_result.empty() && !scope.keeps_sources_whole && !is_isolated();
+    if (!has_all_files || !may_spread || suite_.sharing == Sharing::none) suite_.coverage = Coverage::whole;
+    suite_.sharing = suite_.coverage == Coverage::whole ? Sharing::none : Sharing::machines;
+  }
+
   bool is_isolated() const {
     const Isolation isolation = suite_.context.suite.isolation;
     return isolation == Isolation::test || isolation == Isolation::group;
@@ -193,6 +251,7 @@ class NodeRunner final : public Runner {
   void read_listing(const Message& message, Discovery& discovery) {
     if (message.is("file") || message.is("test")) discovery.tests.push_back(listed_test(message));
     discovery.filtered |= message.is("optional");
+    if (message.is("coverage")) suite_.coverage = message.text(0) == "divisible" ? Coverage::divided : Coverage::whole;
     suite_.has_thresholds |= message.is("thresholds");
     if (message.is("sharing") && message.text(0) == "slots") suite_.sharing = Sharing::slots;
     if (message.is("sharing") && message.text(0) == "none") suite_.sharing = Sharing::none;

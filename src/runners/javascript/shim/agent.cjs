@@ -11,17 +11,19 @@ const { stripVTControlCharacters } = require("node:util");
  * @property {string} slot Counts from 1.
  * @property {string} scratch
  * @property {string} artifacts Empty when the tests run in place.
+ * @property {string} top The folder that holds all the project's files.
  * @property {string[]} args The user's arguments for the framework.
  *
  * @typedef {object} Order
- * @property {string} mode Whether the selectors are `all` the tests, `some` of them, a `sequence` to run in that
- *   order, or `one` of many orders.
+ * @property {string} mode Whether the selectors are `all` the tests, `some` of them, a `part` whose coverage is
+ *   combined later, a `sequence` to run in that order, or `one` of many orders.
  * @property {number} workers The most that the framework may use.
  * @property {string[]} selectors
  *
  * @typedef {object} Framework
  * @property {(settings: Settings) => Promise<void>} list
  * @property {(settings: Settings, order: Order) => Promise<void>} run
+ * @property {(settings: Settings, files: string[]) => Promise<void>} [combine] Follows `list`.
  * @property {() => Promise<void>} [close]
  * @property {() => boolean} [heedsLateErrors] Whether what tests leave running can still fail the framework's own run.
  */
@@ -159,13 +161,15 @@ async function judge(title, hasFailed, isExplained) {
 /** @param {Framework} framework */
 async function serve(framework) {
   void send(secret);
-  const [, slot, scratch, artifacts, ...args] = await receive();
-  const settings = { slot, scratch, artifacts, args };
+  const [, slot, scratch, artifacts, top, ...args] = await receive();
+  const settings = { slot, scratch, artifacts, top, args };
   for (;;) {
-    const [order, mode, workers, ...selectors] = await receive();
+    const [order, ...fields] = await receive();
+    const [mode, workers, ...selectors] = fields;
     try {
       if (order === "list") await framework.list(settings);
       if (order === "run") await framework.run(settings, { mode, workers: Number(workers), selectors });
+      if (order === "combine") await framework.combine?.(settings, fields);
       if (order === "finish") await framework.close?.();
     } catch (error) {
       await send("error", "the framework failed outside its tests", describe(error));

@@ -17,6 +17,7 @@ const {
   serve,
   survey,
 } = require("./agent.cjs");
+const coverage = require("./jest-coverage.cjs");
 const Sequencer = require("./jest-sequencer.cjs");
 
 /**
@@ -164,7 +165,7 @@ function sharingOf({ globalConfig, configs, reporters, limit, hasSequencer }) {
   const hasJudge = reporters.some(([name]) => !/jest-junit|^github-actions$/.test(name));
   // Another runner than Jest's own may keep files apart.
   const hasRunner = configs.some(({ runner }) => !/(^|[\\/])jest-runner($|[\\/])/.test(runner));
-  const needsAll = hasJudge || globalConfig.collectCoverage || globalConfig.testResultsProcessor;
+  const needsAll = hasJudge || globalConfig.testResultsProcessor;
   if (limit === 1 || hasSequencer || hasRunner || needsAll) return "none";
   const hasGlobalSetup = [globalConfig, ...configs].some((config) => config.globalSetup || config.globalTeardown);
   return hasGlobalSetup || limit < Infinity || globalConfig.workerIdleMemoryLimit ? "machines" : "slots";
@@ -202,39 +203,28 @@ async function runHere({ globalConfig }, tests) {
   await check(await scheduler.scheduleTests(tests, new TestWatcher({ isWatchMode: false })));
 }
 
-/** A missed threshold must be told from a failed test, which a retry or a quarantine may forgive. */
-function watchThresholds() {
-  /** @type {import("@jest/reporters")} */
-  const { CoverageReporter } = requireFromCore("@jest/reporters");
-  const { onRunComplete } = CoverageReporter.prototype;
-  CoverageReporter.prototype.onRunComplete = async function (/** @type {Parameters<typeof onRunComplete>} */ ...args) {
-    await onRunComplete.apply(this, args);
-    const error = this.getLastError();
-    files.hasFailures ||= Boolean(error);
-    if (error) await send("error", "the coverage is below its threshold", error.message);
-  };
-}
+/** @returns {import("./jest-coverage.cjs").CoverageReporter} */
+const coverageReporter = () => requireFromCore("@jest/reporters").CoverageReporter;
 
 /**
  * @param {Project} project
  * @param {import("./agent.cjs").Order} order
- * @param {string} artifacts
+ * @param {import("./agent.cjs").Settings} settings
  */
-async function runInWorkers(
-  { argv, folders, globalConfig, reporters, limit },
-  { mode, workers, selectors },
-  artifacts,
-) {
+async function runInWorkers({ argv, folders, globalConfig, reporters, limit }, { mode, workers, selectors }, settings) {
   if (globalConfig.collectCoverage) forbidReuse("measures coverage");
   if (reporters.length > 0 || globalConfig.testResultsProcessor) forbidReuse("has Jest write a report");
   const options = { ...argv };
   Object.assign(options, { reporters: [...reporters, [__filename, {}]] });
   if (!argv.runInBand) options.maxWorkers = Math.min(limit, workers);
-  if (artifacts) options.coverageDirectory = path.join(artifacts, "coverage");
-  if (mode !== "all") {
+  if (settings.artifacts) options.coverageDirectory = path.join(settings.artifacts, "coverage");
+  if (mode !== "all" && mode !== "part") {
     if (globalConfig.collectCoverage) void send("note", "coverage is measured only when all the files run");
+    Object.assign(options, { coverage: false, collectCoverage: false });
+  }
+  if (mode !== "all") {
     Object.assign(options, { _: selectors.map((name) => path.resolve(root, name)), runTestsByPath: true });
-    Object.assign(options, { coverage: false, collectCoverage: false, findRelatedTests: false, onlyChanged: false });
+    Object.assign(options, { findRelatedTests: false, onlyChanged: false });
     for (const name of ["changedSince", "lastCommit", "testPathPattern", "testPathPatterns"])
       delete Object(options)[name];
   }
@@ -242,7 +232,11 @@ async function runInWorkers(
     Sequencer.order = options._.map(String);
     options.testSequencer = require.resolve("./jest-sequencer.cjs");
   }
-  watchThresholds();
+  if (mode === "part") {
+    coverage.keepPart(coverageReporter(), settings, selectors);
+  } else {
+    coverage.watchThresholds(coverageReporter(), () => (files.hasFailures = true));
+  }
   const { results } = await core.runCLI(options, folders);
   await check({ ...results, success: results.success && !process.exitCode });
 }
@@ -253,21 +247,26 @@ const framework = {
     project = await load(args, false);
     const { globalConfig, reporters, tests } = project;
     void send("sharing", sharingOf(project));
+    // These narrow the sources that count, in ways that only a whole run repeats.
+    const isNarrowed = globalConfig.onlyChanged || globalConfig.findRelatedTests;
+    if (globalConfig.collectCoverage) void send("coverage", isObserved || isNarrowed ? "whole" : "divisible");
     if (globalConfig.collectCoverage && globalConfig.coverageThreshold) void send("thresholds");
     if (globalConfig.passWithNoTests) void send("optional");
-    if (sharingOf(project) === "slots" && reporters.length > 0)
+    if (sharingOf(project) === "slots" && !globalConfig.collectCoverage && reporters.length > 0)
       void send("note", "Jest's reporters are not used; --report writes Muster's own reports");
     await new Files(tests.map((test) => test.path)).list(isObserved ? await digestOfIndex(tests) : "");
   },
 
-  async run({ slot, artifacts, args }, order) {
-    project ??= await load(args, true);
+  async run(settings, order) {
+    project ??= await load(settings.args, true);
     const wanted = new Set(order.selectors.map((name) => path.resolve(root, name)));
     const tests = project.tests.filter((test) => wanted.has(test.path));
     files = new Files(tests.map((test) => test.path));
-    workerId = order.mode === "one" ? slot : "";
-    await (order.mode === "one" ? runHere(project, tests) : runInWorkers(project, order, artifacts));
+    workerId = order.mode === "one" ? settings.slot : "";
+    await (order.mode === "one" ? runHere(project, tests) : runInWorkers(project, order, settings));
   },
+
+  combine: (settings, sources) => coverage.combine(coverageReporter(), settings, sources, Object(project)),
 
   // Jest itself would then run the tests in its own process, whose exit status they can change.
   heedsLateErrors() {

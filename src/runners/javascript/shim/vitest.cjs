@@ -15,6 +15,8 @@ const {
   serve,
   survey,
 } = require("./agent.cjs");
+const { savePart, showTable } = require("./coverage.cjs");
+const { combine, gather } = require("./vitest-coverage.cjs");
 
 /**
  * @typedef {import("vitest/node", { with: { "resolution-mode": "import" } }).TestModule} TestModule
@@ -56,6 +58,13 @@ async function report(module) {
 
 /** @type {Reporter} */
 const reporter = {
+  onInit(vitest) {
+    const provider = Object(vitest).coverageProvider;
+    const reportCoverage = provider?.reportCoverage.bind(provider);
+    if (provider)
+      provider.reportCoverage = (/** @type {unknown[]} */ ...args) => showTable(() => reportCoverage(...args));
+  },
+
   onTestModuleQueued({ moduleId }) {
     started.add(nameOf(moduleId));
     void send("started", nameOf(moduleId));
@@ -81,6 +90,9 @@ const reporter = {
   },
 };
 
+/** @param {string} mode */
+const measures = (mode) => mode === "all" || mode === "part";
+
 /**
  * @param {import("./agent.cjs").Settings} settings
  * @param {string} mode That of an order, or "list".
@@ -98,7 +110,7 @@ async function load({ artifacts, args }, mode) {
 
   const coverage = { ...options.coverage, reportOnFailure: true };
   if (artifacts) coverage.reportsDirectory = path.join(artifacts, "coverage");
-  if (mode !== "list" && mode !== "all") coverage.enabled = false;
+  if (mode !== "list" && !measures(mode)) coverage.enabled = false;
   const vitest = await createVitest("test", { ...options, coverage, bail: 0, run: true, watch: false });
   Object(vitest).reporters.push(reporter);
   // A search for related tests resolves their imports, and the run then relies on that.
@@ -120,7 +132,28 @@ function needsOneProcess(config) {
   const isSerial = fileParallelism === false || config.maxWorkers === 1 || pool.singleFork || pool.singleThread;
   const { groupOrder, sequencer } = config.sequence;
   const isOrdered = groupOrder || !["BaseSequencer", "RandomSequencer"].includes(sequencer?.name ?? "BaseSequencer");
-  return isSerial || isOrdered || config.coverage?.enabled || config.typecheck?.enabled;
+  return isSerial || isOrdered || config.typecheck?.enabled;
+}
+
+/** @param {ResolvedConfig} config */
+const keepsCoverageWhole = ({ browser, changed, coverage, related }) =>
+  browser?.enabled || changed || related || Object(coverage).changed || coverage?.provider === "custom";
+
+/**
+ * Gets Vitest ready for files of our choice, and gives its coverage provider.
+ * @param {Project["vitest"]} vitest
+ * @returns {Promise<import("./vitest-coverage.cjs").Provider>}
+ */
+async function prepare(vitest) {
+  await (vitest.standalone ?? vitest.init).call(vitest);
+  return Object(vitest).coverageProvider;
+}
+
+/** @param {Project["vitest"]} vitest */
+function reportExitCode({ config }) {
+  if (process.exitCode)
+    void send("error", config.coverage.enabled ? "the coverage is below its threshold" : "Vitest failed the run");
+  process.exitCode = 0;
 }
 
 /** @param {string[]} names */
@@ -144,13 +177,15 @@ void serve({
       // A process for each file is slower, but shows what each takes in.
       void send("sharing", "slots");
     }
+    if (vitest.config.coverage.enabled)
+      void send("coverage", isObserved || configs.some(keepsCoverageWhole) ? "whole" : "divisible");
     if (vitest.config.coverage.enabled && vitest.config.coverage.thresholds) void send("thresholds");
     if (vitest.config.passWithNoTests) void send("optional");
     await new Files(specifications.map(({ moduleId }) => moduleId)).list();
   },
 
   async run(settings, { mode, workers, selectors }) {
-    if (mode !== "all" && project?.vitest.config.coverage.enabled) {
+    if (!measures(mode) && project?.vitest.config.coverage.enabled) {
       void send("note", "coverage is measured only when all the files run");
       await project.vitest.close();
       project = undefined;
@@ -171,13 +206,19 @@ void serve({
     if (mode === "all") {
       await vitest.start(filter);
     } else {
-      await (vitest.standalone ?? vitest.init).call(vitest);
+      const provider = await prepare(vitest);
+      const pieces = mode === "part" && gather(provider);
       await vitest.runTestSpecifications(chosen, false);
+      if (pieces) savePart(settings, selectors, pieces);
     }
-    const isCovered = vitest.config.coverage.enabled;
-    if (process.exitCode)
-      void send("error", isCovered ? "the coverage is below its threshold" : "Vitest failed the run");
-    process.exitCode = 0;
+    reportExitCode(vitest);
+  },
+
+  async combine(settings, sources) {
+    const { vitest, specifications } = /** @type {Project} */ (project);
+    const names = specifications.map(({ moduleId }) => nameOf(moduleId));
+    await combine(vitest, await prepare(vitest), settings, sources, names);
+    reportExitCode(vitest);
   },
 
   async close() {
