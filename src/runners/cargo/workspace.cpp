@@ -11,6 +11,7 @@
 #include "runners/cargo/configuration.h"
 #include "runners/cargo/libtest.h"
 #include "runners/cargo/manifest.h"
+#include "runners/cargo/standard_libraries.h"
 #include "runners/toolchain/build_tool.h"
 
 namespace muster::cargo {
@@ -94,12 +95,10 @@ class Workspace {
     // Only a build says where the programs are, and Cargo has no way to ask without one.
     if (!options.build) throw InputError("Cargo projects cannot be run with --no-build", "leave it out");
     if (options.tell) options.tell("building " + folder_.filename().string());
-    // Each of these takes as long as a build that has nothing to do.
+    // This takes as long as a build that has nothing to do.
     auto metadata = std::async(std::launch::async, [this] {
       return run({"cargo", "metadata", "--no-deps", "--format-version=1"}, "cannot be read");
     });
-    auto libraries = std::async(std::launch::async,
-                                [this] { return run({"rustc", "--print=target-libdir"}, "has no working rustc"); });
     std::string messages;
     if (!arguments_.only_docs) {
       const Strings command = concatenated(
@@ -110,7 +109,7 @@ class Workspace {
     }
     metadata_ = json::parse(metadata.get());
     root_ = text_of(metadata_, "workspace_root");
-    standard_libraries_ = split(libraries.get(), '\n').front();
+    standard_libraries_ = find_standard_libraries();
     read_configuration();
     read_messages(messages);
     std::vector<Suite> suites;
@@ -128,6 +127,14 @@ class Workspace {
 
   std::string run(Strings words, std::string_view failure) const {
     return output_of_build(command_of(std::move(words)), fmt::format("{} {}", folder_.filename().string(), failure));
+  }
+
+  fs::path find_standard_libraries() const {
+    const fs::path builds = metadata_.value("build_directory", text_of(metadata_, "target_directory"));
+    fs::path folder;
+    if (!arguments_.only_docs) folder = remembered_standard_libraries(builds, command_of({"cargo"}).environment);
+    if (folder.empty()) folder = split(run({"rustc", "--print=target-libdir"}, "has no working rustc"), '\n').front();
+    return folder;
   }
 
   void read_messages(const std::string& output) {

@@ -5,9 +5,12 @@
 #include <algorithm>
 #include <future>
 #include <map>
+#include <utility>
 
 #include "base/crypto.h"
+#include "platform/files.h"
 #include "runners/go/flags.h"
+#include "runners/go/test_main.h"
 #include "runners/toolchain/build_tool.h"
 
 namespace muster::go {
@@ -19,7 +22,7 @@ constexpr std::size_t digits_of_a_build = 12;
 struct Package {
   std::string import_path;
   fs::path folder;
-  fs::path main_file;  ///< What Go generates to start its tests. Empty if it has no test files.
+  bool has_test_files = false;
   fs::path program;
 };
 
@@ -27,9 +30,12 @@ platform::Command go_command(const Suite& suite, const Strings& arguments) {
   return build_command(suite, suite.target, concatenated({"go"}, arguments), "install Go 1.21 or later");
 }
 
+std::string failure_of(const Suite& suite, std::string_view failure) {
+  return fmt::format("{} {}", fs::path(suite.target).filename().string(), failure);
+}
+
 std::string run_go(const Suite& suite, const Strings& arguments, std::string_view failure) {
-  return output_of_build(go_command(suite, arguments),
-                         fmt::format("{} {}", fs::path(suite.target).filename().string(), failure));
+  return output_of_build(go_command(suite, arguments), failure_of(suite, failure));
 }
 
 /// The fields of each line that `go list` prints for all packages. It would otherwise ask git for each program's stamp.
@@ -43,37 +49,39 @@ std::vector<Strings> go_list(const Suite& suite, const Strings& options, const S
 }
 
 std::vector<Package> list_packages(const Suite& suite, const Strings& flags) {
+  const std::string format = "{{.ImportPath}}\t{{.Dir}}\t{{if or .TestGoFiles .XTestGoFiles}}tests{{end}}";
   std::vector<Package> packages;
-  for (const Strings& fields : go_list(suite, {"-find", "-f", "{{.ImportPath}}\t{{.Dir}}"}, flags))
-    packages.push_back({fields[0], fields[1]});
+  for (const Strings& fields : go_list(suite, {"-find", "-f", format}, flags))
+    packages.push_back({fields[0], fields[1], fields.back() == "tests"});
   return packages;
 }
 
-/// By the import paths of the test programs.
-std::map<std::string, fs::path> list_main_files(const Suite& suite, const Strings& flags) {
+/// This loads every dependency, which takes as long as a build that has nothing to do.
+TestsByPackage list_tests(const Suite& suite, const Strings& flags) {
   const std::string format = "{{if not .ForTest}}{{.ImportPath}}\t{{range .GoFiles}}{{.}}\t{{end}}{{end}}";
-  std::map<std::string, fs::path> main_files;
+  TestsByPackage tests;
   for (const Strings& fields : go_list(suite, {"-test", "-f", format}, flags)) {
     // A package's own files are named from its folder, and the generated one lies in Go's cache.
-    if (fields[0].ends_with(".test") && fs::path(fields[1]).is_absolute()) main_files[fields[0]] = fields[1];
+    if (fields[0].ends_with(".test") && fs::path(fields[1]).is_absolute()) read_test_main(fields[1], tests);
   }
-  return main_files;
+  return tests;
 }
 
-/// Asking the program would run its TestMain once more than `go test` does.
-Strings tests_in(const Package& package) {
-  const std::string text = read_file(package.main_file);
-  if (!contains(text, "var tests = []testing.InternalTest{")) {
-    throw InputError("Muster cannot read this version of Go's list of the tests in " + package.import_path,
-                     "run `go test` itself as a [[test]]");
+/// Has Go keep its working folder, which shows what tests it has built.
+void build(platform::Command command, const fs::path& parent, const std::string& failure, TestsByPackage& tests) {
+  const platform::TemporaryFolder work(parent.empty() ? fs::temp_directory_path() : command.directory / parent);
+  command.arguments.insert(command.arguments.begin() + 2, "-work");
+  command.environment["GOTMPDIR"] = work.path().string();
+  try {
+    output_of_build(std::move(command), failure);
+  } catch (const InputError& error) {
+    Strings lines = split(error.what(), '\n');
+    std::erase_if(lines, [](const std::string& line) { return line.starts_with("WORK="); });
+    throw InputError(join(lines, "\n"));
   }
-  Strings names;
-  bool is_in_benchmarks = false;
-  for (const std::string& line : split(text, '\n')) {
-    if (line.starts_with("var ")) is_in_benchmarks = contains(line, "InternalBenchmark");
-    if (line.starts_with("\t{\"") && !is_in_benchmarks) names.push_back(split(line, '"').at(1));
+  for (const fs::directory_entry& entry : fs::recursive_directory_iterator(work.path())) {
+    if (entry.path().filename() == "_testmain.go") read_test_main(entry, tests);
   }
-  return names;
 }
 
 /// As `go test -c` names it: after the import path's last part, or the one before a major version.
@@ -99,13 +107,17 @@ std::map<fs::path, Strings> place_programs(std::vector<Package>& packages, const
   return by_folder;
 }
 
-Suite suite_of(const Package& package, Suite suite) {
+Suite suite_of(const Package& package, const TestsByPackage& tests, Suite suite) {
+  if (!tests.contains(package.import_path)) {
+    throw InputError("Muster cannot read this version of Go's list of the tests in " + package.import_path,
+                     "run `go test` itself as a [[test]]");
+  }
   if (!fs::exists(package.program))
     throw InputError(package.import_path + " has not been built", "leave out --no-build");
   suite.name = suite.name.empty() ? package.import_path : suite.name + "/" + package.import_path;
   suite.target = package.program.string();
   suite.directory = package.folder.string();
-  suite.options[tests_option] = join(tests_in(package), "\n");
+  suite.options[tests_option] = join(tests.at(package.import_path), "\n");
   // A test program keeps its own order.
   if (!suite.order.empty()) suite.isolation = Isolation::test;
   return suite;
@@ -118,9 +130,11 @@ std::vector<Suite> build_packages(const Suite& asked, const TargetOptions& optio
   if (!fs::is_directory(asked.target) || module.empty())
     throw InputError(asked.target + " is not a folder of a Go module", "name the folder that has go.mod, or one in it");
   Flags flags = sort_flags(asked.arguments);
-  const std::string settings = run_go(asked, {"env", "GOFLAGS", "GOEXE", "GOOS", "GOARCH"}, "cannot be read");
-  Strings values = split(settings, '\n');
-  values.resize(2);
+  auto listing = std::async(std::launch::async, list_packages, asked, flags.build);
+  Strings values =
+      split(run_go(asked, {"env", "GOFLAGS", "GOEXE", "GOOS", "GOARCH", "GOTMPDIR"}, "cannot be read"), '\n');
+  values.resize(5);
+  const fs::path temporary = std::exchange(values[4], {});
   Strings standing_flags = split(values[0], ' ');
   std::erase(standing_flags, "");
   // `go test` links without debugging information too, unless it is asked to keep the programs.
@@ -133,12 +147,11 @@ std::vector<Suite> build_packages(const Suite& asked, const TargetOptions& optio
   common.options[module_option] = module.string();
 
   // Two suites of one plan may build the same packages in different ways.
-  const std::string way = join({asked.target, settings, join(flags.build, "\n"), describe(asked.environment)}, "\n");
+  const std::string way = join({asked.target, join(values, "\n"), join(flags.build, "\n"), describe(asked.environment)}, "\n");
   const fs::path builds = module / ".muster-build" / sha256(way).substr(0, digits_of_a_build);
-  // This loads every dependency, which takes as long as a build that has nothing to do.
-  auto listing = std::async(std::launch::async, [&] { return list_main_files(asked, flags.build); });
-  std::vector<Package> packages = list_packages(asked, flags.build);
+  std::vector<Package> packages = listing.get();
   const std::map<fs::path, Strings> by_folder = place_programs(packages, builds, values[1]);
+  TestsByPackage tests;
   if (options.build) {
     if (options.tell) options.tell("building " + fs::path(asked.target).filename().string());
     fs::create_directories(builds);
@@ -147,16 +160,16 @@ std::vector<Suite> build_packages(const Suite& asked, const TargetOptions& optio
       const Strings start = concatenated({"test", "-c", "-o", (folder / "").string()}, flags.build);
       const Strings arguments = concatenated(concatenated(start, flags.vet), import_paths);
       note_build(asked, go_command(asked, arguments), options);
-      run_go(asked, arguments, "did not build");
+      build(go_command(asked, arguments), temporary, failure_of(asked, "did not build"), tests);
     }
   }
 
-  std::map<std::string, fs::path> main_files = listing.get();
+  std::erase_if(packages, [](const Package& package) { return !package.has_test_files; });
+  const auto is_known = [&](const Package& package) { return tests.contains(package.import_path); };
+  if (!std::ranges::all_of(packages, is_known)) tests = list_tests(asked, flags.build);
   std::vector<Suite> suites;
-  for (Package& package : packages) {
-    package.main_file = main_files[package.import_path + ".test"];
-    if (!package.main_file.empty()) suites.push_back(suite_of(package, common));
-  }
+  suites.reserve(packages.size());
+  for (const Package& package : packages) suites.push_back(suite_of(package, tests, common));
   return suites;
 }
 
