@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <future>
 #include <map>
+#include <memory>
+#include <thread>
 #include <utility>
 
 #include "base/crypto.h"
@@ -69,9 +71,10 @@ TestsByPackage list_tests(const Suite& suite, const Strings& flags) {
 
 /// Has Go keep its working folder, which shows what tests it has built.
 void build(platform::Command command, const fs::path& parent, const std::string& failure, TestsByPackage& tests) {
-  const platform::TemporaryFolder work(parent.empty() ? fs::temp_directory_path() : command.directory / parent);
+  auto work = std::make_unique<platform::TemporaryFolder>(parent.empty() ? fs::temp_directory_path()
+                                                                         : command.directory / parent);
   command.arguments.insert(command.arguments.begin() + 2, "-work");
-  command.environment["GOTMPDIR"] = work.path().string();
+  command.environment["GOTMPDIR"] = work->path().string();
   try {
     output_of_build(std::move(command), failure);
   } catch (const InputError& error) {
@@ -79,9 +82,16 @@ void build(platform::Command command, const fs::path& parent, const std::string&
     std::erase_if(lines, [](const std::string& line) { return line.starts_with("WORK="); });
     throw InputError(join(lines, "\n"));
   }
-  for (const fs::directory_entry& entry : fs::recursive_directory_iterator(work.path())) {
-    if (entry.path().filename() == "_testmain.go") read_test_main(entry, tests);
+  for (const fs::directory_entry& own : fs::directory_iterator(work->path())) {
+    std::error_code no_folder;
+    for (const fs::directory_entry& step : fs::directory_iterator(own, no_folder)) {
+      if (const fs::path source = step.path() / "_testmain.go"; fs::exists(source, no_folder))
+        read_test_main(source, tests);
+    }
   }
+  // It has a folder for each dependency, and the tests need not wait until those are gone.
+  thread_local std::jthread removal;
+  removal = std::jthread([work = std::move(work)]() mutable { work.reset(); });
 }
 
 /// As `go test -c` names it: after the import path's last part, or the one before a major version.
@@ -147,7 +157,8 @@ std::vector<Suite> build_packages(const Suite& asked, const TargetOptions& optio
   common.options[module_option] = module.string();
 
   // Two suites of one plan may build the same packages in different ways.
-  const std::string way = join({asked.target, join(values, "\n"), join(flags.build, "\n"), describe(asked.environment)}, "\n");
+  const std::string way =
+      join({asked.target, join(values, "\n"), join(flags.build, "\n"), describe(asked.environment)}, "\n");
   const fs::path builds = module / ".muster-build" / sha256(way).substr(0, digits_of_a_build);
   std::vector<Package> packages = listing.get();
   const std::map<fs::path, Strings> by_folder = place_programs(packages, builds, values[1]);

@@ -2,7 +2,8 @@
 
 // A Node.js process that runs one of the shims. Its channel works as pytest's does, with these messages:
 //
-// To it          start SLOT SCRATCH ARTIFACTS TOP ARGUMENT..., and then any of these, each answered at its end by `done`:
+// To it          start SLOT SCRATCH ARTIFACTS TOP ARGUMENT..., and then any of these, each answered at its end by
+// `done`:
 //                list, run all|some|part|sequence|one WORKERS SELECTOR..., combine FILE..., finish
 // As it lists    sharing slots|machines|none, coverage divisible|whole, thresholds, optional (there may be no tests),
 //                file NAME SETTING, test NAME SELECTOR GROUP TOGETHER PROJECT TAG...

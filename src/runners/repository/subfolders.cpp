@@ -26,13 +26,13 @@ constexpr auto marks_of_foreign_folders =
 
 /// Spares most folders each framework's closer look.
 bool may_describe_a_project(const fs::directory_entry& entry) {
-  constexpr auto names = std::to_array<std::string_view>(
-      {"CMakeLists.txt", "go.mod", "package.json", "pom.xml", "setup.cfg", "setup.py", "spec"});
-  const std::string name = entry.path().filename().string();
-  const std::string extension = lower(entry.path().extension().string());
-  return std::ranges::count(names, name) > 0 || extension == ".toml" || extension == ".ini" ||
-         extension.starts_with(".sln") || extension.ends_with("proj") || contains(name, ".gradle") ||
-         contains(name, ".config.");
+  constexpr auto names =
+      std::to_array<std::string_view>({"cargo.toml", "cmakelists.txt", "go.mod", "package.json", "pom.xml",
+                                       "pyproject.toml", "setup.cfg", "setup.py", "spec", "tox.ini"});
+  const std::string name = lower(entry.path().filename().string());
+  const std::string_view extension = std::string_view(name).substr(std::min(name.rfind('.'), name.size()));
+  return std::ranges::count(names, name) > 0 || contains(name, "pytest.") || extension.starts_with(".sln") ||
+         extension.ends_with("proj") || contains(name, ".gradle") || contains(name, ".config.");
 }
 
 bool may_hold_projects(const fs::directory_entry& entry) {

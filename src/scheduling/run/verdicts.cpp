@@ -17,8 +17,8 @@ namespace {
 constexpr Seconds last_words_s = 2;
 constexpr const char* failed_without_set_up = "it failed when the agent that ran the run's set-up had gone";
 
-/// A retry runs a whole file or parent, since a case may need the others, but it is only for those that have not passed.
-/// In a file, one that had passed and now fails is flaky. `so_far` is what the earlier attempts earned.
+/// A retry runs a whole file or parent, since a case may need the others, but it is only for those that have not
+/// passed. In a file, one that had passed and now fails is flaky. `so_far` is what the earlier attempts earned.
 void narrow_to_retried_cases(Attempt& attempt, const Verdict& so_far) {
   if (attempt.cases.empty()) return;
   std::set<std::string_view> passed;
