@@ -104,7 +104,9 @@ MUSTER_MEMBERS(Resumption, session, gave_up, leases, runs)
 MUSTER_MEMBERS(SourceListed, source, tests, one_at_a_time, unreachable, digest, agent, filtered)
 MUSTER_MEMBERS(RunTaskAssigned, kind, agent)
 
-MUSTER_MEMBERS(TestHistory, name, duration_s, setup_s, failed_last, runs, failures, flakes, last_run_at)
+MUSTER_MEMBERS(CaseHistory, suffix, duration_s, runs, failures, flakes, last_run_at)
+MUSTER_MEMBERS(TestHistory, name, duration_s, setup_s, failed_last, runs, failures, flakes, last_run_at, cases,
+               only_cases_count)
 MUSTER_MEMBERS(History, source, configuration, tests)
 
 MUSTER_MEMBERS(ScriptOrder, scripts, owner, directory, variables)

@@ -240,10 +240,10 @@ void rank_tests(Services& services, Call& call) {
   const std::uint64_t most = std::min(call.number("limit", 20), most_listed);
   std::multimap<double, Json, std::greater<>> ranked;
   for_each_history(services, call, [&](const std::string& project, const History& history) {
-    for (const TestHistory& test : history.tests) {
+    const auto rank = [&](const std::string& name, const std::string& suffix, const auto& test) {
       const double score = flaky ? static_cast<double>(test.flakes) / test.runs : test.duration_s;
-      if (most == 0 || (flaky && score == 0) || (ranked.size() == most && score <= ranked.rbegin()->first)) continue;
-      ranked.emplace(score, Json{{"name", test.name},
+      if (most == 0 || (flaky && score == 0) || (ranked.size() == most && score <= ranked.rbegin()->first)) return;
+      ranked.emplace(score, Json{{"name", name + suffix},
                                  {"project", project},
                                  {"source", history.source},
                                  {"configuration", history.configuration},
@@ -252,6 +252,10 @@ void rank_tests(Services& services, Call& call) {
                                  {"failures", test.failures},
                                  {"flakes", test.flakes}});
       if (ranked.size() > most) ranked.erase(std::prev(ranked.end()));
+    };
+    for (const TestHistory& test : history.tests) {
+      if (!test.only_cases_count) rank(test.name, {}, test);
+      for (const CaseHistory& one : test.cases) rank(test.name, one.suffix, one);
     }
   });
   Json tests = Json::array();

@@ -10,6 +10,15 @@
 
 namespace muster {
 
+struct CaseHistory {
+  std::string suffix;
+  Seconds duration_s = 0;
+  std::uint32_t runs = 0;
+  std::uint32_t failures = 0;
+  std::uint32_t flakes = 0;
+  Seconds last_run_at = 0;
+};
+
 struct TestHistory {
   std::string name;
   Seconds duration_s = 0;  ///< Recent runs count most.
@@ -19,6 +28,8 @@ struct TestHistory {
   std::uint32_t failures = 0;
   std::uint32_t flakes = 0;
   Seconds last_run_at = 0;
+  std::vector<CaseHistory> cases = {};
+  bool only_cases_count = false;  ///< As for a file that has not failed apart from its tests.
 };
 
 /// What is known of the tests of one source in one configuration.

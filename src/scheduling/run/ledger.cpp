@@ -14,6 +14,7 @@ void Ledger::record(TestId test, Attempt attempt) {
   entry.setup_s = static_cast<float>(attempt.setup_s);
   ++entry.attempts;
   entry.is_reused = attempt.reused_from != 0;
+  for (const CaseAttempt& one : attempt.cases) case_durations_[test][one.suffix] = static_cast<float>(one.duration_s);
   publish(AttemptEnded{test, std::move(attempt)});
   entry.outcome = account_.outcome_of(test);
 }

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <deque>
+#include <map>
 #include <optional>
 #include <set>
 #include <string>
@@ -44,6 +45,9 @@ class Ledger {
 
   void record(TestId test, Attempt attempt);
 
+  /// That of the latest attempt which counted for the case.
+  float duration_of_case(TestId test, const std::string& suffix) const { return case_durations_.at(test).at(suffix); }
+
   /// Gives the test the verdict that its attempts have earned. Throws Error if it has one.
   void settle(TestId test, std::string reason = {});
   void settle_as(TestId test, Outcome outcome, std::string reason);
@@ -68,6 +72,7 @@ class Ledger {
  private:
   bool resumable_;
   std::deque<Entry> entries_;
+  std::map<TestId, std::map<std::string, float>> case_durations_;
   std::vector<Checkpoint> checkpoints_;
   StringMap artifacts_;  ///< Each path's hash.
   std::vector<RunEvent> events_;

@@ -31,6 +31,19 @@ Problem different_listings(const Source& source, const std::string& agent, std::
           details + "hint: give the agents the same packages, or choose among them with --require or --matrix", agent};
 }
 
+void add_cases(TestHistory& result, const Ledger& ledger, TestId test) {
+  const std::vector<CaseVerdict> cases = ledger.account().verdict_for(test, ledger[test].outcome, {}).cases;
+  result.only_cases_count = !cases.empty() && std::ranges::count(cases, "", &CaseVerdict::suffix) == 0;
+  for (const CaseVerdict& one : cases) {
+    if (one.suffix.empty() || one.outcome == Outcome::not_run) continue;
+    result.cases.push_back({.suffix = one.suffix,
+                            .duration_s = ledger.duration_of_case(test, one.suffix),
+                            .runs = 1,
+                            .failures = is_failure(one.outcome) ? 1U : 0U,
+                            .flakes = one.outcome == Outcome::flaky ? 1U : 0U});
+  }
+}
+
 }  // namespace
 
 TestDiscovery::TestDiscovery(const Plan& plan, std::vector<History> history, const LabState& lab, Ledger& ledger,
@@ -358,6 +371,7 @@ std::vector<History> TestDiscovery::results() const {
                                            .runs = 1,
                                            .failures = is_failure(entry.outcome) ? 1U : 0U,
                                            .flakes = entry.outcome == Outcome::flaky ? 1U : 0U});
+    add_cases(results[entry.source].tests.back(), ledger_, test);
   }
   std::erase_if(results, [](const History& history) { return history.tests.empty(); });
   return results;

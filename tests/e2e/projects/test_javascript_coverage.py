@@ -102,7 +102,8 @@ def test_the_files_of_a_lost_agent_run_again_for_their_coverage(muster, lab):
     log, go = muster.folder / "log", muster.folder / "go"
     ending = f"""const fs = require('fs');
       fs.appendFileSync('{log}', process.env.MUSTER_AGENT + '\\n');
-      while (process.env.MUSTER_AGENT === 'slow' && !fs.existsSync('{go}')) await new Promise((r) => setTimeout(r, 20));"""
+      while (process.env.MUSTER_AGENT === 'slow' && !fs.existsSync('{go}'))
+        await new Promise((resolve) => setTimeout(resolve, 20));"""
     write_project(muster, "jest", "babel", ending=ending)
     require_functions(muster, "jest", "babel", 75)
     lost = add_agent(lab, "lost", "left")

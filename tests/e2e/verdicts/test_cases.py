@@ -77,6 +77,23 @@ def test_a_retry_counts_only_for_the_cases_that_had_not_passed(muster):
     assert "it broke" in tests["a.case > tires"]["message"]
 
 
+def test_each_case_has_its_own_history(muster):
+    def ranked(ranking):
+        tests = json.loads(muster("tests", ranking, "--json").out)
+        return {test["name"]: (test["runs"], test["flakes"]) for test in tests}
+
+    for wobble in ("fails passes", "passes"):
+        write_files(muster, a=["steady passes", f"wobbles {wobble}"])
+        muster.run("--retries", "1").expect(0)
+    assert ranked("flaky") == {"a.case > wobbles": (2, 1)}
+    assert ranked("slow") == {"a.case > steady": (2, 0), "a.case > wobbles": (2, 1)}
+    # Ever new names push the old ones out.
+    for name in "wxyz":
+        write_files(muster, a=[f"{name} passes"])
+        muster.run().expect(0)
+    assert ranked("slow").keys() == {"a.case > y", "a.case > z"}
+
+
 @pytest.mark.parametrize("then", ["vanishes", "skips"])
 def test_only_a_pass_clears_a_cases_failure(muster, then):
     write_files(muster, a=["steady passes", f"hides fails {then}"])
