@@ -19,6 +19,8 @@ namespace {
 
 constexpr std::size_t most_output_searched = std::size_t{256} << 20;
 constexpr std::size_t output_kept_for_advice = 4096;
+constexpr std::string_view output_is_held =
+    "\nThe command has ended, but a process that it started holds its output open, and CTest waits for that too.\n";
 
 /// TIMEOUT_AFTER_MATCH: once a line matches, a new limit starts in place of TIMEOUT.
 class LimitAfterMatch {
@@ -48,7 +50,7 @@ class LimitAfterMatch {
   Seconds deadline_ = never;
 };
 
-/// CTest judges a test's output once all its processes have closed it. False if time ran out first.
+/// For CTest a test lasts until all its processes have closed its output. False if time ran out first.
 template <class Sink>
 bool read_to_end(platform::Stream& output, Job& job, Sink sink, const Seconds& deadline) {
   while (output.is_open() && steady_now() < deadline && job.wait({output.handle()}, deadline - steady_now())) {
@@ -138,7 +140,7 @@ class EntryHost final : public Host {
     const Seconds began = steady_now();
     LimitAfterMatch limit(entry);
     SanitizerWatch sanitizers(command);
-    command.spares_leftovers = entry.has(awaited_property) || is_judged_by_output(entry);
+    command.spares_leftovers = true;
     if (discovered_.has(entry, command.arguments.front())) fork_servers_.offer(command);
     auto running = std::make_unique<TestProcess>(slot_.launcher, command);
     platform::Process& process = running->process;
@@ -155,9 +157,9 @@ class EntryHost final : public Host {
       if (!limit.is_watching()) return;
       for (const std::string& line : split(std::string_view(output).substr(line_start), '\n')) limit.see(line);
     };
-    const bool ended =
-        follow(process, batch, on_output, limit.deadline()) &&
-        (!is_judged_by_output(entry) || read_to_end(process.output(), batch, on_output, limit.deadline()));
+    const bool exited = follow(process, batch, on_output, limit.deadline());
+    const bool ended = exited && read_to_end(process.output(), batch, on_output, limit.deadline());
+    if (exited && !ended) batch.printed(index, output_is_held);
     if (!ended && steady_now() < limit.deadline()) return std::nullopt;
 
     advice_.add(entry, steady_now() - began, output);

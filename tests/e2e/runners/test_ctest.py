@@ -56,6 +56,8 @@ VERDICTS = [
     ("too slow", "sleep 600", "TIMEOUT 0.3"),
     ("too slow after match", "echo go; sleep 600", 'TIMEOUT_AFTER_MATCH "0.3;go"'),
     ("too slow to match", "sleep 600", 'TIMEOUT 0.3 TIMEOUT_AFTER_MATCH "600;go"'),
+    ("too slow to close its output", "sleep 600 & exit 0", "TIMEOUT 0.3"),
+    ("leaves a silent process", "sleep 600 >/dev/null 2>&1 & exit 0", "TIMEOUT 600"),
     ("wide", "true", "PROCESSORS 64 COST 5"),
     ("no resource file", 'test -z "$CTEST_RESOURCE_GROUP_COUNT"', "RESOURCE_GROUPS gpus:1"),
 ]

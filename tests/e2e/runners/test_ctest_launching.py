@@ -17,6 +17,15 @@ def test_what_a_set_up_starts_lives_until_its_clean_up(muster, place):
     assert not is_alive(lines_of(pid)[0])
 
 
+def test_a_test_lasts_while_a_process_of_its_holds_its_output(muster, place):
+    body = shell_test("write", "(while kill -0 $$; do :; done; touch late) 2>/dev/null &", "FIXTURES_SETUP file")
+    body += shell_test("read", "test -f late", "FIXTURES_REQUIRED file")
+    hold = "(while kill -0 $$; do :; done; echo ended; sleep 600) &"
+    body += shell_test("hold", hold, 'TIMEOUT_AFTER_MATCH "0.3;ended"')
+    result = place.run(configure(muster, body)).expect(1)
+    assert result.outcomes == {"write": "passed", "read": "passed", "hold": "timed_out"}
+
+
 def test_scripts_variables_and_late_output_are_as_under_ctest(muster, place):
     muster.write("bare.sh", 'test "$1" = word\n', executable=True)
     muster.write("variables.cmake", "set(ENV{FROM_INCLUDE} b)\n")
