@@ -67,11 +67,15 @@ class Pytest(NativeRunner):
         return one_each(results)
 
     def muster_outcomes(self, reports: Path) -> Outcomes:
-        tests = json.loads((reports / "muster.json").read_text())["tests"]
+        report = json.loads((reports / "muster.json").read_text())
+        tests = report["tests"]
         names = {test["name"] for test in tests}
 
         def owner(name: str) -> str:
             starts = (name[:at] for at in range(len(name)) if name.startswith(" > ", at))
             return next((start for start in starts if start in names), name)
 
-        return one_each([(junit_name(owner(test["name"])), test["outcome"]) for test in tests])
+        # Where tests fail anyway, the exit status would not show an error of Muster's own.
+        errors = (error["message"] for error in report["errors"] if "could not collect" not in error["message"])
+        outcomes = one_each([(junit_name(owner(test["name"])), test["outcome"]) for test in tests])
+        return outcomes + Counter((message, "error") for message in errors)
