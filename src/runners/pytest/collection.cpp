@@ -10,6 +10,7 @@
 #include "base/crypto.h"
 #include "base/disjoint_names.h"
 #include "model/native_order.h"
+#include "runners/pytest/drawn_names.h"
 
 namespace muster::pytest {
 namespace {
@@ -102,6 +103,26 @@ std::string Collection::why_missing(const std::string& name) const {
     if (lies_in(name, gap.name)) return fmt::format("{}: {} was skipped there ({}).", missing, gap.name, gap.reason);
   }
   return missing + ". Give its parameters ids that do not depend on the time, on chance or on the machine.";
+}
+
+Strings Collection::names() const {
+  Strings names;
+  for (const Item& item : items_) names.push_back(item.name);
+  return names;
+}
+
+std::optional<Collection> Collection::named_like(const Collection& listed) const {
+  const std::optional<Strings> paired = pair_with_listed(names(), listed.names());
+  if (!paired) return std::nullopt;
+  Collection renamed = *this;
+  renamed.positions_.clear();
+  for (std::size_t position = 0; position < items_.size(); ++position) {
+    const std::string& name = (*paired)[position];
+    renamed.sum_of_hashes_ += hash_of(name) - hash_of(items_[position].name);
+    renamed.items_[position].name = name;
+    renamed.positions_[name] = position;
+  }
+  return renamed;
 }
 
 std::string_view listed_fingerprint(const TestCase& test) {

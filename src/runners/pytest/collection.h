@@ -42,6 +42,9 @@ class Collection {
   /// Equal for two collections of the same names, in whatever order.
   std::string fingerprint() const;
 
+  /// This collection under the names of another, if theirs differ only in values that each process drew.
+  std::optional<Collection> named_like(const Collection& listed) const;
+
  private:
   struct Item {
     std::string name;
@@ -51,6 +54,7 @@ class Collection {
   };
 
   void add_item(const Message& message);
+  Strings names() const;
 
   PathMap paths_;
   std::vector<Item> items_;

@@ -76,17 +76,25 @@ Started Lead::start_worker(const Slot& slot, Job& job) {
   const std::string reason = why_not_fork(slot);
   if (!forbidden && reason.empty()) return fork_worker(std::move(worker), slot, turn, job);
 
-  const bool may_yet_fork =
-      !forbidden && traces_.is_only_drawn && reason == traces_.hazard && !slot.environment.contains(unit_variable);
-  const std::string listed = lead_.collection->fingerprint();
+  const bool has_drawn = traces_.has_drawn && !slot.environment.contains(unit_variable);
+  const bool may_yet_fork = !forbidden && traces_.is_only_drawn && reason == traces_.hazard;
+  const std::string unique = traces_.unique;
+  const std::shared_ptr<const Collection> listed = lead_.collection;
   turn.unlock();
   Traces unused;
   Started fresh = collect("worker", std::move(worker), slot, job, unused);
-  if (may_yet_fork && fresh.process && fresh.collection->fingerprint() != listed) {
-    // The values were drawn as parameters, and not to be unique.
-    end_worker(std::move(fresh), job);
-    names_hold_draws_ = true;
-    return start_worker(slot, job);
+  if (has_drawn && fresh.process && fresh.collection->fingerprint() != listed->fingerprint()) {
+    if (std::optional<Collection> renamed = fresh.collection->named_like(*listed)) {
+      fresh.collection = std::make_shared<const Collection>(std::move(*renamed));
+    } else if (may_yet_fork && unique.empty()) {
+      // The values were drawn as parameters, and not to be unique.
+      end_worker(std::move(fresh), job);
+      names_hold_draws_ = true;
+      return start_worker(slot, job);
+    } else if (may_yet_fork) {
+      job.fail(fmt::format("the tests' ids differ between processes, and workers cannot be forked because {}", unique),
+               "Give the drawn parameters fixed ids, or run with -j 1.");
+    }
   }
   if (!forbidden) job.note("pytest workers start afresh and collect again, which is slower, because " + reason);
   return fresh;
@@ -193,6 +201,10 @@ Started Lead::collect(const std::string& role, std::shared_ptr<PythonProcess> pr
     if (collection->add(*message)) continue;
     if (message->is("ready")) return {std::move(process), std::move(collection)};
     if (message->is("read")) traces.readers[message->text(0)] = message->text(1);
+    if (message->is("drew")) {
+      traces.has_drawn = true;
+      traces.unique = message->text(0);
+    }
     if (message->is("hazard")) {
       traces.hazard = message->text(0);
       traces.holds_resource = message->text(1) == "held";

@@ -48,9 +48,11 @@ class Lead {
   struct Traces {
     std::string hazard;
     bool holds_resource = false;
+    bool has_drawn = false;
     bool is_only_drawn = false;   ///< The hazard is a value that was drawn at import.
     bool suits_one_fork = false;  ///< The lead has no use for such a value, so one fork may have it.
     bool are_parameters = false;  ///< Each such value is a parameter of a single test.
+    std::string unique;           ///< A draw that no two workers may share, even if the ids hold draws.
     StringMap readers;            ///< For each variable that was read, the file that read it.
   };
 

@@ -299,6 +299,58 @@ def test_a_drawn_parameter_runs_under_the_name_that_was_listed(muster):
     assert muster.run("-j", 2).expect(0).count("passed") == 4
 
 
+def write_drawn_rows(muster, value, statement=""):
+    write(muster, "conftest.py", MEET)
+    write(
+        muster,
+        "test_a.py",
+        f"""
+        import datetime, random, secrets, uuid
+        {statement}
+        @pytest.mark.parametrize("row, key", [(row, {value}) for row in range(2)])
+        def test_a(row, key): open("rows", "a").write(f"{{row}} {{globals().get('DB')}}\\n")
+        """,
+    )
+
+
+@pytest.mark.parametrize("value", ["str(uuid.uuid4())", "secrets.token_hex()", "str(datetime.datetime.now())"])
+@pytest.mark.parametrize("statement", ["from app import DB", "DB = uuid.uuid4()"])
+def test_drawn_ids_do_not_make_workers_share_another_draw(muster, value, statement):
+    muster.write("app.py", "import uuid\nDB = uuid.uuid4()")
+    write_drawn_rows(muster, value, statement)
+    assert muster.run("-j", 2).expect(0).count("passed") == 2
+    rows, names = zip(*map(str.split, lines_of(muster.project / "rows")))
+    assert sorted(rows) == ["0", "1"] and len(set(names)) == 2
+
+
+def test_a_shuffled_parameter_does_not_run_under_anothers_name(muster):
+    write(muster, "conftest.py", MEET)
+    write(
+        muster,
+        "test_a.py",
+        """
+        import random
+        random.random()
+        keys = [22222222, 11111111] if os.path.exists("imported") else [11111111, 22222222]
+        open("imported", "w").close()
+        @pytest.mark.parametrize("row, key", enumerate(keys))
+        def test_a(row, key): open("keys", "a").write(f"{key}\\n")
+        """,
+    )
+    muster.run("-j", 2).expect(0)
+    assert sorted(lines_of(muster.project / "keys")) == ["11111111", "22222222"]
+
+
+@pytest.mark.parametrize("value", ["secrets.token_urlsafe()", "'.'.join(random.choices('xyz', k=40))"])
+def test_ids_that_only_forks_have_are_refused_beside_a_unique_value(muster, value):
+    write_drawn_rows(muster, value)
+    assert muster.run("-j", 2).expect(0).count("passed") == 2
+    write_drawn_rows(muster, value, "DB = uuid.uuid4()")
+    (muster.project / "conftest.py").unlink()
+    assert "test_a.py drew a UUID" in muster.run("-j", 2, "--isolate", "test").expect(1).text
+    muster.run("-j", 1).expect(0)
+
+
 @pytest.mark.parametrize(
     ("condition", "is_read"),
     [("name.startswith('SHOP_')", False), ("name.startswith('MUSTER_')", True), ("not name.startswith('SHOP_')", True)],

@@ -86,6 +86,8 @@ class Lead(Session):
             self.channel.queue("hazard", hazard, "shared")
         elif drawn := self._watch.drawn(config):
             self.channel.queue("hazard", *drawn)
+        if (unique := self._watch.unique_draw()) is not None:
+            self.channel.queue("drew", unique)
         for name, reader in self._watch.variables.items():
             self.channel.queue("read", name, reader)
         for note in seeds.notes(config):

@@ -15,16 +15,25 @@ PLAIN_CALLS = {"uuid1", "uuid4", "urandom", "token_bytes", "token_hex", "token_u
 
 def is_one_tests_own(file: str, lines: set[int], items: list[pytest.Item]) -> bool:
     """Whether that holds for all that was drawn on these lines of a test module."""
-    try:
-        tree = ast.parse(Path(file).read_bytes())
-    except (OSError, SyntaxError, ValueError):
-        return False
     unexplained = set(lines)
-    for function, names, rows in _tables(tree):
+    for function, names, rows in _tables(_parse(file)):
         drawing = [row for row in rows if lines & _lines_of(row)]
         if drawing and all(map(_is_plain, drawing)) and _each_row_is_used_once(function, names, items):
             unexplained.difference_update(*map(_lines_of, drawing))
     return not unexplained
+
+
+def are_in_tables(file: str, lines: set[int]) -> bool:
+    """Whether each of these lines lies in a call of `parametrize`, however many tests get what it makes."""
+    calls = (node for node in ast.walk(_parse(file)) if isinstance(node, ast.Call))
+    return not lines.difference(*(_lines_of(call) for call in calls if _called_name(call) == "parametrize"))
+
+
+def _parse(file: str) -> ast.Module:
+    try:
+        return ast.parse(Path(file).read_bytes())
+    except (OSError, SyntaxError, ValueError):
+        return ast.parse("")
 
 
 def _lines_of(node: ast.expr) -> set[int]:

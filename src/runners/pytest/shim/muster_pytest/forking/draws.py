@@ -93,9 +93,11 @@ class Draws:
 
     def __init__(self, patches: pytest.MonkeyPatch) -> None:
         self.first: str | None = None  # Such as "conftest.py drew a UUID".
+        self.unique: str | None = None  # The first that is neither a plain `random` number nor inside a `parametrize`.
         self.names_the_process = False
         self.are_parameters = False  # Each value belongs to a single test.
         self._in_test_modules: dict[str, tuple[str, set[int]]] = {}  # The first draw of each, and the lines of all.
+        self._for_test_modules: dict[str, tuple[str, set[int]]] = {}  # The same, with what their helpers drew.
         self._watching = True
         self._shared_state = random.getstate()
         self._shared_is_seeded = False
@@ -125,11 +127,12 @@ class Draws:
                 self.first = self.first or f"{file} drew a random value"
         self._made_by_project.clear()
         self._watching = False
-        if not self.first and (keeper := self._clock.keeper()):
-            self.first = f"{keeper} kept the time"
-        if not self.first and (reader := _reader_of_random_files()):
-            self.first = f"{reader} may have read a random device"
-        if not self.first and self._in_test_modules:
+        if not self.unique and (keeper := self._clock.keeper()):
+            self.unique = f"{keeper} kept the time"
+        if not self.unique and (reader := _reader_of_random_files()):
+            self.unique = f"{reader} may have read a random device"
+        self.first = self.first or self.unique
+        if not self.unique and self._for_test_modules:
             self._judge_test_modules(items)
         self._shared_is_seeded &= random.getstate() != self._shared_state
         self._shared_state = random.getstate()
@@ -146,8 +149,12 @@ class Draws:
             numpy.seed()
 
     def _judge_test_modules(self, items: list[pytest.Item]) -> None:
-        from .drawn_parameters import is_one_tests_own
+        from .drawn_parameters import are_in_tables, is_one_tests_own
 
+        modules = self._for_test_modules.items()
+        self.unique = next((draw for file, (draw, lines) in modules if not are_in_tables(file, lines)), None)
+        if self.first:
+            return
         for file, (draw, lines) in self._in_test_modules.items():
             self.first, self.are_parameters = draw, is_one_tests_own(file, lines, items)
             if not self.are_parameters:
@@ -174,17 +181,21 @@ class Draws:
                 return
 
     def _note(self, what: str, frames: Iterator[FrameType]) -> None:
-        if not self._watching or self.first:
+        if not self._watching or self.unique:
             return
         own = [frame for frame in frames if is_project_code(frame.f_code.co_filename)]
         if not own:
             return
-        file = own[0].f_code.co_filename
-        draw = f"{Path(file).name} drew {what}"
-        if len(own) == 1 and is_test_code(file) and what in ("a UUID", "a random value"):
-            self._in_test_modules.setdefault(file, (draw, set()))[1].add(own[0].f_lineno)
+        draw = f"{Path(own[0].f_code.co_filename).name} drew {what}"
+        file, line = own[-1].f_code.co_filename, own[-1].f_lineno
+        if is_test_code(file) and what in ("a UUID", "a random value"):
+            self._for_test_modules.setdefault(file, (draw, set()))[1].add(line)
         else:
-            self.first = draw
+            self.unique = draw
+        if len(own) == 1 and not self.unique:
+            self._in_test_modules.setdefault(file, (draw, set()))[1].add(line)
+        else:
+            self.first = self.first or draw
 
     def _note_random_bytes(self, *_: object) -> None:
         if self._watching:

@@ -82,6 +82,10 @@ class Watch:
         kind = "parameters" if self._draws.are_parameters else "owned" if is_owned else "drawn"
         return f"{self._draws.first} before any test ran", kind
 
+    def unique_draw(self) -> str | None:
+        """Empty if all that was drawn may be mere parameters, and None if nothing was."""
+        return self._draws.unique or "" if self._draws and self._draws.first else None
+
     def restore_in_fork(self) -> None:
         if self._draws:
             self._draws.restore_in_fork()
