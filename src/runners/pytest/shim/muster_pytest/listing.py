@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from . import benchmarks, snapshots
 from .channel import Channel
 
 
@@ -37,7 +38,9 @@ def queue_empty_paths(channel: Channel, config: pytest.Config, fruitful: set[Pat
             channel.queue("empty", argument)
 
 
-def queue_tests(channel: Channel, items: list[pytest.Item], distribution: str, snapshot_folders: set[Path]) -> None:
+def queue_tests(channel: Channel, session: pytest.Session, distribution: str) -> None:
+    items = session.items
+    snapshot_folders, measured = snapshots.folders(session), benchmarks.among(session.config, items)
     marked = [(item, item.nodeid.partition("::")[0], list(item.iter_markers())) for item in items]
     # These marks can name any test as a predecessor, marked or not, so their whole files go with them.
     ordered_files = {file for _, file, marks in marked if any(mark.name in ("order", "depends") for mark in marks)}
@@ -52,6 +55,8 @@ def queue_tests(channel: Channel, items: list[pytest.Item], distribution: str, s
             ties.append("in order: files")
         if snapshot_folders and item.path.parent in snapshot_folders:
             ties.append(f"snapshots {file.rpartition('/')[0]}")
+        if item in measured:
+            ties.append("benchmarks")
         channel.queue("test", item.nodeid, scope, " ".join(dict.fromkeys(mark.name for mark in marks)), *ties)
 
 

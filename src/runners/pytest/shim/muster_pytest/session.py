@@ -8,7 +8,7 @@ from typing import Any
 
 import pytest
 
-from . import coverage_role, listing, options, seeds, snapshots, xdist_role
+from . import benchmarks, coverage_role, listing, options, seeds, snapshots, xdist_role
 from .assignment import Assignment
 from .channel import Channel
 from .code_cache import stop_caching_imports
@@ -81,6 +81,7 @@ class Session:
             config.pluginmanager.register(self.left_out)
         if not hasattr(config.option, "numprocesses"):
             config.pluginmanager.register(xdist_role.StandIn())
+        benchmarks.take_over(config, self.assignment.role)
         for note in options.take_over(config, self.assignment.on_agent, self.assignment.has_console):
             self.channel.queue("note", note)
         seeds.choose(config, self.assignment.seed)
@@ -109,7 +110,8 @@ class Session:
         filters = (config.getoption(name, None) for name in ("keyword", "markexpr", "deselect", "lf"))
         if self._fruitful_paths and any(filters):
             self.channel.queue("filtered")
-        listing.queue_tests(self.channel, session.items, self._distribution, snapshots.folders(session))
+        benchmarks.let_measure(config)
+        listing.queue_tests(self.channel, session, self._distribution)
         if not are_passes_read(config):
             forget_deselected(config)
         self.garbage.collection_has_ended()
@@ -141,6 +143,7 @@ class Session:
         config = session.config
         is_worker = "workeroutput" in vars(config)
         self.shows_summary |= snapshots.entrust(session, self._ran)
+        self.shows_summary |= bool(benchmarks.among(config, self._ran))
         if self._session:
             _trim_summary(config, is_worker)
         # A hook may object only to a session that has passed so far, and a retry may yet make this one pass.

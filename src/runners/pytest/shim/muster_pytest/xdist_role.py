@@ -103,8 +103,10 @@ def become_worker(config: Any, folder: Path) -> Input:
     return given
 
 
-def dismiss_reporters(config: pytest.Config) -> None:
-    """In a fork. The JUnit report is the lead's to write."""
+def dismiss_reporters(config: Any) -> None:
+    """In a fork. The JUnit report is the lead's to write, and it has pytest-metadata's facts already."""
+    if "pytest_metadata" in sys.modules:
+        config.workeroutput["metadata"] = {}
     for plugin in config.pluginmanager.get_plugins():
         if type(plugin).__module__ == "_pytest.junitxml":
             plugin.logfile = os.devnull

@@ -31,9 +31,13 @@ HARMLESS_READERS = {
     "muster_pytest",
     "tempfile",
     "subprocess",
+    "platform",
     "pytest_randomly",
+    "pytest_metadata",
+    "pytest_benchmark",
 }
 GO_BETWEENS = {"os", "collections", "_collections_abc", "posixpath"}
+XDISTS_QUESTIONS = {"is_xdist_worker", "is_xdist_controller", "is_xdist_master", "get_xdist_worker_id"}
 START_HOOKS = {"pytest_configure", "pytest_sessionstart"}
 END_HOOKS = {"pytest_unconfigure", "pytest_sessionfinish"}
 
@@ -41,7 +45,9 @@ END_HOOKS = {"pytest_unconfigure", "pytest_sessionfinish"}
 def _reader() -> CodeType | None:
     """The code that is reading a watched value, unless it is harmless."""
     frame = sys._getframe(2)
-    while frame.f_back and frame.f_globals.get("__name__", "").partition(".")[0] in GO_BETWEENS:
+    while frame.f_back and (
+        frame.f_globals.get("__name__", "").partition(".")[0] in GO_BETWEENS or frame.f_code.co_name in XDISTS_QUESTIONS
+    ):
         frame = frame.f_back
     harmless = frame.f_globals.get("__name__", "").partition(".")[0] in HARMLESS_READERS
     return None if harmless else frame.f_code
@@ -60,7 +66,8 @@ class Watch:
         self._draws = Draws(self._patches) if will_fork and can_fork() else None
         self._reads = VariableReads(self._patches, _reader) if will_fork else None
         if will_fork:
-            self._watch_worker_input()
+            self._watch_mark_of_workers("workerinput")
+            self._watch_mark_of_workers("workeroutput")
             self._watch_temporary_paths()
             self._watch_registrations(pytest.Config, "add_cleanup", "a clean-up for the session")
             if hasattr(os, "register_at_fork"):
@@ -133,15 +140,15 @@ class Watch:
         if _threads_remain():
             yield "collection left a thread running"
 
-    def _watch_worker_input(self) -> None:
+    def _watch_mark_of_workers(self, name: str) -> None:
         watch = self
 
         class Absent:
             def __get__(self, config: object, owner: type) -> None:
                 watch._worker_reader = watch._worker_reader or _reader()
-                raise AttributeError("'Config' object has no attribute 'workerinput'")
+                raise AttributeError(f"'Config' object has no attribute '{name}'")
 
-        self._patches.setattr(pytest.Config, "workerinput", Absent(), raising=False)
+        self._patches.setattr(pytest.Config, name, Absent(), raising=False)
 
     def _watch_registrations(self, owner: object, name: str, what: str) -> None:
         """Such a callback of the project's would run where a single process never calls it, or once too often."""
