@@ -5,6 +5,7 @@
 #define PCRE2_CODE_UNIT_WIDTH 8
 #include <pcre2.h>
 
+#include <algorithm>
 #include <memory>
 #include <utility>
 #include <vector>
@@ -104,6 +105,10 @@ bool matches(const std::string& pattern, std::string_view text) {
 }  // namespace
 
 bool cmake_can_compile(std::string_view pattern) { return is_valid_for_cmake(in_perl_dialect(pattern)); }
+
+std::size_t count_groups(std::string_view pattern) {
+  return static_cast<std::size_t>(std::ranges::count(in_perl_dialect(pattern), '('));
+}
 
 std::optional<std::string> first_match(std::span<const std::string> patterns, std::string_view text) {
   for (const std::string& pattern : patterns) {

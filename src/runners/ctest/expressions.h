@@ -8,6 +8,7 @@
 namespace muster::ctest {
 
 bool cmake_can_compile(std::string_view pattern);
+std::size_t count_groups(std::string_view pattern);
 
 /// The first of these regular expressions, in CMake's dialect, that `text` holds. As in ctest, one that CMake cannot
 /// compile matches nothing. Throws Error if a search cannot be finished.

@@ -6,6 +6,7 @@
 #include <array>
 
 #include "platform/files.h"
+#include "runners/ctest/expressions.h"
 #include "runners/ctest/project/build_folder.h"
 #include "runners/ctest/project/json_files.h"
 
@@ -87,6 +88,25 @@ void add_default_time_limit(std::vector<Entry>& entries, const Suite& suite) {
   }
 }
 
+std::size_t most_groups(const fs::path& folder) {
+  const auto part = [&](const char* name) { return parse_number(cached(folder, name).value_or("")); };
+  const bool is_old = part("CMAKE_CACHE_MAJOR_VERSION") == 3 && part("CMAKE_CACHE_MINOR_VERSION") < 26;
+  return is_old ? 9 : 31;
+}
+
+/// The limit is that of the project's CMake, which agents do not know. A leading star makes an expression faulty.
+void spoil_oversized_expressions(std::vector<Entry>& entries, const Suite& suite) {
+  const std::size_t most = most_groups(suite.target);
+  for (Entry& entry : entries) {
+    for (auto& [name, values] : entry.properties) {
+      if (!name.ends_with("_REGULAR_EXPRESSION") && name != "TIMEOUT_AFTER_MATCH") continue;
+      for (std::string& value : values) {
+        if (count_groups(value) > most) value.insert(0, "*too many groups for CTest* ");
+      }
+    }
+  }
+}
+
 }  // namespace
 
 void check_options(const Strings& arguments) {
@@ -137,6 +157,7 @@ std::vector<Entry> entries_from(const platform::Completed& listing, const Suite&
   }
   if (!add_generated_resources(*entries)) add_resources(*entries, suite);
   add_default_time_limit(*entries, suite);
+  spoil_oversized_expressions(*entries, suite);
   return std::move(*entries);
 }
 

@@ -33,6 +33,7 @@ VERDICTS = [
     ("no repeat of nothing", "echo ab", 'PASS_REGULAR_EXPRESSION "(a*)*b"'),
     ("repeat of a choice", "echo abab", 'PASS_REGULAR_EXPRESSION "^(a|b+c?)+[]?]?"'),
     ("faulty and forbidden", "echo all ok", 'FAIL_REGULAR_EXPRESSION "all.*?ok;(ok;[ok"'),
+    *((f"{n} groups", "printf '(%040d' 0", f'PASS_REGULAR_EXPRESSION "[(]{"(0)" * n}"') for n in (9, 10, 32)),
     ("no counts", "echo 'a{2}'", "PASS_REGULAR_EXPRESSION a{2}"),
     ("no escapes in brackets", r"printf '%s\n' 'x\y'", r"PASS_REGULAR_EXPRESSION [=[x[\a-c]y]=]"),
     ("own path", "pwd", "PASS_REGULAR_EXPRESSION ^${CMAKE_BINARY_DIR}"),
