@@ -15,7 +15,7 @@ def test_speed(benchmark):
 
 @pytest.fixture
 def plugins(muster):
-    """pytest-html with pytest-metadata, pytest-json-report and pytest-benchmark, without xdist."""
+    """pytest-html with pytest-metadata, pytest-json-report, pytest-benchmark and inline-snapshot, without xdist."""
     use_pytest(muster)
     folder = TOOLS / "pytest-reports/bin"
     need(folder.exists(), "scripts/test installs it")
@@ -29,7 +29,7 @@ def write_two_files(muster, text):
 
 def test_idle_report_plugins_allow_forks(muster, plugins):
     write_two_files(muster, "def test_it(): pass")
-    assert "start afresh" not in muster.run("-j", 2).expect(0).text
+    assert "start afresh" not in muster.run("-j", 2, "--", "-p", "no:inline_snapshot").expect(0).text
 
 
 def test_report_plugins_write_every_workers_tests(muster, plugins):
@@ -61,7 +61,7 @@ def test_a_plugin_can_tell_a_worker_at_its_start(muster, question):
 def test_benchmarks_are_measured_in_one_worker(muster, plugins, fork):
     muster.write("muster.toml", f'[[suite]]\ntarget = "."\nfork = {fork}\n')
     write_two_files(muster, BENCHMARK)
-    assert muster.run("-j", 2).expect(0).text.count("benchmark: 2 tests") == 1
+    assert muster.run("-j", 2, "--", "-p", "no:inline_snapshot").expect(0).text.count("benchmark: 2 tests") == 1
 
 
 def test_benchmarks_are_saved_and_compared_only_by_plain_pytest(muster, plugins):
@@ -70,3 +70,12 @@ def test_benchmarks_are_saved_and_compared_only_by_plain_pytest(muster, plugins)
         assert "except on this machine with -j1" in muster.run("-j", 2, "--", option).expect(1).text
     muster.run("-j", 1, "--", "--benchmark-json=b.json").expect(0)
     assert len(json.loads((muster.project / "b.json").read_text())["benchmarks"]) == 2
+
+
+def test_only_plain_pytest_rewrites_inline_snapshots(muster, plugins):
+    test = write(muster, "test_a.py", "from inline_snapshot import snapshot\ndef test_it(): assert 7 == snapshot()")
+    assert "except on this machine with -j1" in muster.run("-j", 2, "--", "--inline-snapshot=create").expect(1).text
+    assert "snapshot()" in test.read_text()
+    muster.run("-j", 1, "--", "--inline-snapshot=create")
+    assert "snapshot(7)" in test.read_text()
+    muster.run("-j", 2).expect(0)

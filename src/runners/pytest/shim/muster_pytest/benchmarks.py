@@ -7,22 +7,11 @@ from typing import Any
 
 import pytest
 
-# Each of these is about all of a session's measurements.
-WHOLE_SESSION = ("compare_fail", "compare", "json", "save", "autosave", "histogram", "only")
 
-
-def take_over(config: pytest.Config, role: str) -> None:
-    """Raises UsageError for what only plain pytest can do."""
+def heed_xdist(config: pytest.Config) -> None:
+    """Whoever passes -n is used to benchmarks that run only once."""
     if config.getoption("numprocesses", None) and hasattr(config.option, "benchmark_disable"):
         config.option.benchmark_disable, config.option.benchmark_enable = True, False
-    for name in WHOLE_SESSION:
-        if role == "sole" or not config.getoption(f"benchmark_{name}", None):
-            continue
-        if role == "lead":
-            spelling = "--benchmark-" + name.replace("_", "-")
-            raise pytest.UsageError(f"Muster cannot run pytest with {spelling}, except on this machine with -j1")
-        # A retry must not replace the session's results with its own.
-        setattr(config.option, f"benchmark_{name}", None)
 
 
 def let_measure(config: pytest.Config) -> None:

@@ -34,6 +34,26 @@ REPLACED_ON_AGENTS = {
     "report_log": ("--report-log", "--report FILE.json"),
 }
 
+# Each of these writes or judges what only a process that has run the whole session knows.
+WHOLE_SESSION = (
+    *(f"benchmark_{name}" for name in ("compare_fail", "compare", "json", "save", "autosave", "histogram", "only")),
+    "inline_snapshot",
+)
+HARMLESS_TO_INLINE_SNAPSHOTS = ("disable", "report", "short-report")
+
+
+def keep_to_plain_pytest(config: pytest.Config, role: str) -> None:
+    """Raises UsageError unless one process runs all the tests."""
+    for name in WHOLE_SESSION:
+        value = config.getoption(name, None)
+        if role == "sole" or not value or (name == "inline_snapshot" and value in HARMLESS_TO_INLINE_SNAPSHOTS):
+            continue
+        if role == "lead":
+            spelling = "--" + name.replace("_", "-")
+            raise pytest.UsageError(f"Muster cannot run pytest with {spelling}, except on this machine with -j1")
+        # A retry must not replace the session's results with its own.
+        setattr(config.option, name, None)
+
 
 def is_debugging(config: pytest.Config) -> bool:
     return any(config.getoption(name, None) for name in DEBUGGING)

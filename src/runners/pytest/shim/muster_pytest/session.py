@@ -81,7 +81,8 @@ class Session:
             config.pluginmanager.register(self.left_out)
         if not hasattr(config.option, "numprocesses"):
             config.pluginmanager.register(xdist_role.StandIn())
-        benchmarks.take_over(config, self.assignment.role)
+        benchmarks.heed_xdist(config)
+        options.keep_to_plain_pytest(config, self.assignment.role)
         for note in options.take_over(config, self.assignment.on_agent, self.assignment.has_console):
             self.channel.queue("note", note)
         seeds.choose(config, self.assignment.seed)
