@@ -33,6 +33,7 @@ VERDICTS = [
     ("no repeat of nothing", "echo ab", 'PASS_REGULAR_EXPRESSION "(a*)*b"'),
     ("repeat of a choice", "echo abab", 'PASS_REGULAR_EXPRESSION "^(a|b+c?)+[]?]?"'),
     ("faulty and forbidden", "echo all ok", 'FAIL_REGULAR_EXPRESSION "all.*?ok;(ok;[ok"'),
+    *((f"{n} groups", "printf '(%040d' 0", f'PASS_REGULAR_EXPRESSION "[(]{"(0)" * n}"') for n in (9, 10, 32)),
     ("no counts", "echo 'a{2}'", "PASS_REGULAR_EXPRESSION a{2}"),
     ("no escapes in brackets", r"printf '%s\n' 'x\y'", r"PASS_REGULAR_EXPRESSION [=[x[\a-c]y]=]"),
     ("own path", "pwd", "PASS_REGULAR_EXPRESSION ^${CMAKE_BINARY_DIR}"),
@@ -56,6 +57,8 @@ VERDICTS = [
     ("too slow", "sleep 600", "TIMEOUT 0.3"),
     ("too slow after match", "echo go; sleep 600", 'TIMEOUT_AFTER_MATCH "0.3;go"'),
     ("too slow to match", "sleep 600", 'TIMEOUT 0.3 TIMEOUT_AFTER_MATCH "600;go"'),
+    ("too slow to close its output", "sleep 600 & exit 0", "TIMEOUT 0.3"),
+    ("leaves a silent process", "sleep 600 >/dev/null 2>&1 & exit 0", "TIMEOUT 600"),
     ("wide", "true", "PROCESSORS 64 COST 5"),
     ("no resource file", 'test -z "$CTEST_RESOURCE_GROUP_COUNT"', "RESOURCE_GROUPS gpus:1"),
 ]
