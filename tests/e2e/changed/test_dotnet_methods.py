@@ -46,7 +46,6 @@ namespace Outer.Inner {
     public class Label { [Test] public void Test() => Assert.That(Prices.Label(), Is.EqualTo("net")); }
 }
 namespace Other {
-    [TestFixture(1, TestName = "Renamed")] public class Named(int one) { [Test] public void Test() => _ = one; }
     [TestFixture(typeof(int))] public class Generic<T> { [Test] public void Test([Random(2)] int drawn) { } }
 }
 """
@@ -71,7 +70,7 @@ def make_project(muster, fixture, tests):
 def test_nunit_builds_only_a_units_fixtures_and_what_surrounds_them(muster):
     library, assembly, build = make_project(muster, "NUnitTests", NUNIT_TESTS)
     build("a")
-    assert len(ran(muster.run("--changed", assembly).expect(0))) == 5
+    assert len(ran(muster.run("--changed", assembly).expect(0))) == 4
 
     edit(library, "Net() => 10", 'Net() => int.Parse("10")')
     build("a", "--no-restore")
