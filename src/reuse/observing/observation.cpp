@@ -66,7 +66,7 @@ Strings names_in(const std::string& folder, const Places& places) {
 void Observation::see(const Access& access) noexcept {
   const std::scoped_lock lock(mutex_);
   try {
-    if (is_routine_of_chromium(access, places_)) return;
+    if (is_routine_of_chromium(access, places_) || extension_search_.passes_over(access, places_)) return;
     switch (access.act) {
       case Act::own_socket:
         sockets_.insert(access.subject);

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <array>
 
+#include "files/glob.h"
+
 namespace muster::reuse {
 namespace {
 
@@ -51,6 +53,15 @@ void ExtensionSearch::see_reading(const std::string& path, int thread) {
 Strings ExtensionSearch::names_sought(const std::string& folder, int thread) const {
   if (thread != thread_ || !engine_.starts_with(folder == "/" ? folder : folder + '/')) return {};
   return {"NUnit.Extension.*", "nunit-extension-*", "*.addins", "*.dll"};
+}
+
+bool ExtensionSearch::passes_over(const platform::Access& access, const Places& places) const {
+  if (engine_.empty() || access.act != platform::Act::examine) return false;
+  const Strings patterns = names_sought(parent_of(access.subject), access.thread);
+  const auto is_sought = [&](const std::string& pattern) { return name_matches(pattern, last_name(access.subject)); };
+  std::error_code gone;
+  return !patterns.empty() && std::ranges::none_of(patterns, is_sought) &&
+         fs::is_symlink(places.outside(access.subject), gone);
 }
 
 }  // namespace muster::reuse

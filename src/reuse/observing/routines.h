@@ -21,6 +21,9 @@ class ExtensionSearch {
   /// Empty for any other listing.
   Strings names_sought(const std::string& folder, int thread) const;
 
+  /// As it lists a folder, .NET asks what each link there leads to, whatever its name.
+  bool passes_over(const platform::Access& access, const Places& places) const;
+
  private:
   std::string engine_;  ///< Empty unless the search may be under way.
   int thread_ = 0;

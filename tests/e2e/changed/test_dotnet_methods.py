@@ -70,6 +70,7 @@ def make_project(muster, fixture, tests):
 def test_nunit_builds_only_a_units_fixtures_and_what_surrounds_them(muster):
     library, assembly, build = make_project(muster, "NUnitTests", NUNIT_TESTS)
     build("a")
+    (muster.folder / "link").symlink_to("notes.txt")
     assert len(ran(muster.run("--changed", assembly).expect(0))) == 4
 
     edit(library, "Net() => 10", 'Net() => int.Parse("10")')
