@@ -156,8 +156,11 @@ class BatchRun {
 
   /// Building every fixture can cost more than running a few, and takes in the code of all their data sources.
   Request request_for(const Part& part, const Selection& selection) const {
+    const auto names_its_method = [](const FoundTest* test) {
+      return test->full_name.starts_with(test->fixture + "." + test->method);
+    };
     // The library is new in NUnit 4. Earlier versions may leave out set-up fixtures too.
-    const bool can_load_some = !selection.suites.empty() && selection.tests.empty() && !part.is_second_try &&
+    const bool can_load_some = !part.is_second_try && std::ranges::all_of(selection.tests, names_its_method) &&
                                fs::exists(setup_.module.folder() / "nunit.framework.legacy.dll");
     return can_load_some && setup_.suite.options.contains(apart_option) ? Request::load_some : Request::run_some;
   }

@@ -43,7 +43,11 @@ namespace Outer.Inner {
         static int[] Source() => [Prices.Net()];
         [Test] public void Test([ValueSource(nameof(Source))] int net) => Assert.That(net, Is.Positive);
     }
-    public class Label { [Test] public void Test() => Assert.That(Prices.Label(), Is.EqualTo("net")); }
+    public class Label {
+        [Test] public void Test() => Assert.That(Prices.Label(), Is.EqualTo("net"));
+        [Test, Explicit] public void OnlyIfAsked() => Assert.Fail();
+        [TestCase(1, TestName = "A name of its own")] public void Row(int one) { }
+    }
 }
 namespace Other {
     [TestFixture(typeof(int))] public class Generic<T> { [Test] public void Test([Random(2)] int drawn) { } }
@@ -71,7 +75,7 @@ def test_nunit_builds_only_a_units_fixtures_and_what_surrounds_them(muster):
     library, assembly, build = make_project(muster, "NUnitTests", NUNIT_TESTS)
     build("a")
     (muster.folder / "link").symlink_to("notes.txt")
-    assert len(ran(muster.run("--changed", assembly).expect(0))) == 4
+    assert muster.run("--changed", assembly).expect(0).count("passed") == 5
 
     edit(library, "Net() => 10", 'Net() => int.Parse("10")')
     build("a", "--no-restore")
