@@ -79,3 +79,14 @@ def test_only_plain_pytest_rewrites_inline_snapshots(muster, plugins):
     muster.run("-j", 1, "--", "--inline-snapshot=create")
     assert "snapshot(7)" in test.read_text()
     muster.run("-j", 2).expect(0)
+
+
+def test_hypothesis_is_imported_for_the_summary_only_if_it_may_have_one(muster, plugins):
+    write(muster, "conftest.py", "def pytest_unconfigure(): open('ends', 'a').write(str('hypothesis' in sys.modules))")
+    write_two_files(muster, "def test_plain(): pass")
+    muster.run("-j", 2).expect(0)
+    assert set((muster.project / "ends").read_text().split("False")) == {""}
+
+    text = "from hypothesis import given, strategies\n@given(strategies.booleans())\ndef test_any(value): pass"
+    write(muster, "test_b.py", text)
+    assert "Hypothesis Statistics" in muster.run("-j", 2, "--", "--hypothesis-show-statistics").expect(0).text

@@ -78,6 +78,7 @@ UNSAFE_IMPORTS = {
     "open": ("log = open(f'log-{os.getpid()}', 'w')", "log.name"),
     "temporary": ("import tempfile; folder = tempfile.mkdtemp(dir='.')", "folder"),
     "shared memory": ("import mmap; memory = mmap.mmap(-1, 20); memory.write(b'%20d' % os.getpid())", "int(memory[:])"),
+    "peak of its memory": ("import resource; peak = resource.getrusage(0).ru_maxrss", "os.getpid()"),
     "child process": ("child = subprocess.Popen(['sleep', '600'])", "child.pid"),
     "PYTEST_XDIST_WORKER": ("database = 'db_' + os.environ['PYTEST_XDIST_WORKER']", "database"),
     "MUSTER_SLOT": ("port = 8000 + int(os.getenv('MUSTER_SLOT'))", "port"),

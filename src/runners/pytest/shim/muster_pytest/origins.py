@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -30,6 +31,19 @@ def project_modules() -> Iterator[tuple[ModuleType, str]]:
         file = vars(module).get("__file__") if type(module) is ModuleType else None
         if isinstance(file, str) and is_project_code(file):
             yield module, file
+
+
+def module_naming(words: tuple[bytes, ...], among: Callable[[str], bool] = is_project_code) -> str | None:
+    """The file name of an imported module of the project's whose source has one of the words."""
+    from .reuse.remarks import Bracket
+
+    for file in filter(among, (file for _, file in project_modules())):
+        # `--changed` must not take this for a test's reading of the whole file.
+        with contextlib.suppress(OSError), Bracket(f"load {file}"):
+            source = Path(file).read_bytes() if file.endswith(".py") else b""
+            if any(word in source for word in words):
+                return Path(file).name
+    return None
 
 
 def is_project_hook(hook: Any) -> bool:

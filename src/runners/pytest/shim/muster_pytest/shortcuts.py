@@ -61,7 +61,8 @@ def spare_hypothesis(session: pytest.Session) -> None:
     config = session.config
     if "hypothesis" in sys.modules or session.testsfailed or config.getoption("hypothesis_show_statistics", False):
         return
-    for implementation in config.hook.pytest_terminal_summary.get_hookimpls():
+    implementations: list[Any] = config.hook.pytest_terminal_summary.get_hookimpls()
+    for implementation in implementations:
         if getattr(implementation.plugin, "__name__", None) == "_hypothesis_pytestplugin":
             implementation.function = lambda *_: None
 

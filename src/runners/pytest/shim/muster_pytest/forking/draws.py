@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import functools
 import os
 import random
@@ -20,7 +19,7 @@ from typing import Any
 
 import pytest
 
-from ..origins import is_project_code, is_test_code, project_modules
+from ..origins import is_project_code, is_test_code, module_naming
 from .clock import ClockReadings
 
 # These packages ask on behalf of their callers.
@@ -43,19 +42,6 @@ def _callers() -> Iterator[FrameType]:
         if _package(frame) != "muster_pytest":
             yield frame
         frame = frame.f_back
-
-
-def _reader_of_random_files() -> str | None:
-    """Goes by the source, since a stand-in for `open` would be kept by every library that copies it."""
-    from ..reuse.remarks import Bracket
-
-    for _, file in project_modules():
-        # `--changed` must not take this for a test's reading of the whole file.
-        with contextlib.suppress(OSError), Bracket(f"load {file}"):
-            source = Path(file).read_bytes() if file.endswith(".py") else b""
-            if any(name in source for name in RANDOM_FILES):
-                return Path(file).name
-    return None
 
 
 def _function_at(place: str) -> Any:
@@ -129,7 +115,8 @@ class Draws:
         self._watching = False
         if not self.unique and (keeper := self._clock.keeper()):
             self.unique = f"{keeper} kept the time"
-        if not self.unique and (reader := _reader_of_random_files()):
+        # A stand-in for `open` would be kept by every library that copies it, so this goes by the source.
+        if not self.unique and (reader := module_naming(RANDOM_FILES)):
             self.unique = f"{reader} may have read a random device"
         self.first = self.first or self.unique
         if not self.unique and self._for_test_modules:

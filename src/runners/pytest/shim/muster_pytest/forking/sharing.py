@@ -17,7 +17,7 @@ from typing import Any
 
 import pytest
 
-from ..origins import is_project_code
+from ..origins import is_project_code, is_test_code, module_naming
 from ..output import captures, identity, open_descriptors
 from .draws import Draws
 from .variables import VariableReads
@@ -135,6 +135,9 @@ class Watch:
             yield "collection left shared memory"
         if any(signal.getitimer(timer)[0] for timer in (signal.ITIMER_REAL, signal.ITIMER_VIRTUAL, signal.ITIMER_PROF)):
             yield "collection left a timer running"
+        # A fork's peak starts at what it has mapped so far, and so rises with each page of code that it comes to.
+        if measurer := module_naming((b"ru_maxrss",), is_test_code):
+            yield f"{measurer} measures the peak of its memory"
         yield from self._registrations
         yield from _paired_hooks(config)
         if _threads_remain():
