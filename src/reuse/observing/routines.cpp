@@ -44,8 +44,9 @@ Strings names_sought(const platform::Access& listing, const Places& places) {
 }
 
 void ExtensionSearch::see_reading(const std::string& path, int thread) {
-  if (path.ends_with("/nunit.framework.dll")) engine_.clear();
-  if (!path.ends_with("/nunit.engine.core.dll")) return;
+  has_ended_ |= path.ends_with("/nunit.framework.dll");
+  if (has_ended_) engine_.clear();
+  if (has_ended_ || !path.ends_with("/nunit.engine.core.dll")) return;
   engine_ = path;
   thread_ = thread;
 }

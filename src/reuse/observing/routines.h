@@ -27,6 +27,7 @@ class ExtensionSearch {
  private:
   std::string engine_;  ///< Empty unless the search may be under way.
   int thread_ = 0;
+  bool has_ended_ = false;  ///< For good, since a test may read the engine's file too.
 };
 
 }  // namespace muster::reuse

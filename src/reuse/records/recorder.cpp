@@ -27,7 +27,9 @@ bool is_a_look_at_shared_code(const std::string& path, const Sighting& sighting,
     const auto found = shared->paths.find(path);
     return found != shared->paths.end() && is_python_code(found->second) && found->second.stamp == sighting.stamp;
   };
-  return !sighting.is_read && !is_python_code(sighting) && std::ranges::any_of(evidence.shared, has_loaded_it);
+  // Another program, such as `find`, may be after the size.
+  return evidence.own->programs == 0 && !sighting.is_read && !is_python_code(sighting) &&
+         std::ranges::any_of(evidence.shared, has_loaded_it);
 }
 
 std::string obstacle_in(const Findings& findings) {

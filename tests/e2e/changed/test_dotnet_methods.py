@@ -50,6 +50,12 @@ namespace Outer.Inner {
     }
 }
 namespace Other {
+    public class Scan {
+        [Test] public void Test() {
+            File.ReadAllBytes(Path.Combine(AppContext.BaseDirectory, "nunit.engine.core.dll"));
+            Assert.That(Directory.GetFiles(Path.Combine(AppContext.BaseDirectory, "../../../.."), "*.txt"), Is.Empty);
+        }
+    }
     [TestFixture(typeof(int))] public class Generic<T> { [Test] public void Test([Random(2)] int drawn) { } }
 }
 """
@@ -75,16 +81,19 @@ def test_nunit_builds_only_a_units_fixtures_and_what_surrounds_them(muster):
     library, assembly, build = make_project(muster, "NUnitTests", NUNIT_TESTS)
     build("a")
     (muster.folder / "link").symlink_to("notes.txt")
-    assert muster.run("--changed", assembly).expect(0).count("passed") == 5
+    assert muster.run("--changed", assembly).expect(0).count("passed") == 6
 
     edit(library, "Net() => 10", 'Net() => int.Parse("10")')
     build("a", "--no-restore")
     for folder in (muster.project, muster.folder):
         (folder / "notes.txt").touch()
-    again = ran(muster.run("--changed", assembly).expect(0))
+    result = muster.run("--changed", assembly).expect(1)
+    assert failed(result) == {"Other.Scan.Test"}
+    again = ran(result)
     assert "Outer.Inner.Rows.Test(10)" in again
     assert "Outer.Inner.Label.Test" not in again
 
+    (muster.project / "notes.txt").unlink()
     edit(library, "Unused() => 1", "Unused() => 2")
     build("a", "--no-restore")
     assert "Around" in muster.run("--changed", assembly).expect(1).text

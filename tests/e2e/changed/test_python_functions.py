@@ -263,6 +263,46 @@ def test_a_traceback_does_not_make_every_module_count_whole(muster):
     assert ran(muster.run("--changed").expect(0)) == set()
 
 
+@pytest.mark.parametrize("size", ["os.path.getsize('library.py')", "int(subprocess.getoutput('stat -c%s library.py'))"])
+def test_the_size_of_a_shared_module_counts(muster, size):
+    use_own_pytest(muster, 9)
+    library = muster.write("library.py", "def unused():\n    return 1\n")
+    write(muster, "conftest.py", "import library")
+    write(muster, "test_one.py", f"def test_one(): assert {size} < 30")
+    muster.run("--changed").expect(0)
+    edit(library, "return 1", "return 1_000_000")
+    assert short(failed(muster.run("--changed").expect(1))) == {"one"}
+
+
+def test_tests_that_a_hook_judges_together_are_not_reused(muster):
+    use_own_pytest(muster, 9)
+    write(
+        muster,
+        "conftest.py",
+        """
+        skips = []
+        def pytest_runtest_logreport(report):
+            if report.skipped: skips.append(report)
+        def pytest_sessionfinish(session):
+            if len(skips) > 1: session.exitstatus = 1
+        """,
+    )
+    write(muster, "test_a.py", "def test_a(): pytest.skip()")
+    write(muster, "test_b.py", "def test_b(): pass")
+    muster.run("--changed").expect(0)
+    write(muster, "test_b.py", "def test_b(): pytest.skip()")
+    assert short(ran(muster.run("--changed").expect(1))) == {"a", "b"}
+
+
+def test_tests_that_share_a_limit_on_warnings_are_not_reused(muster):
+    use_own_pytest(muster, 9)
+    write(muster, "test_a.py", "import warnings\ndef test_a(): warnings.warn('a')")
+    write(muster, "test_b.py", "def test_b(): pass")
+    muster.run("--changed", "--", "--max-warnings=1").expect(0)
+    write(muster, "test_b.py", "import warnings\ndef test_b(): warnings.warn('b')")
+    assert short(ran(muster.run("--changed", "--", "--max-warnings=1").expect(1))) == {"a", "b"}
+
+
 def test_many_small_files_of_text_share_their_processes(muster):
     use_own_pytest(muster, 9)
     pids = muster.folder / "pids"
@@ -369,6 +409,8 @@ def test_a_file_is_collected_in_a_process_of_its_own(muster, conftest):
     result = muster.run("--changed").expect(1)
     assert short(failed(result)) == {"a"}
     assert "d" not in short(ran(result))
+    write(muster, "test_f.py", "")
+    assert short(failed(muster.run("--changed").expect(1))) == {"a", "e"}
 
 
 def test_a_bad_tear_down_and_coverage_keep_tests_from_being_reused(muster):

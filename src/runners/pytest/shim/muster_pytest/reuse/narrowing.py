@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import importlib
 import os
 import re
 import sys
@@ -52,7 +51,7 @@ class Narrowing:
         self._patches.undo()
         session.config.pluginmanager.unregister(self)
         found = self._match(session.items)
-        if not found.keys() >= set(self._wanted) or not self._import_what_is_borrowed():
+        if not found.keys() >= set(self._wanted) or self._borrows_an_import():
             # These tests exist, or work, only once other files have been imported.
             session.perform_collect()
             found = self._match(session.items)
@@ -64,18 +63,12 @@ class Narrowing:
     def pytest_ignore_collect(self, collection_path: Path) -> bool | None:
         return None if self._is_on_the_way(collection_path) else True
 
-    def _import_what_is_borrowed(self) -> bool:
-        """A test may say `package.module`, and leave its import to another test file. False if that is not enough."""
+    def _borrows_an_import(self) -> bool:
+        """Whether a test says `package.module`, and leaves it to another test file to import that module."""
         lines = (line for file in self._files for line in Path(file).read_text(errors="replace").splitlines())
         named = {pair for line in lines if not IMPORT.match(line) for pair in MEMBER.findall(line)}
-        for name in sorted(name for pair in named for name in self._leads_modules.get(pair, [])):
-            if name in sys.modules or name.rpartition(".")[0] not in sys.modules:
-                continue
-            try:
-                importlib.import_module(name)
-            except (Exception, pytest.skip.Exception):
-                return False
-        return True
+        modules = (name for pair in named for name in self._leads_modules.get(pair, []))
+        return any(name not in sys.modules and name.rpartition(".")[0] in sys.modules for name in modules)
 
     def _is_on_the_way(self, path: Path) -> bool:
         return path in self._way or (path.name == "__init__.py" and path.parent in self._way)

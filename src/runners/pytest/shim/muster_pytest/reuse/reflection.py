@@ -1,4 +1,4 @@
-"""Notices code that may read docstrings or bytecode, and so depend on a function that it never calls."""
+"""Notices code that may read docstrings, bytecode or a file's size, and so depend on a function that it never calls."""
 
 from __future__ import annotations
 
@@ -12,6 +12,7 @@ from .remarks import remark
 
 BYTECODE_NAMES = frozenset({"co_code", "co_consts", "co_names", "_co_code_adaptive"})
 BYTECODE_COPIERS = frozenset({"marshal", "replace"})
+SIZE_NAMES = frozenset({"getsize", "st_size", "ST_SIZE"})
 # The rest of the standard library only hands docstrings on.
 STANDARD_READERS = ("/inspect.py", "/pydoc.py", "/doctest.py", "/cmd.py", "/dis.py", "/xmlrpc/server.py")
 OWN_TOOLS = tuple(f"{os.sep}{package}{os.sep}" for package in ("_pytest", "pluggy"))
@@ -122,6 +123,8 @@ class Reflection:
         reads_bytecode = not BYTECODE_NAMES.isdisjoint(names) or (
             "__code__" in names and not BYTECODE_COPIERS.isdisjoint(names)
         )
+        # To the tracer, this looks like an import's look at a module.
+        reads_bytecode |= not SIZE_NAMES.isdisjoint(names) and is_project_code(code.co_filename)
         holders = self._holders
         spells_a_holder = not holders.isdisjoint([value for value in code.co_consts if type(value) is str])
         if not (reads_bytecode or spells_a_holder or not holders.isdisjoint(names)) or _is_trusted(code.co_filename):

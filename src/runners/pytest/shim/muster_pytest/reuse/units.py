@@ -14,6 +14,7 @@ from .. import coverage_role, journal
 from ..assignment import Assignment
 from ..channel import Channel
 from ..lead import Lead
+from ..origins import is_project_hook
 from ..output import identity
 from ..session import FreshWorker, Session
 from . import collected, observer
@@ -34,6 +35,10 @@ OBSTACLES = {
     "update_snapshots": "--snapshot-update",
 }
 
+SEEING_HOOKS = ("runtest_logreport", "runtest_makereport", "warning_recorded")
+CLOSING_HOOKS = ("sessionfinish", "terminal_summary", "unconfigure")
+WAYS_TO_OBJECT = {"exitstatus", "testsfailed", "exit", "_exit", "fail"}
+
 
 def plugin_for(channel: Channel, assignment: Assignment, shared: Path) -> Session:
     return (FreshUnitWorker if assignment.role == "worker" else UnitLead)(channel, assignment, shared)
@@ -45,10 +50,27 @@ def _take_unit() -> tuple[int, list[int]]:
     return tag, positions
 
 
+def _has_limit_on_warnings(config: pytest.Config) -> bool:
+    return any(limit not in (None, "") for limit in (config.option.max_warnings, config.getini("max_warnings")))
+
+
 def _obstacle(config: pytest.Config) -> str | None:
     if coverage_role.worker_input(config):
         return "measures coverage"
+    if hasattr(config.option, "max_warnings") and _has_limit_on_warnings(config):
+        return "runs with a limit on the session's warnings"
     return next((f"runs with {option}" for name, option in OBSTACLES.items() if config.getoption(name, None)), None)
+
+
+def _is_judged_with_all_others(config: pytest.Config) -> bool:
+    """Whether a hook of the project's may fail the session for what it has seen, which a reused test would not show."""
+
+    def names_in(hooks: tuple[str, ...]) -> set[str]:
+        implementations = (one for hook in hooks for one in getattr(config.hook, f"pytest_{hook}").get_hookimpls())
+        return {name for one in filter(is_project_hook, implementations) for name in one.function.__code__.co_names}
+
+    closing = names_in(CLOSING_HOOKS)
+    return not closing.isdisjoint(WAYS_TO_OBJECT) and ("stats" in closing or bool(names_in(SEEING_HOOKS)))
 
 
 def _end_unit(config: pytest.Config) -> None:
@@ -59,6 +81,8 @@ def _end_unit(config: pytest.Config) -> None:
             names = listdir(own.parent)
         if any(name != ".lock" and not name.startswith("popen-") for name in names):
             remark("obstacle may share a temporary file with other workers")
+    if _is_judged_with_all_others(config):
+        remark("obstacle has a hook that judges all tests together")
     observer.vouch()
 
 
