@@ -21,13 +21,13 @@ def escaped(element, name, attributes, parameters):
 def run_both(load, muster, site):
     """Runs a web test and its import, and gives the outcome and the requests on which they agree."""
 
-    def run(items, code, rest="", attributes="", options=()):
+    def run(items, code, rest="", attributes="", options=(), env=None):
         file = muster.write("a.webtest", webtest(items, rest, attributes))
         muster("import", file, "--force").expect(0)
         runs = []
         for test in (file, muster.project / "a.load.toml"):
             site.seen.clear()
-            result = load(test, "--map-host", f"*={site.url}", *options).expect(code)
+            result = load(test, "--map-host", f"*={site.url}", *options, env=env or {}).expect(code)
             runs.append(sorted(site.paths))
         assert runs[0] == runs[1]
         return result
@@ -138,7 +138,8 @@ def test_dependents_are_not_icons_or_frames(run_both, site):
 def test_stored_credentials_go_only_to_a_server_that_asks(run_both, site):
     site.routes["/"] = lambda seen: "in" if seen.headers["Authorization"] else (401, {"WWW-Authenticate": "Basic"}, "")
     items = request("/") + request("/again") + '<Request Url="http://other.invalid/open"/>'
-    run_both(items, 0, attributes='CredentialUserName="a" CredentialPassword="b" PreAuthenticate="True"')
+    stored = 'CredentialUserName="a" CredentialPassword="b" PreAuthenticate="True"'
+    run_both(items, 0, attributes=stored, env={"LOAD_PASSWORD": "b"})
     assert [bool(seen.headers["Authorization"]) for seen in site.seen] == [False, True, True, False]
 
 
