@@ -33,7 +33,7 @@ def reuse(checkout: Path, arguments: list[str], scratch: Path) -> None:
     print(f"a second user, with a folder: {seconds(timed(local, other, environment(scratch / 'second')))}")
 
     with lab(scratch / "lab", agents=1, slots=2) as team:
-        remote = [*command, "--remote", *arguments]
+        remote = [*command, "--remote", "--project", checkout.name, *arguments]
         timed(remote, checkout, team.env)
         second = environment(scratch / "third", MUSTER_TOKEN=team.token("user", "--name", "second"))
         print(f"a second user, in a lab: {seconds(timed(remote, other, second))}")
