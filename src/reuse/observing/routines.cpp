@@ -52,7 +52,7 @@ void ExtensionSearch::see_reading(const std::string& path, int thread) {
 }
 
 Strings ExtensionSearch::names_sought(const std::string& folder, int thread) const {
-  if (thread != thread_ || !engine_.starts_with(folder == "/" ? folder : folder + '/')) return {};
+  if (thread != thread_ || engine_.empty() || !lies_in(engine_, folder)) return {};
   return {"NUnit.Extension.*", "nunit-extension-*", "*.addins", "*.dll"};
 }
 

@@ -15,7 +15,7 @@ namespace {
 
 class PytestRunner : public Runner {
  public:
-  explicit PytestRunner(SuiteContext context) : context_(std::move(context)), lead_(context_) {}
+  explicit PytestRunner(SuiteContext context) : lead_(std::move(context)) {}
 
   Discovery discover(const Slot& slot, Job& job) override { return lead_.discover(slot, job); }
   std::unique_ptr<Host> open_host(const Slot& slot) override { return pytest::make_host(lead_, slot); }
@@ -25,7 +25,6 @@ class PytestRunner : public Runner {
   }
 
  private:
-  const SuiteContext context_;
   pytest::Lead lead_;
 };
 
